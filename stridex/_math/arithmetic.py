@@ -1,11 +1,13 @@
 """Arithmetic where XLA's own answer is not NumPy's: division, remainders, powers, shifts and signs."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 from stridex._dtypes import kind
-from stridex._math.derivatives import differentiated_as
+from stridex._math.derivatives import Kernel, differentiated_as
 
 
 def divide(x: jax.Array, y: jax.Array) -> jax.Array:
@@ -41,19 +43,20 @@ def floor_divide(x: jax.Array, y: jax.Array) -> jax.Array:
     x, y = jnp.broadcast_arrays(x, y)
     if kind(x.dtype) != "f":
         return jnp.where(y == 0, 0, jnp.floor_divide(x, y))
-    x, y = lax.stop_gradient(x), lax.stop_gradient(y)
+    dtype = x.dtype
+    x, y = widen(lax.stop_gradient(x)), widen(lax.stop_gradient(y))
     # `floor(x / y)` would make `1 // 0.1` ten, and so disagree with `1 % 0.1`.
     rest = lax.rem(x, y)
     whole = jnp.round(divide(x - rest, y)) - ((rest != 0) & ((rest < 0) != (y < 0))).astype(x.dtype)
     quotient = divide(x, y)
     ordinary = jnp.isfinite(quotient) & jnp.isfinite(y)
-    return jnp.where(ordinary, jnp.copysign(whole, quotient), quotient)
+    return jnp.where(ordinary, jnp.copysign(whole, quotient), quotient).astype(dtype)
 
 
 def remainder(x: jax.Array, y: jax.Array) -> jax.Array:
     """The remainder with the sign of `y`; an integer modulo zero is zero."""
     if kind(x.dtype) != "f":
-        return jnp.remainder(x, y)
+        return jnp.where(y == 0, 0, jnp.remainder(x, y))
     return _remainder_float(*jnp.broadcast_arrays(x, y))
 
 
@@ -65,37 +68,44 @@ def _remainder_float(x: jax.Array, y: jax.Array) -> jax.Array:
 
 def power(x: jax.Array, y: jax.Array) -> jax.Array:
     """`x ** y`, with small whole exponents done by multiplication."""
-    x, y = jnp.broadcast_arrays(x, y)
     match kind(x.dtype):
         case "f":
             return _power_float(x, y)
         case "c":
-            return _power_complex(x, y)
+            return _power_complex(*jnp.broadcast_arrays(x, y))
         case _:
             return _power_integer(x, y)
 
 
-def _square_and_multiply(x: jax.Array, exponent: jax.Array, bits: int) -> jax.Array:
-    """`x` to the power of the low `bits` bits of an integer exponent."""
-    result = jnp.ones_like(x)
-    for bit in range(bits):
-        result = jnp.where((exponent >> bit) & 1 == 1, result * x, result)
-        x = x * x
-    return result
+def _square_and_multiply(x: jax.Array, exponent: jax.Array) -> jax.Array:
+    """`x` to a non-negative integer power, in one pass for each bit of the largest exponent."""
+
+    def step(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
+        result, base, bits = state
+        return jnp.where(bits & 1 == 1, result * base, result), base * base, bits >> 1
+
+    first = jnp.where(exponent & 1 == 1, x, 1)
+    return lax.while_loop(lambda state: jnp.any(state[2] > 0), step, (first, x * x, exponent >> 1))[0]
 
 
 def _power_integer(x: jax.Array, y: jax.Array) -> jax.Array:
-    """Powers that wrap as repeated multiplication does; negative exponents truncate towards zero."""
-    width = jnp.iinfo(x.dtype).bits
-    # An even base is zero from exponent `width` on, and the powers of an odd one repeat every 2 ** (width - 2).
-    result = jnp.where((x & 1 == 0) & (y >= width), 0, _square_and_multiply(x, y, width - 2))
+    """Powers wrap as repeated multiplication does; a negative exponent truncates towards zero."""
+    result = _square_and_multiply(x, jnp.where(y < 0, y & 1, y))
     return jnp.where((y < 0) & (jnp.abs(x) != 1), 0, result)
 
 
-@differentiated_as(lax.pow)
+@differentiated_as(jnp.power)
 def _power_float(x: jax.Array, y: jax.Array) -> jax.Array:
     """Squares and reciprocals are single operations, so they are correctly rounded on every backend."""
-    return jnp.where(y == 2, x * x, jnp.where(y == -1, 1 / x, jnp.where(y == 1, x, lax.pow(x, y))))
+
+    def general() -> jax.Array:
+        return jnp.where(y == 2, x * x, jnp.where(y == -1, 1 / x, jnp.where(y == 1, x, jnp.power(x, y))))
+
+    if y.ndim:
+        return general()
+    # The exponent arrives at run time, and `x ** 2` should not pay for a general power.
+    result: jax.Array = lax.cond(y == 2, lambda: x * x, general)
+    return result
 
 
 @differentiated_as(lax.pow)
@@ -103,15 +113,74 @@ def _power_complex(x: jax.Array, y: jax.Array) -> jax.Array:
     """Whole exponents below 100 multiply, as in NumPy, so that `1j ** 2` is exactly -1."""
     size = jnp.abs(y.real)
     whole = (y.imag == 0) & (size < 100) & (size == jnp.floor(size))
-    product = _square_and_multiply(x, size.astype(jnp.int32), 7)
+    product = _square_and_multiply(x, jnp.where(whole, size, 0).astype(jnp.int32))
     result = jnp.where(whole, jnp.where(y.real < 0, reciprocal(product), product), lax.pow(x, y))
     of_zero = jnp.where(y.real > 0, 0, jnp.asarray(complex("nan+nanj"), x.dtype))
-    return jnp.where(y == 0, 1, jnp.where(x == 0, of_zero, jnp.where(y == 1, x, result)))
+    return jnp.where((x == 0) & (y != 0), of_zero, result)
+
+
+@differentiated_as(jnp.hypot)
+def hypot(x: jax.Array, y: jax.Array) -> jax.Array:
+    """`sqrt(x**2 + y**2)` without overflow. Scaling by a power of two adds no rounding, so (5, 12) gives 13."""
+    a, b = widen(x), widen(y)
+    info = jnp.finfo(a.dtype)
+    limit, factor = 2.0 ** (info.maxexp // 4), 2.0 ** (info.maxexp * 5 // 8)
+    size = jnp.maximum(jnp.abs(a), jnp.abs(b))
+    scale = jnp.where(size > limit, 1 / factor, jnp.where(size < 1 / limit, factor, jnp.ones_like(size)))
+    result = divide(jnp.sqrt(jnp.square(a * scale) + jnp.square(b * scale)), scale)
+    return jnp.where(jnp.isinf(x) | jnp.isinf(y), jnp.inf, result).astype(x.dtype)
+
+
+def absolute(x: jax.Array) -> jax.Array:
+    """`abs(x)`."""
+    return _modulus(x) if kind(x.dtype) == "c" else jnp.abs(x)
+
+
+@differentiated_as(jnp.abs)
+def _modulus(z: jax.Array) -> jax.Array:
+    """The distance of a complex number from zero."""
+    return hypot(z.real, z.imag)
 
 
 def sign(x: jax.Array) -> jax.Array:
     """-1, 0 or 1; for a complex number, `x / abs(x)`."""
     if kind(x.dtype) != "c":
         return jnp.where(x == 0, 0, jnp.sign(x))
-    size = jnp.where(x == 0, 1, jnp.abs(x))
-    return lax.complex(divide(x.real, size), divide(x.imag, size))
+    a, b = x.real, x.imag
+    # Halve where the modulus would overflow. A single infinite part gives the direction by itself.
+    scale = jnp.where(jnp.isinf(hypot(a, b)), 0.5, jnp.ones_like(a))
+    axial = (jnp.isinf(a) & jnp.isfinite(b)) | (jnp.isfinite(a) & jnp.isinf(b))
+    a, b = (jnp.where(axial, jnp.sign(part) * jnp.isinf(part), part * scale) for part in (a, b))
+    size = hypot(jnp.where(x == 0, 1, a), b)
+    return lax.complex(divide(a, size), divide(b, size))
+
+
+@differentiated_as(lambda x, y: x + jnp.zeros_like(y))
+def nextafter(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The neighbour of `x` in the direction of `y`."""
+    return jnp.nextafter(x, y)
+
+
+def round_half_even(x: jax.Array) -> jax.Array:
+    """The nearest whole number; booleans and integers are whole already."""
+    return x if kind(x.dtype) in "biu" else jnp.round(x)
+
+
+def widen(x: jax.Array) -> jax.Array:
+    """Half-precision values as float32, in which NumPy computes with them; any others as they are."""
+    return x.astype(jnp.float32) if kind(x.dtype) == "f" and x.dtype.itemsize == 2 else x
+
+
+def rounded(x: jax.Array) -> jax.Array:
+    """A product that a following addition must not fuse with: a fused multiply-add rounds once, NumPy twice."""
+    return jnp.where(jnp.isnan(x), jnp.nan, x)
+
+
+def on_numbers(kernel: Kernel) -> Kernel:
+    """Extend a numeric kernel to booleans, which NumPy takes as int8."""
+
+    @functools.wraps(kernel)
+    def extended(*operands: jax.Array) -> jax.Array:
+        return kernel(*(x.astype(jnp.int8) if x.dtype == bool else x for x in operands))
+
+    return extended

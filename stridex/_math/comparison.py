@@ -70,3 +70,8 @@ def minimum(x: jax.Array, y: jax.Array) -> jax.Array:
     if kind(x.dtype) == "c":
         return jnp.where(jnp.isnan(x) | less_equal(x, y), x, y)
     return jnp.minimum(x, y)
+
+
+def clip(x: jax.Array, low: jax.Array, high: jax.Array) -> jax.Array:
+    """`x` held between two bounds; where they cross, `high` wins."""
+    return minimum(maximum(x, low), high)

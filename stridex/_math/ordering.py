@@ -1,0 +1,107 @@
+"""Sorting, searching and sets, in NumPy's order: NaN last, both zeros equal, complex numbers by real part first."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._dtypes import DType, kind
+
+# Below this many candidates, comparing with each is faster than sorting them.
+_FEW_CANDIDATES = 32
+
+
+def _keys(x: jax.Array, descending: bool) -> list[jax.Array]:
+    """Real arrays whose ascending lexicographic order is the order wanted."""
+    x = lax.stop_gradient(x)
+    if kind(x.dtype) == "c":
+        nans = 2 * jnp.isnan(x.real).astype(jnp.int8) + jnp.isnan(x.imag).astype(jnp.int8)
+        return [nans, *_keys(x.real, descending), *_keys(x.imag, descending)]
+    if not descending:
+        return [x]
+    return [-x if kind(x.dtype) == "f" else ~x]
+
+
+def sort(x: jax.Array, *, axis: int, descending: bool = False) -> jax.Array:
+    """Stable sort along `axis`."""
+    if kind(x.dtype) != "c" and not descending:
+        return jnp.sort(x, axis)
+    keys = _keys(x, descending)
+    return lax.sort((*keys, x), axis, num_keys=len(keys))[-1]
+
+
+def argsort(x: jax.Array, *, axis: int, dtype: DType, descending: bool = False) -> jax.Array:
+    """The indices of a stable sort along `axis`; a 0-d `x` counts as one element."""
+    x = jnp.atleast_1d(x)
+    keys = _keys(x, descending)
+    return lax.sort((*keys, lax.broadcasted_iota(dtype, x.shape, axis)), axis, num_keys=len(keys))[-1]
+
+
+def _precedes(x: jax.Array, y: jax.Array) -> jax.Array:
+    """Whether `x` sorts strictly before `y`."""
+    result = jnp.zeros((), bool)
+    for a, b in reversed(list(zip(_keys(x, False), _keys(y, False), strict=True))):
+        result = (a < b) | (jnp.isnan(b) & ~jnp.isnan(a)) | (result & ((a == b) | (jnp.isnan(a) & jnp.isnan(b))))
+    return result
+
+
+def searchsorted(
+    table: jax.Array, values: jax.Array, sorter: jax.Array | None = None, *, side: str, common: DType, dtype: DType
+) -> jax.Array:
+    """Binary search for each of `values`, compared as `common`."""
+    size = table.shape[0]
+    count = jnp.zeros(values.shape, dtype)
+    if size == 0:
+        return count
+    values = values.astype(common)
+
+    def narrow(step: jax.Array, count: jax.Array) -> jax.Array:
+        # Decide the bits of the answer from the top: is the element at `trial - 1` still to the left?
+        trial = count + (jnp.asarray(1 << (size.bit_length() - 1), dtype) >> step.astype(dtype))
+        position = jnp.minimum(trial, size) - 1
+        probe = table[position if sorter is None else sorter[position].astype(dtype)].astype(common)
+        left = _precedes(probe, values) if side == "left" else ~_precedes(values, probe)
+        return jnp.where(left & (trial <= size), trial, count)
+
+    result: jax.Array = lax.scan(lambda c, step: (narrow(step, c), None), count, jnp.arange(size.bit_length()))[0]
+    return result
+
+
+def isin(x: jax.Array, candidates: jax.Array, *, common: DType, invert: bool) -> jax.Array:
+    """Whether each element of `x` equals a candidate."""
+    candidates = candidates.ravel()
+    possible = jnp.asarray(True)
+    if kind(common) == "f" and {kind(x.dtype), kind(candidates.dtype)} == {"i", "u"}:
+        # No dtype holds uint64 and a signed integer, but they can be equal only where both fit int64.
+        x, candidates = x.astype(jnp.int64), candidates.astype(jnp.int64)
+        possible = x >= 0
+    else:
+        x, candidates = x.astype(common), candidates.astype(common)
+    if candidates.size <= _FEW_CANDIDATES:
+        found = jnp.any(x[..., None] == candidates, axis=-1)
+    else:
+        table = sort(candidates, axis=0)
+        position = searchsorted(table, x, side="left", common=x.dtype, dtype=jnp.dtype(jnp.result_type(int)))
+        found = table[jnp.minimum(position, table.size - 1)] == x
+    return (found & possible) != invert
+
+
+def unique(x: jax.Array, *, fields: tuple[str, ...], dtype: DType) -> tuple[jax.Array, ...]:
+    """The number of distinct elements, then the `fields` of `unique_all`, padded to `x.size`. NaNs are all distinct."""
+    flat, size = x.ravel(), x.size
+    if size == 0:
+        empty = {"values": flat, "inverse_indices": jnp.zeros(x.shape, dtype)}
+        return jnp.zeros((), dtype), *(empty.get(name, jnp.zeros(0, dtype)) for name in fields)
+    # XLA drops whatever `fields` leaves unused, and sorting values alone is the faster sort.
+    order = argsort(flat, axis=0, dtype=dtype)
+    ordered = flat[order] if "inverse_indices" in fields else sort(flat, axis=0)
+    first = jnp.concatenate([jnp.ones(1, bool), ordered[1:] != ordered[:-1]])
+    group = jnp.cumsum(first, dtype=dtype) - 1
+    starts = jnp.full(size + 1, size, dtype).at[group].min(jnp.arange(size, dtype=dtype), indices_are_sorted=True)
+    inside = jnp.minimum(starts[:-1], size - 1)
+    results = {
+        "values": ordered[inside],
+        "indices": order[inside],
+        "inverse_indices": jnp.zeros(size, dtype).at[order].set(group, unique_indices=True).reshape(x.shape),
+        "counts": jnp.diff(starts),
+    }
+    return group[-1] + 1, *(results[name] for name in fields)

@@ -1,0 +1,52 @@
+"""The linear algebra functions of the standard's main namespace."""
+
+import operator
+from collections.abc import Sequence
+
+from stridex._array import Array, ArrayLike
+from stridex._call import call
+
+from stridex._layout import broadcast_shapes, normalize_axes, normalize_axis
+from stridex._math import products
+from stridex._namespace.operands import one_or_many, promote
+
+
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """`x1 @ x2`: products of stacks of matrices, where a vector counts as a row on the left, a column on the right."""
+    dtype, (a, b) = promote(x1, x2)
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError(f"matmul needs arrays of 1 or more dimensions, got shapes {a.shape} and {b.shape}; use `*`")
+    if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(f"matmul needs as many columns on the left as rows on the right, got {a.shape} and {b.shape}")
+    broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return call(products.matmul, a, b, dtype=dtype)
+
+
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
+    """Sum products over the last `axes` axes of `x1` and the first of `x2`, or over a pair of lists of axes."""
+    dtype, (a, b) = promote(x1, x2)
+    if isinstance(axes, Sequence):
+        first, second = map(one_or_many, axes)
+    else:
+        count = operator.index(axes)
+        if not 0 <= count <= min(a.ndim, b.ndim):
+            raise ValueError(f"tensordot cannot contract {count} axes of shapes {a.shape} and {b.shape}")
+        first, second = tuple(range(-count, 0)), tuple(range(count))
+    left, right = normalize_axes(first, a.ndim), normalize_axes(second, b.ndim)
+    if [a.shape[i] for i in left] != [b.shape[i] for i in right]:
+        raise ValueError(f"tensordot needs equal lengths along axes {left} of {a.shape} and axes {right} of {b.shape}")
+    return call(products.tensordot, a, b, left=left, right=right, dtype=dtype)
+
+
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
+    """Dot products along `axis`, conjugating `x1`; the other axes broadcast.
+
+    >>> xp.vecdot(xp.asarray([[1, 2], [3, 4]]), xp.asarray([10, 1]))
+    Array([12, 34], dtype=int32)
+    """
+    dtype, (a, b) = promote(x1, x2)
+    left, right = normalize_axis(axis, a.ndim), normalize_axis(axis, b.ndim)
+    if a.shape[left] != b.shape[right]:
+        raise ValueError(f"vecdot needs equal lengths along axis {axis}, got shapes {a.shape} and {b.shape}")
+    broadcast_shapes(a.shape[:left] + a.shape[left + 1 :], b.shape[:right] + b.shape[right + 1 :])
+    return call(products.vecdot, a, b, left=left, right=right, dtype=dtype)

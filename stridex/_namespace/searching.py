@@ -1,0 +1,65 @@
+"""The standard's searching functions. `nonzero` is in `indexing`."""
+
+from typing import Literal
+
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array, call, elementwise, reduce
+
+from stridex import _dtypes
+from stridex._layout import Axes, normalize_axis
+from stridex._math import ordering, reductions
+from stridex._math.elementwise import WHERE
+from stridex._namespace.operands import index_dtype, promote
+
+
+def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
+    x = as_array(x)
+    if axis is not None:
+        axis = normalize_axis(axis, max(x.ndim, 1))
+        axis = axis if x.ndim else None
+    return call(
+        reductions.position_of_extreme, x, axis=axis, keepdims=bool(keepdims), highest=highest, dtype=index_dtype()
+    )
+
+
+def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The index of the first maximum, or first NaN, along `axis` or in the flattened array."""
+    return _position_of_extreme(x, axis, keepdims, highest=True)
+
+
+def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The index of the first minimum, or first NaN, along `axis` or in the flattened array."""
+    return _position_of_extreme(x, axis, keepdims, highest=False)
+
+
+def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The number of nonzero elements over `axis`."""
+    return reduce(reductions.count_nonzero, x, axis, keepdims, dtype=index_dtype())
+
+
+def searchsorted(
+    x1: ArrayLike, x2: ArrayLike, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
+) -> Array:
+    """Where each of `x2` would go in the ascending `x1`, or in `x1[sorter]`: before equal elements, or after them.
+
+    >>> xp.searchsorted(xp.asarray([1, 2, 2, 3]), 2, side="right")
+    Array(3, dtype=int32)
+    """
+    x1 = as_array(x1)
+    if x1.ndim != 1:
+        raise ValueError(f"searchsorted searches a 1-d array, got shape {x1.shape}")
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', got {side!r}")
+    if sorter is not None:
+        sorter = as_array(sorter)
+        if _dtypes.kind(sorter.dtype) not in "iu":
+            raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
+        if sorter.shape != x1.shape:
+            raise ValueError(f"sorter must have the shape {x1.shape} of the array that it sorts, got {sorter.shape}")
+    common, operands = promote(x1, x2, widen_integers=True)
+    return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=index_dtype())
+
+
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """Elements of `x1` where `condition` holds, and of `x2` elsewhere."""
+    return elementwise(WHERE, condition, x1, x2)

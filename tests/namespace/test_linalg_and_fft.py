@@ -1,0 +1,116 @@
+"""The linalg and fft extensions against NumPy, on plain arrays and on views."""
+
+import jax
+import numpy as np
+import pytest
+from namespace_cases import as_view, assert_close, compare, sample
+
+import stridex as xp
+
+SQUARE, WIDE, WHOLE = sample((2, 3, 3), np.complex128), sample((3, 4)), sample((3, 3), np.int8, seed=1)
+POSITIVE = SQUARE @ np.conj(SQUARE.mT) + np.eye(3)
+SIGNAL, WAVES = sample((3, 4), np.float32), sample((3, 4), np.complex128)
+
+CALLS = {
+    "cholesky": (lambda ns, x: ns.linalg.cholesky(x), np.tril(POSITIVE)),
+    "cross": (lambda ns, x, y: ns.linalg.cross(x, y, axis=-2), WIDE, WIDE[:, :1]),
+    "det": (lambda ns, x: ns.linalg.det(x), SQUARE),
+    "diagonal": (lambda ns, x: ns.linalg.diagonal(x, offset=-1), SQUARE),
+    "eig": (lambda ns, x: ns.abs(ns.linalg.eig(x).eigenvectors), SQUARE),
+    "eigh": (lambda ns, x: ns.abs(ns.linalg.eigh(x).eigenvectors), np.tril(POSITIVE)),
+    "eigvals": (lambda ns, x: ns.linalg.eigvals(x), SQUARE),
+    "eigvalsh": (lambda ns, x: ns.linalg.eigvalsh(x), np.tril(POSITIVE)),
+    "inv": (lambda ns, x: ns.linalg.inv(x), SQUARE),
+    "matrix_norm": (lambda ns, x: ns.linalg.matrix_norm(x, keepdims=True), SQUARE),
+    "matrix_power": (lambda ns, x: ns.linalg.matrix_power(x, 5), WHOLE),
+    "matrix_rank": (lambda ns, x, t: ns.linalg.matrix_rank(x, rtol=t), SQUARE, np.array([0.0, 0.6])),
+    "outer": (lambda ns, x, y: ns.linalg.outer(x, y), WIDE[0], WHOLE[0]),
+    "pinv": (lambda ns, x: ns.linalg.pinv(x), WIDE),
+    "qr": (lambda ns, x: ns.linalg.qr(x, mode="complete"), WIDE.T),
+    "slogdet": (lambda ns, x: ns.linalg.slogdet(x), SQUARE),
+    "solve": (lambda ns, x, y: ns.linalg.solve(x, y), SQUARE, WIDE[:, 0]),
+    "svd": (lambda ns, x: ns.abs(ns.linalg.svd(x, full_matrices=False).Vh), WIDE),
+    "svdvals": (lambda ns, x: ns.linalg.svdvals(x), WIDE),
+    "trace": (lambda ns, x: ns.linalg.trace(x, offset=1), WHOLE),
+    "vector_norm": (lambda ns, x: ns.linalg.vector_norm(x, axis=(0, 2)), SQUARE),
+    "fft": (lambda ns, x: ns.fft.fft(x, n=5, axis=0), WAVES),
+    "ifft": (lambda ns, x: ns.fft.ifft(x, n=3, norm="ortho"), WAVES),
+    "rfft": (lambda ns, x: ns.fft.rfft(x, norm="forward"), SIGNAL),
+    "irfft": (lambda ns, x: ns.fft.irfft(x, norm="forward"), WAVES),
+    "hfft": (lambda ns, x: ns.fft.hfft(x, n=5), WAVES),
+    "ihfft": (lambda ns, x: ns.fft.ihfft(x), SIGNAL),
+    "fftn": (lambda ns, x: ns.fft.fftn(x, s=(2, -1), axes=(1, 0)), SIGNAL),
+    "ifftn": (lambda ns, x: ns.fft.ifftn(x), sample((2, 3, 2, 2), np.complex128)),
+    "rfftn": (lambda ns, x: ns.fft.rfftn(x, axes=(1, 0), norm="ortho"), SIGNAL),
+    "irfftn": (lambda ns, x: ns.fft.irfftn(x, s=(4, 5), axes=(0, 1)), WAVES),
+    "fftshift": (lambda ns, x: ns.fft.fftshift(x), SIGNAL),
+    "ifftshift": (lambda ns, x: ns.fft.ifftshift(x, axes=0), SIGNAL),
+}
+
+CORNERS = {
+    "cholesky upper": (lambda ns, x: ns.linalg.cholesky(x, upper=True), np.triu(POSITIVE)),
+    "powers": (lambda ns, x: (ns.linalg.matrix_power(x, 0), ns.linalg.matrix_power(x, -2)), SQUARE),
+    "solve broadcasts": (lambda ns, x, y: ns.linalg.solve(x, y), SQUARE, WIDE),
+    "integers": (lambda ns, x: (ns.linalg.det(x), ns.linalg.matrix_rank(x), ns.fft.rfft(x)), WHOLE.astype(np.int64)),
+    "no matrix": (lambda ns, x: (ns.linalg.det(x), ns.linalg.inv(x), ns.linalg.cholesky(x)), np.zeros((0, 0))),
+    "one sample": (lambda ns, x: (ns.fft.irfft(x, n=1), ns.fft.hfft(x, n=2, norm="forward")), WAVES),
+    "frequencies": (lambda ns: (ns.fft.fftfreq(5, d=0.3), ns.fft.fftfreq(4), ns.fft.rfftfreq(5, d=2)),),
+}
+
+
+@pytest.mark.parametrize("wrap", [xp.asarray, as_view], ids=["plain", "view"])
+@pytest.mark.parametrize("name", CALLS)
+def test_matches_numpy(name, wrap):
+    compare(*CALLS[name], ulps=100, wrap=wrap)
+
+
+@pytest.mark.parametrize("name", CORNERS)
+def test_corner_matches_numpy(name):
+    compare(*CORNERS[name], ulps=100)
+
+
+@pytest.mark.parametrize("order", ["nuc", 1, -1, 2, -2, np.inf, -np.inf])
+def test_matrix_norms(order):
+    compare(lambda ns, x: ns.linalg.matrix_norm(x, ord=order), WIDE, ulps=16)
+
+
+@pytest.mark.parametrize("order", [0, 1, -1, 2.5, np.inf, -np.inf])
+def test_vector_norms(order):
+    compare(lambda ns, x: ns.linalg.vector_norm(x, axis=1, keepdims=True, ord=order), WIDE, ulps=16)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda: xp.linalg.inv(np.stack([np.eye(3), np.ones((3, 3))])), np.linalg.LinAlgError, "Singular"),
+        (lambda: xp.linalg.solve(np.ones((3, 3)), np.ones(3)), np.linalg.LinAlgError, "Singular"),
+        (lambda: xp.linalg.cholesky(-POSITIVE), xp.linalg.LinAlgError, "positive definite"),
+        (lambda: xp.linalg.det(WIDE), np.linalg.LinAlgError, "square"),
+        (lambda: xp.linalg.svd(WIDE[0]), np.linalg.LinAlgError, "dimensions"),
+        (lambda: xp.linalg.qr(WIDE.astype(np.float16)), TypeError, "float16"),
+        (lambda: xp.linalg.solve(SQUARE, WIDE.T), ValueError, "rows"),
+        (lambda: xp.linalg.cross(WIDE, WIDE), ValueError, "length 3"),
+        (lambda: xp.linalg.matrix_norm(WIDE, ord=3), ValueError, "order"),
+        (lambda: xp.fft.fft(WAVES, n=0), ValueError, "one sample"),
+        (lambda: xp.fft.fft(WAVES, norm="both"), ValueError, "norm"),
+        (lambda: xp.fft.fft(WAVES, axis=2), np.exceptions.AxisError, "axis 2"),
+        (lambda: xp.fft.rfft(WAVES), TypeError, "real input"),
+        (lambda: xp.fft.fftn(WAVES, s=(2,), axes=(0, 1)), ValueError, "each axis"),
+    ],
+)
+def test_bad_input_names_the_cause(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call()
+
+
+def test_failure_under_a_trace_gives_nan():
+    assert np.isnan(jax.jit(xp.linalg.cholesky)(-xp.eye(2))[1, 1].item())
+
+
+def test_gradient_through_factorisations():
+    def log_determinants(x):
+        gram = x @ x.mT
+        by_cholesky = 2 * xp.sum(xp.log(xp.linalg.diagonal(xp.linalg.cholesky(gram))))
+        return (by_cholesky - xp.sum(xp.log(xp.linalg.eigvalsh(xp.linalg.inv(gram))))).to_jax()
+
+    assert_close(jax.jit(jax.grad(log_determinants))(xp.asarray(WIDE)), 4 * np.linalg.pinv(WIDE).T, ulps=1000)
