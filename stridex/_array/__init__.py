@@ -1,0 +1,5 @@
+"""The `Array` type."""
+
+from stridex._array.array import Array, ArrayLike
+
+__all__ = ["Array", "ArrayLike"]

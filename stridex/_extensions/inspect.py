@@ -1,0 +1,105 @@
+"""The lowering pass, for a person or a program to look at."""
+
+import dataclasses
+from typing import Any
+
+import jax
+from jax import lax
+
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array
+from stridex._layout import Shape
+from stridex._lowering.coordinates import Address, find_positions, safe_starts
+from stridex._lowering.recipe import Recipe
+from stridex._ops.keys import make_plan
+from stridex._ops.resolve import resolve
+from stridex._ops.transfer import to_jax
+from stridex._ops.write import choose_fill
+from stridex._runtime.launch import Site, run
+
+
+@dataclasses.dataclass(frozen=True)
+class Lowering:
+    """The arguments with which `lax.gather` reads `x[key]`, and `lax.scatter` writes it."""
+
+    frame_shape: Shape
+    """The operand is the storage, `(x if x.base is None else x.base).to_jax()`, reshaped to this."""
+    start_indices: jax.Array
+    """The index vectors, along the last axis. Those of a traced index that is out of range are -1."""
+    gather_dimension_numbers: lax.GatherDimensionNumbers
+    scatter_dimension_numbers: lax.ScatterDimensionNumbers
+    slice_sizes: Shape
+    result_shape: Shape
+    """The shape of `x[key]`. The gather's output has it, except that an axis of stride 0 has length 1."""
+
+
+def lower(x: ArrayLike, key: Any, /) -> Lowering:
+    """How `x[key]` becomes a gather or a scatter.
+
+    >>> x = xp.arange(24).reshape(2, 3, 4)
+    >>> low = xp.lower(x, (1, [2, 0]))
+    >>> operand = x.to_jax().reshape(low.frame_shape)
+    >>> jax.lax.gather(operand, low.start_indices, low.gather_dimension_numbers, low.slice_sizes)
+    Array([[20, 21, 22, 23],
+           [12, 13, 14, 15]], dtype=int32)
+    """
+    x = as_array(x)
+    site, recipe = _lower(x, key)
+    if 0 in recipe.shape:
+        raise ValueError(f"the selection has shape {recipe.shape}, so there is nothing to gather or scatter")
+    corner = site.integers[0] if site.integers else 0
+    starts = run(_starts, (recipe.index_dtype.type(corner)[...], *site.indices), (("recipe", recipe),))
+    numbers = recipe.numbers
+    indices = to_jax(Array._whole(starts))
+    return Lowering(numbers.operand_shape, indices, numbers.gather, numbers.scatter, numbers.slice_sizes, recipe.shape)
+
+
+def explain(x: ArrayLike, key: Any, /) -> str:
+    """What `x[key]` and `x[key] = value` do, in words.
+
+    >>> print(xp.explain(xp.zeros((100, 8)), ([3, 5], slice(2, 6))))
+    storage  float32 (100, 8)
+    view     shape (100, 4), strides (8, 1), offset 2, in elements
+    result   (2, 4)
+    frame    (100, 8), merged to (800,)
+    read     gather
+    write    scatter
+    numbers  offset_dims (1,), collapsed_slice_dims (), start_index_map (0,), slice_sizes (4,)
+    """
+    x = as_array(x)
+    plan = make_plan(x, key)
+    _, recipe = _lower(x, key)
+    numbers, (shape, strides, offset) = recipe.numbers, plan.layout
+    lines = {
+        "storage": f"{x.dtype} {x._storage.layout.shape}",
+        "view": f"shape {shape}, strides {strides}, offset {offset}, in elements",
+        "result": str(recipe.shape),
+    }
+    if 0 not in recipe.shape:
+        merged = "" if numbers.operand_shape == recipe.frame.shape else f", merged to {numbers.operand_shape}"
+        gathers = "gather" in (recipe.reads_by, recipe.writes_by)
+        reads = "dynamic_slice" if recipe.reads_by == "slice" else "gather"
+        writes = "dynamic_update_slice" if recipe.writes_by == "slice" else "scatter"
+        lines["frame"] = f"{recipe.frame.shape}{merged if gathers else ''}"
+        lines["read"] = reads if plan.picks or plan.snapshot else f"a view; {reads} when its values are used"
+        lines["write"] = (
+            f"{writes}; select for a value that is the same at every index" if choose_fill(x, plan) else writes
+        )
+        if gathers:
+            lines["numbers"] = (
+                f"offset_dims {numbers.windows}, collapsed_slice_dims {numbers.collapsed}, "
+                f"start_index_map {numbers.indexed}, slice_sizes {numbers.slice_sizes}"
+            )
+    return "\n".join(f"{name:8} {text}" for name, text in lines.items())
+
+
+def _lower(x: Array, key: Any) -> tuple[Site, Recipe]:
+    site = resolve(x._storage, make_plan(x, key)).site
+    assert isinstance(site.reader, Recipe)
+    return site, site.reader
+
+
+def _starts(corner: jax.Array, *indices: jax.Array, recipe: Recipe) -> jax.Array:
+    address = Address(recipe, corner, indices)
+    positions = find_positions(address)
+    return safe_starts(address, positions, positions.valid)

@@ -1,0 +1,28 @@
+"""Inside a kernel: the positions of a mask's true entries, by running count."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._dtypes import DType
+from stridex._indexing.selection import Pattern, Picker
+from stridex._lowering import emit
+from stridex._lowering.coordinates import Address
+from stridex._lowering.recipe import lower_pattern
+
+
+def running_count(mask: jax.Array, *, dtype: DType) -> jax.Array:
+    """For each true entry of the flattened mask, how many come before it; for a false one, the mask's size."""
+
+    def count(mask: jax.Array) -> jax.Array:
+        flat = mask.ravel()
+        return jnp.where(flat, jnp.cumsum(flat, dtype=dtype) - 1, flat.size)
+
+    return emit.on_auto_axes(count, lambda _: jax.P(), mask)
+
+
+def compact(mask: jax.Array, *, size: int, dtype: DType) -> jax.Array:
+    """The flat positions of the first `size` true entries, then the mask's size for each one missing."""
+    pattern = Pattern((size,), (1,), (Picker((0,), (mask.size,), "guarded"),), (mask.size,))
+    address = Address(lower_pattern((size,), pattern, 0, False)[0], None, [running_count(mask, dtype=dtype)])
+    return emit.write(address, jnp.full(size, mask.size, dtype), lax.iota(dtype, mask.size))

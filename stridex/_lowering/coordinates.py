@@ -1,0 +1,146 @@
+"""Inside a kernel: from index arrays and a corner to coordinates in the frame."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._dtypes import DType, kind, uint64
+from stridex._indexing.selection import Mode
+from stridex._lowering.recipe import Recipe
+
+
+class Address(NamedTuple):
+    """A recipe with its run-time half."""
+
+    recipe: Recipe
+    corner: jax.Array | None
+    indices: Sequence[jax.Array]
+
+
+class Positions(NamedTuple):
+    """Index arrays made safe: each lies in [0, n) and has the batch's rank, but is not broadcast."""
+
+    arrays: list[jax.Array]
+    valid: jax.Array | None  # which batch entries are in range; None if all are known to be
+
+
+def normalize_index(
+    index: jax.Array, size: int, period: int, mode: Mode, dtype: DType
+) -> tuple[jax.Array, jax.Array | None]:
+    """`index` as positions in [0, size), and for a guarded one which of them were in range."""
+    signed = kind(index.dtype) == "i"
+    if index.dtype.itemsize < dtype.itemsize:
+        index = index.astype(dtype)
+    valid = None
+    # Every comparison comes before the index is narrowed, so that 2**32 cannot pass for 0.
+    if mode == "wrap":
+        index = jnp.remainder(index, index.dtype.type(size))
+    elif mode == "clip":
+        index = jnp.clip(index, index.dtype.type(0), index.dtype.type(size - 1))
+    elif mode != "exact" and signed:
+        index = jnp.where(index < 0, index + period, index)
+    if mode == "guarded":
+        valid = index < index.dtype.type(size)
+        if index.dtype != uint64:
+            valid &= index >= 0
+        index = jnp.where(valid, index, 0)
+    return index.astype(dtype), valid
+
+
+def find_positions(address: Address) -> Positions:
+    pattern = address.recipe.pattern
+    arrays, checks = [], []
+    for picker, index in zip(pattern.pickers, address.indices, strict=True):
+        size = pattern.size_of(picker)
+        index = index.reshape((1,) * (len(pattern.batch) - len(picker.shape)) + picker.shape)
+        array, valid = normalize_index(index, size, picker.period or size, picker.mode, address.recipe.index_dtype)
+        arrays.append(array)
+        if valid is not None:
+            checks.append(valid)
+    return Positions(arrays, reduce(jnp.logical_and, checks) if checks else None)
+
+
+def batch_in_result(recipe: Recipe, array: jax.Array, rank: int) -> jax.Array:
+    """An array over the batch, with axes of length 1 around it to make it one of `rank` over the result."""
+    pattern = recipe.pattern
+    before = pattern.position
+    if rank < len(recipe.shape):
+        before -= sum(place < pattern.position for place in recipe.numbers.windows)
+    return array.reshape((1,) * before + array.shape + (1,) * (rank - before - array.ndim))
+
+
+def frame_terms(address: Address, positions: Sequence[jax.Array]) -> list[list[Any]]:
+    """For each frame axis, the terms whose sum is the coordinate of the corner moved by the pickers."""
+    recipe = address.recipe
+    pattern, frame = recipe.pattern, recipe.frame
+    terms: list[list[Any]] = [[] for _ in frame.shape]
+    for axis, (pitch, length) in enumerate(zip(frame.pitches, frame.shape, strict=True)):
+        if frame.slack[axis] and address.corner is not None:
+            terms[axis].append(_digit(address.corner.astype(recipe.index_dtype), pitch, length if axis else None))
+    for picker, position in zip(pattern.pickers, positions, strict=True):
+        size = inner = pattern.size_of(picker)
+        for view_axis in picker.axes:
+            length, walked = pattern.shape[view_axis], frame.axes[view_axis]
+            outermost, inner = inner == size, inner // length
+            if walked is not None:
+                digit = _digit(position, inner, None if outermost else length)
+                terms[walked].append(_advance(digit, frame.steps[view_axis], length))
+    return terms
+
+
+def start_indices(address: Address, positions: Positions) -> jax.Array:
+    """The start indices of a gather or scatter: the result's axes that are no windows, then the index vector."""
+    recipe = address.recipe
+    pattern, frame, numbers = recipe.pattern, recipe.frame, recipe.numbers
+    places = [place for place in range(len(recipe.shape)) if place not in numbers.windows]
+    terms = frame_terms(address, [batch_in_result(recipe, array, len(places)) for array in positions.arrays])
+    shape = [recipe.shape[place] for place in places]
+    for dimension, place in enumerate(places):
+        view_axis = pattern.result_axes[place]
+        if view_axis is None:
+            continue
+        walked = frame.axes[view_axis]
+        if walked is None:
+            shape[dimension] = 1  # stride 0: read once and broadcast
+        else:
+            along = tuple(shape[dimension] if d == dimension else 1 for d in range(len(places)))
+            iota = lax.broadcasted_iota(recipe.index_dtype, along, dimension)
+            terms[walked].append(_advance(iota, frame.steps[view_axis], shape[dimension]))
+    components = []
+    for operand_axis in numbers.indexed:
+        members = [axis for axis, merged in enumerate(numbers.merged) if merged == operand_axis]
+        scaled = [_scale(t, frame.pitches[axis] // frame.pitches[members[-1]]) for axis in members for t in terms[axis]]
+        components.append(jnp.broadcast_to(total(scaled, recipe.index_dtype), shape)[..., None])
+    return lax.concatenate(components, len(shape)) if len(components) > 1 else components[0]
+
+
+def safe_starts(address: Address, positions: Positions, keep: jax.Array | None) -> jax.Array:
+    """The start indices, with -1, which a scatter drops, for the batch entries that are not to be kept."""
+    starts = start_indices(address, positions)
+    if keep is None:
+        return starts
+    return jnp.where(batch_in_result(address.recipe, keep, starts.ndim - 1)[..., None], starts, -1)
+
+
+def total(terms: list[Any], dtype: DType) -> jax.Array:
+    """The sum of `terms`, smallest first, so that only the last additions are as large as the result."""
+    return reduce(jnp.add, sorted(terms, key=jnp.size)) if terms else jnp.zeros((), dtype)
+
+
+def _digit(number: jax.Array, unit: int, base: int | None) -> jax.Array:
+    if unit != 1:
+        number = lax.div(number, number.dtype.type(unit))
+    return number if base is None else lax.rem(number, number.dtype.type(base))
+
+
+def _scale(term: jax.Array, factor: int) -> jax.Array:
+    return term if factor == 1 else term * factor
+
+
+def _advance(position: jax.Array, step: int, length: int) -> jax.Array:
+    """How far `position` along a view axis lies from the corner."""
+    return _scale(position if step > 0 else length - 1 - position, abs(step))

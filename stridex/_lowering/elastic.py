@@ -1,0 +1,48 @@
+"""Views whose shape is a run-time argument, for slices that change length on every call.
+
+The elements are numbered in C order up to a bucket size, and each number is turned into a storage position by the
+shape and strides passed at run time. That is several times slower than a slice, and saves a compilation.
+"""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._dtypes import DType, int32
+from stridex._indexing.selection import Pattern, Picker
+from stridex._layout import Layout, Shape
+from stridex._lowering.coordinates import Address
+from stridex._lowering.recipe import lower_pattern
+
+
+class Elastic(NamedTuple):
+    """Stands in for a recipe: any view of this rank with at most `bucket` elements, as a flat array of that size."""
+
+    rank: int
+    bucket: int
+
+    @property
+    def width(self) -> int:
+        return 2 * self.rank + 1
+
+    @property
+    def index_dtype(self) -> DType:
+        return int32
+
+    @staticmethod
+    def integers(layout: Layout) -> tuple[int, ...]:
+        return (*layout.shape, *layout.strides, layout.offset)
+
+    def address(self, storage: Shape, integers: list[jax.Array]) -> Address:
+        size = math.prod(storage)
+        number = lax.iota(int32, self.bucket)
+        position = integers[-1]
+        for axis in reversed(range(self.rank)):
+            position += lax.rem(number, integers[axis]) * integers[self.rank + axis]
+            number = lax.div(number, integers[axis])
+        position = jnp.where(number == 0, position, size)  # past the last element: out of range
+        pattern = Pattern((size,), (1,), (Picker((0,), (self.bucket,), "guarded"),), (self.bucket,))
+        return Address(lower_pattern(storage, pattern, 0, False)[0], None, [position])

@@ -1,0 +1,110 @@
+"""Read or write an address inside a kernel, by the strategy that its recipe names."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+from stridex._indexing.selection import Pattern, Picker
+from stridex._layout import Shape
+from stridex._lowering.coordinates import Address
+from stridex._lowering.gather import Combine, read_gather, write_scatter
+from stridex._lowering.recipe import Recipe, lower_pattern
+from stridex._lowering.slices import read_slice, write_slice
+from stridex._lowering.values import cast
+
+
+def read(address: Address, buffer: jax.Array) -> jax.Array:
+    recipe = address.recipe
+    if 0 in recipe.shape:
+        return jnp.zeros(recipe.shape, buffer.dtype)
+    strategy = read_slice if recipe.reads_by == "slice" else read_gather
+
+    def emit(buffer: jax.Array, corner: Any, indices: Any) -> jax.Array:
+        return strategy(Address(recipe, corner, indices), buffer)
+
+    return on_auto_axes(emit, lambda spec: _result_spec(recipe, buffer.shape, spec), buffer, *address[1:])
+
+
+def write(
+    address: Address,
+    buffer: jax.Array,
+    value: jax.Array,
+    *,
+    combine: Combine = "set",
+    ordered: bool | None = None,
+) -> jax.Array:
+    """The buffer with `value`, cast and broadcast, written to the address."""
+    recipe = address.recipe
+
+    def emit(buffer: jax.Array, corner: Any, indices: Any, value: jax.Array) -> jax.Array:
+        address = Address(recipe, corner, indices)
+        value = jnp.broadcast_to(_conform(value, buffer, len(recipe.shape)), recipe.shape)
+        if combine == "set" and recipe.writes_by == "slice":
+            return write_slice(address, buffer, value)
+        return write_scatter(address, buffer, value, combine, ordered)
+
+    return on_auto_axes(emit, lambda spec: spec, buffer, *address[1:], value)
+
+
+def write_where(
+    address: Address, buffer: jax.Array, mask: jax.Array, value: jax.Array, *, mask_shape: Shape, value_shape: Shape
+) -> jax.Array:
+    """The select strategy. Under the shapes given, `mask` and `value` broadcast to the addressed view."""
+
+    def emit(buffer: jax.Array, corner: Any, indices: Any, mask: jax.Array, value: jax.Array) -> jax.Array:
+        view = Address(address.recipe, corner, indices)
+        value = cast(value, buffer.dtype).reshape(value_shape)
+        return write(view, buffer, jnp.where(mask.reshape(mask_shape), value, read(view, buffer)))
+
+    return on_auto_axes(emit, lambda spec: spec, buffer, *address[1:], mask, value)
+
+
+def write_along_axis(
+    address: Address,
+    buffer: jax.Array,
+    index: jax.Array,
+    value: jax.Array,
+    *,
+    picker: Picker,
+    value_shape: Shape,
+) -> jax.Array:
+    """Fill the slices that `index` names by select: mark them along their axis, then write where marked."""
+    shape = address.recipe.shape
+    length = shape[picker.axes[0]]
+    along = Pattern((length,), (1,), (picker._replace(axes=(0,)),), picker.shape, distinct=False)
+    marks = Address(lower_pattern((length,), along, 0, False)[0], None, [index])
+    mask = write(marks, jnp.zeros(length, bool), jnp.ones((), bool), ordered=True)  # equal values need no order
+    mask_shape = (length,) + (1,) * (len(shape) - picker.axes[0] - 1)
+    return write_where(address, buffer, mask, value, mask_shape=mask_shape, value_shape=value_shape)
+
+
+def _conform(value: jax.Array, buffer: jax.Array, rank: int) -> jax.Array:
+    """`value` in the buffer's dtype, without the leading axes of length 1 that it has beyond `rank`."""
+    return cast(value, buffer.dtype).reshape(value.shape[max(value.ndim - rank, 0) :])
+
+
+def on_auto_axes(
+    emit: Callable[..., jax.Array], result_spec: Callable[[PartitionSpec], PartitionSpec], *operands: Any
+) -> jax.Array:
+    """Explicit mesh axes refuse most gathers and reshapes, so leave those to the compiler and state the outcome."""
+    meshes = [jax.typeof(leaf).sharding.mesh for leaf in jax.tree.leaves(operands)]
+    mesh = next((mesh for mesh in meshes if AxisType.Explicit in mesh.axis_types), None)
+    if mesh is None:
+        return emit(*operands)
+    sharding = NamedSharding(mesh, result_spec(jax.typeof(operands[0]).sharding.spec))
+    with jax.sharding.use_abstract_mesh(mesh):
+        result: jax.Array = jax.sharding.auto_axes(emit, axes=mesh.explicit_axes, out_sharding=sharding)(*operands)
+    return result
+
+
+def _result_spec(recipe: Recipe, storage: Shape, spec: PartitionSpec) -> PartitionSpec:
+    """A result axis that is a whole axis of the storage stays sharded as that was; the others are replicated."""
+    if recipe.frame.shape != storage:
+        return PartitionSpec()
+    names = (*spec, *[None] * len(storage))
+    walked = [None if axis is None else recipe.frame.axes[axis] for axis in recipe.pattern.result_axes]
+    kept = (None if k is None or n != storage[k] else names[k] for k, n in zip(walked, recipe.shape, strict=True))
+    return PartitionSpec(*kept)  # type: ignore[no-untyped-call]

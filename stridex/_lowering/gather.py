@@ -1,0 +1,94 @@
+"""The general strategy: `lax.gather` and `lax.scatter`, with the recipe's own dimension numbers."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Literal, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._dtypes import kind
+from stridex._layout import Shape
+from stridex._lowering.coordinates import (
+    Address,
+    Positions,
+    batch_in_result,
+    find_positions,
+    safe_starts,
+    start_indices,
+)
+from stridex._lowering.strategy import BACKENDS
+from stridex._lowering.values import fill_invalid
+
+Combine: TypeAlias = Literal["set", "add", "subtract", "multiply", "min", "max"]
+
+_SCATTERS: dict[Combine, Callable[..., jax.Array]] = {
+    "set": lax.scatter,
+    "add": lax.scatter_add,
+    "subtract": lax.scatter_sub,
+    "multiply": lax.scatter_mul,
+    "min": lax.scatter_min,
+    "max": lax.scatter_max,
+}
+_ON_BOOLEANS: dict[Combine, Combine] = {"add": "max", "multiply": "min"}
+
+
+def read_gather(address: Address, buffer: jax.Array) -> jax.Array:
+    recipe = address.recipe
+    numbers = recipe.numbers
+    positions = find_positions(address)
+    value = lax.gather(
+        buffer.reshape(numbers.operand_shape),
+        start_indices(address, positions),
+        numbers.gather,
+        numbers.slice_sizes,
+        mode="promise_in_bounds",
+    )
+    if positions.valid is not None:
+        value = fill_invalid(batch_in_result(recipe, positions.valid, value.ndim), value)
+    return jnp.broadcast_to(value, recipe.shape)
+
+
+def write_scatter(
+    address: Address, buffer: jax.Array, value: jax.Array, combine: Combine, ordered: bool | None
+) -> jax.Array:
+    """`value` has the result's shape. `ordered` is None under a trace, where the platform is not yet known."""
+    recipe = address.recipe
+    pattern, numbers = recipe.pattern, recipe.numbers
+    positions = find_positions(address)
+    valid, unique = positions.valid, pattern.distinct
+    if combine == "set" and not unique and not ordered:
+        valid, unique = _last_of_repeats(positions, pattern.batch, ordered), ordered is not None
+    if kind(buffer.dtype) == "b":
+        combine = _ON_BOOLEANS.get(combine, combine)
+    written = _SCATTERS[combine](
+        buffer.reshape(numbers.operand_shape),
+        safe_starts(address, positions, valid),
+        value,
+        numbers.scatter,
+        unique_indices=unique,
+        mode="promise_in_bounds" if valid is None else "drop",
+    )
+    return written.reshape(buffer.shape)
+
+
+def _last_of_repeats(positions: Positions, batch: Shape, ordered: bool | None) -> jax.Array:
+    """Which batch entries to write so that the last of each repeat wins, in any order of writing."""
+    size = math.prod(batch)
+    valid = jnp.broadcast_to(True if positions.valid is None else positions.valid, batch)
+
+    def by_sorting() -> jax.Array:
+        keys = [jnp.broadcast_to(jnp.where(valid, array, -1), batch).ravel() for array in positions.arrays]
+        order = lax.iota(keys[0].dtype if size < 2**31 else jnp.int64, size)
+        *keys, order = lax.sort((*keys, order), num_keys=len(keys) + 1, is_stable=False)
+        changes = reduce(jnp.logical_or, [lax.slice_in_dim(k, 1, size) != lax.slice_in_dim(k, 0, -1) for k in keys])
+        last = lax.pad(changes, True, [(0, 1, 0)])
+        return valid & lax.sort((order, last), is_stable=False)[1].reshape(batch)
+
+    if ordered is not None:
+        return by_sorting()
+    in_order = {platform: lambda: valid for platform, backend in BACKENDS.items() if backend.ordered_scatter}
+    chosen: jax.Array = lax.platform_dependent(default=by_sorting, **in_order)
+    return chosen

@@ -1,0 +1,80 @@
+"""The slice strategy: a selection with one start is one `dynamic_slice` or `dynamic_update_slice`."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._layout import Shape
+from stridex._lowering.coordinates import Address, find_positions, frame_terms, total
+from stridex._lowering.values import fill_invalid
+
+
+class _Block(NamedTuple):
+    """The box of the frame that holds the selection."""
+
+    starts: list[jax.Array]
+    spans: Shape
+    steps: Shape
+    backwards: tuple[int, ...]  # frame axes that the view walks downwards
+    walked: list[int]  # the frame axis of each result axis that moves
+    valid: jax.Array | None
+
+
+def _find_block(address: Address) -> _Block:
+    pattern, frame = address.recipe.pattern, address.recipe.frame
+    spans, steps = [1] * len(frame.shape), [1] * len(frame.shape)
+    backwards, walked = [], []
+    for view_axis in pattern.result_axes:
+        assert view_axis is not None
+        axis, step = frame.axes[view_axis], frame.steps[view_axis]
+        if axis is not None:
+            walked.append(axis)
+            steps[axis] = abs(step)
+            spans[axis] = (pattern.shape[view_axis] - 1) * abs(step) + 1
+            if step < 0:
+                backwards.append(axis)
+    positions = find_positions(address)
+    starts = []
+    if tuple(spans) != frame.shape:
+        starts = [total(terms, address.recipe.index_dtype) for terms in frame_terms(address, positions.arrays)]
+    return _Block(starts, tuple(spans), tuple(steps), tuple(backwards), walked, positions.valid)
+
+
+def _cut(operand: jax.Array, block: _Block) -> jax.Array:
+    if block.spans == operand.shape:
+        return operand
+    return lax.dynamic_slice(operand, block.starts, block.spans, allow_negative_indices=False)
+
+
+def read_slice(address: Address, buffer: jax.Array) -> jax.Array:
+    recipe = address.recipe
+    block = _find_block(address)
+    value = _cut(buffer.reshape(recipe.frame.shape), block)
+    if any(step > 1 for step in block.steps):
+        value = lax.slice(value, (0,) * value.ndim, block.spans, block.steps)
+    if block.backwards:
+        value = lax.rev(value, block.backwards)
+    in_frame_order = sorted(block.walked)
+    value = value.reshape([value.shape[axis] for axis in in_frame_order])
+    value = lax.transpose(value, [in_frame_order.index(axis) for axis in block.walked])
+    kept = [axis for axis in recipe.pattern.result_axes if axis is not None]
+    moving = [place for place, axis in enumerate(kept) if recipe.frame.axes[axis] is not None]
+    return lax.broadcast_in_dim(fill_invalid(block.valid, value), recipe.shape, moving)
+
+
+def write_slice(address: Address, buffer: jax.Array, value: jax.Array) -> jax.Array:
+    """`value` has the result's shape. The view is writable, so each of its axes longer than 1 moves."""
+    block = _find_block(address)
+    operand = buffer.reshape(address.recipe.frame.shape)
+    value = value.reshape([block.spans[axis] for axis in block.walked])
+    value = lax.transpose(value, [block.walked.index(axis) for axis in sorted(block.walked)]).reshape(block.spans)
+    if block.backwards:
+        value = lax.rev(value, block.backwards)
+    if block.valid is not None:
+        # dynamic_update_slice has no way to drop a write, so put back what is there.
+        value = jnp.where(block.valid, value, _cut(operand, block))
+    if block.spans != operand.shape:
+        value = lax.dynamic_update_slice(operand, value, block.starts, allow_negative_indices=False)
+    return value.reshape(buffer.shape)

@@ -1,0 +1,70 @@
+"""What each platform can do, and the rules that choose a strategy from that."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from stridex._dtypes import DType, complex128, float64
+
+# "gather" stands for gather and scatter, "slice" for dynamic_slice and dynamic_update_slice.
+Strategy: TypeAlias = Literal["slice", "gather", "select"]
+
+
+class Backend(NamedTuple):
+    """One row of the platform table."""
+
+    ordered_scatter: bool  # of repeated indices the last is written last
+    host_memory: bool  # the host reads a buffer without a transfer, so it counts masks and checks bounds itself
+    select_from: float  # a fill of this share of an axis, or more, is quicker by select than by scatter
+    missing: tuple[DType, ...] = ()  # XLA emulates 64-bit integers exactly on every platform, but not floats
+
+
+BACKENDS = {
+    "cpu": Backend(ordered_scatter=True, host_memory=True, select_from=1 / 16),
+    "gpu": Backend(ordered_scatter=False, host_memory=False, select_from=1 / 4),
+    "tpu": Backend(ordered_scatter=False, host_memory=False, select_from=1 / 64, missing=(float64, complex128)),
+}
+
+# Below this many elements a call costs more than either strategy, so the one with fewer kernels wins.
+_SMALL = 2**14
+
+
+class _Overrides:
+    strategy: Strategy | None = None
+    platform: str | None = None
+
+
+forced = _Overrides()
+
+
+@contextlib.contextmanager
+def force(*, strategy: Strategy | None = None, platform: str | None = None) -> Iterator[None]:
+    """Use `strategy` wherever it applies, and the table's row for `platform`. For tests and tuning; process-wide."""
+    before = forced.strategy, forced.platform
+    forced.strategy, forced.platform = strategy, platform
+    try:
+        yield
+    finally:
+        forced.strategy, forced.platform = before
+
+
+def backend_for(platform: str) -> Backend:
+    """An unknown platform is trusted no more than a GPU."""
+    return BACKENDS.get(forced.platform or platform, BACKENDS["gpu"])
+
+
+def selects_mask(backend: Backend, mask_size: int, view_size: int, count: int | None) -> bool:
+    """Whether a concrete mask with a broadcast value is written by select. `count` is None when not yet known."""
+    if forced.strategy is not None:
+        return forced.strategy == "select"
+    if view_size <= max(_SMALL, 4 * mask_size):  # reading the mask already costs as much as the select
+        return True
+    return count is not None and count >= max(backend.select_from, 1 / 2) * mask_size
+
+
+def selects_axis(backend: Backend, count: int, length: int, view_size: int, run: int) -> bool:
+    """Whether filling `count` of an axis's `length` slices, each made of contiguous runs of `run`, goes by select."""
+    if forced.strategy is not None:
+        return forced.strategy == "select"
+    share = min(backend.select_from * run, 1.0)  # a scatter of long runs is as quick as a copy
+    return view_size > max(_SMALL, length) and count >= share * length

@@ -1,0 +1,73 @@
+"""From a key as the user typed it to a plan: the one step that looks at the key's own objects."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from stridex._dtypes import int64, kind
+from stridex._errors import data_dependent_shape
+from stridex._indexing.parse import DynamicSlice, Window
+from stridex._indexing.plan import Style, plan_key
+from stridex._indexing.selection import Plan
+from stridex._ops.bounds import check_traced
+from stridex._ops.transfer import Data, adopt, as_data, peek, to_jax
+from stridex._runtime import checks
+from stridex._runtime.storage import View
+
+
+def make_plan(view: View, key: Any, style: Style = "numpy") -> Plan:
+    items = key if isinstance(key, tuple) else (key,)
+    plan = plan_key(view._layout, view._pins, tuple([_adopt(item) for item in items]), style)
+    if len(plan.pins) > len(view._pins) and checks.enabled.value:
+        for pin in plan.pins[len(view._pins) :]:
+            check_traced(pin.position, pin.source_axis, pin.length, pin.period)
+    return plan
+
+
+def as_index(source: Any) -> Data:
+    """Anything that may index, as an integer or boolean operand. A host array may still be the caller's own."""
+    index: Data
+    if isinstance(source, View):
+        if source._deferred is not None:
+            raise data_dependent_shape("an index selected by a traced mask")
+        index = source
+    elif type(source) is np.ndarray:
+        index = source if source.dtype.isnative else source.astype(source.dtype.newbyteorder("="))
+    else:
+        try:
+            index = as_data(source)
+        except (OverflowError, TypeError):
+            raise _invalid(source) from None
+        if isinstance(source, (list, tuple, range)) and 0 in index.shape:
+            index = np.empty(index.shape, int64)
+    if index.dtype.kind not in "biu":
+        raise _invalid(source)
+    return index
+
+
+def _invalid(source: Any) -> IndexError:
+    got = f"an array of {source.dtype}" if hasattr(source, "dtype") else f"{type(source).__name__} {source!r:.60}"
+    return IndexError(
+        f"an index must be an integer within range, a slice, `...`, None, or an integer or boolean array, got {got}"
+    )
+
+
+def _adopt(item: Any) -> Any:
+    item_type = type(item)
+    if item_type is slice or item_type is int or item is None or item is ... or item_type is bool:
+        return item
+    if item_type is DynamicSlice:
+        start = _adopt(item.start)
+        if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
+            raise IndexError(f"the start of jax.ds must be one integer, got {item.start!r}")
+        return Window(start, operator.index(item.size), operator.index(item.stride))
+    if isinstance(item, np.integer) or (not hasattr(item, "dtype") and hasattr(item, "__index__")):
+        return operator.index(item)
+    index = as_index(item)
+    if index.shape:
+        return index
+    if isinstance(index, View) and index._is_traced():
+        # Taken by value, so that a later write to the index does not move the view.
+        return adopt(View, to_jax(index))
+    return peek(index).item()

@@ -1,0 +1,260 @@
+"""`x[key] = value` and its accumulating kin: validate, choose a strategy, then run one donating kernel."""
+
+import math
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._dtypes import SCALAR_KINDS, DType, bool_, convert_scalar, kind
+from stridex._errors import data_dependent_shape
+from stridex._indexing.basic import apply_basic
+from stridex._indexing.plan import Style
+from stridex._indexing.selection import Pick, Pin, Plan
+from stridex._layout import Layout, Shape, broadcasts_to
+from stridex._lowering import emit
+from stridex._lowering.gather import Combine
+from stridex._lowering.recipe import Recipe
+from stridex._lowering.strategy import forced, selects_axis, selects_mask
+from stridex._ops import deferred, elastic, views
+from stridex._ops.keys import make_plan
+from stridex._ops.masks import count_true, padded_rows
+from stridex._ops.resolve import is_traced, lone_mask, resolve
+from stridex._ops.transfer import Data, as_data, host_buffer, hosted, private_copy, to_jax, warn_if_lossy
+from stridex._runtime.launch import Operand, Site, locate, run_in_place
+from stridex._runtime.placement import backend_of
+from stridex._runtime.storage import View
+from stridex._runtime.tracing import is_tracing
+
+
+def setitem(view: View, key: Any, value: Any, style: Style = "numpy") -> None:
+    layout = apply_basic(view._layout, key if type(key) is tuple else (key,))
+    if layout is None:
+        check_writeable(view)
+        write(view, make_plan(view, key, style), value)
+    else:
+        assign(view, value, layout, view._pins)
+
+
+def check_writeable(view: View) -> None:
+    if not view._writeable:
+        raise ValueError("assignment destination is read-only; write to its base, or to a copy")
+
+
+def as_value(value: Any, dtype: DType) -> Data:
+    """`value` on its way into an array of `dtype`."""
+    if type(value) in SCALAR_KINDS:
+        return convert_scalar(value, dtype)
+    data = as_data(value, dtype)
+    warn_if_lossy(data.dtype, dtype)
+    return data
+
+
+def assign(view: View, value: Any, layout: Layout, pins: tuple[Pin, ...]) -> None:
+    """Write `value` to all of `layout`, a part of `view`."""
+    if not view._writeable:
+        check_writeable(view)
+    storage, shape = view._storage, layout[0]
+    data = as_value(value, storage.dtype)
+    if isinstance(data, View) and data._storage is storage and data._layout == layout and _same(data._pins, pins):
+        return
+    if data.shape != shape:
+        data = fit(data, shape)
+    if 0 in shape:
+        return
+    if shape and layout != storage.layout:
+        target = view._derive(layout)
+        bucket = None if pins else elastic.bucket_if_changing("assign", shape, (target, data))
+        if bucket is not None:
+            site = elastic.stretch(target, shape, bucket)
+            assert isinstance(site, Site)
+            return run_in_place(emit.write, site, (elastic.stretch(data, shape, bucket),))
+    run_in_place(emit.write, locate(storage, layout, pins), (data,))
+
+
+def write(view: View, plan: Plan, value: Any, combine: Combine = "set") -> None:
+    """Write `value` to the elements that `plan` selects, or combine it with them."""
+    check_writeable(view)
+    if not plan.picks and combine == "set":
+        return assign(view, value, plan.layout, plan.pins)
+    storage = view._storage
+    data = as_value(value, storage.dtype)
+    mask = lone_mask(plan)
+    if mask is not None and combine == "set" and is_traced(mask):
+        return _write_traced_mask(view, plan, data)
+    if isinstance(data, View) and data._deferred is not None:
+        raise data_dependent_shape("a selection by a traced mask, assigned to a key of fixed length,")
+    if mask is not None and combine == "set" and _try_select_mask(view, plan, data):
+        return
+    tracing = is_tracing()
+    pad = mask is not None and not tracing and not storage.sharded and _can_pad(plan, data)
+    site, shape, padded = resolve(storage, plan, pad="guarded" if pad else None)
+    data = fit(data, shape)
+    if 0 in shape:
+        return
+    if combine == "set" and mask is None and _try_select_axis(view, plan, site, data):
+        return
+    operand = _pad(data, shape, padded[0]) if pad and not plan.position else data
+    known = forced.platform is not None or not tracing
+    ordered = backend_of(storage.placement).ordered_scatter if known else None
+    run_in_place(emit.write, site, (operand,), (("combine", combine), ("ordered", ordered)))
+
+
+def accumulate(view: View, plan: Plan, value: Any, combine: Combine) -> None:
+    """`write` for a combination other than "set": each repeat of an index counts."""
+    target = kind(view.dtype)
+    if (target, combine) in (("b", "subtract"), ("c", "min"), ("c", "max")):
+        raise TypeError(f"cannot {combine} in place in an array of {view.dtype}")
+    data = value if type(value) in SCALAR_KINDS else as_data(value)
+    source = SCALAR_KINDS.get(type(data)) or kind(data.dtype)
+    if source not in {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}[target]:
+        raise TypeError(f"cannot {combine} values of another kind into {view.dtype}; convert them first")
+    mask = lone_mask(plan)
+    if mask is not None and is_traced(mask):
+        current = deferred.select(view, plan)
+        _, (old, new) = deferred.broadcast_selections([current, hosted(as_value(data, view.dtype))])
+        write(old, Plan(old._layout, old._pins), new, combine)
+        return write(view, plan, current)
+    write(view, plan, data, combine)
+
+
+def write_where(view: View, mask: Data, mask_shape: Shape, value: Data, value_shape: Shape) -> None:
+    """`view[...] = where(mask, value, view)`, where `mask` and `value` broadcast once given those shapes."""
+    if 0 in view.shape or 0 in mask.shape:
+        return
+    if isinstance(mask, np.ndarray):
+        mask = private_copy(mask, mask.dtype)
+    options = (("mask_shape", mask_shape), ("value_shape", value_shape))
+    run_in_place(emit.write_where, locate(view._storage, view._layout, view._pins), (mask, value), options)
+
+
+def _same(first: tuple[Pin, ...], second: tuple[Pin, ...]) -> bool:
+    return len(first) == len(second) and all(
+        a[:3] == b[:3] and a.position._storage.buffer is b.position._storage.buffer
+        for a, b in zip(first, second, strict=True)
+    )
+
+
+def _trim(shape: Shape, rank: int) -> Shape:
+    """`shape` without the leading ones that it has beyond `rank`."""
+    spare = len(shape) - rank
+    return shape[spare:] if spare > 0 and all(n == 1 for n in shape[:spare]) else shape
+
+
+def fit(data: Data, shape: Shape) -> Data:
+    """`data` with at most the rank of `shape`, to which it must broadcast."""
+    if not data.shape:
+        return data
+    given = _trim(data.shape, len(shape))
+    if not broadcasts_to(given, shape):
+        raise ValueError(f"a value of shape {data.shape} cannot be broadcast to the selection's shape {shape}")
+    if given == data.shape:
+        return data
+    return data.reshape(given) if isinstance(data, np.ndarray) else views.reshape(data, given)
+
+
+def _across_batch(shape: Shape, before: Shape, batch_rank: int, after: Shape, axes: int) -> Shape | None:
+    """If a value of `shape` is the same for every batch entry, its shape against a view with `axes` in their place."""
+    rank = len(before) + batch_rank + len(after)
+    given = _trim(shape, rank)
+    if not broadcasts_to(given, before + (1,) * batch_rank + after):
+        return None
+    full = (1,) * (rank - len(given)) + given
+    return full[: len(before)] + (1,) * axes + full[rank - len(after) :]
+
+
+def _arrange(view: View, plan: Plan) -> tuple[View, Shape, Shape]:
+    arranged, after = deferred.masked_axes(view, plan)
+    return arranged, arranged.shape[: plan.position], arranged.shape[len(arranged.shape) - after :]
+
+
+def choose_fill(view: View, plan: Plan) -> bool:
+    """Whether a value that is the same for every entry of the plan's one array is written by select."""
+    if len(plan.picks) != 1:
+        return False
+    (pick,), (lengths, strides, _) = plan.picks, plan.layout
+    backend, size = backend_of(view._storage.placement), math.prod(lengths)
+    entries = math.prod(pick.index.shape)
+    if pick.index.dtype == bool_:
+        if view._storage.sharded or is_traced(pick.index) or selects_mask(backend, entries, size, None):
+            return True
+        return selects_mask(backend, entries, size, count_true(pick.index))
+    if pick.axes != (plan.position,) or not pick.index.shape:
+        return False
+    run = 1
+    for length, stride in zip(lengths[: plan.position : -1], strides[: plan.position : -1], strict=True):
+        run *= length if stride == run else 1
+    return selects_axis(backend, entries, lengths[plan.position], size, run)
+
+
+def _try_select_mask(view: View, plan: Plan, data: Data) -> bool:
+    mask = plan.picks[0].index
+    arranged, before, after = _arrange(view, plan)
+    value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
+    if value_shape is None or not choose_fill(view, plan):
+        return False
+    write_where(arranged, mask, mask.shape + (1,) * len(after), data, value_shape)
+    return True
+
+
+def _try_select_axis(view: View, plan: Plan, site: Site, data: Data) -> bool:
+    assert isinstance(site.reader, Recipe)
+    axis, lengths, pattern = plan.position, plan.layout.shape, site.reader.pattern
+    if not choose_fill(view, plan):
+        return False
+    value_shape = _across_batch(data.shape, lengths[:axis], len(pattern.batch), lengths[axis + 1 :], 1)
+    if value_shape is None:
+        return False
+    options = (("picker", pattern.pickers[0]), ("value_shape", value_shape))
+    run_in_place(emit.write_along_axis, locate(view._storage, plan.layout, plan.pins), (site.indices[0], data), options)
+    return True
+
+
+def _write_traced_mask(view: View, plan: Plan, data: Data) -> None:
+    mask = plan.picks[0].index
+    arranged, before, after = _arrange(view, plan)
+    mask_shape = mask.shape + (1,) * len(after)
+    source = data._deferred if isinstance(data, View) else None
+    if source is None:
+        value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
+        if value_shape is not None:
+            return write_where(arranged, mask, mask_shape, data, value_shape)
+    axis = len(data.shape) - len(after) - 1
+    others = tuple(1 if place == axis else n for place, n in enumerate(data.shape))
+    value_shape = _across_batch(others, before, 1, after, 0) if axis >= 0 else None
+    if value_shape is None or (source is not None and source.after != len(after)):
+        selected = (*before, None, *after)
+        raise ValueError(f"a value of shape {data.shape} cannot be broadcast to the selection's shape {selected}")
+    flat: jax.Array = to_jax(views.reshape(mask, -1))
+    if source is None:
+        data = deferred.expand(hosted(data), axis, flat, data.shape[axis])
+    else:
+        data = deferred.align(source, flat, deferred.MaskId.of(mask))
+    write_where(arranged, mask, mask_shape, data, value_shape[: len(before)] + mask.shape + value_shape[len(before) :])
+
+
+def _can_pad(plan: Plan, data: Data) -> bool:
+    """Whether padding a lone mask's positions would keep their count out of the kernel's signature."""
+    rank = len(plan.layout.shape) - len(plan.picks[0].axes) + 1
+    if isinstance(data, np.ndarray) or len(data.shape) < rank:
+        return True
+    return len(data.shape) == rank and (data.shape[0] == 1 or padded_rows(data) is not None)
+
+
+def _pad(data: Data, shape: Shape, rows: int) -> Operand:
+    """`data`, which broadcasts to `shape`, as an operand for a selection padded to `rows`."""
+    if len(data.shape) < len(shape):
+        return data
+    if isinstance(data, np.ndarray):
+        if data.shape[0] == 1:
+            return data
+        host = host_buffer((rows, *data.shape[1:]), data.dtype)
+        host[: shape[0]] = data
+        host[shape[0] :] = 0
+        return host
+    if padded_rows(data) is None or data.shape[0] != shape[0]:
+        return data
+    whole = View._whole(data._storage)
+    if whole.shape[0] == rows:
+        return whole
+    return resolve(whole._storage, Plan(whole._layout, (), (Pick((0,), np.arange(rows), 0, "clip"),))).site

@@ -1,0 +1,1 @@
+"""The mutable state: storages, the kernel cache, and which trace and device each array belongs to."""

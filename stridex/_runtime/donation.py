@@ -1,0 +1,51 @@
+"""Calling a function that donates buffers, so that no storage is ever left holding a deleted one."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+
+import jax
+
+from stridex._runtime.storage import Storage
+
+
+def jit_is_disabled() -> bool:
+    """Then nothing is donated, and a function that does nothing hands back its operand's own buffer."""
+    disabled: bool = jax.config.jax_disable_jit  # type: ignore[attr-defined]
+    return disabled
+
+
+def make_private(storage: Storage) -> None:
+    """Before a donation: if anyone else may hold the buffer, go on with a copy."""
+    if storage.shared:
+        storage.hold(jax.device_put(storage.buffer, may_alias=False), shared=False)
+
+
+def exhaust(stores: Iterator[None], *, warm: bool) -> None:
+    """Run `stores`, a chain of C iterators that makes the call and then assigns its results.
+
+    No bytecode runs between the two, so Ctrl-C cannot come between them. The exception is a function's first call,
+    which goes through JAX's Python code: there the interrupt waits.
+    """
+    if warm:
+        any(stores)
+    else:
+        with _interrupts_deferred():
+            any(stores)
+
+
+@contextlib.contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    caught: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(caught[0], None)

@@ -1,0 +1,165 @@
+"""Compiled kernels: one jitted closure for each signature, in a bounded cache."""
+
+import math
+import os
+import threading
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import numpy as np
+from jax import lax
+
+from stridex._dtypes import ALL, NARROWED, DType
+from stridex._errors import PrecisionWarning
+from stridex._layout import Shape, check_rank
+from stridex._lowering import emit
+from stridex._lowering.coordinates import Address
+from stridex._lowering.elastic import Elastic
+from stridex._lowering.recipe import Recipe
+from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
+
+# Each kernel holds up to 1.6 MB and about ten memory maps, of the 65,530 that Linux allows a process.
+CACHE_SIZE = 2048
+
+# One operand: how it is read (None: whole), its buffer's shape, dtype and placement, and its indices' own specs.
+Spec: TypeAlias = "tuple[Recipe | Elastic | None, Shape, DType, Placement, tuple[Spec, ...]]"
+Options: TypeAlias = tuple[tuple[str, Any], ...]
+
+
+class Signature(NamedTuple):
+    """Everything that a kernel is specialised on. Lookups use a plain tuple of the same fields."""
+
+    function: Callable[..., Any]
+    options: Options
+    specs: tuple["Spec | None", ...]
+    writes: bool  # the first operand is passed unread, as (address, buffer), and the result replaces it
+    x64: bool
+    tracing: bool
+    device: Placement  # where the results must go
+    option_types: tuple[type, ...]  # because 1 == True == 1.0
+
+
+class Kernel:
+    """A jitted function of (buffers..., run-time integers), and how to call it."""
+
+    __slots__ = ("__weakref__", "call", "integer_dtype", "mesh", "warm", "widens")
+
+    def __init__(self, signature: Signature) -> None:
+        specs = list(_walk(signature.specs))
+        readers = [spec[0] for spec in specs if spec[0] is not None]
+        placements = [spec[3] for spec in specs]
+        dtypes = [spec[2] for spec in specs] + [v for _, v in signature.options if isinstance(v, np.dtype)]
+        self.integer_dtype = np.result_type(np.int32, *{reader.index_dtype for reader in readers})
+        wide = any(dtype in NARROWED for dtype in (*dtypes, self.integer_dtype))
+        self.widens = wide and not signature.x64 and not signature.tracing  # x64 must be on around the call
+        self.mesh = None if signature.device is not None else common_placement(placements)
+        self.warm = False
+        home = signature.device or next(filter(None, placements), None)
+        if not signature.tracing:
+            check_supported(home, dtypes)
+        elif self.integer_dtype in NARROWED and not signature.x64:
+            raise ValueError("an array of 2**31 elements or more needs x64 under a trace: use stridex.jit(f, x64=True)")
+        results = placements[0] if signature.writes else signature.device
+        options: dict[str, Any] = {}
+        if results is not None and not is_abstract(results) and not signature.tracing:
+            options["out_shardings"] = results
+        if signature.writes and not signature.tracing:
+            options["donate_argnums"] = 0
+        limit = _MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
+        self.call = jax.jit(_make_body(signature, limit), inline=True, **options)
+
+
+_MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
+
+_cache: OrderedDict[tuple[Any, ...], Kernel] = OrderedDict()
+_cache_lock = threading.Lock()
+
+
+def kernel_for(signature: tuple[Any, ...]) -> Kernel:
+    kernel = _cache.pop(signature, None)
+    if kernel is None:
+        kernel = Kernel(Signature(*signature))
+        with _cache_lock:
+            while len(_cache) >= CACHE_SIZE:
+                _cache.popitem(last=False)
+    _cache[signature] = kernel
+    return kernel
+
+
+def check_fits(shape: Shape, itemsize: int, limit: int = _MEMORY) -> None:
+    """Refuse what can never be allocated: XLA would report it late, or abort."""
+    check_rank(len(shape))
+    needed = math.prod(shape) * itemsize
+    if needed > limit:
+        raise MemoryError(f"cannot allocate {needed / 2**30:.3g} GiB for an array of shape {shape}")
+
+
+def warn_narrowed(dtype: DType) -> None:
+    warnings.warn(
+        f"a {dtype} array becomes {NARROWED[dtype]} inside this JAX transform, because x64 is off. To keep 64 bits, "
+        "use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1; "
+        f"to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
+        PrecisionWarning,
+        stacklevel=4,
+    )
+
+
+def _walk(specs: Sequence["Spec | None"]) -> Iterator[Spec]:
+    for spec in specs:
+        if spec is not None:
+            yield spec
+            yield from _walk(spec[4])
+
+
+def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
+    function, specs, writes = signature.function, signature.specs, signature.writes
+    options = dict(signature.options)
+    narrows = signature.tracing and not signature.x64
+    if narrows:
+        options = {name: NARROWED.get(v, v) if isinstance(v, np.dtype) else v for name, v in options.items()}
+    count = sum(spec[0].width for spec in _walk(specs) if spec[0] is not None)
+
+    def body(*arguments: jax.Array) -> Any:
+        buffers = iter(arguments)
+        packed = arguments[-1] if count else None
+        integers = iter([] if packed is None else [packed] if count == 1 else lax.split(packed, [1] * count))
+
+        def locate(spec: Spec) -> tuple[Address | None, jax.Array]:
+            reader, buffer = spec[0], next(buffers)
+            if narrows and buffer.dtype in NARROWED:
+                buffer = lax.convert_element_type(buffer, NARROWED[buffer.dtype])
+            if reader is None:
+                return None, buffer
+            numbers = [next(integers).reshape(()) for _ in range(reader.width)]
+            if isinstance(reader, Elastic):
+                return reader.address(buffer.shape, numbers), buffer
+            return Address(reader, numbers[0] if numbers else None, [read(index) for index in spec[4]]), buffer
+
+        def read(spec: "Spec | None") -> Any:
+            if spec is None:
+                return None
+            address, buffer = locate(spec)
+            return buffer if address is None else emit.read(address, buffer)
+
+        if writes:
+            assert specs[0] is not None
+            address, buffer = locate(specs[0])
+            if address is not None and address.recipe.writes_by == "gather":
+                check_fits(address.recipe.shape, buffer.dtype.itemsize, limit)
+            result = function(address, buffer, *map(read, specs[1:]), **options)
+        else:
+            result = function(*map(read, specs), **options)
+        return tuple(finish(r) for r in result) if isinstance(result, (tuple, list)) else finish(result)
+
+    def finish(result: Any) -> jax.Array:
+        result = jax.numpy.asarray(result)
+        if result.dtype not in ALL:
+            raise TypeError(f"stridex holds booleans and numbers, but the result has dtype {result.dtype}")
+        check_fits(result.shape, result.dtype.itemsize, limit)
+        return lax.convert_element_type(result, result.dtype)  # a weak type would stay with the buffer
+
+    body.__name__ = body.__qualname__ = getattr(function, "__name__", "kernel").lstrip("_")
+    return body

@@ -1,0 +1,178 @@
+"""Run a function of arrays as one cached kernel, with the reading of views folded in, and donate for writes."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from itertools import starmap
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from stridex._dtypes import NARROWED
+from stridex._errors import escaped_array
+from stridex._indexing.selection import Pattern, Picker, Pin
+from stridex._layout import Layout
+from stridex._lowering.elastic import Elastic
+from stridex._lowering.recipe import Recipe, lower_pattern
+from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
+from stridex._runtime.kernels import Kernel, Options, Spec, kernel_for, warn_narrowed
+from stridex._runtime.placement import Placement
+from stridex._runtime.storage import Storage, View
+from stridex._runtime.tracing import current_trace
+
+
+class Site(NamedTuple):
+    """Elements of a storage, lowered and ready to be read or written."""
+
+    storage: Storage
+    reader: Recipe | Elastic
+    integers: tuple[int, ...]
+    indices: tuple["Operand", ...]
+
+
+# A host array must be one that nobody else can change: JAX reads its arguments late.
+Operand: TypeAlias = View | Site | NDArray[Any] | None
+
+_x64 = jax.enable_x64
+_new_tuple = tuple.__new__
+
+
+def locate(
+    storage: Storage,
+    layout: Layout,
+    pins: tuple[Pin, ...],
+    selection: tuple[Any, ...] = ((), (), 0, True),
+    indices: tuple[Operand, ...] = (),
+) -> Site:
+    """Lower a view of `storage`. `selection` holds the pickers, batch, position and distinctness of a `Pattern`."""
+    shape, strides, offset = layout
+    for pin in pins:
+        selection = ((*selection[0], Picker((len(shape),), (), pin.mode, pin.period)), *selection[1:])
+        shape += (pin.length,)
+        strides += (pin.stride,)
+        indices += (pin.position,)
+    pattern = _new_tuple(Pattern, (shape, strides, *selection))
+    recipe, corner = lower_pattern(storage.layout[0], pattern, offset, storage.sharded)
+    return _new_tuple(Site, (storage, recipe, (corner,) if recipe.width else (), indices))
+
+
+def run(
+    function: Callable[..., Any], operands: Sequence[Operand], options: Options = (), device: Placement = None
+) -> Any:
+    """`function(*values, **options)` as a new storage, or a tuple of them."""
+    trace = current_trace()
+    arguments: list[Any] = []
+    integers: list[int] = []
+    specs = tuple([_describe(operand, arguments, integers) for operand in operands])
+    types = tuple([type(value) for _, value in options])
+    kernel = kernel_for((function, options, specs, False, _x64.value, trace is not None, device, types))
+    result = _locked(_read, kernel, arguments, integers, trace)
+    shared = trace is not None or jit_is_disabled()
+    if type(result) is tuple:
+        return tuple([Storage(buffer, trace, shared=shared) for buffer in result])
+    return Storage(result, trace, shared=shared)
+
+
+def run_in_place(
+    function: Callable[..., Any], target: Site, operands: Sequence[Operand], options: Options = ()
+) -> None:
+    """Replace the target's buffer by `function(address, buffer, *values, **options)`."""
+    trace = current_trace()
+    arguments: list[Any] = []
+    integers: list[int] = []
+    specs = tuple([_describe(operand, arguments, integers) for operand in (target, *operands)])
+    storage = target.storage
+    if trace is None and any([argument is storage for argument in arguments[1:]]):
+        # A donated buffer cannot be passed again, and reading first is what makes overlap safe.
+        target = target._replace(indices=tuple(_apart(index, storage) for index in target.indices))
+        return run_in_place(function, target, [_apart(operand, storage) for operand in operands], options)
+    kernel = kernel_for((function, options, specs, True, _x64.value, trace is not None, None, ()))
+    _locked(_write, kernel, arguments, integers, trace)
+
+
+def identity(value: jax.Array) -> jax.Array:
+    return value
+
+
+def _apart(operand: Operand, storage: Storage) -> Operand:
+    source = operand.storage if isinstance(operand, Site) else getattr(operand, "_storage", None)
+    return View._whole(run(identity, [operand])) if source is storage else operand
+
+
+def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> "Spec | None":
+    """The static half of an operand. Its storage or host array goes to `arguments`, its offsets to `integers`."""
+    if type(operand) is np.ndarray:
+        arguments.append(operand)
+        return None, operand.shape, operand.dtype, None, ()
+    if operand is None:
+        return None
+    if type(operand) is not Site:
+        storage = operand._storage
+        if operand._layout == storage.layout and not operand._pins:
+            arguments.append(storage)
+            return None, storage.layout[0], storage.dtype, storage.placement, ()
+        operand = locate(storage, operand._layout, operand._pins)
+    storage, reader, numbers, indices = operand
+    arguments.append(storage)
+    integers += numbers
+    if indices:
+        indices = tuple([_describe(index, arguments, integers) for index in indices])
+    return reader, storage.layout[0], storage.dtype, storage.placement, indices
+
+
+def _locked(action: Callable[..., Any], kernel: Kernel, arguments: list[Any], integers: list[int], trace: Any) -> Any:
+    """Call `action` with every storage locked, in one global order, and with x64 on if the kernel needs it."""
+    if integers:
+        arguments.append(np.array(integers if len(integers) > 1 else integers[0], kernel.integer_dtype))
+    storages = [argument for argument in arguments if type(argument) is Storage]
+    if 0 < len(storages) <= 2 and not kernel.widens:
+        first, last = storages[0], storages[-1]
+        if id(first) > id(last):
+            first, last = last, first
+        with first.lock, last.lock:
+            return action(kernel, arguments, storages, trace)
+    with contextlib.ExitStack() as stack:
+        if kernel.widens:
+            stack.enter_context(_x64(True))
+        for storage in sorted(storages, key=id):
+            stack.enter_context(storage.lock)
+        return action(kernel, arguments, storages, trace)
+
+
+def _buffers(kernel: Kernel, arguments: list[Any]) -> list[Any]:
+    if kernel.mesh is None:
+        return [a.buffer if type(a) is Storage else a for a in arguments]
+    return [
+        a if type(a) is not Storage else a.buffer if a.sharded or a.traced else jax.device_put(a.buffer, kernel.mesh)
+        for a in arguments
+    ]
+
+
+def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Any) -> Any:
+    for storage in storages:
+        if trace is not None:
+            storage.begin_read(trace)
+            if storage.dtype in NARROWED and not _x64.value and type(storage.buffer) is not np.ndarray:
+                warn_narrowed(storage.dtype)
+        elif storage.traced:
+            raise escaped_array()
+    return kernel.call(*_buffers(kernel, arguments))
+
+
+def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Any) -> None:
+    target = storages[0]
+    target.begin_write(trace)
+    if trace is not None or jit_is_disabled():
+        target.hold(_read(kernel, arguments, storages, trace), shared=True)
+        return
+    for storage in storages:
+        if storage.traced:
+            raise escaped_array()
+    make_private(target)
+    exhaust(
+        map(setattr, (target,), ("buffer",), starmap(kernel.call, (_buffers(kernel, arguments),))), warm=kernel.warm
+    )
+    kernel.warm = True
+    if target.placement is None and len(storages) > 1 and any([storage.placement for storage in storages]):
+        target.hold(target.buffer, shared=False)  # it has followed a pinned operand to its device

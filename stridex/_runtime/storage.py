@@ -1,0 +1,141 @@
+"""The one mutable cell, and the views onto it."""
+
+import itertools
+from _thread import RLock
+from typing import Any, ClassVar, Self
+
+import jax
+import numpy as np
+
+from stridex._dtypes import DType
+from stridex._errors import captured_write, escaped_array
+from stridex._indexing.selection import Pin
+from stridex._layout import Layout, Shape, contiguous
+from stridex._runtime.placement import Placement, traced_placement
+from stridex._runtime.tracing import current_trace, note_read
+
+_Tracer = jax.core.Tracer
+_new = object.__new__
+next_serial = itertools.count().__next__
+
+
+class Storage:
+    """An N-d buffer, replaced on every write. Take `lock` to use `buffer`: a write may donate it at any time."""
+
+    __slots__ = (
+        "__weakref__",
+        "buffer",
+        "dtype",
+        "layout",
+        "lock",
+        "owner",
+        "padded",
+        "placement",
+        "scalar",
+        "serial",
+        "sharded",
+        "shared",
+        "traced",
+        "version",
+    )
+
+    def __init__(self, buffer: Any, owner: object | None, *, shared: bool) -> None:
+        self.layout: Layout = contiguous(buffer.shape)
+        self.dtype: DType = buffer.dtype
+        self.lock = RLock()
+        self.owner = owner  # the trace that may write to it; None for the top level
+        self.serial = next_serial()  # tells an array that a function captured from one that it made
+        self.version = 0
+        self.scalar = False  # stands for a NumPy scalar: in-place operators rebind
+        self.padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
+        self.hold(buffer, shared=shared)
+
+    def hold(self, buffer: Any, *, shared: bool) -> None:
+        """Make `buffer` the contents: a JAX array, a tracer, or a host array that nobody else has."""
+        self.shared = True  # someone else may hold the buffer, so it must not be donated
+        self.buffer = buffer
+        self.traced = isinstance(buffer, _Tracer)
+        placement: Placement = None
+        if self.traced:
+            placement = traced_placement(buffer)
+        elif getattr(buffer, "committed", False):
+            placement = buffer.sharding
+        self.placement = placement
+        self.sharded = placement is not None and placement.num_devices > 1
+        self.shared = shared or self.traced or type(buffer) is np.ndarray
+
+    def begin_read(self, trace: object | None) -> None:
+        """Call with the lock held, before the buffer is used under `trace`."""
+        if trace is None:
+            if self.traced:
+                raise escaped_array()
+        else:
+            self.shared = True  # the trace may keep the buffer as a constant or a residual
+            note_read(self, self.version)
+
+    def check_write(self, trace: object | None) -> None:
+        if trace is None:
+            if self.traced:
+                raise escaped_array()
+        elif self.owner is None or self.owner != trace:
+            raise captured_write()
+
+    def begin_write(self, trace: object | None) -> None:
+        self.check_write(trace)
+        self.version += 1
+
+    def export(self) -> Any:
+        """The buffer, for someone who will keep it."""
+        with self.lock:
+            self.begin_read(current_trace())
+            self.shared = True
+            return self.buffer
+
+
+class View:
+    """A storage seen through a layout: the data of an `Array`, without its methods."""
+
+    __slots__ = ("__weakref__", "_base", "_layout", "_pins", "_storage", "_writeable")
+
+    _storage: Storage
+    _layout: Layout
+    _pins: tuple[Pin, ...]
+    _writeable: bool
+    _base: Self | None
+    _deferred: ClassVar[Any] = None  # set on a selection by a traced mask, which has no layout
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis."""
+        return self._layout[0]
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the elements, as a `numpy.dtype`."""
+        return self._storage.dtype
+
+    @classmethod
+    def _whole(cls, storage: Storage) -> Self:
+        view = _new(cls)
+        view._storage = storage
+        view._layout = storage.layout
+        view._pins = ()
+        view._writeable = True
+        view._base = None
+        return view
+
+    def _derive(self, layout: Layout, *, writeable: bool = True) -> Self:
+        """Another view onto the same storage."""
+        view = _new(type(self))
+        view._storage = self._storage
+        view._layout = layout
+        view._pins = self._pins
+        view._writeable = writeable and self._writeable
+        view._base = self if self._base is None else self._base
+        return view
+
+    def _is_whole(self) -> bool:
+        return self._layout == self._storage.layout and not self._pins
+
+    def _is_traced(self) -> bool:
+        return self._storage.traced or bool(self._pins)

@@ -1,0 +1,6 @@
+"""Arrays under JAX's transforms."""
+
+from stridex._transforms import pytree
+from stridex._transforms.jit import jit
+
+__all__ = ["jit", "pytree"]

@@ -1,0 +1,56 @@
+"""An array is a pytree with one leaf, its logical value, so JAX's own transforms take it by value."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._array import Array
+from stridex._dtypes import ALL, NARROWED, x64_enabled
+from stridex._layout import Layout
+from stridex._ops.transfer import adopt, to_jax
+from stridex._runtime.kernels import warn_narrowed
+from stridex._runtime.storage import Storage
+from stridex._runtime.tracing import current_trace
+
+
+def _flatten(x: Array) -> tuple[tuple[Any], None]:
+    storage = x._storage
+    if not isinstance(storage, Storage):
+        return (storage.leaf,), None
+    leaf = storage.export() if x._is_whole() else to_jax(x)
+    if leaf.dtype in NARROWED and not x64_enabled() and type(leaf) is not np.ndarray:
+        # Here and not in unflatten, because a loop's carry must leave with the dtype that it came with.
+        warn_narrowed(leaf.dtype)
+        leaf = jax.lax.convert_element_type(leaf, NARROWED[leaf.dtype])
+    return (leaf,), None
+
+
+class _Opaque:
+    """Stands for the storage when JAX fills a tree with things that are no arrays: specs, axes, shapes or `None`."""
+
+    traced = False
+
+    def __init__(self, leaf: Any) -> None:
+        self.leaf = self.buffer = leaf
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "dtype":
+            return self.leaf.dtype
+        raise TypeError(f"this Array stands for {self.leaf!r} in a pytree, and has no values")
+
+
+def _unflatten(_: None, leaves: Any) -> Array:
+    (leaf,) = leaves
+    if isinstance(leaf, jax.Array) and leaf.dtype in ALL:
+        return adopt(Array, leaf)
+    if type(leaf) is np.ndarray and leaf.dtype in ALL:
+        return Array._whole(Storage(leaf.copy(), current_trace(), shared=True))
+    x = object.__new__(Array)
+    x._storage = _Opaque(leaf)  # type: ignore[assignment]
+    x._layout = Layout(getattr(leaf, "shape", ()), (), 0)
+    x._pins, x._writeable, x._base = (), False, None
+    return x
+
+
+jax.tree_util.register_pytree_node(Array, _flatten, _unflatten)

@@ -1,0 +1,17 @@
+"""Settings for every test: 64 bits on, four CPU devices, and seeded property tests."""
+
+import os
+
+import jax
+from hypothesis import HealthCheck, settings
+
+jax.config.update("jax_enable_x64", os.environ.get("JAX_ENABLE_X64", "1") == "1")
+jax.config.update("jax_num_cpu_devices", 4)
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile(
+    "long", settings.get_profile("quick"), max_examples=int(os.environ.get("EXAMPLES", "2000")), derandomize=False
+)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
