@@ -65,6 +65,7 @@ def run_pytest(options: argparse.Namespace, extra: list[str], scratch: Path) -> 
     }
     command = [
         *(sys.executable, "-m", "pytest", "-q", "-rfEs", "-p", "no:cacheprovider", "--disable-deadline"),
+        "--disable-warnings",  # the suite warns of each sentence in the standard that it cannot parse
         # Without these, the suite would pick up any skips.txt or xfails.txt that lies in the checkout.
         f"--skips-file={os.devnull}",
         f"--xfails-file={os.devnull}",

@@ -9,18 +9,18 @@ import operator
 from typing import Literal, NamedTuple
 
 from numpy.linalg import LinAlgError
-from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, call_many
-from stridex._namespace.views import matrix_transpose
-from stridex._runtime.tracing import is_tracing
 
 from stridex import _dtypes
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array, call, call_many
 from stridex._dtypes import DType, DTypeLike
 from stridex._layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._math import matrices, products
 from stridex._namespace import views
 from stridex._namespace.linear_algebra import matmul, tensordot, vecdot
-from stridex._namespace.operands import accumulator_dtype, index_dtype, promote, require_rank
+from stridex._namespace.operands import accumulator_dtype, index_dtype, promote, real_parameter, require_rank
+from stridex._namespace.views import matrix_transpose
+from stridex._runtime.tracing import is_tracing
 
 __all__ = [
     "LinAlgError",
@@ -196,7 +196,8 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
 def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; by default `rtol` is `max(M, N) * eps`."""
     x = _matrices("matrix_rank", x)
-    return call(matrices.rank, x, rtol, dtype=_factor_dtype(x), index_dtype=index_dtype())
+    dtype = _factor_dtype(x)
+    return call(matrices.rank, x, real_parameter(rtol, dtype), dtype=dtype, index_dtype=index_dtype())
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -210,7 +211,8 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """The pseudo-inverse, dropping singular values up to `rtol` times the largest; by default `max(M, N) * eps`."""
     x = _matrices("pinv", x)
-    return call(matrices.pinv, x, rtol, dtype=_factor_dtype(x))
+    dtype = _factor_dtype(x)
+    return call(matrices.pinv, x, real_parameter(rtol, dtype), dtype=dtype)
 
 
 def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:

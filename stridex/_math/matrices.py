@@ -12,6 +12,7 @@ from jax import lax
 from stridex._dtypes import DType
 from stridex._math.arithmetic import absolute, widen
 from stridex._math.products import matmul
+from stridex._math.reductions import largest, smallest
 
 
 def _hermitian(x: jax.Array, upper: bool = False) -> jax.Array:
@@ -131,9 +132,9 @@ def vector_norm(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: flo
     x = widen(x.astype(dtype))
     size = absolute(x)
     if ord == math.inf:
-        result = jnp.max(size, axis, keepdims=keepdims, initial=0)
+        result = largest(size, axis=axis, keepdims=keepdims) if x.size else jnp.sum(size, axis, keepdims=keepdims)
     elif ord == -math.inf:
-        result = jnp.min(size, axis, keepdims=keepdims)
+        result = smallest(size, axis=axis, keepdims=keepdims)
     elif ord == 0:
         result = jnp.sum(x != 0, axis, keepdims=keepdims)
     elif ord == 1:

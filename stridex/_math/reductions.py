@@ -73,9 +73,12 @@ def _extreme(x: jax.Array, axis: Axis, keepdims: bool, where: jax.Array | None, 
         result = lax.complex(real, _extreme(x.imag, axis, True, tied if where is None else tied & where, highest))
         return result if keepdims else jnp.squeeze(result, axis)
     low, high = _limits(x.dtype)
-    if highest:
-        return jnp.max(_select(x, where, low), axis, keepdims=keepdims)
-    return jnp.min(_select(x, where, high), axis, keepdims=keepdims)
+    x = _select(x, where, low if highest else high)
+    result = (jnp.max if highest else jnp.min)(x, axis, keepdims=keepdims)
+    if kind(x.dtype) != "f":
+        return result
+    # On a CPU, XLA hands long reductions to a library whose maximum skips NaN.
+    return jnp.where(jnp.any(jnp.isnan(x), axis, keepdims=keepdims), jnp.nan, result)
 
 
 def _limits(dtype: DType) -> tuple[float, float]:

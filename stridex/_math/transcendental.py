@@ -23,6 +23,11 @@ def _join(plain: Kernel, on_complex: Kernel, on_real: Kernel | None = None) -> K
     return kernel
 
 
+def _plain_acosh(x: jax.Array) -> jax.Array:
+    """JAX's derivative of complex `acosh` has the wrong sign in the left half plane; this formula's is right."""
+    return jnp.log(x + jnp.sqrt(x + 1) * jnp.sqrt(x - 1)) if kind(x.dtype) == "c" else jnp.acosh(x)
+
+
 def _log2(x: jax.Array) -> jax.Array:
     """Exact at powers of two, which `log(x) / log(2)` is not: `ceil(log2(n))` depends on it."""
     result = jnp.log2(widen(x))
@@ -57,7 +62,7 @@ def _complex_log10(z: jax.Array) -> jax.Array:
 
 
 acos = _join(jnp.acos, complex_plane.acos)
-acosh = _join(jnp.acosh, complex_plane.acosh)
+acosh = _join(_plain_acosh, complex_plane.acosh)
 asin = _join(jnp.asin, complex_plane.asin)
 asinh = _join(jnp.asinh, complex_plane.asinh)
 atan = _join(jnp.atan, complex_plane.atan)

@@ -1,24 +1,7 @@
 """The Array API standard, one module for each chapter."""
 
-from stridex._namespace.conversion import asarray, astype, from_dlpack
-from stridex._namespace.indexing import nonzero, take, take_along_axis
-from stridex._namespace.views import (
-    broadcast_arrays,
-    broadcast_to,
-    diagonal,
-    expand_dims,
-    flip,
-    matrix_transpose,
-    moveaxis,
-    permute_dims,
-    ravel,
-    reshape,
-    squeeze,
-    swapaxes,
-    unstack,
-)
-
 from stridex._namespace.constants import e, inf, nan, newaxis, pi
+from stridex._namespace.conversion import asarray, astype, from_dlpack
 from stridex._namespace.creation import (
     arange,
     empty,
@@ -126,6 +109,7 @@ from stridex._namespace.elementwise import (
     tanh,
     trunc,
 )
+from stridex._namespace.indexing import nonzero, take, take_along_axis
 from stridex._namespace.inspection import __array_namespace_info__
 from stridex._namespace.linear_algebra import matmul, tensordot, vecdot
 from stridex._namespace.manipulation import broadcast_shapes, concat, repeat, roll, stack, tile
@@ -134,6 +118,21 @@ from stridex._namespace.sets import isin, unique_all, unique_counts, unique_inve
 from stridex._namespace.sorting import argsort, sort
 from stridex._namespace.statistical import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
 from stridex._namespace.utility import all, any, diff
+from stridex._namespace.views import (
+    broadcast_arrays,
+    broadcast_to,
+    diagonal,
+    expand_dims,
+    flip,
+    matrix_transpose,
+    moveaxis,
+    permute_dims,
+    ravel,
+    reshape,
+    squeeze,
+    swapaxes,
+    unstack,
+)
 
 __array_api_version__ = "2025.12"
 

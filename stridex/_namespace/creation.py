@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, call_many, create
 
 from stridex import _dtypes
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array, call, call_many, create
 from stridex._dtypes import DType, DTypeLike
 from stridex._layout import Shape, broadcast_shapes, normalize_shape
 from stridex._math.arithmetic import divide, rounded, widen

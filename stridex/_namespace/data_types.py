@@ -6,9 +6,9 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from stridex._array import ArrayLike
 
 from stridex import _dtypes
+from stridex._array import ArrayLike
 from stridex._dtypes import DType, DTypeLike
 from stridex._namespace.operands import is_python_scalar
 

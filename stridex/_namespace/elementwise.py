@@ -3,9 +3,9 @@
 import builtins
 
 import numpy as np
+
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, elementwise
-
 from stridex._dtypes import kind
 from stridex._math import elementwise as ufuncs
 

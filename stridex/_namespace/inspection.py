@@ -3,12 +3,12 @@
 from typing import Any
 
 import jax
-from stridex._runtime.placement import default_device
-from stridex._runtime.tracing import is_tracing
 
 from stridex import _dtypes
 from stridex._dtypes import DType
 from stridex._namespace.data_types import Kind, isdtype
+from stridex._runtime.placement import default_device
+from stridex._runtime.tracing import is_tracing
 
 _STANDARD_DTYPES = {dtype.name: dtype for dtype in _dtypes.ALL if dtype not in (_dtypes.float16, _dtypes.bfloat16)}
 

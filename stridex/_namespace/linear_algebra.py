@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from stridex._array import Array, ArrayLike
 from stridex._call import call
-
 from stridex._layout import broadcast_shapes, normalize_axes, normalize_axis
 from stridex._math import products
 from stridex._namespace.operands import one_or_many, promote

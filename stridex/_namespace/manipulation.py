@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, require_concrete
 
 from stridex import _dtypes, _layout
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array, call, require_concrete
 from stridex._dtypes import DType
 from stridex._layout import Axes, Shape, normalize_axis, normalize_shape
 from stridex._namespace.operands import non_negative, one_or_many

@@ -4,10 +4,10 @@ import operator
 from typing import Any, SupportsIndex, TypeGuard
 
 import numpy as np
-from stridex._array import Array, ArrayLike
-from stridex._call import as_array
 
 from stridex import _dtypes
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array
 from stridex._dtypes import DType, DTypeLike, Scalar
 
 
@@ -29,6 +29,14 @@ def promote(*operands: ArrayLike, widen_integers: bool = False) -> tuple[DType, 
         if not widen_integers:
             raise
     return promote(*(x if isinstance(x, Array) else np.asarray(x) for x in values))
+
+
+def real_parameter(value: Any, dtype: DType) -> Any:
+    """A number that goes with data of the inexact `dtype`, with as many bits as they have whatever the default is."""
+    if not is_python_scalar(value):
+        return value
+    wide = dtype in (_dtypes.float64, _dtypes.complex128)
+    return _dtypes.convert_scalar(value, _dtypes.float64 if wide else _dtypes.float32)
 
 
 def index_dtype() -> DType:

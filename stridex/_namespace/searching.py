@@ -2,10 +2,9 @@
 
 from typing import Literal
 
+from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, elementwise, reduce
-
-from stridex import _dtypes
 from stridex._layout import Axes, normalize_axis
 from stridex._math import ordering, reductions
 from stridex._math.elementwise import WHERE

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, call_many, require_concrete
-
 from stridex._math import ordering
 from stridex._namespace.operands import index_dtype, promote
 

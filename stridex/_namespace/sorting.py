@@ -2,11 +2,10 @@
 
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call
-from stridex._namespace.views import ravel
-
 from stridex._layout import normalize_axis
 from stridex._math import ordering
 from stridex._namespace.operands import index_dtype
+from stridex._namespace.views import ravel
 
 
 def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:

@@ -1,13 +1,12 @@
 """The standard's statistical functions."""
 
+from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, reduce
-
-from stridex import _dtypes
 from stridex._dtypes import DTypeLike
 from stridex._layout import Axes, normalize_axis
 from stridex._math import reductions
-from stridex._namespace.operands import accumulator_dtype
+from stridex._namespace.operands import accumulator_dtype, real_parameter
 
 
 def _running(x: ArrayLike, axis: int | None, dtype: DTypeLike | None, include_initial: bool, multiply: bool) -> Array:
@@ -17,6 +16,12 @@ def _running(x: ArrayLike, axis: int | None, dtype: DTypeLike | None, include_in
     axis = 0 if axis is None else normalize_axis(axis, x.ndim or 1)
     dtype = accumulator_dtype(x, dtype)
     return call(reductions.running, x, axis=axis, dtype=dtype, multiply=multiply, include_initial=bool(include_initial))
+
+
+def _variance(x: ArrayLike, axis: Axes, correction: float, keepdims: bool, root: bool) -> Array:
+    x = as_array(x)
+    dtype = _dtypes.to_inexact(x.dtype)
+    return reduce(reductions.variance, x, axis, keepdims, real_parameter(correction, dtype), dtype=dtype, root=root)
 
 
 def cumulative_prod(
@@ -61,8 +66,7 @@ def prod(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, 
 
 def std(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
     """Standard deviation over `axis`: the square root of `var`."""
-    x = as_array(x)
-    return reduce(reductions.variance, x, axis, keepdims, correction, dtype=_dtypes.to_inexact(x.dtype), root=True)
+    return _variance(x, axis, correction, keepdims, root=True)
 
 
 def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
@@ -81,5 +85,4 @@ def var(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims
     >>> xp.var(xp.asarray([1.0, 3.0]), correction=1)
     Array(2., dtype=float32)
     """
-    x = as_array(x)
-    return reduce(reductions.variance, x, axis, keepdims, correction, dtype=_dtypes.to_inexact(x.dtype))
+    return _variance(x, axis, correction, keepdims, root=False)

@@ -2,9 +2,9 @@
 
 import jax
 import jax.numpy as jnp
+
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, reduce
-
 from stridex._dtypes import DType
 from stridex._layout import Axes, normalize_axis
 from stridex._math import reductions

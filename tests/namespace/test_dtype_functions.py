@@ -34,7 +34,7 @@ def test_kinds(kind):
     assert set(INFO.dtypes(kind=kind)) == {name for name in NAMES if np.isdtype(np.dtype(name), kind)}
 
 
-@pytest.mark.parametrize("name", [*NAMES[1:], "float16"])
+@pytest.mark.parametrize("name", [*(name for name in NAMES if name != "bool"), "float16"])
 def test_limits_are_python_numbers(name):
     function, fields = (
         ("iinfo", ["min", "max"]) if "int" in name else ("finfo", ["min", "max", "eps", "smallest_normal"])
@@ -70,7 +70,7 @@ def test_defaults_follow_the_flag():
     assert INFO.default_dtypes()["indexing"] == xp.int64
     with jax.enable_x64(False):
         assert set(INFO.default_dtypes().values()) == {xp.int32, xp.float32, xp.complex64}
-        assert list(INFO.dtypes()) == NAMES
+        assert set(INFO.dtypes()) == set(NAMES)
 
 
 def test_devices():

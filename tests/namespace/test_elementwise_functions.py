@@ -7,48 +7,14 @@ from namespace_cases import as_view, assert_close, compare, sample
 
 import stridex as xp
 
-ANALYTIC = [
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atanh",
-    "cos",
-    "cosh",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-]
-UNARY = [
-    "abs",
-    "conj",
-    "imag",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "logical_not",
-    "negative",
-    "positive",
-    "real",
-    "round",
-    "sign",
-    "square",
-]
+CIRCULAR = ["acos", "asin", "atan", "cos", "sin", "tan"]
+ANALYTIC = [*CIRCULAR, *(f"{name}h" for name in CIRCULAR), "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt"]
+PREDICATES = ["isfinite", "isinf", "isnan", "logical_not"]
+UNARY = [*PREDICATES, "abs", "conj", "imag", "negative", "positive", "real", "round", "sign", "square"]
 REAL_UNARY = ["ceil", "floor", "signbit", "trunc"]
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
-BINARY = [
-    *COMPARISONS,
-    *["add", "subtract", "multiply", "divide", "maximum", "minimum", "logical_and", "logical_or", "logical_xor"],
-]
+LOGICAL = ["logical_and", "logical_or", "logical_xor"]
+BINARY = [*COMPARISONS, *LOGICAL, "add", "subtract", "multiply", "divide", "maximum", "minimum"]
 REAL_BINARY = ["atan2", "copysign", "floor_divide", "hypot", "logaddexp", "nextafter", "pow", "remainder"]
 BITWISE = ["bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"]
 
@@ -109,7 +75,7 @@ def test_complex_plane_with_cuts_and_special_values(name):
             shifted = z.copy()
             shifted.real += 1
             plain = np.log(shifted) if name == "log1p" else np.exp(z) - 1
-        expected = np.where(abs(z) < 1e-8, z + z * z / (-2 if name == "log1p" else 2), plain)
+            expected = np.where(abs(z) < 1e-8, z + z * z / (-2 if name == "log1p" else 2), plain)
     np.testing.assert_allclose(actual[finite], expected[finite], rtol=1e-12, atol=1e-300)
     if name == "acosh":  # C99 gives NaN for both parts; the standard keeps the angle
         expected.imag[(z.real == 0) & np.isnan(z.imag)] = np.pi / 2
