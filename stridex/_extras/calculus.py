@@ -1,0 +1,87 @@
+"""Running totals under NumPy's names, and finite differences."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from stridex import _namespace as xp
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array, call_many
+from stridex._dtypes import DType, DTypeLike, convert_scalar, to_inexact
+from stridex._layout import Axes, normalize_axes
+
+
+def along(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
+    """NumPy's reading of one optional axis: None flattens, and a 0-d array counts as 1-d."""
+    x = as_array(x)
+    if axis is None or x.ndim == 0:
+        return xp.ravel(x), 0 if axis is None else axis
+    return x, axis
+
+
+def cumsum(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
+    """Running sum along `axis`, or along the flattened array.
+
+    >>> xp.cumsum(xp.asarray([[1, 2], [3, 4]]))
+    Array([ 1,  3,  6, 10], dtype=int32)
+    """
+    x, axis = along(x, axis)
+    return xp.cumulative_sum(x, axis=axis, dtype=dtype)
+
+
+def cumprod(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
+    """Running product along `axis`, or along the flattened array."""
+    x, axis = along(x, axis)
+    return xp.cumulative_prod(x, axis=axis, dtype=dtype)
+
+
+def gradient(x: ArrayLike, /, *spacings: Any, axis: Axes = None, edge_order: int = 1) -> Array | tuple[Array, ...]:
+    """Central differences along each of `axis`: one array for one axis, else a tuple.
+
+    A spacing is a scalar step or a vector of coordinates: none, one scalar for all axes, or one for each.
+
+    >>> xp.gradient(xp.asarray([0.0, 1.0, 4.0, 9.0]), edge_order=2)
+    Array([0., 2., 4., 6.], dtype=float32)
+    """
+    x = as_array(x)
+    axes = normalize_axes(axis, x.ndim)
+    dtype = to_inexact(x.dtype)
+    real = jnp.finfo(dtype).dtype
+    steps = [convert_scalar(s, real) if isinstance(s, int | float) else as_array(s) for s in spacings or (1,)]
+    if len(steps) == 1 and steps[0].ndim == 0:
+        steps *= len(axes)
+    if len(steps) != len(axes):
+        raise TypeError(f"gradient takes one scalar spacing or one spacing for each of {len(axes)} axes")
+    if edge_order not in (1, 2):
+        raise ValueError(f"edge_order must be 1 or 2, got {edge_order}")
+    for step, along_axis in zip(steps, axes, strict=True):
+        length = x.shape[along_axis]
+        if length <= edge_order:
+            raise ValueError(f"gradient needs at least {edge_order + 1} elements along axis {along_axis}, got {length}")
+        if step.shape not in ((), (length,)):
+            raise ValueError(f"a spacing is a scalar or has the axis's length, {length}; got shape {step.shape}")
+    results = call_many(_gradients, x, *steps, axes=axes, edge_order=edge_order, dtype=dtype)
+    return results[0] if len(results) == 1 else results
+
+
+def _gradients(
+    x: jax.Array, *steps: jax.Array, axes: tuple[int, ...], edge_order: int, dtype: DType
+) -> list[jax.Array]:
+    results = []
+    for step, axis in zip(steps, axes, strict=True):
+        values = jnp.moveaxis(x.astype(dtype), axis, -1)
+        step = step if jnp.issubdtype(step.dtype, jnp.inexact) else step.astype(dtype)
+        widths = jnp.diff(step) if step.ndim else jnp.full(values.shape[-1] - 1, step)
+        slopes = jnp.diff(values) / widths
+        # The parabola through three neighbours has this half second derivative.
+        bend = jnp.diff(slopes) / (widths[:-1] + widths[1:])
+        if step.ndim:
+            inner = slopes[..., :-1] + bend * widths[:-1]
+        else:
+            inner = (values[..., 2:] - values[..., :-2]) / (2 * step)
+        first, last = slopes[..., :1], slopes[..., -1:]
+        if edge_order == 2:
+            first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]
+        results.append(jnp.moveaxis(jnp.concat([first, inner, last], axis=-1), -1, axis).astype(dtype))
+    return results

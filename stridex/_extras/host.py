@@ -1,0 +1,22 @@
+"""Reading small values on the host, to validate them or to make them static options."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._array import Array
+
+
+def peek(value: object) -> np.ndarray[Any, Any] | None:
+    """`value` as a NumPy array, or None while it is traced."""
+    if isinstance(value, Array):
+        value = value.to_jax()
+    return None if isinstance(value, jax.core.Tracer) else np.asarray(value)
+
+
+def frozen(value: Any) -> Any:
+    """`value` with every array and list in it made a tuple of Python numbers, which can key a kernel."""
+    if isinstance(value, Array | np.ndarray | np.generic | jax.Array):
+        value = value.tolist()
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple | range) else value

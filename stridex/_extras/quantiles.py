@@ -1,0 +1,127 @@
+"""Medians and quantiles, by each of NumPy's methods."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+
+from stridex._array import Array, ArrayLike
+from stridex._call import as_array, call
+from stridex._dtypes import DType, convert_scalar, default_dtype, float64, kind, result_type, to_inexact
+from stridex._extras.host import peek
+from stridex._layout import Axes, normalize_axes
+
+# Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
+_PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (1 / 2, 1 / 2),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+_PICKING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")  # these return an element of x
+_METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *_PICKING, *_PLOTTING_POSITIONS)
+
+
+def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The middle value over `axis`, or the mean of the middle two; NaN where a NaN is among them.
+
+    >>> xp.median(xp.asarray([4, 1, 2, 9]))
+    Array(3., dtype=float32)
+    """
+    return _quantile(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=False)
+
+
+def nanmedian(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """`median` of the values that are not NaN."""
+    return _quantile(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=True)
+
+
+def quantile(
+    x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
+) -> Array:
+    """The quantiles `q` over `axis`, by any of `numpy.quantile`'s methods. The axes of `q` come first.
+
+    >>> xp.quantile(xp.arange(5), [0.25, 0.875])
+    Array([1. , 3.5], dtype=float32)
+    """
+    return _quantile(as_array(x), q, axis, method, keepdims, skip_nan=False)
+
+
+def nanquantile(
+    x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
+) -> Array:
+    """`quantile` of the values that are not NaN."""
+    return _quantile(as_array(x), q, axis, method, keepdims, skip_nan=True)
+
+
+def _quantile(x: Array, q: ArrayLike, axis: Axes, method: str, keepdims: bool, *, skip_nan: bool) -> Array:
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {_METHODS}, got {method!r}")
+    if kind(x.dtype) == "c":
+        raise TypeError(f"quantiles and medians take real numbers, got {x.dtype}")
+    dtype = to_inexact(x.dtype)
+    if type(q) in (int, float):
+        q = convert_scalar(q, float64 if dtype == float64 else default_dtype("f"))
+    else:
+        q = as_array(q)
+        dtype = result_type(dtype, q.dtype)
+    if (values := peek(q)) is not None and not ((values >= 0) & (values <= 1)).all():
+        raise ValueError(f"quantiles must lie in [0, 1], got {values}")
+    axes = normalize_axes(axis, x.ndim)
+    if method in _PICKING:
+        if x.size == 0:
+            raise ValueError(f"method {method!r} needs at least one element, got shape {x.shape}")
+        dtype = x.dtype
+    return call(_kernel, x, q, axes=axes, method=method, keepdims=bool(keepdims), skip_nan=skip_nan, dtype=dtype)
+
+
+def _kernel(
+    x: jax.Array, q: jax.Array, *, axes: tuple[int, ...], method: str, keepdims: bool, skip_nan: bool, dtype: DType
+) -> jax.Array:
+    kept = tuple(length for axis, length in enumerate(x.shape) if axis not in axes)
+    shape = q.shape + (tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)) if keepdims else kept)
+    if x.size == 0:
+        return jnp.full(shape, jnp.nan, dtype)
+    columns = jnp.moveaxis(x.astype(dtype), axes, range(len(axes))).reshape(-1, math.prod(kept))
+    ordered = jnp.sort(columns, axis=0)  # NaN goes last
+    count = jnp.sum(~jnp.isnan(ordered), axis=0)
+    fractions = q.astype(jnp.result_type(q.dtype, jnp.float32)).reshape(-1, 1)
+    position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, jnp.maximum(count - 1, 0))
+    below, above = (jnp.take_along_axis(ordered, end(position).astype(int), axis=0) for end in (jnp.floor, jnp.ceil))
+    result = below if method in _PICKING else _between(below, above, position - jnp.floor(position))
+    if kind(dtype) == "f" and not skip_nan:
+        result = jnp.where(count < len(ordered), jnp.nan, result)
+    return result.astype(dtype).reshape(shape)
+
+
+def _position(method: str, q: jax.Array, n: jax.Array) -> jax.Array:
+    """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number."""
+    # Behind the barrier the product is rounded before it is used, which decides ties as NumPy does.
+    plain, rank = jax.lax.optimization_barrier((q * (n - 1), q * n))
+    match method:
+        case "linear":
+            return plain
+        case "lower":
+            return jnp.floor(plain)
+        case "higher":
+            return jnp.ceil(plain)
+        case "nearest":
+            return jnp.round(plain)
+        case "midpoint":
+            return (jnp.floor(plain) + jnp.ceil(plain)) / 2
+        case "inverted_cdf":
+            return jnp.ceil(rank) - 1
+        case "averaged_inverted_cdf":
+            return (jnp.ceil(rank) + jnp.floor(rank) - 1) / 2
+        case "closest_observation":
+            return jnp.round(rank) - 1
+    alpha, beta = _PLOTTING_POSITIONS[method]
+    return rank + (alpha + q * (1 - alpha - beta)) - 1
+
+
+def _between(below: jax.Array, above: jax.Array, weight: jax.Array) -> jax.Array:
+    """Linear interpolation that is exact at both ends and in the middle, also between infinities."""
+    gap = above - below
+    line = jnp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    return jnp.where(weight == 0, below, jnp.where(weight == 0.5, below / 2 + above / 2, line))

@@ -1,0 +1,31 @@
+"""NumPy functions built on stridex's own. Each handler has the signature of the function that it stands for."""
+
+from stridex._interop.native import (
+    algebra,
+    callbacks,
+    creation,
+    fourier,
+    host,
+    indexing,
+    joining,
+    numbers,
+    reductions,
+    sorting,
+    views,
+)
+from stridex._interop.native.registry import NATIVE
+
+__all__ = [
+    "NATIVE",
+    "algebra",
+    "callbacks",
+    "creation",
+    "fourier",
+    "host",
+    "indexing",
+    "joining",
+    "numbers",
+    "reductions",
+    "sorting",
+    "views",
+]

@@ -1,0 +1,202 @@
+"""Products, and `numpy.linalg`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stridex import _extras, linalg
+from stridex import _namespace as xp
+from stridex._array import Array
+from stridex._call import as_array
+from stridex._dtypes import as_dtype, kind, result_type
+from stridex._interop.arguments import cast, check_cast, in_order, read_order, refusal, store
+from stridex._interop.delegation import delegate
+from stridex._interop.native.registry import implements
+from stridex._interop.native.views import trim_zeros, with_rank
+from stridex._layout import normalize_axes
+
+Function = Callable[..., Any]
+
+
+@implements(np.dot)
+def dot(a: Any, b: Any, out: Any = None) -> Any:
+    """Sum products over the last axis of `a` and the last but one of `b`."""
+    a, b = as_array(a), as_array(b)
+    if a.ndim == 0 or b.ndim == 0:
+        return store(a * b, out, "no")
+    return store(xp.matmul(a, b) if b.ndim <= 2 else xp.tensordot(a, b, axes=(-1, -2)), out, "no")
+
+
+@implements(np.inner)
+def inner(a: Any, b: Any, /) -> Array:
+    """Sum products over the last axis of each."""
+    x, y = as_array(a), as_array(b)
+    return xp.tensordot(x, y, axes=(-1, -1)) if x.ndim and y.ndim else x * y
+
+
+@implements(np.vdot)
+def vdot(a: Any, b: Any, /) -> Array:
+    """The dot product of the flattened arrays, conjugating the first."""
+    return xp.vecdot(xp.ravel(a), xp.ravel(b))
+
+
+@implements(np.outer)
+def outer(a: Any, b: Any, out: Any = None) -> Any:
+    """The outer product of the flattened arrays."""
+    return store(linalg.outer(xp.ravel(a), xp.ravel(b)), out)
+
+
+@implements(np.tensordot)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
+    """Sum products over pairs of axes."""
+    return xp.tensordot(a, b, axes=axes)
+
+
+@implements(np.trace)
+def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None) -> Any:
+    """The sum along a diagonal."""
+    return store(xp.sum(xp.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype), out, "unsafe")
+
+
+@implements(np.einsum)
+def einsum(
+    *operands: Any, out: Any = None, optimize: Any = False, dtype: Any = None, order: Any = "K", casting: str = "safe"
+) -> Any:
+    """Einstein summation."""
+    arguments = list(operands)
+    places = range(1, len(operands)) if isinstance(operands[0], str) else range(0, len(operands) - 1, 2)
+    for place in places if dtype is not None else ():
+        x = as_array(arguments[place])
+        check_cast(x.dtype, as_dtype(dtype), casting)
+        arguments[place] = cast(x, as_dtype(dtype))
+    result = _extras.einsum(*arguments, optimize=optimize)
+    return store(in_order(result, read_order(order, result)), out, casting)
+
+
+@implements(np.convolve, np.convolve)
+@implements(np.correlate, np.correlate)
+def sliding_product(func: Function, /, a: Any, v: Any, mode: Any = None) -> Any:
+    """A convolution or correlation. JAX computes these in floating point, so integers take another way."""
+    a, v, mode = with_rank(a, 1), with_rank(v, 1), mode or ("full" if func is np.convolve else "valid")
+    dtype = result_type(a.dtype, v.dtype)
+    if kind(dtype) in "fc":
+        return delegate(func, a, v, mode)
+    if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size or mode not in ("full", "same", "valid"):
+        raise ValueError(f"expected two vectors and 'full', 'same' or 'valid'; got {a.shape}, {v.shape} and {mode!r}")
+    swapped, v = a.size < v.size, v if func is np.convolve else v[::-1]
+    longer, shorter = (v, a) if swapped else (a, v)
+    width = shorter.size
+    before = {"full": width - 1, "same": (width - (swapped and func is np.correlate)) // 2, "valid": 0}[mode]
+    padded = _extras.pad(longer, (before, width - 1 - before if mode == "same" else before))
+    return xp.matmul(_extras.lib.stride_tricks.sliding_window_view(padded, width), shorter[::-1])
+
+
+@implements(np.polymul)
+def polymul(a1: Any, a2: Any) -> Any:
+    """The product of two polynomials, without leading zeros."""
+    factors = [with_rank(a, 1) for a in (a1, a2)]
+    trimmed = [trim_zeros(factor, "f") if xp.any(factor) else factor[:1] for factor in factors]
+    return sliding_product(np.convolve, *trimmed)
+
+
+@implements(np.linalg.cross, linalg.cross)
+@implements(np.linalg.matmul, linalg.matmul)
+@implements(np.linalg.matrix_norm, linalg.matrix_norm)
+@implements(np.linalg.outer, linalg.outer)
+@implements(np.linalg.svdvals, linalg.svdvals)
+@implements(np.linalg.tensordot, linalg.tensordot)
+@implements(np.linalg.trace, linalg.trace)
+@implements(np.linalg.vecdot, linalg.vecdot)
+@implements(np.linalg.vector_norm, linalg.vector_norm)
+@implements(np.linalg.cholesky, linalg.cholesky)
+def standard(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """A function that has the standard's signature in NumPy too."""
+    return function(*args, **kwargs)
+
+
+@implements(np.linalg.det, linalg.det)
+@implements(np.linalg.eig, linalg.eig)
+@implements(np.linalg.eigvals, linalg.eigvals)
+@implements(np.linalg.inv, linalg.inv)
+@implements(np.linalg.slogdet, linalg.slogdet)
+def of_matrix(function: Function, /, a: Array) -> Any:
+    """A function of one stack of matrices."""
+    return function(a)
+
+
+@implements(np.linalg.eigh, linalg.eigh)
+@implements(np.linalg.eigvalsh, linalg.eigvalsh)
+def of_hermitian(function: Function, /, a: Array, UPLO: str = "L") -> Any:
+    """A function of Hermitian matrices, of which one triangle is read."""
+    if UPLO.upper() not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L' or 'U', got {UPLO!r}")
+    return function(a if UPLO.upper() == "L" or a.ndim < 2 else xp.conj(a.mT))
+
+
+@implements(np.linalg.solve)
+def solve(a: Any, b: Any) -> Array:
+    """The `x` for which `a @ x == b`."""
+    return linalg.solve(a, b)
+
+
+@implements(np.linalg.matrix_power)
+def matrix_power(a: Array, n: int) -> Array:
+    """The `n`-th power; the first is `a` itself."""
+    if n == 1 and a.ndim >= 2 and a.shape[-1] == a.shape[-2]:
+        return a
+    return linalg.matrix_power(a, n)
+
+
+@implements(np.linalg.matrix_rank)
+def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
+    """How many singular values exceed `tol`, or `rtol` times the largest."""
+    if tol is not None and rtol is not None:
+        raise ValueError("give tol or rtol, not both")
+    x = as_array(A)
+    if x.ndim < 2:
+        return xp.count_nonzero(xp.any(x))
+    x = _from_lower_triangle(x) if hermitian else x
+    if tol is None:
+        return linalg.matrix_rank(x, rtol=rtol)
+    return xp.count_nonzero(linalg.svdvals(x) > as_array(tol)[..., None], axis=-1)
+
+
+def _from_lower_triangle(x: Array) -> Array:
+    """The Hermitian matrices that NumPy reads when told `hermitian=True`."""
+    return xp.tril(x) + xp.conj(xp.tril(x, k=-1).mT)
+
+
+@implements(np.linalg.pinv)
+def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = 1e-15) -> Array:
+    """The pseudo-inverse. NumPy's default cutoff is 1e-15, and `rtol=None` asks for the standard's."""
+    if rcond is not None and not (type(rtol) is float and rtol == 1e-15):
+        raise ValueError("give rcond or rtol, not both")
+    return linalg.pinv(_from_lower_triangle(a) if hermitian else a, rtol=rtol if rcond is None else rcond)
+
+
+@implements(np.linalg.qr)
+def qr(a: Array, mode: Any = "reduced") -> Any:
+    """The QR factors, or with mode "r" the second alone."""
+    if mode == "raw":
+        raise refusal("numpy.linalg.qr with mode='raw'")
+    return linalg.qr(a).R if mode == "r" else linalg.qr(a, mode=mode)
+
+
+@implements(np.linalg.svd)
+def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
+    """The singular value decomposition, or the values alone."""
+    a = _from_lower_triangle(a) if hermitian else a
+    return linalg.svd(a, full_matrices=full_matrices) if compute_uv else linalg.svdvals(a)
+
+
+@implements(np.linalg.norm)
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
+    """A vector norm along one axis, or a matrix norm over two."""
+    axes = normalize_axes(axis, x.ndim)
+    if len(axes) == 1 or (ord is None and axis is None):
+        return linalg.vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
+    if len(axes) != 2:
+        raise ValueError(f"a norm is taken over one axis or two, got {len(axes)}")
+    result = linalg.matrix_norm(xp.moveaxis(x, axes, (-2, -1)), ord="fro" if ord == "f" else ord)
+    return xp.expand_dims(result, axis=axes) if keepdims else result

@@ -1,0 +1,174 @@
+"""A ufunc's `reduce`, `accumulate`, `reduceat` and `at`.
+
+Sums, products and extremes have kernels of their own. Any other ufunc is folded in order, by one loop in XLA.
+"""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from stridex import _namespace as xp
+from stridex._array import Array
+from stridex._call import as_array, call, elementwise
+from stridex._dtypes import DType, as_dtype, bool_, convert_scalar, kind, result_type, scalar_kind, to_inexact
+from stridex._extensions.accumulate import update_at
+from stridex._interop.arguments import cast, store, to_host
+from stridex._interop.ufunc_table import ELEMENTWISE
+from stridex._layout import normalize_axes, normalize_axis
+from stridex._math.ufunc import Ufunc
+from stridex._namespace.operands import accumulator_dtype
+
+_REDUCTIONS: dict[np.ufunc, Any] = {
+    np.add: np.sum,
+    np.multiply: np.prod,
+    np.maximum: np.max,
+    np.minimum: np.min,
+}
+_RUNNING = {np.add: xp.cumulative_sum, np.multiply: xp.cumulative_prod}
+_SCATTERS = {np.add: "add", np.subtract: "subtract", np.multiply: "multiply", np.minimum: "min", np.maximum: "max"}
+_LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
+_UNSET: Any = object()
+
+
+def _fold_dtype(ufunc: np.ufunc, x: Array, dtype: Any, out: Any) -> DType:
+    """The one dtype that both operands and the result have at every step."""
+    if dtype is not None:
+        chosen = as_dtype(dtype)
+    elif ufunc in _LOGICAL:
+        chosen = bool_
+    elif out is not None:
+        chosen = result_type(x.dtype, out.dtype)
+    else:
+        chosen = accumulator_dtype(x, None) if ufunc in _RUNNING else x.dtype
+    kernel = ELEMENTWISE[ufunc]
+    chosen = to_inexact(chosen) if kernel.inexact else chosen
+    if kind(chosen) not in kernel.kinds or (kernel.compares and chosen != bool_):
+        raise TypeError(f"{ufunc.__name__} cannot be folded over {chosen}")
+    return chosen
+
+
+def reduce(
+    ufunc: np.ufunc,
+    x: Array,
+    *,
+    out: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    keepdims: bool = False,
+    initial: Any = _UNSET,
+    where: Any = True,
+) -> Any:
+    """Fold `ufunc` over `axis`."""
+    axis = None if x.ndim == 0 and axis in (0, -1) else axis
+    dtype, start = _fold_dtype(ufunc, x, dtype, out), None if initial is _UNSET else initial
+    if initial is _UNSET and ufunc in (np.logical_and, np.logical_or):
+        return (np.all if ufunc is np.logical_and else np.any)(x, axis, out, keepdims, where=where)
+    if ufunc in _REDUCTIONS and initial is not None:
+        x, typed = (x, {"dtype": dtype}) if ufunc in _RUNNING else (cast(x, dtype), {})
+        return _REDUCTIONS[ufunc](x, axis, out=out, keepdims=keepdims, initial=start, where=where, **typed)
+    axes = normalize_axes(axis, x.ndim)
+    if len(axes) > 1 and ufunc.identity is None and ufunc not in (*_REDUCTIONS, np.fmax, np.fmin):
+        raise ValueError(f"{ufunc.__name__} depends on the order, so it reduces one axis at most")
+    if initial is _UNSET and ufunc.identity is not None:
+        start = np.asarray(ufunc.identity).astype(dtype)
+    if start is None and (where is not True or any(x.shape[each] == 0 for each in axes)):
+        raise ValueError(f"{ufunc.__name__} has no identity, so `where` or an empty axis needs `initial`")
+    start = convert_scalar(start, dtype) if scalar_kind(start) else start
+    mask = None if where is True else xp.broadcast_to(as_array(where), x.shape)
+    result = call(_reduce, x, start, mask, ufunc=ELEMENTWISE[ufunc], axes=axes, dtype=dtype)
+    return store(xp.expand_dims(result, axis=axes) if keepdims else result, out, "unsafe")
+
+
+def _reduce(
+    x: jax.Array, start: jax.Array | None, mask: jax.Array | None, *, ufunc: Ufunc, axes: tuple[int, ...], dtype: DType
+) -> jax.Array:
+    kept = tuple(length for axis, length in enumerate(x.shape) if axis not in axes)
+
+    def rows(values: jax.Array) -> jax.Array:
+        return jnp.moveaxis(values, axes, range(len(axes))).reshape(math.prod(x.shape[a] for a in axes), *kept)
+
+    def step(total: jax.Array, row: tuple[jax.Array, jax.Array | None]) -> tuple[jax.Array, None]:
+        combined = ufunc.kernel(total, row[0]).astype(dtype)
+        return combined if row[1] is None else jnp.where(row[1], combined, total), None
+
+    values = rows(x.astype(dtype))
+    first, rest = (values[0], values[1:]) if start is None else (jnp.full(kept, start.astype(dtype)), values)
+    return jax.lax.scan(step, first, (rest, None if mask is None else rows(mask)))[0]
+
+
+def _one_axis(name: str, x: Array, axis: Any) -> int:
+    if x.ndim == 0:
+        raise TypeError(f"cannot {name} a 0-d array")
+    axes = normalize_axes(axis, x.ndim)
+    if len(axes) != 1:
+        raise ValueError(f"{name} takes one axis, got {axis}")
+    return normalize_axis(axes[0], x.ndim)
+
+
+def accumulate(ufunc: np.ufunc, x: Array, *, out: Any, axis: Any = 0, dtype: Any = None) -> Any:
+    """Every partial result of folding `ufunc` along `axis`."""
+    axis, dtype = _one_axis("accumulate", x, axis), _fold_dtype(ufunc, x, dtype, out)
+    if ufunc in _RUNNING and dtype != bool_:
+        return store(_RUNNING[ufunc](x, axis=axis, dtype=dtype), out, "unsafe")
+    restarts = np.arange(x.shape[axis]) == 0
+    return store(call(_accumulate, x, restarts, ufunc=ELEMENTWISE[ufunc], axis=axis, dtype=dtype), out, "unsafe")
+
+
+def _accumulate(x: jax.Array, restarts: jax.Array, *, ufunc: Ufunc, axis: int, dtype: DType) -> jax.Array:
+    def step(total: jax.Array, row: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        total = jnp.where(row[1], row[0], ufunc.kernel(total, row[0]).astype(dtype))
+        return total, total
+
+    values = jnp.moveaxis(x.astype(dtype), axis, 0)
+    return jnp.moveaxis(jax.lax.scan(step, jnp.ones(values.shape[1:], dtype), (values, restarts))[1], 0, axis)
+
+
+def reduceat(ufunc: np.ufunc, x: Array, indices: Any, *, out: Any, axis: Any = 0, dtype: Any = None) -> Any:
+    """Fold `ufunc` from each of `indices`, which cannot be traced, to the next."""
+    axis, dtype = _one_axis("reduceat", x, axis), _fold_dtype(ufunc, x, dtype, out)
+    starts, length = np.asarray(to_host(indices)), x.shape[axis]
+    if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
+        raise TypeError(f"reduceat takes a vector of integers, got {starts.dtype} of shape {starts.shape}")
+    if starts.size and not 0 <= int(starts.min()) <= int(starts.max()) < length:
+        raise IndexError(f"reduceat's indices must lie in [0, {length}), got {starts.min()} to {starts.max()}")
+    # Lay the segments end to end, accumulate with a restart at each, and keep their last elements.
+    starts = starts.astype(np.intp)
+    lengths = np.maximum(np.diff(starts, append=length), 1)
+    ends = np.cumsum(lengths)
+    within = np.arange(lengths.sum()) - np.repeat(ends - lengths, lengths)
+    segments = xp.take(x, np.repeat(starts, lengths) + within, axis=axis)
+    running = call(_accumulate, segments, within == 0, ufunc=ELEMENTWISE[ufunc], axis=axis, dtype=dtype)
+    return store(xp.take(running, ends - 1, axis=axis), out, "unsafe")
+
+
+def at(ufunc: np.ufunc, x: Array, key: Any, *values: Any) -> None:
+    """Apply `ufunc` in place at `key`, once for each time that a position is named."""
+    operands = [value if scalar_kind(value) else as_array(value) for value in values]
+    common = result_type(x.dtype, *(getattr(value, "dtype", value) for value in operands))
+    # A scatter casts the values first and NumPy casts each result, which differ unless the kinds agree.
+    if ufunc in _SCATTERS and kind(x.dtype) != "b" and (common == x.dtype or kind(common) == kind(x.dtype) in "fc"):
+        update_at(x, key, operands[0], _SCATTERS[ufunc])
+        return
+    kernel = ELEMENTWISE[ufunc]
+    common = to_inexact(common) if kernel.inexact else common
+    if kind(common) not in kernel.kinds:
+        elementwise(kernel, x, *operands)  # raises the usual error
+    # Counting from 1 tells a real position from the fill value of a traced index that is out of range.
+    positions = xp.reshape(xp.arange(1, x.size + 1), x.shape)[key]
+    operands = [as_array(convert_scalar(value, common) if scalar_kind(value) else value) for value in operands]
+    spread = [xp.broadcast_to(value, positions.shape) for value in operands]
+    x[...] = call(_one_by_one, x, positions, *spread, ufunc=kernel, dtype=common)
+
+
+def _one_by_one(x: jax.Array, positions: jax.Array, *values: jax.Array, ufunc: Ufunc, dtype: DType) -> jax.Array:
+    def step(flat: jax.Array, item: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
+        position = jnp.where(item[0] > 0, item[0] - 1, x.size)
+        result = ufunc.kernel(*(operand.astype(dtype) for operand in (flat[position], *item[1:])))
+        return flat.at[position].set(result.astype(x.dtype), mode="drop"), None
+
+    if x.size == 0:
+        return x
+    return jax.lax.scan(step, x.ravel(), tuple(each.ravel() for each in (positions, *values)))[0].reshape(x.shape)

@@ -1,0 +1,42 @@
+"""`stridex.special` against SciPy."""
+
+import jax
+import numpy as np
+import pytest
+import scipy.special
+
+import stridex as xp
+
+LINE = np.array([np.nan, -37, -8.3, -0.5, 0, 1e-9, 0.01, 0.3, 0.4999, 0.9, 1, 2.5, 9, 25.5, 1e3, np.inf])
+POSITIVE = np.array([0.01, 0.5, 1, 6.1, 9, 25.5, 170, 1e3])
+FRACTIONS = np.array([0, 1e-20, 0.01, 0.3, 0.5, 0.9, 1])
+
+
+def check(name, *operands, rtol=1e-9):
+    with np.errstate(all="ignore"):
+        expected = getattr(scipy.special, name)(*operands)
+    actual = getattr(xp.special, name)(*map(xp.asarray, operands))
+    np.testing.assert_allclose(actual.to_numpy(), expected, rtol=rtol, atol=1e-300, strict=True)
+
+
+@pytest.mark.parametrize("name", xp.special.__all__)
+def test_agrees_with_scipy(name):
+    if name in ("betainc", "betaincc"):
+        check(name, *np.ix_(POSITIVE, POSITIVE, FRACTIONS))
+    elif name in ("betaln", "gammainc", "gammaincc"):
+        check(name, *np.ix_(POSITIVE, POSITIVE))
+    elif name in ("kl_div", "rel_entr", "xlog1py", "xlogy"):
+        check(name, *np.ix_(LINE[:-1], LINE[:-1]))
+    else:
+        check(name, LINE[:-1] if name in ("i0", "i1") else LINE)
+
+
+@pytest.mark.parametrize("name", ["gammainc", "gammaincc"])
+def test_incomplete_gamma_ends_for_huge_arguments(name):
+    values = np.array([0.5, 2e5, 2.01e5, 1e12, 1e12 + 1e6, 1e20, 1e300, np.inf])
+    check(name, *np.ix_(values, values), rtol=1e-7)
+
+
+def test_xlogy_has_a_finite_gradient_at_zero():
+    gradient = jax.grad(lambda y: xp.sum(xp.special.xlogy(xp.asarray([0.0, 2.0]), y)).to_jax())(xp.asarray([0.0, 4.0]))
+    assert gradient.tolist() == [0.0, 0.5]
