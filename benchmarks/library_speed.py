@@ -4,7 +4,8 @@
 
 One process finds the jobs on which jax.numpy gives NumPy's answer. Then each namespace runs those in a fresh
 process, without the persistent cache: once cold, and several times warm, of which each job's fastest counts.
-The exit status is 1 if stridex compiles more or takes longer in total.
+Times are the process's CPU time, which other work on the machine disturbs less than the clock; pin the run to one
+core (`taskset -c 0`) and the two agree. The exit status is 1 if stridex compiles more or takes longer in total.
 """
 
 import argparse
@@ -48,10 +49,10 @@ def measure(namespace, names):
     jax.devices()
 
     def timed(job, module):
-        start = time.perf_counter()
+        start = time.process_time()
         for leaf in run_jobs.leaves(job(module)):
             np.asarray(leaf)
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     figures = {}
     for name, job in jobs.items():

@@ -10,9 +10,11 @@ from stridex._array import Array
 
 def peek(value: object) -> np.ndarray[Any, Any] | None:
     """`value` as a NumPy array, or None while it is traced."""
-    if isinstance(value, Array):
-        value = value.to_jax()
-    return None if isinstance(value, jax.core.Tracer) else np.asarray(value)
+    if isinstance(value, list | tuple):
+        items = [peek(item) for item in value]
+        return None if any(item is None for item in items) else np.asarray(items)
+    traced = value._is_traced() if isinstance(value, Array) else isinstance(value, jax.core.Tracer)
+    return None if traced else np.asarray(value)
 
 
 def frozen(value: Any) -> Any:

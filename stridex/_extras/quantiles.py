@@ -6,10 +6,11 @@ import jax
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call
+from stridex._call import as_array, call, precision
 from stridex._dtypes import DType, convert_scalar, default_dtype, float64, kind, result_type, to_inexact
 from stridex._extras.host import peek
 from stridex._layout import Axes, normalize_axes
+from stridex._math import ordering
 
 # Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
 _PLOTTING_POSITIONS = {
@@ -64,7 +65,8 @@ def _quantile(x: Array, q: ArrayLike, axis: Axes, method: str, keepdims: bool, *
     if type(q) in (int, float):
         q = convert_scalar(q, float64 if dtype == float64 else default_dtype("f"))
     else:
-        q = as_array(q)
+        with precision(dtype):
+            q = as_array(q)
         dtype = result_type(dtype, q.dtype)
     if (values := peek(q)) is not None and not ((values >= 0) & (values <= 1)).all():
         raise ValueError(f"quantiles must lie in [0, 1], got {values}")
@@ -84,7 +86,7 @@ def _kernel(
     if x.size == 0:
         return jnp.full(shape, jnp.nan, dtype)
     columns = jnp.moveaxis(x.astype(dtype), axes, range(len(axes))).reshape(-1, math.prod(kept))
-    ordered = jnp.sort(columns, axis=0)  # NaN goes last
+    ordered = ordering.sort(columns, axis=0, descending=False)  # NaN goes last
     count = jnp.sum(~jnp.isnan(ordered), axis=0)
     fractions = q.astype(jnp.result_type(q.dtype, jnp.float32)).reshape(-1, 1)
     position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, jnp.maximum(count - 1, 0))
@@ -98,7 +100,7 @@ def _kernel(
 def _position(method: str, q: jax.Array, n: jax.Array) -> jax.Array:
     """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number."""
     # Behind the barrier the product is rounded before it is used, which decides ties as NumPy does.
-    plain, rank = jax.lax.optimization_barrier((q * (n - 1), q * n))
+    plain, rank = map(jnp.asarray, jax.lax.optimization_barrier((q * (n - 1), q * n)))
     match method:
         case "linear":
             return plain

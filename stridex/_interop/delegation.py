@@ -52,7 +52,9 @@ def delegate(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 def run(function: Callable[..., Any], route: Route, given: dict[str, Any], positional: tuple[str, ...]) -> Any:
     """Call a `jax.numpy` function with the arguments `given`, passing those named in `positional` by position."""
-    operands = _operands(route, given)
+    # Beside a 64-bit array, a list of Python numbers keeps its digits whatever the default dtype is.
+    with precision(*(value.dtype for value in given.values() if isinstance(value, Array))):
+        operands = _operands(route, given)
     options = {name: _static(name, value) for name, value in given.items() if name not in operands}
     leaves, structure = jax.tree.flatten(operands, is_leaf=lambda node: not isinstance(node, dict | list))
     strong = [leaf.dtype for leaf in leaves if isinstance(leaf, Array)]
@@ -110,17 +112,7 @@ def _operands(route: Route, given: dict[str, Any]) -> dict[str, Any]:
             operands[name] = value
         elif name in route.arrays or name in route.lists or name in route.weak:
             operands[name] = as_array(value)
-    if "bins" in given and (bins := _bin_edges(given["bins"])) is not None:
-        operands["bins"] = bins
     return operands
-
-
-def _bin_edges(bins: Any) -> Array | list[Array] | None:
-    """A histogram's `bins` as operands if they are edges; counts and the names of rules are static."""
-    if isinstance(bins, list | tuple):
-        has_edges = [isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) > 0 for item in bins]
-        return [as_array(item) for item in bins] if bins and all(has_edges) else None
-    return as_array(bins) if getattr(bins, "ndim", 0) else None
 
 
 def _static(name: str, value: Any) -> Any:

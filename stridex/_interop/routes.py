@@ -10,7 +10,6 @@ from stridex._array import Array
 from stridex._call import as_array
 from stridex._dtypes import kind
 from stridex._extras.host import peek
-from stridex._interop.arguments import refusal
 
 
 def _one_or_tuple(results: tuple[Array, ...]) -> Any:
@@ -43,23 +42,20 @@ def _check_weights(a: Any, weights: Any = None, axis: Any = None, **_: Any) -> N
         raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
 
 
-def _check_edges(bins: Any = 10, **_: Any) -> None:
-    if isinstance(bins, str):
-        raise refusal(f"a histogram with bins={bins!r}")
-    edges = peek(bins)
-    if edges is not None and (np.any(edges[1:] < edges[:-1]) if edges.ndim else edges < 1):
-        raise ValueError(f"bins must be a positive count or increasing edges, got {edges}")
-
-
 def _check_monotonic(bins: Any, **_: Any) -> None:
     edges = peek(bins)
     if edges is not None and np.any(edges[1:] < edges[:-1]) and np.any(edges[1:] > edges[:-1]):
         raise ValueError(f"bins must increase or decrease monotonically, got {edges}")
 
 
-def _check_extreme(initial: Any = None, **given: Any) -> None:
-    if "where" in given and initial is None:
-        raise ValueError("a minimum or maximum has no identity, so `where` needs `initial`")
+def _check_no_zero(start: Any, stop: Any, **_: Any) -> None:
+    if any(end is not None and not end.all() for end in (peek(start), peek(stop))):
+        raise ValueError("a geometric sequence cannot include zero")
+
+
+def _check_samples(xp: Any, **_: Any) -> None:
+    if np.size(xp) == 0:
+        raise ValueError("interp needs at least one sample point")
 
 
 def _check_real(x: Any, **_: Any) -> None:
@@ -70,7 +66,6 @@ def _check_real(x: Any, **_: Any) -> None:
 _EXACT = (("precision", "highest"),)
 _POSITIONS = route("arr", indices=True, pack=tuple)
 _TOTAL = route("a where", weak="initial")
-_EXTREME = route("a where", weak="initial", check=_check_extreme)
 _MOMENT = route("a where mean", inexact=True)
 _WEIGHTED = route("a weights", weak="q", inexact=True)
 
@@ -87,13 +82,9 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.diagflat: route("v"),
     np.digitize: route("x bins", indices=True, check=_check_monotonic),
     np.ediff1d: route("ary to_end to_begin"),
-    np.geomspace: route(weak="start stop", inexact=True),
-    np.histogram: route("a weights", inexact=True, check=_check_edges),
-    np.histogram2d: route("x y weights", inexact=True),
-    np.histogram_bin_edges: route("a weights", inexact=True, check=_check_edges),
-    np.histogramdd: route("sample weights", inexact=True, pack=lambda results: (results[0], list(results[1:]))),
+    np.geomspace: route(weak="start stop", inexact=True, check=_check_no_zero),
     np.i0: route("x", inexact=True),
-    np.interp: route("x xp fp", weak="left right period", inexact=True),
+    np.interp: route("x xp fp", weak="left right period", inexact=True, check=_check_samples),
     np.isclose: route(weak="a b rtol atol"),
     np.iscomplex: route("x"),
     np.isneginf: route("x", check=_check_real),
@@ -104,33 +95,30 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.logspace: route(weak="start stop base", inexact=True),
     np.poly: route("seq_of_zeros", inexact=True),
     np.polyadd: route("a1 a2"),
-    np.polyder: route("p"),
     np.polydiv: route("u v", inexact=True, eager=True, fixed=(("trim_leading_zeros", True),)),
     np.polyfit: route("x y w", inexact=True),
     np.polyint: route("p k", inexact=True),
     np.polysub: route("a1 a2"),
     np.polyval: route("p", weak="x"),
-    np.ptp: route("a"),
     np.resize: route("a"),
     np.roots: route("p", inexact=True, eager=True),
     np.sinc: route("x", inexact=True),
     np.sort_complex: route("a", inexact=True),
-    np.trapezoid: route("y x", weak="dx", inexact=True),
     np.tril_indices_from: _POSITIONS,
     np.triu_indices_from: _POSITIONS,
     np.unwrap: route("p", weak="discont period"),
-    np.vander: route("x"),
     np.linalg.cond: route("x", inexact=True),
-    np.linalg.lstsq: route("a b", weak="rcond", inexact=True, indices=True, eager=True, fixed=(("numpy_resid", True),)),
     np.linalg.multi_dot: route(lists="arrays", fixed=_EXACT),
     np.linalg.tensorinv: route("a", inexact=True),
     np.linalg.tensorsolve: route("a b", inexact=True),
-    # These are native, and come here only with their rarer arguments.
+    # These are native, and come here for part of their work or with their rarer arguments.
     **dict.fromkeys((np.all, np.any), route("a where")),
     **dict.fromkeys((np.sum, np.prod, np.nansum, np.nanprod), _TOTAL),
-    **dict.fromkeys((np.max, np.min, np.nanmax, np.nanmin), _EXTREME),
     **dict.fromkeys((np.mean, np.std, np.var, np.nanmean, np.nanstd, np.nanvar), _MOMENT),
     **dict.fromkeys((np.quantile, np.nanquantile), _WEIGHTED),
     **dict.fromkeys((np.convolve, np.correlate), route("a v", fixed=_EXACT)),
+    np.linalg.lstsq: route("a b", weak="rcond", inexact=True),
+    np.trapezoid: route("y x", weak="dx", inexact=True),
+    np.vander: route("x"),
     np.unique: route("ar", eager=True),
 }

@@ -18,6 +18,7 @@ from stridex._extensions.accumulate import update_at
 from stridex._interop.arguments import cast, store, to_host
 from stridex._interop.ufunc_table import ELEMENTWISE
 from stridex._layout import normalize_axes, normalize_axis
+from stridex._lowering.gather import Combine
 from stridex._math.ufunc import Ufunc
 from stridex._namespace.operands import accumulator_dtype
 
@@ -28,7 +29,13 @@ _REDUCTIONS: dict[np.ufunc, Any] = {
     np.minimum: np.min,
 }
 _RUNNING = {np.add: xp.cumulative_sum, np.multiply: xp.cumulative_prod}
-_SCATTERS = {np.add: "add", np.subtract: "subtract", np.multiply: "multiply", np.minimum: "min", np.maximum: "max"}
+_SCATTERS: dict[np.ufunc, Combine] = {
+    np.add: "add",
+    np.subtract: "subtract",
+    np.multiply: "multiply",
+    np.minimum: "min",
+    np.maximum: "max",
+}
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 _UNSET: Any = object()
 

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from stridex import _extensions
+from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array
 from stridex._dtypes import DType, as_dtype, convert_scalar, kind, result_type, scalar_kind
@@ -17,7 +18,11 @@ from stridex._interop.ufunc_table import COMPUTE, ELEMENTWISE, from_scipy
 from stridex._layout import broadcasts_to
 
 _COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
-_FOLDS = {"reduce": ufunc_methods.reduce, "accumulate": ufunc_methods.accumulate, "reduceat": ufunc_methods.reduceat}
+_FOLDS: dict[str, Callable[..., Any]] = {
+    "reduce": ufunc_methods.reduce,
+    "accumulate": ufunc_methods.accumulate,
+    "reduceat": ufunc_methods.reduceat,
+}
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -131,7 +136,7 @@ def _check_target(result: Array, target: Any, mask: Array | None, casting: str) 
 def _deliver(result: Array, target: Any, mask: Array | None, order: Any) -> Any:
     if target is None:
         if mask is not None and not broadcasts_to(mask.shape, result.shape):
-            result = np.broadcast_arrays(result, mask)[0].copy()
+            result = xp.broadcast_arrays(result, mask)[0].copy()
         return in_order(result, read_order(order, result))
     if isinstance(target, np.ndarray):
         np.copyto(target, result.to_numpy(), casting="unsafe", where=True if mask is None else mask.to_numpy())

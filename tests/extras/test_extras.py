@@ -59,7 +59,7 @@ def test_nanargmax_of_nothing():
     ],
 )
 def test_quantile_methods(method):
-    check("quantile", K, np.linspace(0, 1, 21).tolist() + [1 / 3, 5 / 12], method=method)
+    check("quantile", K, [*np.linspace(0, 1, 21).tolist(), 1 / 3, 5 / 12], method=method)
 
 
 def test_median_beside_infinities_and_nan():

@@ -62,7 +62,7 @@ def test_native_handlers_take_numpys_parameters():
         ours = inspect.signature(handler).parameters
         if not inspect.isfunction(inspect.unwrap(function)) or "kwargs" in ours:
             continue
-        theirs = [name for name in inspect.signature(function).parameters if name != "like"]
+        theirs = [name for name in inspect.signature(function).parameters if name not in ("like", "kwargs")]
         assert [name for name in ours if name in theirs] == theirs, function.__name__
 
 
@@ -149,7 +149,7 @@ def test_functions_of_a_traced_selection():
 @pytest.mark.parametrize("function", [np.unique, np.flatnonzero, np.bincount, np.roots, np.trim_zeros])
 def test_a_length_that_depends_on_traced_values_is_refused(function):
     with pytest.raises(TypeError, match="depends on traced values"):
-        jax.jit(function)(xp.asarray(K))
+        jax.jit(lambda x: function(x))(xp.asarray(K))
 
 
 def test_64_bits_survive_with_x64_off():
@@ -157,4 +157,6 @@ def test_64_bits_survive_with_x64_off():
         x = xp.asarray(V)
         assert_close(np.trapezoid(x, dx=0.1), np.trapezoid(V, dx=0.1))
         assert_close(np.quantile(x, 0.1), np.quantile(V, 0.1))
+        assert_close(np.percentile(x, [10.1]), np.percentile(V, [10.1]))
+        assert_close(np.polyval([0.1, 0.3], x), np.polyval([0.1, 0.3], V))
         assert np.average(xp.asarray([1, 2])).dtype == xp.float32

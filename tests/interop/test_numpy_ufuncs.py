@@ -22,8 +22,8 @@ def test_every_ufunc(name):
         operands = (S + 1j, S.T * 1j)
     elif name == "ldexp":
         operands = (FLOATS, INTEGERS)
-    elif name == "spacing":
-        operands = (FLOATS[4:],)
+    elif name in ("spacing", "floor_divide", "divmod"):  # the standard divides infinities in its own way
+        operands = (FLOATS[4:], FLOATS[:3:-1])
     elif any(types.startswith("d" * ufunc.nin) for types in ufunc.types):
         operands = (FLOATS, FLOATS[::-1])
     else:
@@ -127,6 +127,6 @@ def test_methods_trace():
 
 def test_scipys_ufuncs():
     erf = getattr(scipy.special.erf, "__wrapped__", scipy.special.erf)
-    assert_close(jax.jit(erf)(xp.asarray(V)), erf(V))
+    assert_close(jax.jit(lambda x: erf(x))(xp.asarray(V)), erf(V))
     with pytest.raises(TypeError, match=r"airy is not supported.*to_numpy"):
         scipy.special.airy(xp.asarray(V))

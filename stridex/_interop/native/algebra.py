@@ -1,4 +1,4 @@
-"""Products, and `numpy.linalg`."""
+"""Products, polynomials, and `numpy.linalg`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +10,13 @@ from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array
 from stridex._dtypes import as_dtype, kind, result_type
+from stridex._extras.host import peek
 from stridex._interop.arguments import cast, check_cast, in_order, read_order, refusal, store
 from stridex._interop.delegation import delegate
 from stridex._interop.native.registry import implements
 from stridex._interop.native.views import trim_zeros, with_rank
 from stridex._layout import normalize_axes
+from stridex._namespace.operands import accumulator_dtype, non_negative
 
 Function = Callable[..., Any]
 
@@ -96,8 +98,23 @@ def sliding_product(func: Function, /, a: Any, v: Any, mode: Any = None) -> Any:
 def polymul(a1: Any, a2: Any) -> Any:
     """The product of two polynomials, without leading zeros."""
     factors = [with_rank(a, 1) for a in (a1, a2)]
-    trimmed = [trim_zeros(factor, "f") if xp.any(factor) else factor[:1] for factor in factors]
+    trimmed = [trim_zeros(factor, "f") for factor in factors]
+    trimmed = [kept if kept.size else factor[:1] for kept, factor in zip(trimmed, factors, strict=True)]
     return sliding_product(np.convolve, *trimmed)
+
+
+@implements(np.polyder)
+def polyder(p: Array, m: int = 1) -> Array:
+    """The `m`-th derivative of a polynomial."""
+    for _ in range(non_negative("the order of a derivative", m)):
+        p = p[:-1] * xp.arange(len(p) - 1, 0, -1)
+    return p
+
+
+@implements(np.vander)
+def vander(x: Array, N: int | None = None, increasing: bool = False) -> Any:
+    """Columns of powers. Narrow integers are widened first, as for a product."""
+    return delegate(np.vander, cast(x, accumulator_dtype(x, None)), N, increasing)
 
 
 @implements(np.linalg.cross, linalg.cross)
@@ -138,6 +155,16 @@ def of_hermitian(function: Function, /, a: Array, UPLO: str = "L") -> Any:
 def solve(a: Any, b: Any) -> Array:
     """The `x` for which `a @ x == b`."""
     return linalg.solve(a, b)
+
+
+@implements(np.linalg.lstsq)
+def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Array, ...]:
+    """Least squares. Residuals are empty unless `a` is tall and of full rank, which a trace takes for granted."""
+    solution, residuals, rank, values = delegate(np.linalg.lstsq, a, b, rcond)
+    rows, columns = np.shape(a)
+    found = peek(rank)
+    keep = rows > columns and (found is None or found == columns)
+    return solution, residuals if keep else residuals[:0], cast(rank, xp.int32), values
 
 
 @implements(np.linalg.matrix_power)

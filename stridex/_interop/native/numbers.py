@@ -12,9 +12,9 @@ from stridex import _extras
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call, elementwise
-from stridex._dtypes import convert_scalar, kind, scalar_kind
+from stridex._dtypes import convert_scalar, kind, scalar_kind, to_inexact
 from stridex._interop.arguments import NO_VALUE, store
-from stridex._interop.delegation import run
+from stridex._interop.delegation import delegate, run
 from stridex._interop.native.registry import implements
 from stridex._interop.routes import route
 from stridex._interop.ufuncs import apply
@@ -71,10 +71,11 @@ def _round(x: jax.Array, *, decimals: int) -> jax.Array:
         return jax.lax.complex(_round(x.real, decimals=decimals), _round(x.imag, decimals=decimals))
     if kind(x.dtype) != "f":
         unit = 10**-decimals
-        if unit > jnp.iinfo(x.dtype).max:
+        if unit > np.iinfo(x.dtype).max:
             return jnp.zeros_like(x)
         units, rest = jnp.divmod(x, unit)
-        return (units + ((rest > unit // 2) | ((rest == unit // 2) & (units % 2 == 1)))) * unit
+        up = (rest > unit // 2) | ((rest == unit // 2) & (units % 2 == 1))
+        return jnp.multiply(units + up, unit)
     wide = x.astype(jnp.result_type(x.dtype, jnp.float32))
     scale = jnp.asarray(10.0 ** min(abs(decimals), int(np.log10(jnp.finfo(wide.dtype).max))), wide.dtype)
     if decimals < 0:
@@ -120,6 +121,13 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
     """Central differences."""
     return _extras.gradient(f, *varargs, axis=axis, edge_order=edge_order)
+
+
+@implements(np.trapezoid)
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+    """The integral by the trapezoidal rule, which is 0 over no samples."""
+    y = as_array(y)
+    return delegate(np.trapezoid, y, x, dx, axis) if y.size else xp.sum(y, axis=axis, dtype=to_inexact(y.dtype))
 
 
 @implements(np.packbits)

@@ -10,6 +10,7 @@ from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array
 from stridex._dtypes import as_dtype, convert_scalar, kind, result_type, scalar_kind, to_inexact
+from stridex._extras.host import peek
 from stridex._interop.arguments import cast, store
 from stridex._interop.delegation import delegate
 from stridex._interop.native.registry import implements
@@ -24,17 +25,20 @@ def _axes(x: Array, axis: Any) -> Any:
     return None if x.ndim == 0 and axis in (0, -1) else axis
 
 
+def _mask(x: Array, where: Any) -> Array:
+    mask = as_array(where)
+    if kind(mask.dtype) != "b":
+        raise TypeError(f"where must be boolean, got {mask.dtype}")
+    if not broadcasts_to(mask.shape, x.shape):
+        raise ValueError(f"where of shape {mask.shape} cannot be broadcast to shape {x.shape}")
+    return mask
+
+
 def _masked(func: Function, x: Array, axis: Any, keepdims: bool, where: Any, **options: Any) -> Array:
-    """Delegate one of the rarer forms, after the checks that NumPy makes."""
-    if where is not True:
-        mask = options["where"] = as_array(where)
-        if kind(mask.dtype) != "b":
-            raise TypeError(f"where must be boolean, got {mask.dtype}")
-        if not broadcasts_to(mask.shape, x.shape):
-            raise ValueError(f"where of shape {mask.shape} cannot be broadcast to shape {x.shape}")
-    axes = normalize_axes(_axes(x, axis), x.ndim)
+    """Delegate one of the rarer forms."""
+    options["where"] = None if where is True else _mask(x, where)
     given = {name: value for name, value in options.items() if value is not None}
-    result: Array = delegate(func, x, axis=axes, keepdims=bool(keepdims), **given)
+    result: Array = delegate(func, x, axis=normalize_axes(_axes(x, axis), x.ndim), keepdims=bool(keepdims), **given)
     return result
 
 
@@ -74,14 +78,14 @@ def total(
     return store(_masked(func, x, axis, keepdims, where, dtype=dtype, initial=_start(initial, dtype)), out, "unsafe")
 
 
-@implements(np.max, np.max, xp.max)
-@implements(np.amax, np.max, xp.max)
-@implements(np.min, np.min, xp.min)
-@implements(np.amin, np.min, xp.min)
-@implements(np.nanmax, np.nanmax, _extras.nanmax)
-@implements(np.nanmin, np.nanmin, _extras.nanmin)
+@implements(np.max, np.maximum, xp.max)
+@implements(np.amax, np.maximum, xp.max)
+@implements(np.min, np.minimum, xp.min)
+@implements(np.amin, np.minimum, xp.min)
+@implements(np.nanmax, np.fmax, _extras.nanmax)
+@implements(np.nanmin, np.fmin, _extras.nanmin)
 def extreme(
-    func: Function,
+    pick: Function,
     reduce: Function,
     /,
     a: Any,
@@ -95,10 +99,19 @@ def extreme(
     x = as_array(a)
     if initial is None and where is True:
         return store(reduce(x, axis=_axes(x, axis), keepdims=keepdims), out, "unsafe")
-    if func in (np.nanmax, np.nanmin) and initial is not None and kind(x.dtype) in "fc":
-        # `initial` is a number among the others, so a slice of NaN gives it.
-        func, where = np.max if func is np.nanmax else np.min, ~xp.isnan(x) & where
-    return store(_masked(func, x, axis, keepdims, where, initial=_start(initial, x.dtype)), out, "unsafe")
+    if initial is None:
+        raise ValueError("a minimum or maximum has no identity, so `where` needs `initial`")
+    start = _start(initial, x.dtype)
+    x = x if where is True else xp.where(_mask(x, where), x, start)
+    if x.size == 0:
+        return store(xp.full_like(xp.any(x, axis=axis, keepdims=keepdims), start, dtype=x.dtype), out, "unsafe")
+    return store(pick(reduce(x, axis=_axes(x, axis), keepdims=keepdims), start), out, "unsafe")
+
+
+@implements(np.ptp)
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+    """The maximum less the minimum."""
+    return store(xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims), out)
 
 
 @implements(np.all, np.all, xp.all)
@@ -190,7 +203,7 @@ def position(find: Function, /, a: Any, axis: Any = None, out: Any = None, *, ke
 @implements(np.count_nonzero)
 def count_nonzero(a: Array, axis: Any = None, *, keepdims: bool = False) -> Array:
     """How many elements are nonzero."""
-    return xp.count_nonzero(a, axis=axis, keepdims=keepdims)
+    return xp.count_nonzero(a, axis=_axes(a, axis), keepdims=keepdims)
 
 
 @implements(np.cumsum, _extras.cumsum)
@@ -256,7 +269,9 @@ def quantile(
     weights: Any = None,
 ) -> Any:
     """The values below which `q` parts in `whole` of the data lie."""
-    if whole != 1:
+    if whole != 1 and isinstance(q, list | tuple | range) and (values := peek(q)) is not None:
+        q = (values / whole).tolist()
+    elif whole != 1:
         q = (q if scalar_kind(q) else as_array(q)) / whole
     if weights is None:
         return store(reduce(a, q, axis, method=method, keepdims=keepdims), out, "unsafe")

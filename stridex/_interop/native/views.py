@@ -1,6 +1,7 @@
 """Functions that return views in NumPy, and so here."""
 
 import operator
+from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -12,7 +13,7 @@ from stridex._array import Array
 from stridex._call import as_array, require_concrete
 from stridex._dtypes import kind
 from stridex._extras.host import frozen
-from stridex._interop.arguments import read_order, reverse_axes
+from stridex._interop.arguments import read_only, read_order, refusal, reverse_axes
 from stridex._interop.native.registry import implements
 from stridex._layout import normalize_axes, normalize_axis
 from stridex._namespace.operands import require_rank
@@ -96,21 +97,13 @@ def with_rank(a: Any, ndim: int) -> Array:
     return x[..., None] if (x.ndim, ndim) == (2, 3) else with_rank(x[None], ndim)
 
 
-@implements(np.atleast_1d, 1)
-@implements(np.atleast_2d, 2)
-@implements(np.atleast_3d, 3)
-def atleast(ndim: int, /, *arys: Any) -> Array | tuple[Array, ...]:
-    """Each array with at least `ndim` axes."""
-    results = tuple(_keeping_host(a, _HOST_ATLEAST[ndim], lambda x: with_rank(x, ndim)) for a in arys)
+@implements(np.atleast_1d, np.atleast_1d, 1)
+@implements(np.atleast_2d, np.atleast_2d, 2)
+@implements(np.atleast_3d, np.atleast_3d, 3)
+def atleast(func: Callable[..., Any], ndim: int, /, *arys: Any) -> Any:
+    """Each array with at least `ndim` axes. A NumPy array among them stays NumPy's, which alone can view it."""
+    results = tuple(func(a) if isinstance(a, np.ndarray) else with_rank(a, ndim) for a in arys)
     return results[0] if len(results) == 1 else results
-
-
-_HOST_ATLEAST = {1: np.atleast_1d, 2: np.atleast_2d, 3: np.atleast_3d}
-
-
-def _keeping_host(a: Any, on_host: Any, on_device: Any) -> Any:
-    """Only NumPy can give a view of a NumPy array, so one that is passed beside a stridex array stays NumPy's."""
-    return on_host(a) if isinstance(a, np.ndarray) else on_device(a)
 
 
 @implements(np.flip)
@@ -145,8 +138,9 @@ def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Array:
 
 @implements(np.broadcast_arrays)
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
-    """Views of one shape."""
-    return tuple(xp.broadcast_arrays(*args))
+    """Views of one shape; of a NumPy array, a read-only copy."""
+    results = zip(args, xp.broadcast_arrays(*args), strict=True)
+    return tuple(read_only(result) if isinstance(arg, np.ndarray) else result for arg, result in results)
 
 
 @implements(np.meshgrid)
@@ -255,8 +249,10 @@ def trim_zeros(filt: Array, trim: str = "fb", axis: Any = None) -> Array:
 def sliding_window_view(
     x: Array, window_shape: Any, axis: Any = None, *, subok: bool = False, writeable: bool = False
 ) -> Array:
-    """Overlapping windows."""
-    return _extensions.sliding_window_view(x, window_shape, axis, writeable=writeable)
+    """Overlapping windows, read-only."""
+    if writeable:
+        raise refusal("sliding_window_view with writeable=True")
+    return _extensions.sliding_window_view(x, window_shape, axis)
 
 
 @implements(np.shares_memory)
