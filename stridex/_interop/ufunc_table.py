@@ -76,7 +76,7 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.divide: standard.DIVIDE,
     np.equal: standard.EQUAL,
     np.exp: standard.EXP,
-    np.exp2: Ufunc("exp2", lambda x: arithmetic.power(jnp.full_like(x, 2), x), inexact=True),
+    np.exp2: Ufunc("exp2", lambda x: standard.POW.kernel(jnp.full_like(x, 2), x), inexact=True),
     np.expm1: standard.EXPM1,
     np.fabs: _real("fabs", jnp.abs),
     np.floor: standard.FLOOR,
