@@ -1,12 +1,13 @@
 """The standard's linear algebra extension. Functions of matrices take stacks of them, along the last two axes.
 
-A singular or indefinite matrix raises `LinAlgError`, as in NumPy. Under a JAX transform nothing can be raised, and the
-result holds NaN or infinity instead.
+As in NumPy, a matrix that cannot be factorised (singular, indefinite or not finite) raises `LinAlgError`. Under a JAX
+transform nothing can be raised, and the result holds NaN or infinity instead.
 """
 
 import math
 import operator
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 from numpy.linalg import LinAlgError
 
@@ -108,26 +109,34 @@ def _factor_dtype(*arrays: Array) -> DType:
     return dtype
 
 
-def _checked(outputs: tuple[Array, ...], message: str) -> Array:
-    """A kernel's result, unless its flag says that it failed."""
-    result, failed = outputs
+def _checked(outputs: tuple[Array, ...], message: str) -> list[Array]:
+    """A kernel's results, unless its flag says that it failed."""
+    *results, failed = outputs
     if not is_tracing() and failed:
         raise LinAlgError(message)
-    return result
+    return results
+
+
+def _iterate(kernel: Callable[..., Any], x: Array, *extra: Any, **options: Any) -> list[Array]:
+    """Run an eigenvalue or singular value kernel, which needs finite input."""
+    outputs = call_many(matrices.flagging_non_finite, x, *extra, kernel=kernel, dtype=_factor_dtype(x), **options)
+    return _checked(outputs, "The factorisation cannot converge: the matrix holds NaN or infinity")
 
 
 def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
     """The triangular `L` with `L @ conj(L.mT) == x`, or its conjugate transpose; reads that triangle of `x` alone."""
     x = _matrices("cholesky", x, square=True)
     outputs = call_many(matrices.cholesky, x, upper=bool(upper), dtype=_factor_dtype(x))
-    return _checked(outputs, "Matrix is not positive definite")
+    return _checked(outputs, "Matrix is not positive definite")[0]
 
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Cross products of the 3-vectors along `axis`; the other axes broadcast."""
     dtype, (a, b) = promote(x1, x2)
-    if a.shape[normalize_axis(axis, a.ndim)] != 3 or b.shape[normalize_axis(axis, b.ndim)] != 3:
+    left, right = normalize_axis(axis, a.ndim), normalize_axis(axis, b.ndim)
+    if a.shape[left] != 3 or b.shape[right] != 3:
         raise ValueError(f"cross needs length 3 along axis {axis}, got shapes {a.shape} and {b.shape}")
+    broadcast_shapes(a.shape[:left] + a.shape[left + 1 :], b.shape[:right] + b.shape[right + 1 :])
     return call(products.cross, a, b, axis=operator.index(axis), dtype=dtype)
 
 
@@ -145,7 +154,7 @@ def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
 def eig(x: ArrayLike, /) -> EigResult:
     """Eigenvalues, and right eigenvectors as columns. Both are always complex."""
     x = _matrices("eig", x, square=True)
-    return EigResult(*call_many(matrices.eig, x, dtype=_factor_dtype(x)))
+    return EigResult(*_iterate(matrices.eig, x))
 
 
 def eigh(x: ArrayLike, /) -> EighResult:
@@ -157,7 +166,7 @@ def eigh(x: ArrayLike, /) -> EighResult:
 def eigvals(x: ArrayLike, /) -> Array:
     """Eigenvalues, always complex."""
     x = _matrices("eigvals", x, square=True)
-    return call(matrices.eigvals, x, dtype=_factor_dtype(x))
+    return _iterate(matrices.eigvals, x)[0]
 
 
 def eigvalsh(x: ArrayLike, /) -> Array:
@@ -174,7 +183,7 @@ def inv(x: ArrayLike, /) -> Array:
     numpy.linalg.LinAlgError: Singular matrix
     """
     x = _matrices("inv", x, square=True)
-    return _checked(call_many(matrices.inv, x, dtype=_factor_dtype(x)), "Singular matrix")
+    return _checked(call_many(matrices.inv, x, dtype=_factor_dtype(x)), "Singular matrix")[0]
 
 
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro") -> Array:
@@ -196,8 +205,7 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
 def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; by default `rtol` is `max(M, N) * eps`."""
     x = _matrices("matrix_rank", x)
-    dtype = _factor_dtype(x)
-    return call(matrices.rank, x, real_parameter(rtol, dtype), dtype=dtype, index_dtype=index_dtype())
+    return _iterate(matrices.rank, x, real_parameter(rtol, _factor_dtype(x)), index_dtype=index_dtype())[0]
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -211,8 +219,7 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """The pseudo-inverse, dropping singular values up to `rtol` times the largest; by default `max(M, N) * eps`."""
     x = _matrices("pinv", x)
-    dtype = _factor_dtype(x)
-    return call(matrices.pinv, x, real_parameter(rtol, dtype), dtype=dtype)
+    return _iterate(matrices.pinv, x, real_parameter(rtol, _factor_dtype(x)))[0]
 
 
 def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
@@ -239,19 +246,19 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
         raise ValueError(f"solve needs as many rows on the right as on the left, got shapes {a.shape} and {b.shape}")
     broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return _checked(call_many(matrices.solve, a, b, dtype=_factor_dtype(a, b)), "Singular matrix")
+    return _checked(call_many(matrices.solve, a, b, dtype=_factor_dtype(a, b)), "Singular matrix")[0]
 
 
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with the values `S` in descending order."""
     x = _matrices("svd", x)
-    return SVDResult(*call_many(matrices.svd, x, full_matrices=bool(full_matrices), dtype=_factor_dtype(x)))
+    return SVDResult(*_iterate(matrices.svd, x, full_matrices=bool(full_matrices)))
 
 
 def svdvals(x: ArrayLike, /) -> Array:
     """Singular values, in descending order."""
     x = _matrices("svdvals", x)
-    return call(matrices.svdvals, x, dtype=_factor_dtype(x))
+    return _iterate(matrices.svdvals, x)[0]
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:

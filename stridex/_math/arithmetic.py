@@ -1,4 +1,4 @@
-"""Arithmetic where XLA's own answer is not NumPy's: division, remainders, powers, shifts and signs."""
+"""Arithmetic where XLA's own answer is not NumPy's: division, remainders, moduli and signs."""
 
 import functools
 
@@ -66,59 +66,6 @@ def _remainder_float(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.copysign(jnp.remainder(x, y), y)
 
 
-def power(x: jax.Array, y: jax.Array) -> jax.Array:
-    """`x ** y`, with small whole exponents done by multiplication."""
-    match kind(x.dtype):
-        case "f":
-            return _power_float(x, y)
-        case "c":
-            return _power_complex(*jnp.broadcast_arrays(x, y))
-        case _:
-            return _power_integer(x, y)
-
-
-def _square_and_multiply(x: jax.Array, exponent: jax.Array) -> jax.Array:
-    """`x` to a non-negative integer power, in one pass for each bit of the largest exponent."""
-
-    def step(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
-        result, base, bits = state
-        return jnp.where(bits & 1 == 1, result * base, result), base * base, bits >> 1
-
-    first = jnp.where(exponent & 1 == 1, x, 1)
-    return lax.while_loop(lambda state: jnp.any(state[2] > 0), step, (first, x * x, exponent >> 1))[0]
-
-
-def _power_integer(x: jax.Array, y: jax.Array) -> jax.Array:
-    """Powers wrap as repeated multiplication does; a negative exponent truncates towards zero."""
-    result = _square_and_multiply(x, jnp.where(y < 0, y & 1, y))
-    return jnp.where((y < 0) & (jnp.abs(x) != 1), 0, result)
-
-
-@differentiated_as(jnp.power)
-def _power_float(x: jax.Array, y: jax.Array) -> jax.Array:
-    """Squares and reciprocals are single operations, so they are correctly rounded on every backend."""
-
-    def general() -> jax.Array:
-        return jnp.where(y == 2, x * x, jnp.where(y == -1, 1 / x, jnp.where(y == 1, x, jnp.power(x, y))))
-
-    if y.ndim:
-        return general()
-    # The exponent arrives at run time, and `x ** 2` should not pay for a general power.
-    result: jax.Array = lax.cond(y == 2, lambda: x * x, general)
-    return result
-
-
-@differentiated_as(lax.pow)
-def _power_complex(x: jax.Array, y: jax.Array) -> jax.Array:
-    """Whole exponents below 100 multiply, as in NumPy, so that `1j ** 2` is exactly -1."""
-    size = jnp.abs(y.real)
-    whole = (y.imag == 0) & (size < 100) & (size == jnp.floor(size))
-    product = _square_and_multiply(x, jnp.where(whole, size, 0).astype(jnp.int32))
-    result = jnp.where(whole, jnp.where(y.real < 0, reciprocal(product), product), lax.pow(x, y))
-    of_zero = jnp.where(y.real > 0, 0, jnp.asarray(complex("nan+nanj"), x.dtype))
-    return jnp.where((x == 0) & (y != 0), of_zero, result)
-
-
 @differentiated_as(jnp.hypot)
 def hypot(x: jax.Array, y: jax.Array) -> jax.Array:
     """`sqrt(x**2 + y**2)` without overflow. Scaling by a power of two adds no rounding, so (5, 12) gives 13."""
@@ -152,7 +99,7 @@ def sign(x: jax.Array) -> jax.Array:
     axial = (jnp.isinf(a) & jnp.isfinite(b)) | (jnp.isfinite(a) & jnp.isinf(b))
     a, b = (jnp.where(axial, jnp.sign(part) * jnp.isinf(part), part * scale) for part in (a, b))
     size = hypot(jnp.where(x == 0, 1, a), b)
-    return lax.complex(divide(a, size), divide(b, size))
+    return jnp.where(x == 0, 0, lax.complex(divide(a, size), divide(b, size)))
 
 
 @differentiated_as(lambda x, y: x + jnp.zeros_like(y))

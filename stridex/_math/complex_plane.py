@@ -15,7 +15,7 @@ from stridex._math.derivatives import Kernel
 
 def _overflows(a: jax.Array) -> jax.Array:
     """Where `exp(a)` is at the edge of the range or beyond it."""
-    return a > math.log(jnp.finfo(a.dtype).max) - 1
+    return jnp.greater(a, math.log(jnp.finfo(a.dtype).max) - 1)
 
 
 def _times_exp(factor: jax.Array, a: jax.Array) -> jax.Array:

@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from stridex._math import arithmetic, comparison, transcendental
+from stridex._math import arithmetic, comparison, powers, transcendental
 from stridex._math.arithmetic import on_numbers
 from stridex._math.ufunc import Ufunc
 
@@ -58,7 +58,7 @@ NEGATIVE = Ufunc("negative", jnp.negative, kinds="iufc")
 NEXTAFTER = Ufunc("nextafter", arithmetic.nextafter, kinds="biuf", inexact=True)
 NOT_EQUAL = Ufunc("not_equal", comparison.not_equal, compares=True)
 POSITIVE = Ufunc("positive", jnp.positive, kinds="iufc")
-POW = Ufunc("pow", on_numbers(arithmetic.power))
+POW = Ufunc("pow", on_numbers(powers.power))
 REAL = Ufunc("real", jnp.real)
 RECIPROCAL = Ufunc("reciprocal", arithmetic.reciprocal, inexact=True)
 REMAINDER = Ufunc("remainder", on_numbers(arithmetic.remainder), kinds="biuf")

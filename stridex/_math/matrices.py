@@ -4,6 +4,8 @@ A kernel that can fail returns a flag last: XLA cannot raise, so the caller does
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -25,6 +27,12 @@ def _singular(x: jax.Array) -> jax.Array:
     """Whether elimination meets a zero pivot in any matrix."""
     factors = lax.linalg.lu(lax.stop_gradient(x))[0]
     return jnp.any(jnp.diagonal(factors, axis1=-2, axis2=-1) == 0)
+
+
+def flagging_non_finite(x: jax.Array, *extra: Any, kernel: Callable[..., Any], **options: Any) -> tuple[jax.Array, ...]:
+    """The results of an iterative `kernel`, and whether `x` held a NaN or an infinity, on which none converges."""
+    results = kernel(x, *extra, **options)
+    return *(results if isinstance(results, tuple) else (results,)), ~jnp.all(jnp.isfinite(x))
 
 
 def cholesky(x: jax.Array, *, upper: bool, dtype: DType) -> tuple[jax.Array, jax.Array]:

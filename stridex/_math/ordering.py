@@ -1,32 +1,68 @@
 """Sorting, searching and sets, in NumPy's order: NaN last, both zeros equal, complex numbers by real part first."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 from stridex._dtypes import DType, kind
+from stridex._math.derivatives import differentiated_as
 
 # Below this many candidates, comparing with each is faster than sorting them.
 _FEW_CANDIDATES = 32
+# From this many elements, a faster sort repays the time that it takes to compile.
+_LONG_SORT = 4096
+
+
+def _bits(x: jax.Array) -> jax.Array:
+    """Floats as signed integers of the same width."""
+    return lax.bitcast_convert_type(x, jnp.dtype(f"i{x.dtype.itemsize}"))
+
+
+def _reflect(bits: jax.Array) -> jax.Array:
+    """Sign and magnitude to two's complement, and back: the bits of floats become integers in the same order."""
+    return jnp.where(bits < 0, jnp.iinfo(bits.dtype).min - bits, bits)
 
 
 def _keys(x: jax.Array, descending: bool) -> list[jax.Array]:
-    """Real arrays whose ascending lexicographic order is the order wanted."""
+    """Integer arrays whose ascending lexicographic order is the order wanted. XLA compares integers much faster."""
     x = lax.stop_gradient(x)
     if kind(x.dtype) == "c":
         nans = 2 * jnp.isnan(x.real).astype(jnp.int8) + jnp.isnan(x.imag).astype(jnp.int8)
         return [nans, *_keys(x.real, descending), *_keys(x.imag, descending)]
-    if not descending:
-        return [x]
-    return [-x if kind(x.dtype) == "f" else ~x]
+    if kind(x.dtype) != "f":
+        return [~x if descending else x]
+    key = _reflect(_bits(x))
+    return [jnp.where(jnp.isnan(x), jnp.iinfo(key.dtype).max, -key if descending else key)]
+
+
+def _sort_by_keys(x: jax.Array, axis: int, descending: bool) -> jax.Array:
+    """Carry the values along with their keys."""
+    keys = _keys(x, descending)
+    return lax.sort((*keys, x), axis, num_keys=len(keys))[-1]
+
+
+def _sort_floats(x: jax.Array, axis: int, descending: bool) -> jax.Array:
+    """Sort the keys alone, several times faster on a CPU, unless they lose something: a zero's sign or a NaN."""
+
+    def from_keys() -> jax.Array:
+        keys = lax.sort(_keys(x, descending)[0], axis)
+        return lax.bitcast_convert_type(_reflect(-keys if descending else keys), x.dtype)
+
+    lossy = jnp.any(jnp.isnan(x) | ((x == 0) & jnp.signbit(x)))
+    result: jax.Array = lax.cond(lossy, lambda: _sort_by_keys(x, axis, descending), from_keys)
+    return result
 
 
 def sort(x: jax.Array, *, axis: int, descending: bool = False) -> jax.Array:
     """Stable sort along `axis`."""
-    if kind(x.dtype) != "c" and not descending:
-        return jnp.sort(x, axis)
-    keys = _keys(x, descending)
-    return lax.sort((*keys, x), axis, num_keys=len(keys))[-1]
+    if kind(x.dtype) in "biu":
+        return ~lax.sort(~x, axis) if descending else lax.sort(x, axis)
+    general = functools.partial(_sort_by_keys, axis=axis, descending=descending)
+    if kind(x.dtype) == "c" or x.size < _LONG_SORT:
+        return general(x)
+    return differentiated_as(general)(lambda x: _sort_floats(x, axis, descending))(x)
 
 
 def argsort(x: jax.Array, *, axis: int, dtype: DType, descending: bool = False) -> jax.Array:
@@ -40,7 +76,7 @@ def _precedes(x: jax.Array, y: jax.Array) -> jax.Array:
     """Whether `x` sorts strictly before `y`."""
     result = jnp.zeros((), bool)
     for a, b in reversed(list(zip(_keys(x, False), _keys(y, False), strict=True))):
-        result = (a < b) | (jnp.isnan(b) & ~jnp.isnan(a)) | (result & ((a == b) | (jnp.isnan(a) & jnp.isnan(b))))
+        result = (a < b) | (result & (a == b))
     return result
 
 

@@ -87,6 +87,19 @@ def _arange(start: jax.Array, step: jax.Array, *, length: int, dtype: DType) -> 
     return (start + (offsets if _dtypes.kind(start.dtype) == "u" else rounded(offsets))).astype(dtype)
 
 
+def _arange_length(start: float, stop: float, step: float) -> int:
+    if any(isinstance(x, complex) for x in (start, stop, step)):
+        raise TypeError(f"arange needs real bounds and step, got {start}, {stop} and {step}")
+    if step == 0:
+        raise ZeroDivisionError("the step of arange must not be zero")
+    whole = all(isinstance(x, int) for x in (start, stop, step))
+    steps = -((start - stop) // step) if whole else (stop - start) / step
+    if not abs(steps) < 2**63:
+        raise ValueError(f"arange({start}, {stop}, {step}) has no length that an array can have")
+    # A huge step makes the quotient zero, but `start` is still in the range.
+    return max(math.ceil(steps), int(start < stop if step > 0 else start > stop))
+
+
 def arange(
     start: ArrayLike,
     /,
@@ -101,19 +114,18 @@ def arange(
     >>> xp.arange(5, 0, -2)
     Array([5, 3, 1], dtype=int32)
     """
-    given: list[Any] = [0, start, step] if stop is None else [start, stop, step]
-    given = [x if is_python_scalar(x) or isinstance(x, np.generic) else as_array(x) for x in given]
-    first, last, stride = (x if is_python_scalar(x) else x.item() for x in given)
-    if any(isinstance(x, complex) for x in (first, last, stride)):
-        raise TypeError(f"arange needs real bounds and step, got {first}, {last} and {stride}")
-    if stride == 0:
-        raise ZeroDivisionError("the step of arange must not be zero")
-    whole = all(isinstance(x, int) for x in (first, last, stride))
-    dtype = _dtypes.default_dtype("i" if whole else "f") if dtype is None else _dtypes.as_dtype(dtype)
-    steps = -((first - last) // stride) if whole else (last - first) / stride
-    if not abs(steps) < 2**63:
-        raise ValueError(f"arange({first}, {last}, {stride}) has no length that an array can have")
-    length = max(math.ceil(steps), int(steps == 0 and first != last and (last > first) == (stride > 0)))
+    given = (0, start, step) if stop is None else (start, stop, step)
+    bounds: list[Any] = [x if isinstance(x, int | float | complex | np.generic) else as_array(x) for x in given]
+    first, last, stride = (x.item() if isinstance(x, Array | np.generic) else x for x in bounds)
+    length = _arange_length(first, last, stride)
+    if dtype is not None:
+        dtype = _dtypes.as_dtype(dtype)
+    elif all(isinstance(x, int) for x in (first, last, stride)):
+        dtype = _dtypes.default_dtype("i")
+        if length:
+            _dtypes.convert_scalar(first + (length - 1) * stride, dtype)  # raises, where the kernel would wrap
+    else:
+        dtype = _dtypes.result_type(_dtypes.default_dtype("f"), *(getattr(x, "dtype", x) for x in bounds))
     if dtype == _dtypes.bool_ and length > 2:
         raise TypeError(f"arange of booleans holds two elements at most, got length {length}")
     # As in NumPy, the step is the distance between the first two elements once they have the dtype.

@@ -69,7 +69,9 @@ class IntegerInfo:
 
 
 def _dtype_of(value: Any) -> DType:
-    """The dtype of an array, or the one that `value` names."""
+    """The dtype of an array, or the one that `value` names; a Python scalar has the default of its kind."""
+    if is_python_scalar(value):
+        return _dtypes.result_type(value)
     if isinstance(value, type) or not hasattr(value, "dtype"):
         return _dtypes.as_dtype(value)
     return _dtypes.as_dtype(value.dtype)
@@ -81,6 +83,8 @@ def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, /) -> builtins.bool:
     >>> xp.can_cast(xp.uint8, xp.int16), xp.can_cast(xp.int64, xp.float32)
     (True, False)
     """
+    if is_python_scalar(from_):
+        raise TypeError(f"can_cast needs a dtype or an array, got the Python scalar {from_!r}")
     return np.can_cast(_dtype_of(from_), _dtypes.as_dtype(to))
 
 

@@ -24,10 +24,11 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
     """Sum products over the last `axes` axes of `x1` and the first of `x2`, or over a pair of lists of axes."""
     dtype, (a, b) = promote(x1, x2)
-    if isinstance(axes, Sequence):
-        first, second = map(one_or_many, axes)
+    given = one_or_many(axes)
+    if len(given) != 1:
+        first, second = map(one_or_many, given)
     else:
-        count = operator.index(axes)
+        count = operator.index(given[0])
         if not 0 <= count <= min(a.ndim, b.ndim):
             raise ValueError(f"tensordot cannot contract {count} axes of shapes {a.shape} and {b.shape}")
         first, second = tuple(range(-count, 0)), tuple(range(count))

@@ -64,7 +64,7 @@ def non_negative(name: str, value: SupportsIndex) -> int:
 
 def one_or_many(value: Any) -> tuple[Any, ...]:
     """The items of a sequence or 1-d array, or a lone value by itself."""
-    return tuple(value) if isinstance(value, tuple | list | range) or getattr(value, "ndim", 0) else (value,)
+    return tuple(value) if isinstance(value, tuple | list | range) or getattr(value, "ndim", None) else (value,)
 
 
 def require_rank(name: str, x: Array, ndim: int) -> None:

@@ -9,6 +9,7 @@ from stridex._layout import Axes, normalize_axis
 from stridex._math import ordering, reductions
 from stridex._math.elementwise import WHERE
 from stridex._namespace.operands import index_dtype, promote
+from stridex._runtime.tracing import is_tracing
 
 
 def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
@@ -36,6 +37,19 @@ def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False)
     return reduce(reductions.count_nonzero, x, axis, keepdims, dtype=index_dtype())
 
 
+def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
+    sorter = as_array(sorter)
+    if _dtypes.kind(sorter.dtype) not in "iu":
+        raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
+    if sorter.shape != (size,):
+        raise ValueError(f"sorter must have the shape {(size,)} of the array that it sorts, got {sorter.shape}")
+    if size and not is_tracing():
+        positions = sorter.to_numpy()
+        if positions.min() < 0 or positions.max() >= size:
+            raise ValueError(f"sorter must hold indices below {size}, got {positions.min()} to {positions.max()}")
+    return sorter
+
+
 def searchsorted(
     x1: ArrayLike, x2: ArrayLike, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
@@ -50,11 +64,7 @@ def searchsorted(
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', got {side!r}")
     if sorter is not None:
-        sorter = as_array(sorter)
-        if _dtypes.kind(sorter.dtype) not in "iu":
-            raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
-        if sorter.shape != x1.shape:
-            raise ValueError(f"sorter must have the shape {x1.shape} of the array that it sorts, got {sorter.shape}")
+        sorter = _checked_sorter(sorter, x1.size)
     common, operands = promote(x1, x2, widen_integers=True)
     return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=index_dtype())
 

@@ -138,6 +138,22 @@ def test_descending_is_stable_with_nan_last():
     assert xp.sort(np.int8([-128, 127, 0]), descending=True).tolist() == [127, 0, -128]
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_long_sorts_are_stable_to_the_bit(dtype):
+    plain = sample((2, 4096), dtype) + 0
+    plain[:, :3] = np.inf, -np.inf, 0
+    for x in (plain, np.resize(WITH_NAN.astype(dtype), plain.shape)):
+        assert np.asarray(xp.sort(x)).tobytes() == np.sort(x, stable=True).tobytes()
+        descending = np.take_along_axis(x, np.argsort(-x, stable=True), -1)
+        assert np.asarray(xp.sort(x, descending=True)).tobytes() == descending.tobytes()
+
+
+def test_gradient_of_a_long_sort():
+    x, weights = sample(4096), np.arange(4096.0)
+    gradient = jax.jit(jax.grad(lambda x: xp.vecdot(xp.sort(x), weights).to_jax()))(xp.asarray(x))
+    assert_close(gradient, weights[np.argsort(np.argsort(x))])
+
+
 def test_statistics_without_enough_elements_are_nan():
     assert all(np.isnan(float(x)) for x in (xp.mean(EMPTY), xp.var(F, correction=12), xp.std(F, correction=13)))
 
@@ -170,6 +186,8 @@ def test_linspace_spans_the_whole_range():
         (lambda: xp.cumulative_sum(F), ValueError, "needs an axis"),
         (lambda: xp.searchsorted(F, 1), ValueError, "1-d"),
         (lambda: xp.searchsorted(F[0], 1, side="top"), ValueError, "side"),
+        (lambda: xp.searchsorted(F[0], 1, sorter=[0, 1, 2, 4]), ValueError, "sorter"),
+        (lambda: xp.arange(2**63 - 2, 2**63 + 2), OverflowError, "int"),
         (lambda: xp.diff(F, -1), ValueError, "negative"),
         (lambda: xp.diff(F, append=F.T), ValueError, "append"),
         (lambda: xp.matmul(F, F), ValueError, "columns"),

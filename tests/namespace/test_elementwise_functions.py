@@ -134,11 +134,12 @@ def test_negative_integer_powers_truncate():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_division_and_squares_are_exact(dtype):
     x = sample(1000, dtype) * 100
-    compare(lambda ns, a: (a / 3, a / a[:1], a**2, a**-1, a // 0.1, a % 0.1), x)
+    compare(lambda ns, a: (a / 3, a / a[:1], a**2, a**-1, abs(a) ** 0.5, a // 0.1, a % 0.1), x)
     assert_close(jax.jit(lambda a: a / 3)(xp.asarray(x)), x / 3)
 
 
 def test_exact_answers():
+    assert_same_numbers(np.asarray(xp.asarray([-np.inf, -0.0, -1]) ** 0.5), np.array([np.inf, 0, np.nan]), rtol=0)
     whole = np.arange(-300, 300)
     assert xp.log2(xp.asarray(2.0**whole)).tolist() == whole.tolist()
     assert xp.log10(xp.asarray([float(f"1e{k}") for k in whole])).tolist() == whole.tolist()
@@ -153,6 +154,11 @@ def test_complex_division_and_sign_stay_in_range():
     z = np.array([1.5e308 + 1.5e308j, 1e-300 + 1e-300j, 3 + 4j])
     assert_close(xp.asarray(z / 4) / xp.asarray(z / 2), np.full(3, 0.5 + 0j), ulps=2)
     assert_close(xp.sign(xp.asarray(z)), np.array([np.sqrt(1j), np.sqrt(1j), 0.6 + 0.8j]), ulps=2)
+    assert not np.signbit(np.asarray(xp.sign(np.array([complex(-0.0, -0.0)]))).view(float)).any()
+
+
+def test_complex_power_whose_factors_would_overflow():
+    compare(lambda ns, a, b: ns.pow(a, b), np.array([1e100j, 2]), np.array([4 + 600j, 0.5j]), ulps=8)
 
 
 def test_clip():
