@@ -115,7 +115,7 @@ class Array(Operators, Protocols, NumPyMethods):
     @property
     def sharding(self) -> jax.sharding.Sharding:
         """How the storage is laid out over devices. A view shows its base's."""
-        return self._storage.placement or jax.sharding.SingleDeviceSharding(default_device())
+        return self._storage.placement or jax.sharding.make_single_device_sharding(default_device())
 
     @property
     def T(self) -> Self:
@@ -197,7 +197,7 @@ class Array(Operators, Protocols, NumPyMethods):
         placement = as_placement(device)
         if device is None or device == self.device or (placement is not None and placement == self._storage.placement):
             return self
-        return move(self, placement or jax.sharding.SingleDeviceSharding(device))
+        return move(self, placement or jax.sharding.make_single_device_sharding(device))
 
     def block_until_ready(self) -> Self:
         """Wait until the device has computed the values."""

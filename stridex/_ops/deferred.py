@@ -57,6 +57,7 @@ class _Selection:
     """Mixed into the array class. Whatever is not taught about selections ends up asking for the storage."""
 
     _deferred: Deferred
+    __jax_array__ = None  # so that `jax_array * selection` is left to the selection
 
     @property
     def shape(self) -> tuple[int | None, ...]:

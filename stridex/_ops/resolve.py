@@ -63,7 +63,7 @@ def resolve(storage: Storage, plan: Plan, *, pad: Mode | None = None) -> Resolve
                 indices[place], mode = _make_safe(pick, size)
                 if mode != pick.mode:
                     pickers[place] = pickers[place]._replace(mode=mode)
-    distinct = math.prod(batch) <= 1 or all([pick.index.dtype == bool_ for pick in picks])
+    distinct = math.prod(batch) <= 1 or all(pick.index.dtype == bool_ for pick in picks)
     site = locate(storage, layout, pins, (tuple(pickers), batch, position, distinct), tuple(indices))
     padded = site.reader.shape  # type: ignore[union-attr]
     check_result_rank(len(padded))

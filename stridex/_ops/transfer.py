@@ -62,7 +62,7 @@ def private_copy(source: NDArray[Any], dtype: DType) -> NDArray[Any]:
 def adopt(cls: type[V], value: Any) -> V:
     """A view of a JAX array or tracer that its owner keeps."""
     dtype = as_dtype(value.dtype)
-    if value.weak_type:
+    if getattr(value, "weak_type", False):
         with precision(dtype):
             value = jax.lax.convert_element_type(value, dtype)
     return cls._whole(Storage(value, current_trace(), shared=True))

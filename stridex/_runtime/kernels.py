@@ -67,7 +67,7 @@ class Kernel:
         if results is not None and not is_abstract(results) and not signature.tracing:
             options["out_shardings"] = results
         if signature.writes and not signature.tracing:
-            options["donate_argnums"] = 0
+            options.update(donate_argnums=0, keep_unused=True)  # a buffer that is overwritten whole is still reused
         limit = _MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
         self.call = jax.jit(_make_body(signature, limit), inline=True, **options)
 

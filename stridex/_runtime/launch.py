@@ -19,7 +19,7 @@ from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
 from stridex._runtime.kernels import Kernel, Options, Spec, kernel_for, warn_narrowed
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import Storage, View
-from stridex._runtime.tracing import current_trace
+from stridex._runtime.tracing import Trace, current_trace
 
 
 class Site(NamedTuple):
@@ -83,7 +83,7 @@ def run_in_place(
     integers: list[int] = []
     specs = tuple([_describe(operand, arguments, integers) for operand in (target, *operands)])
     storage = target.storage
-    if trace is None and any([argument is storage for argument in arguments[1:]]):
+    if trace is None and any(argument is storage for argument in arguments[1:]):
         # A donated buffer cannot be passed again, and reading first is what makes overlap safe.
         target = target._replace(indices=tuple(_apart(index, storage) for index in target.indices))
         return run_in_place(function, target, [_apart(operand, storage) for operand in operands], options)
@@ -121,7 +121,7 @@ def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> "Spec 
     return reader, storage.layout[0], storage.dtype, storage.placement, indices
 
 
-def _locked(action: Callable[..., Any], kernel: Kernel, arguments: list[Any], integers: list[int], trace: Any) -> Any:
+def _locked(action: Callable[..., Any], kernel: Kernel, arguments: list[Any], integers: list[int], trace: Trace) -> Any:
     """Call `action` with every storage locked, in one global order, and with x64 on if the kernel needs it."""
     if integers:
         arguments.append(np.array(integers if len(integers) > 1 else integers[0], kernel.integer_dtype))
@@ -149,7 +149,7 @@ def _buffers(kernel: Kernel, arguments: list[Any]) -> list[Any]:
     ]
 
 
-def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Any) -> Any:
+def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
     for storage in storages:
         if trace is not None:
             storage.begin_read(trace)
@@ -160,7 +160,7 @@ def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: 
     return kernel.call(*_buffers(kernel, arguments))
 
 
-def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Any) -> None:
+def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> None:
     target = storages[0]
     target.begin_write(trace)
     if trace is not None or jit_is_disabled():
@@ -174,5 +174,5 @@ def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace:
         map(setattr, (target,), ("buffer",), starmap(kernel.call, (_buffers(kernel, arguments),))), warm=kernel.warm
     )
     kernel.warm = True
-    if target.placement is None and len(storages) > 1 and any([storage.placement for storage in storages]):
+    if target.placement is None and len(storages) > 1 and any(storage.placement for storage in storages):
         target.hold(target.buffer, shared=False)  # it has followed a pinned operand to its device

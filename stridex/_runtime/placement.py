@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import jax
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, Sharding, SingleDeviceSharding
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, Sharding, make_single_device_sharding
 
 from stridex._dtypes import DType
 from stridex._lowering.strategy import Backend, backend_for
@@ -32,7 +32,7 @@ def as_placement(device: Device) -> Placement:
         return device
     if not isinstance(device, jax.Device):
         raise ValueError(f"device must be a jax.Device or a jax.sharding.Sharding, got {device!r}")
-    return None if device == default_device() else SingleDeviceSharding(device)
+    return None if device == default_device() else make_single_device_sharding(device)
 
 
 def traced_placement(tracer: Any) -> Placement:

@@ -12,7 +12,7 @@ from stridex._errors import captured_write, escaped_array
 from stridex._indexing.selection import Pin
 from stridex._layout import Layout, Shape, contiguous
 from stridex._runtime.placement import Placement, traced_placement
-from stridex._runtime.tracing import current_trace, note_read
+from stridex._runtime.tracing import Trace, current_trace, note_read
 
 _Tracer = jax.core.Tracer
 _new = object.__new__
@@ -39,7 +39,7 @@ class Storage:
         "version",
     )
 
-    def __init__(self, buffer: Any, owner: object | None, *, shared: bool) -> None:
+    def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
         self.layout: Layout = contiguous(buffer.shape)
         self.dtype: DType = buffer.dtype
         self.lock = RLock()
@@ -64,23 +64,23 @@ class Storage:
         self.sharded = placement is not None and placement.num_devices > 1
         self.shared = shared or self.traced or type(buffer) is np.ndarray
 
-    def begin_read(self, trace: object | None) -> None:
+    def begin_read(self, trace: Trace) -> None:
         """Call with the lock held, before the buffer is used under `trace`."""
         if trace is None:
             if self.traced:
                 raise escaped_array()
         else:
             self.shared = True  # the trace may keep the buffer as a constant or a residual
-            note_read(self, self.version)
+            note_read(self)
 
-    def check_write(self, trace: object | None) -> None:
+    def check_write(self, trace: Trace) -> None:
         if trace is None:
             if self.traced:
                 raise escaped_array()
-        elif self.owner is None or self.owner != trace:
+        elif self.owner is not trace:
             raise captured_write()
 
-    def begin_write(self, trace: object | None) -> None:
+    def begin_write(self, trace: Trace) -> None:
         self.check_write(trace)
         self.version += 1
 

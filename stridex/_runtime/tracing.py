@@ -2,45 +2,54 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
-from typing import Any
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 import jax
-from jax.extend.core import get_opaque_trace_state
+from jax.extend.core import find_top_trace, set_current_trace
+
+Trace: TypeAlias = "weakref.ref[Any] | None"  # None outside every transform; weak, so that no array keeps one alive
 
 with jax.core.eval_context():
-    _TOP_LEVEL = get_opaque_trace_state()
+    _TOP_LEVEL = find_top_trace(())
 
 
-def current_trace() -> object | None:
-    """A token that compares equal within one trace, or `None` outside every transform."""
-    state = get_opaque_trace_state()
-    return None if state == _TOP_LEVEL else state
+def current_trace() -> Trace:
+    trace = find_top_trace(())
+    return None if trace is _TOP_LEVEL else weakref.ref(trace)
 
 
 def is_tracing() -> bool:
-    return not get_opaque_trace_state() == _TOP_LEVEL  # noqa: SIM201 - its __ne__ is slower
+    return find_top_trace(()) is not _TOP_LEVEL
+
+
+def resumed(owner: Trace) -> contextlib.AbstractContextManager[Any]:
+    """`jax.jvp` flattens a function's results while no trace is set at all. Then go back to the one that made them."""
+    if find_top_trace(()) is not None:
+        return contextlib.nullcontext()
+    context: contextlib.AbstractContextManager[Any] = set_current_trace((owner and owner()) or _TOP_LEVEL)
+    return context
 
 
 class _Recorders(threading.local):
-    active: tuple[dict[Any, int], ...] = ()
+    active: tuple[Callable[[Any], None], ...] = ()
 
 
 _recorders = _Recorders()
 
 
 @contextlib.contextmanager
-def record_reads() -> Iterator[dict[Any, int]]:
-    """Collect each storage read under a trace in this block, with the version that it had when first read."""
-    reads: dict[Any, int] = {}
+def reporting_reads(record: Callable[[Any], None]) -> Iterator[None]:
+    """Call `record` with each storage that is read under a trace in this block."""
     outer = _recorders.active
-    _recorders.active = (*outer, reads)
+    _recorders.active = (*outer, record)
     try:
-        yield reads
+        yield
     finally:
         _recorders.active = outer
 
 
-def note_read(storage: Any, version: int) -> None:
-    for reads in _recorders.active:
-        reads.setdefault(storage, version)
+def note_read(storage: Any) -> None:
+    for record in _recorders.active:
+        record(storage)

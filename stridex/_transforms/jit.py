@@ -18,7 +18,7 @@ from stridex._runtime import checks
 from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.storage import Storage
-from stridex._runtime.tracing import current_trace, note_read
+from stridex._runtime.tracing import Trace, current_trace, note_read
 from stridex._transforms.program import Call, Captures, Program, is_array
 from stridex._transforms.references import Packer, rebuild, settle
 
@@ -152,7 +152,7 @@ class _Compiled:
                 others.append(leaf.copy() if isinstance(leaf, np.ndarray) else leaf)  # JAX reads it late
         return Call(tree, tuple(kinds), tuple(packer.references), tuple(statics)), packer, others
 
-    def _program(self, call: Call, storages: list[Storage], rest: tuple[Any, ...], trace: object | None) -> Program:
+    def _program(self, call: Call, storages: list[Storage], rest: tuple[Any, ...], trace: Trace) -> Program:
         self._check_captures(())
         held = tuple([(storage.layout[0], storage.dtype, storage.placement) for storage in storages])
         key = call, held, x64_enabled(), checks.enabled.value
@@ -169,7 +169,7 @@ class _Compiled:
         for storage, version in list(self.captures.items()) if self.captures else ():
             if storage.version != version or storage in written:
                 raise stale_capture(getattr(self.function, "__name__", "the function"))
-            note_read(storage, version)  # for a stridex.jit further out, which will not trace this one again
+            note_read(storage)  # for a stridex.jit further out, which will not trace this one again
 
 
 def _needs_x64(storages: list[Storage], others: list[Any]) -> bool:
@@ -192,7 +192,7 @@ def _call_donating(program: Program, storages: list[Storage], rest: tuple[Any, .
     return last.buffer
 
 
-def _put_together(result: dict[Any, Any], packer: Packer, trace: object | None) -> Any:
+def _put_together(result: dict[Any, Any], packer: Packer, trace: Trace) -> Any:
     ((outcome, (written, fresh, positions, others)),) = result.items()
     shared = trace is not None or jit_is_disabled()
     for number, buffer in written.items():

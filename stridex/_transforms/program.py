@@ -10,7 +10,7 @@ import jax
 from stridex._array import Array
 from stridex._ops.transfer import adopt, materialize
 from stridex._runtime.storage import Storage, View, next_serial
-from stridex._runtime.tracing import record_reads
+from stridex._runtime.tracing import reporting_reads
 from stridex._transforms.references import Packer, Reference, rebuild
 
 # The version that each captured storage had when it was read.
@@ -48,12 +48,13 @@ class Program:
     def __init__(self, function: Callable[..., Any], call: Call, captures: Captures, arguments: Sequence[Any]) -> None:
         def pure(buffers: list[Any], positions: list[Any], others: list[Any]) -> dict[Outcome, Any]:
             first = next_serial()
-            with record_reads() as reads:
-                result = _run(function, call, buffers, positions, others)
-            for storage, version in reads.items():
+
+            def record(storage: Storage) -> None:
                 if storage.serial < first:
-                    captures.setdefault(storage, version)
-            return result
+                    captures.setdefault(storage, storage.version)
+
+            with reporting_reads(record):
+                return _run(function, call, buffers, positions, others)
 
         pure.__name__ = pure.__qualname__ = getattr(function, "__name__", "function")
         self.pure = jax.jit(pure)
@@ -76,7 +77,7 @@ class Program:
             call.__name__ = call.__qualname__ = pure.__name__
             shardings = [storages[number].placement for number in written]
             options: dict[str, Any] = {"out_shardings": (*shardings, None)} if any(shardings) else {}
-            self._donating = jax.jit(call, donate_argnums=0, **options)
+            self._donating = jax.jit(call, donate_argnums=0, keep_unused=True, **options)
         return self._donating
 
 

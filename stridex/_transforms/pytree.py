@@ -11,18 +11,20 @@ from stridex._layout import Layout
 from stridex._ops.transfer import adopt, to_jax
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.storage import Storage
-from stridex._runtime.tracing import current_trace
+from stridex._runtime.tracing import current_trace, resumed
 
 
 def _flatten(x: Array) -> tuple[tuple[Any], None]:
     storage = x._storage
     if not isinstance(storage, Storage):
         return (storage.leaf,), None
-    leaf = storage.export() if x._is_whole() else to_jax(x)
-    if leaf.dtype in NARROWED and not x64_enabled() and type(leaf) is not np.ndarray:
-        # Here and not in unflatten, because a loop's carry must leave with the dtype that it came with.
-        warn_narrowed(leaf.dtype)
-        leaf = jax.lax.convert_element_type(leaf, NARROWED[leaf.dtype])
+    newest = x._pins[-1].position._storage if x._pins else storage
+    with resumed(newest.owner):
+        leaf = storage.export() if x._is_whole() else to_jax(x)
+        if leaf.dtype in NARROWED and not x64_enabled() and type(leaf) is not np.ndarray:
+            # Here and not in unflatten, because a loop's carry must leave with the dtype that it came with.
+            warn_narrowed(leaf.dtype)
+            leaf = jax.lax.convert_element_type(leaf, NARROWED[leaf.dtype])
     return (leaf,), None
 
 
@@ -43,9 +45,11 @@ class _Opaque:
 def _unflatten(_: None, leaves: Any) -> Array:
     (leaf,) = leaves
     if isinstance(leaf, jax.Array) and leaf.dtype in ALL:
-        return adopt(Array, leaf)
+        with resumed(None):
+            return adopt(Array, leaf)
     if type(leaf) is np.ndarray and leaf.dtype in ALL:
-        return Array._whole(Storage(leaf.copy(), current_trace(), shared=True))
+        with resumed(None):
+            return Array._whole(Storage(leaf.copy(), current_trace(), shared=True))
     x = object.__new__(Array)
     x._storage = _Opaque(leaf)  # type: ignore[assignment]
     x._layout = Layout(getattr(leaf, "shape", ()), (), 0)

@@ -1,0 +1,40 @@
+# Each target makes the virtual environment that it needs. PYTHON picks the interpreter, and with it the JAX version.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-device lint docs bench conformance libraries
+
+demo: $(VENV)/.demo
+	$(BIN)/python examples/digits.py
+
+test: $(VENV)/.test
+	JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
+
+# Install the extra for your hardware first, as in `.venv/bin/pip install -e '.[cuda]'`.
+test-device: $(VENV)/.test
+	$(BIN)/python -c "import jax; print('Testing on', jax.devices()[0].device_kind)"
+	$(BIN)/python -m pytest -q tests/indexing tests/extensions tests/transforms $(ARGS)
+
+lint: $(VENV)/.lint
+	PATH="$(abspath $(BIN)):$$PATH" ci/lint.sh
+	PATH="$(abspath $(BIN)):$$PATH" ci/types.sh
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict --quiet
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+conformance: $(VENV)/.conformance
+	$(BIN)/python conformance/run_suite.py "$(SUITE)" $(ARGS)
+
+libraries: $(VENV)/.conformance
+	$(BIN)/python conformance/run_libraries.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed, memory and compilation targets, as ratios taken side by side in one run. See docs/performance.md."""

@@ -1,0 +1,64 @@
+"""python -m benchmarks [section ...] [options]"""
+
+import argparse
+import os
+import platform
+
+import jax
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks import costs, jitted, large, small
+
+SECTIONS = ("large", "small", "jit", "compilations", "growth", "import")
+
+
+def draw(speeds: dict[str, float], path: str) -> None:
+    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    axes = figure.subplots()
+    names = sorted(speeds, key=speeds.__getitem__)
+    colours = ["tab:blue" if speeds[name] >= 1 else "tab:red" for name in names]
+    bars = axes.barh([name.replace("`", "") for name in names], [speeds[name] for name in names], color=colours)
+    axes.bar_label(bars, fmt="%.1f", padding=2)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set_xlabel("stridex's speed, as a multiple of the fastest peer's")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all if none is given")
+    parser.add_argument("--device", help="cpu, gpu or tpu; JAX's default if not given")
+    parser.add_argument("--dtype", default="float32", help="for the large workloads")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the large workloads' sizes")
+    parser.add_argument("--only", default="", help="only the large workloads whose name has this text")
+    parser.add_argument("--without-jax", action="store_true", help="leave out the jax.numpy columns")
+    parser.add_argument("--chart", help="write a chart of the large workloads to this file")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"unknown sections {sorted(unknown)}")
+    sections = options.sections or SECTIONS
+
+    device = jax.devices(options.device)[0]
+    jax.config.update("jax_default_device", device)
+    print(f"{device.device_kind}, {os.cpu_count()} cores, Python {platform.python_version()}, ", end="")
+    print(f"jax {jax.__version__}, NumPy {np.__version__}")
+    if "compilations" in sections:  # first, while nothing is compiled
+        costs.compilations()
+    if "large" in sections:
+        with jax.enable_x64(np.dtype(options.dtype).itemsize >= 8):
+            speeds = large.run(device, options.dtype, options.scale, options.only, with_jax=not options.without_jax)
+        if options.chart:
+            draw(speeds, options.chart)
+    if "small" in sections:
+        small.run(device)
+    if "jit" in sections:
+        jitted.run()
+    if "growth" in sections:
+        costs.growth()
+    if "import" in sections:
+        costs.import_time()
+
+
+if __name__ == "__main__":
+    main()

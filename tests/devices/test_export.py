@@ -1,0 +1,45 @@
+"""Every strategy lowers for CUDA and TPU. This checks the lowering; it neither compiles nor runs there."""
+
+import jax
+import numpy as np
+import pytest
+
+import stridex as xp
+from stridex._dtypes import ALL
+from stridex._lowering.strategy import force
+
+
+def every_strategy(x, rows, mask):
+    x, rows, mask = xp.asarray(x), xp.asarray(rows), xp.asarray(mask)
+    x[rows[0], 1:] = x[::-1, ::2].T[0, 0]  # slice
+    x[rows, 1:] = x[rows, :-1]  # gather and scatter
+    x[mask] = x[0, 0]  # select
+    x[mask] = x[1]  # running count
+    x[~mask] = x[mask]  # compaction
+    xp.index_add_(x, rows, x[0], axis=0)
+    with force(strategy="select"):
+        x[:, rows] = x[0, 1]
+    return x.to_jax()
+
+
+def export(function, platform, *arguments):
+    return jax.export.export(jax.jit(function), platforms=[platform])(*arguments).mlir_module()
+
+
+@pytest.mark.parametrize("dtype", ALL, ids=str)
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_exports_without_a_host_callback(platform, dtype):
+    with jax.enable_x64(True):
+        text = export(every_strategy, platform, np.zeros((3, 4), dtype), np.zeros(2, np.int32), np.zeros((3, 4), bool))
+    assert "callback" not in text
+    for operation in ("gather", "scatter", "dynamic_update_slice", "select"):
+        assert f"stablehlo.{operation}" in text
+
+
+@pytest.mark.parametrize(("platform", "sorts"), [("cpu", False), ("cuda", True), ("tpu", True)])
+def test_repeats_are_resolved_for_the_platform_that_is_compiled_for(platform, sorts):
+    def write(x, rows, values):
+        return xp.asarray(x).at[rows].set(values).to_jax()
+
+    text = export(write, platform, np.zeros(9, np.float32), np.zeros(4, np.int32), np.zeros(4, np.float32))
+    assert ("stablehlo.sort" in text) == sorts

@@ -1,0 +1,168 @@
+"""stridex.jit, which takes arrays by reference."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import assert_same, count_compilations, counting
+
+import stridex as xp
+
+pytestmark = pytest.mark.usefixtures("either_precision")
+
+
+def shift(target, source):
+    target[...] = source
+    target[0] += source[-1]
+
+
+def test_arguments_that_alias_outside_alias_inside():
+    twin, x = counting(4, 3)
+    jitted = xp.jit(shift)
+    for pick in (lambda a: (a[1:], a[:-1]), lambda a: (a, a), lambda a: (a.T[::-1, 0], a[2])):
+        shift(*pick(twin))
+        jitted(*pick(x))
+        assert_same(x, twin)
+
+
+def test_offsets_are_run_time_arguments():
+    twin, x = counting(6, 4)
+    jitted = xp.jit(shift)
+    with count_compilations() as compilations:
+        for i in range(5):
+            jitted(x[i + 1, i % 2 : i % 2 + 3], x[i, :3])
+            shift(twin[i + 1, i % 2 : i % 2 + 3], twin[i, :3])
+    assert compilations.count == 1
+    assert_same(x, twin)
+
+
+def test_returned_views_alias():
+    twin, x = counting(4, 3)
+
+    @xp.jit
+    def views(part, i):
+        fresh = part * 2
+        return part, part[i, ::-1], fresh, fresh.T
+
+    part = x[1:]
+    same, row, fresh, transposed = views(part, -2)
+    assert same is part
+    assert row.base is x
+    row[0] = -1
+    transposed[0] = 0
+    doubled = twin[1:] * 2
+    twin[2, -1], doubled[:, 0] = -1, 0
+    assert_same(x, twin)
+    assert_same(fresh, doubled)
+
+
+def test_only_written_storages_are_donated():
+    (_, target), (_, source) = counting(4, 3), counting(4, 3)
+    held = target.to_jax()
+    jitted = xp.jit(shift)
+    jitted(target, source)
+    written, read = target._storage.buffer, source._storage.buffer
+    jitted(target, source)
+    assert written.is_deleted()
+    assert source._storage.buffer is read
+    np.testing.assert_array_equal(held, counting(4, 3)[0])
+
+
+def test_keywords_pytrees_and_static_arguments():
+    traces = []
+
+    @xp.jit(static_argnums=1, static_argnames="scale")
+    def update(state, count, scale=1, *, extra):
+        traces.append(count)
+        state["x"][:count] = scale * extra[0]
+        return {"count": count + extra[0]}
+
+    twin, x = counting(4)
+    assert update({"x": x}, 2, 3, extra=[5.0])["count"] == 7
+    update({"x": x}, 2, 3, extra=[6.0])
+    update({"x": x}, count=1, scale=2, extra=[1.0])
+    twin[:2] = 2, 18
+    assert_same(x, twin)
+    assert traces == [2, 1]
+    with pytest.raises(TypeError, match="hashable"):
+        update({"x": x}, [2], extra=[1.0])
+    with pytest.raises(ValueError, match="not among"):
+        xp.jit(shift, static_argnames="nothing")
+
+
+def test_nesting_and_composition():
+    square = xp.jit(lambda row: row.__imul__(row))
+
+    def loss(x):
+        square(x[1])
+        return xp.sum(x).to_jax()
+
+    twin, x = counting(2, 3)
+    gradient = np.stack([np.ones(3, np.float32), 2 * twin[1]])
+    assert_same(jax.grad(loss)(x), gradient)
+    assert_same(xp.jit(jax.grad(loss))(x), gradient)
+    assert_same(jax.vmap(square)(x), twin**2)
+    assert_same(x, twin)
+    xp.jit(loss)(x)
+    twin[1] **= 2
+    assert_same(x, twin)
+    with pytest.raises(xp.TraceError, match="captured"):
+        jax.jit(lambda: square(x))()
+
+
+def test_a_call_that_raises_changes_nothing():
+    def function(x):
+        x[0] = 9
+        x[7] = 9
+
+    twin, x = counting(3)
+    with pytest.raises(IndexError):
+        xp.jit(function)(x)
+    with pytest.raises(ValueError, match="read-only"):
+        xp.jit(function)(xp.broadcast_to(x, (9, 3)))
+    assert_same(x, twin)
+
+
+def test_a_stale_capture_is_refused():
+    twin, table = counting(3)
+    inner = xp.jit(lambda c: table * c)
+    outer = xp.jit(lambda c: inner(c) + 1)
+    by_value = xp.jit(lambda c: c * float(table[...].to_numpy()[1]))
+    assert_same(inner(2), twin * 2)
+    assert_same(outer(2), twin * 2 + 1)
+    assert by_value(2) == 2
+    table[1] = 7
+    for function in (inner, outer, by_value):
+        with pytest.raises(xp.TraceError, match="pass it as an argument"):
+            function(2)
+
+
+def test_a_capture_that_the_call_itself_writes_is_refused():
+    twin, x = counting(3)
+    with pytest.raises(xp.TraceError, match="pass it as an argument"):
+        xp.jit(lambda y: shift(y, x[::-1]))(x)
+    assert_same(x, twin)
+
+
+def test_scalars_rebind_inside_too():
+    x = counting(3)[1]
+    first = x[1]
+    assert xp.jit(lambda t: t.__iadd__(1))(first) == 2
+    assert first == 1
+
+
+def test_without_jit():
+    twin, x = counting(4, 3)
+    with jax.disable_jit():
+        xp.jit(shift)(x[1:], x[:-1])
+        copy = x.copy()
+    shift(twin[1:], twin[:-1])
+    x[0] = 0
+    assert_same(copy, twin)
+
+
+def test_jax_arrays_serve_as_index_and_value():
+    twin, x = counting(4)
+    xp.jit(lambda x, i, v: x.__setitem__(i, jnp.sqrt(v)))(x, jnp.array([3, 0]), jnp.array([81.0, 64.0]))
+    twin[[3, 0]] = 9, 8
+    assert_same(x, twin)
