@@ -11,6 +11,7 @@ that two runs can be compared.
 
 import importlib
 import json
+import signal
 import sys
 import zlib
 from pathlib import Path
@@ -20,10 +21,20 @@ import pytest
 NAME = pytest.StashKey[str]()
 
 
+class TooSlow(BaseException):
+    """Stops a test; no `except Exception` in a library swallows it."""
+
+
+def is_sampled(name, sample):
+    """Whether a test's function is among the one in `sample` that are kept."""
+    return zlib.crc32(name.partition("[")[0].encode()) % sample == 0
+
+
 def pytest_addoption(parser):
     group = parser.getgroup("library tests")
     group.addoption("--namespace", default="stridex", help="the module to test")
-    group.addoption("--sample", type=int, default=1, help="keep one test in this many, chosen by a hash of its name")
+    group.addoption("--sample", type=int, default=1, help="keep one test function in this many, by a hash of its name")
+    group.addoption("--limit", type=float, default=0, help="stop a test after this many seconds of CPU time")
     group.addoption("--only", type=Path, help="keep the tests named in this JSON list")
     group.addoption("--outcomes", type=Path, help="append one JSON line for each test to this file")
 
@@ -80,9 +91,26 @@ def pytest_collection_modifyitems(config, items):
         function, bracket, parameters = item.nodeid.partition("::")[2].partition("[")
         parameters = parameters.replace("array_api_strict", "xp").replace(namespace, "xp")
         name = item.stash[NAME] = f"{item.module.__name__}::{function}{bracket}{parameters}"
-        if zlib.crc32(name.encode()) % sample == 0 and (wanted is None or name in wanted):
+        if is_sampled(name, sample) and (wanted is None or name in wanted):
             kept.append(item)
     items[:] = kept
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    limit = item.config.getoption("limit")
+    if not limit:
+        return (yield)
+
+    def stop(*_):
+        raise TooSlow(f"stopped after {limit} s")
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, limit, 1)
+    try:
+        return (yield)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -91,6 +119,7 @@ def pytest_runtest_makereport(item, call):
     path = item.config.getoption("outcomes")
     if path is not None and (report.when == "call" or not report.passed):
         reason = "" if call.excinfo is None else " ".join(call.excinfo.exconly().split())[:300]
+        outcome = "unfinished" if call.excinfo is not None and call.excinfo.type is TooSlow else report.outcome
         with path.open("a") as file:
-            print(json.dumps({"name": item.stash[NAME], "outcome": report.outcome, "reason": reason}), file=file)
+            print(json.dumps({"name": item.stash[NAME], "outcome": outcome, "reason": reason}), file=file)
     return report

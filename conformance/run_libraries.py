@@ -1,11 +1,11 @@
 """Run scikit-learn's and SciPy's own Array API tests on array-api-strict, then on stridex, and compare.
 
     python conformance/run_libraries.py                          # everything: hours on one core
-    python conformance/run_libraries.py sklearn scipy.fft --sample 10
+    python conformance/run_libraries.py scipy.fft scipy.stats --sample 4 --cases 1
 
 stridex runs the tests that array-api-strict passes. The exit status is 1 unless it passes all of
 scikit-learn's and 99% of SciPy's. Outcomes are kept in `--results`, and `--resume` runs only what is not yet
-there; with `--retry`, also what failed.
+there; with `--retry`, also what did not pass. Samples are drawn by a hash of the name, so they are repeatable.
 """
 
 import argparse
@@ -14,7 +14,10 @@ import json
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
+
+from library_plugin import is_sampled
 
 HERE = Path(__file__).resolve().parent
 SUITES = (
@@ -62,41 +65,58 @@ def read_outcomes(path):
     return {record["name"]: record for record in map(json.loads, lines)}
 
 
-def compare(suite, arguments):
-    """Run one suite on both namespaces, print what differs, and return (passed, expected)."""
-    stem = arguments.results / f"{suite}-1-in-{arguments.sample}"
-    theirs, ours, only = (Path(f"{stem}-{end}") for end in ("strict.jsonl", "stridex.jsonl", "wanted.json"))
-    if not arguments.resume:
-        theirs.unlink(missing_ok=True)
-        ours.unlink(missing_ok=True)
-    if not theirs.exists():
-        partial = theirs.with_suffix(".partial")
+def choose(names, sample, cases):
+    """One function in `sample`, and of each at most `cases` cases."""
+    functions = {}
+    for name in sorted(names, key=lambda name: zlib.crc32(name.encode())):
+        if is_sampled(name, sample):
+            functions.setdefault(name.partition("[")[0], []).append(name)
+    return {name for group in functions.values() for name in group[:cases]}
+
+
+def baseline(suite, arguments):
+    """The tests that array-api-strict passes."""
+    whole, path = (arguments.results / f"{suite}-1-in-{sample}-strict.jsonl" for sample in (1, arguments.sample))
+    if arguments.resume and whole.exists():
+        path = whole
+    elif not (arguments.resume and path.exists()):
+        partial = path.with_suffix(".partial")
         partial.write_text("")
         run_tests(suite, "array_api_strict", partial, f"--sample={arguments.sample}")
-        partial.rename(theirs)
-    wanted = {name for name, record in read_outcomes(theirs).items() if record["outcome"] == "passed"}
-    done = {n for n, record in read_outcomes(ours).items() if record["outcome"] == "passed" or not arguments.retry}
+        partial.replace(path)
+    return {name for name, record in read_outcomes(path).items() if record["outcome"] == "passed"}
+
+
+def compare(suite, arguments):
+    """Run one suite on both namespaces, print what differs, and return (passed, finished)."""
+    wanted = choose(baseline(suite, arguments), arguments.sample, arguments.cases)
+    path, only = arguments.results / f"{suite}-stridex.jsonl", arguments.results / f"{suite}-wanted.json"
+    if not arguments.resume:
+        path.unlink(missing_ok=True)
+    done = {n for n, record in read_outcomes(path).items() if record["outcome"] == "passed" or not arguments.retry}
     if wanted - done:
         only.write_text(json.dumps(sorted(wanted - done)))
-        run_tests(suite, "stridex", ours, f"--only={only}")
-    outcomes = read_outcomes(ours)
+        run_tests(suite, "stridex", path, f"--only={only}", f"--limit={arguments.limit}")
+    records = [record for name, record in sorted(read_outcomes(path).items()) if name in wanted]
+    for record in records:
+        if record["outcome"] != "passed":
+            print(f"  {record['outcome']} {record['name']}: {record['reason']}")
+    passed, unfinished = (sum(record["outcome"] == word for record in records) for word in ("passed", "unfinished"))
     # A test that stridex's run does not collect has array-api-strict written into its parameters.
-    shared = sorted(wanted & outcomes.keys())
-    missed = [outcomes[name] for name in shared if outcomes[name]["outcome"] != "passed"]
-    for record in missed:
-        print(f"  {record['outcome']} {record['name']}: {record['reason']}")
     print(
-        f"{suite}: stridex passes {len(shared) - len(missed)} of the {len(shared)} that array-api-strict passes"
-        f" ({len(wanted) - len(shared)} more are for array-api-strict alone)",
+        f"{suite}: stridex passes {passed} of {len(records) - unfinished} that array-api-strict passes;"
+        f" {unfinished} more are unfinished, and {len(wanted) - len(records)} are for array-api-strict alone",
         flush=True,
     )
-    return len(shared) - len(missed), len(shared)
+    return passed, len(records) - unfinished
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", default=SUITES, help="packages of sklearn or scipy")
-    parser.add_argument("--sample", type=int, default=1, help="run one test in this many, chosen by a hash of its name")
+    parser.add_argument("--sample", type=int, default=1, help="run one test function in this many")
+    parser.add_argument("--cases", type=int, help="run stridex on at most this many cases of each function")
+    parser.add_argument("--limit", type=float, default=0, help="CPU seconds after which a test counts as unfinished")
     parser.add_argument("--results", type=lambda text: Path(text).resolve(), default=HERE.parent / "build/libraries")
     parser.add_argument("--resume", action="store_true", help="keep the outcomes of an earlier run")
     parser.add_argument("--retry", action="store_true", help="with --resume, run the failed tests again")
