@@ -190,27 +190,41 @@ def test_wrong_kind_raises(call):
         call()
 
 
-def assert_gradient_matches_differences(function, point):
-    """`function` acts on each column of `point` by itself, so one difference checks a whole row of the gradient."""
-    gradient = np.asarray(jax.jit(jax.grad(lambda p: xp.sum(function(p)).to_jax()))(xp.asarray(point)))
-    for row, step in enumerate(1e-6 * np.eye(len(point))[:, :, None]):
-        slope = (function(point + step, np) - function(point - step, np)) / 2e-6
-        np.testing.assert_allclose(gradient[row], slope, rtol=1e-6, atol=1e-8)
+def assert_derivatives_match_differences(names, apply, point):
+    """`apply(function, point)` acts on each column by itself. One compilation serves all the functions."""
+
+    def gradients(p):
+        return {name: jax.grad(lambda q, f=name: apply(xp, f, xp.asarray(q)).to_jax().sum())(p) for name in names}
+
+    for name, gradient in jax.jit(gradients)(point).items():
+        for row, step in enumerate(1e-6 * np.eye(len(point))[:, :, None]):
+            slope = (apply(np, name, point + step) - apply(np, name, point - step)) / 2e-6
+            np.testing.assert_allclose(gradient[row], slope, rtol=1e-6, atol=1e-8, err_msg=name)
 
 
-@pytest.mark.parametrize("name", [*ANALYTIC, "abs", "sign", "square", "reciprocal", *REAL_BINARY, "divide", "maximum"])
-def test_real_gradients(name):
-    point = np.array([[0.25, 0.7, 0.1], [2.0, -1.0, 0.33]]) + (name == "acosh")
-    point = point if name in [*REAL_BINARY, "divide", "maximum"] else point[:1]
-    assert_gradient_matches_differences(lambda p, ns=xp: getattr(ns, name)(*p), point)
+def test_gradients_of_unary_functions():
+    assert_derivatives_match_differences(
+        [*ANALYTIC, "abs", "sign", "square", "reciprocal"],
+        lambda ns, name, p: getattr(ns, name)(p[0] + 1 if name == "acosh" else p[0]),
+        np.array([[0.25, 0.7, 0.1]]),
+    )
 
 
-@pytest.mark.parametrize("name", [*ANALYTIC, "abs", "sign", "reciprocal"])
-def test_complex_gradients(name):
-    def function(p, ns=xp):
-        return ns.real(getattr(ns, name)(p[0] + 1j * p[1]) * (1 + 2j))
+def test_gradients_of_binary_functions():
+    assert_derivatives_match_differences(
+        [*REAL_BINARY, "divide", "maximum"],
+        lambda ns, name, p: getattr(ns, name)(*p),
+        np.array([[0.25, 0.7, 0.1], [2.0, -1.0, 0.33]]),
+    )
 
-    assert_gradient_matches_differences(function, np.array([[0.3, -0.7, 0.6], [0.4, 1.5, -0.2]]))
+
+def test_gradients_of_complex_functions():
+    def apply(ns, name, p):
+        z = p[0] + 1j * p[1]
+        return ns.real(getattr(ns, name)(*((z, z * z) if name in ("pow", "divide") else (z,))) * (1 + 2j))
+
+    names = [*ANALYTIC, "abs", "sign", "reciprocal", "pow", "divide"]
+    assert_derivatives_match_differences(names, apply, np.array([[0.3, -0.7, 0.6], [0.4, 1.5, -0.2]]))
 
 
 def test_gradients_of_powers_at_negative_and_zero_bases():
