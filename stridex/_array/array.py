@@ -14,12 +14,11 @@ from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols, namespace
 from stridex._dtypes import DTypeLike, Scalar, as_dtype
 from stridex._indexing.basic import apply_basic
-from stridex._indexing.selection import Plan
 from stridex._layout import Axes, Shape
 from stridex._ops import reinterpret, views
-from stridex._ops.read import getitem, snapshot
+from stridex._ops.replay import READ, access
 from stridex._ops.transfer import materialize, move, peek, to_jax
-from stridex._ops.write import assign, setitem
+from stridex._ops.write import assign
 from stridex._runtime.placement import Device, as_placement, default_device, device_of
 
 _new = object.__new__
@@ -43,12 +42,11 @@ class Array(Operators, Protocols, NumPyMethods):
         raise TypeError("an Array is made by stridex.asarray, or by a creation function such as stridex.zeros")
 
     def __getitem__(self, key: Any, /) -> Self:
-        entries = key if type(key) is tuple else (key,)
+        entries = key if isinstance(key, tuple) else (key,)
         layout = apply_basic(self._layout, entries)
-        if layout is None:
-            return getitem(self, key)
-        if not layout[0] and ... not in entries:
-            return snapshot(self, Plan(layout, self._pins))
+        if layout is None or (not layout[0] and ... not in entries):
+            result: Self = access(self, entries, READ)
+            return result
         view = _new(type(self))  # `_derive`, spelt out: a call costs a tenth of the whole
         view._storage = self._storage
         view._layout = layout
@@ -58,7 +56,7 @@ class Array(Operators, Protocols, NumPyMethods):
         return view
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
-        setitem(self, key, value)
+        access(self, key if isinstance(key, tuple) else (key,), value)
 
     def __len__(self) -> int:
         if not self.shape:

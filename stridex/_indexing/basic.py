@@ -1,5 +1,6 @@
 """Basic keys: ints, slices, `None` and `...`, applied to a layout in one pass."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from stridex._layout import MAX_RANK, Layout
@@ -7,7 +8,7 @@ from stridex._layout import MAX_RANK, Layout
 _new_tuple = tuple.__new__  # twice as fast as Layout(...), on the path that every view takes
 
 
-def apply_basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
+def apply_basic(layout: Layout, key: Sequence[Any]) -> Layout | None:
     """The layout of `x[key]`, or `None` when the key needs the parser, be it advanced or malformed."""
     lengths, steps, offset = layout
     shape: tuple[int, ...] = ()

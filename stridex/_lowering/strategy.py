@@ -32,6 +32,7 @@ _SMALL = 2**14
 class _Overrides:
     strategy: Strategy | None = None
     platform: str | None = None
+    anything = False
 
 
 forced = _Overrides()
@@ -40,12 +41,12 @@ forced = _Overrides()
 @contextlib.contextmanager
 def force(*, strategy: Strategy | None = None, platform: str | None = None) -> Iterator[None]:
     """Use `strategy` wherever it applies, and the table's row for `platform`. For tests and tuning; process-wide."""
-    before = forced.strategy, forced.platform
-    forced.strategy, forced.platform = strategy, platform
+    before = forced.strategy, forced.platform, forced.anything
+    forced.strategy, forced.platform, forced.anything = strategy, platform, bool(strategy or platform)
     try:
         yield
     finally:
-        forced.strategy, forced.platform = before
+        forced.strategy, forced.platform, forced.anything = before
 
 
 def backend_for(platform: str) -> Backend:

@@ -45,7 +45,7 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
         positions, count = true_positions(x if x.dtype == bool_ else convert(x, bool_), 1)
         coordinates = call_many(_unravel, positions, shape=x.shape, dtype=dtype)
     for coordinate in coordinates:
-        coordinate._storage.owner = current_trace()
+        coordinate._storage.give_to(current_trace())
         coordinate._storage.padded = coordinate._layout = contiguous((count,))
     return coordinates
 

@@ -20,7 +20,9 @@ def getitem(view: V, key: Any, style: Style = "numpy") -> V:
 def read(view: V, plan: Plan) -> V:
     if not plan.picks:
         if plan.snapshot:
-            return snapshot(view, plan)
+            storage = run(identity, (locate(view._storage, plan.layout, plan.pins),))
+            storage.scalar = True
+            return type(view)._whole(storage)
         result = view._derive(plan.layout)
         result._pins = plan.pins
         return result
@@ -36,10 +38,3 @@ def read(view: V, plan: Plan) -> V:
         storage.padded = result._layout = contiguous(shape)
     storage.scalar = not padded
     return result
-
-
-def snapshot(view: V, plan: Plan) -> V:
-    """One element by value, as a NumPy scalar would hold it."""
-    storage = run(identity, (locate(view._storage, plan.layout, plan.pins),))
-    storage.scalar = True
-    return type(view)._whole(storage)

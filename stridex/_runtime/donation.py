@@ -22,7 +22,7 @@ def make_private(storage: Storage) -> None:
         storage.hold(jax.device_put(storage.buffer, may_alias=False), shared=False)
 
 
-def exhaust(stores: Iterator[None], *, warm: bool) -> None:
+def exhaust(stores: Iterator[None], warm: bool) -> None:
     """Run `stores`, a chain of C iterators that makes the call and then assigns its results.
 
     No bytecode runs between the two, so Ctrl-C cannot come between them. The exception is a function's first call,

@@ -2,10 +2,9 @@
 
 import math
 import os
-import threading
 import warnings
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -45,48 +44,42 @@ class Signature(NamedTuple):
 class Kernel:
     """A jitted function of (buffers..., run-time integers), and how to call it."""
 
-    __slots__ = ("__weakref__", "call", "integer_dtype", "mesh", "warm", "widens")
+    warm = False  # it has been called
+    model: Any = None  # an empty storage with the shape and dtype of the result, once that is known
 
     def __init__(self, signature: Signature) -> None:
         specs = list(_walk(signature.specs))
-        readers = [spec[0] for spec in specs if spec[0] is not None]
+        self.writes = signature.writes
+        self.readers = readers = [spec[0] for spec in specs if spec[0] is not None]
         placements = [spec[3] for spec in specs]
         dtypes = [spec[2] for spec in specs] + [v for _, v in signature.options if isinstance(v, np.dtype)]
         self.integer_dtype = np.result_type(np.int32, *{reader.index_dtype for reader in readers})
         wide = any(dtype in NARROWED for dtype in (*dtypes, self.integer_dtype))
         self.widens = wide and not signature.x64 and not signature.tracing  # x64 must be on around the call
         self.mesh = None if signature.device is not None else common_placement(placements)
-        self.warm = False
+        self.pins_target = self.writes and placements[0] is None and any(placements)  # it follows a pinned operand
         home = signature.device or next(filter(None, placements), None)
         if not signature.tracing:
             check_supported(home, dtypes)
         elif self.integer_dtype in NARROWED and not signature.x64:
             raise ValueError("an array of 2**31 elements or more needs x64 under a trace: use stridex.jit(f, x64=True)")
         results = placements[0] if signature.writes else signature.device
-        options: dict[str, Any] = {}
+        # Even an unused operand decides the device, and a buffer that is overwritten whole is still reused.
+        options: dict[str, Any] = {"keep_unused": self.writes or any(placements)}
         if results is not None and not is_abstract(results) and not signature.tracing:
             options["out_shardings"] = results
         if signature.writes and not signature.tracing:
-            options.update(donate_argnums=0, keep_unused=True)  # a buffer that is overwritten whole is still reused
+            options["donate_argnums"] = 0
         limit = _MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
         self.call = jax.jit(_make_body(signature, limit), inline=True, **options)
 
 
 _MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
 
-_cache: OrderedDict[tuple[Any, ...], Kernel] = OrderedDict()
-_cache_lock = threading.Lock()
 
-
+@lru_cache(maxsize=CACHE_SIZE)
 def kernel_for(signature: tuple[Any, ...]) -> Kernel:
-    kernel = _cache.pop(signature, None)
-    if kernel is None:
-        kernel = Kernel(Signature(*signature))
-        with _cache_lock:
-            while len(_cache) >= CACHE_SIZE:
-                _cache.popitem(last=False)
-    _cache[signature] = kernel
-    return kernel
+    return Kernel(Signature(*signature))
 
 
 def check_fits(shape: Shape, itemsize: int, limit: int = _MEMORY) -> None:

@@ -1,7 +1,9 @@
 """Run a function of arrays as one cached kernel, with the reading of views folded in, and donate for writes."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import starmap
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stridex._dtypes import NARROWED
-from stridex._errors import escaped_array
 from stridex._indexing.selection import Pattern, Picker, Pin
 from stridex._layout import Layout
 from stridex._lowering.elastic import Elastic
@@ -57,6 +58,21 @@ def locate(
     return _new_tuple(Site, (storage, recipe, (corner,) if recipe.width else (), indices))
 
 
+class Launch(NamedTuple):
+    """A kernel and what to pass to it. `arguments` holds storages and host arrays."""
+
+    kernel: Kernel
+    arguments: list[Any]
+    integers: list[int]
+
+
+class _Log(threading.local):
+    launches: list[Launch] | None = None  # while set, it is told of every launch
+
+
+log = _Log()
+
+
 def run(
     function: Callable[..., Any], operands: Sequence[Operand], options: Options = (), device: Placement = None
 ) -> Any:
@@ -67,11 +83,7 @@ def run(
     specs = tuple([_describe(operand, arguments, integers) for operand in operands])
     types = tuple([type(value) for _, value in options])
     kernel = kernel_for((function, options, specs, False, _x64.value, trace is not None, device, types))
-    result = _locked(_read, kernel, arguments, integers, trace)
-    shared = trace is not None or jit_is_disabled()
-    if type(result) is tuple:
-        return tuple([Storage(buffer, trace, shared=shared) for buffer in result])
-    return Storage(result, trace, shared=shared)
+    return launch(kernel, arguments, integers, trace)
 
 
 def run_in_place(
@@ -83,12 +95,35 @@ def run_in_place(
     integers: list[int] = []
     specs = tuple([_describe(operand, arguments, integers) for operand in (target, *operands)])
     storage = target.storage
-    if trace is None and any(argument is storage for argument in arguments[1:]):
+    if trace is None and id(storage) in map(id, arguments[1:]):
         # A donated buffer cannot be passed again, and reading first is what makes overlap safe.
         target = target._replace(indices=tuple(_apart(index, storage) for index in target.indices))
         return run_in_place(function, target, [_apart(operand, storage) for operand in operands], options)
     kernel = kernel_for((function, options, specs, True, _x64.value, trace is not None, None, ()))
-    _locked(_write, kernel, arguments, integers, trace)
+    launch(kernel, arguments, integers, trace)
+
+
+def launch(kernel: Kernel, arguments: list[Any], integers: list[int], trace: Trace) -> Any:
+    """Call a kernel with every storage locked, in one global order, and with x64 on if the kernel needs it."""
+    if log.launches is not None:
+        log.launches.append(Launch(kernel, arguments[:], integers))
+    storages = [argument for argument in arguments if type(argument) is Storage]
+    if integers:
+        arguments.append(np.array(integers if len(integers) > 1 else integers[0], kernel.integer_dtype))
+    action = _write if kernel.writes else _read
+    if kernel.widens:
+        action = partial(_widened, action)
+    if len(storages) == 1:
+        with storages[0].lock:
+            return action(kernel, arguments, storages, trace)
+    ordered = sorted(storages, key=id)
+    if 1 < len(ordered) <= 4:  # the locks are re-entrant, and an ExitStack takes microseconds
+        with ordered[0].lock, ordered[1].lock, ordered[-2].lock, ordered[-1].lock:
+            return action(kernel, arguments, storages, trace)
+    with contextlib.ExitStack() as stack:
+        for storage in ordered:
+            stack.enter_context(storage.lock)
+        return action(kernel, arguments, storages, trace)
 
 
 def identity(value: jax.Array) -> jax.Array:
@@ -111,7 +146,7 @@ def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> "Spec 
         storage = operand._storage
         if operand._layout == storage.layout and not operand._pins:
             arguments.append(storage)
-            return None, storage.layout[0], storage.dtype, storage.placement, ()
+            return storage.spec
         operand = locate(storage, operand._layout, operand._pins)
     storage, reader, numbers, indices = operand
     arguments.append(storage)
@@ -121,26 +156,17 @@ def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> "Spec 
     return reader, storage.layout[0], storage.dtype, storage.placement, indices
 
 
-def _locked(action: Callable[..., Any], kernel: Kernel, arguments: list[Any], integers: list[int], trace: Trace) -> Any:
-    """Call `action` with every storage locked, in one global order, and with x64 on if the kernel needs it."""
-    if integers:
-        arguments.append(np.array(integers if len(integers) > 1 else integers[0], kernel.integer_dtype))
-    storages = [argument for argument in arguments if type(argument) is Storage]
-    if 0 < len(storages) <= 2 and not kernel.widens:
-        first, last = storages[0], storages[-1]
-        if id(first) > id(last):
-            first, last = last, first
-        with first.lock, last.lock:
-            return action(kernel, arguments, storages, trace)
-    with contextlib.ExitStack() as stack:
-        if kernel.widens:
-            stack.enter_context(_x64(True))
-        for storage in sorted(storages, key=id):
-            stack.enter_context(storage.lock)
-        return action(kernel, arguments, storages, trace)
+def _widened(action: Callable[..., Any], *arguments: Any) -> Any:
+    with _x64(True):
+        return action(*arguments)
 
 
-def _buffers(kernel: Kernel, arguments: list[Any]) -> list[Any]:
+def _buffers(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> list[Any]:
+    for storage in storages:
+        if trace is not None or storage.traced:
+            storage.begin_read(trace)
+            if storage.dtype in NARROWED and not _x64.value and type(storage.buffer) is not np.ndarray:
+                warn_narrowed(storage.dtype)
     if kernel.mesh is None:
         return [a.buffer if type(a) is Storage else a for a in arguments]
     return [
@@ -150,29 +176,27 @@ def _buffers(kernel: Kernel, arguments: list[Any]) -> list[Any]:
 
 
 def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
-    for storage in storages:
-        if trace is not None:
-            storage.begin_read(trace)
-            if storage.dtype in NARROWED and not _x64.value and type(storage.buffer) is not np.ndarray:
-                warn_narrowed(storage.dtype)
-        elif storage.traced:
-            raise escaped_array()
-    return kernel.call(*_buffers(kernel, arguments))
+    result = kernel.call(*_buffers(kernel, arguments, storages, trace))
+    shared = trace is not None or jit_is_disabled()
+    if type(result) is tuple:
+        return tuple([Storage(buffer, trace, shared=shared) for buffer in result])
+    if shared or result.committed:
+        return Storage(result, trace, shared=shared)
+    if kernel.model is None:
+        kernel.model = Storage(jax.ShapeDtypeStruct(result.shape, result.dtype), None, shared=True)
+    return kernel.model.twin(result)
 
 
 def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> None:
     target = storages[0]
     target.begin_write(trace)
     if trace is not None or jit_is_disabled():
-        target.hold(_read(kernel, arguments, storages, trace), shared=True)
+        target.hold(kernel.call(*_buffers(kernel, arguments, storages, trace)), shared=True)
         return
-    for storage in storages:
-        if storage.traced:
-            raise escaped_array()
-    make_private(target)
-    exhaust(
-        map(setattr, (target,), ("buffer",), starmap(kernel.call, (_buffers(kernel, arguments),))), warm=kernel.warm
-    )
+    if target.shared:
+        make_private(target)
+    results = starmap(kernel.call, (_buffers(kernel, arguments, storages, None),))
+    exhaust(map(setattr, (target,), ("buffer",), results), warm=kernel.warm)
     kernel.warm = True
-    if target.placement is None and len(storages) > 1 and any(storage.placement for storage in storages):
-        target.hold(target.buffer, shared=False)  # it has followed a pinned operand to its device
+    if kernel.pins_target:
+        target.hold(target.buffer, shared=False)

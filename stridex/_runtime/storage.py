@@ -22,47 +22,49 @@ next_serial = itertools.count().__next__
 class Storage:
     """An N-d buffer, replaced on every write. Take `lock` to use `buffer`: a write may donate it at any time."""
 
-    __slots__ = (
-        "__weakref__",
-        "buffer",
-        "dtype",
-        "layout",
-        "lock",
-        "owner",
-        "padded",
-        "placement",
-        "scalar",
-        "serial",
-        "sharded",
-        "shared",
-        "traced",
-        "version",
-    )
+    # What holds for most storages is left to the class, since making one is a good part of a tiny operation.
+    owner: Trace = None  # the trace that may write to it
+    serial = -1  # counts those made under a trace, to tell an array that a function made from one that it captured
+    version = 0  # counts the writes
+    shared = False  # someone else may hold the buffer, so it must not be donated
+    traced = False
+    placement: Placement = None
+    sharded = False
+    scalar = False  # stands for a NumPy scalar: in-place operators rebind
+    padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
 
     def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
         self.layout: Layout = contiguous(buffer.shape)
         self.dtype: DType = buffer.dtype
         self.lock = RLock()
-        self.owner = owner  # the trace that may write to it; None for the top level
-        self.serial = next_serial()  # tells an array that a function captured from one that it made
-        self.version = 0
-        self.scalar = False  # stands for a NumPy scalar: in-place operators rebind
-        self.padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
+        if owner is not None:
+            self.give_to(owner)
         self.hold(buffer, shared=shared)
+
+    def twin(self, buffer: jax.Array) -> "Storage":
+        """A storage for a fresh, uncommitted buffer of this one's shape and dtype, without asking the buffer."""
+        storage = _new(Storage)
+        storage.layout, storage.dtype, storage.spec = self.layout, self.dtype, self.spec
+        storage.lock = RLock()
+        storage.buffer = buffer
+        return storage
+
+    def give_to(self, owner: Trace) -> None:
+        self.owner, self.serial = owner, next_serial()
 
     def hold(self, buffer: Any, *, shared: bool) -> None:
         """Make `buffer` the contents: a JAX array, a tracer, or a host array that nobody else has."""
-        self.shared = True  # someone else may hold the buffer, so it must not be donated
-        self.buffer = buffer
-        self.traced = isinstance(buffer, _Tracer)
-        placement: Placement = None
-        if self.traced:
+        traced = isinstance(buffer, _Tracer)
+        placement = None
+        if traced:
             placement = traced_placement(buffer)
         elif getattr(buffer, "committed", False):
             placement = buffer.sharding
-        self.placement = placement
+        self.shared = True  # until the end, in case of an interrupt
+        self.buffer, self.traced, self.placement = buffer, traced, placement
+        self.spec: Any = (None, self.layout[0], self.dtype, placement, ())  # of the whole, in a kernel's signature
         self.sharded = placement is not None and placement.num_devices > 1
-        self.shared = shared or self.traced or type(buffer) is np.ndarray
+        self.shared = shared or traced or type(buffer) is np.ndarray
 
     def begin_read(self, trace: Trace) -> None:
         """Call with the lock held, before the buffer is used under `trace`."""
