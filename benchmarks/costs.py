@@ -69,7 +69,10 @@ def growth() -> None:
     """Both sizes are well past the processor's caches."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         small, large = pool.map(_time_and_memory, (1, 10))
-    rows = [[name, large[name][0] / seconds, memory / 2**20, large[name][1] / 2**20] for name, (seconds, memory) in small.items()]
+    rows = [
+        [name, large[name][0] / seconds, memory / 2**20, large[name][1] / 2**20]
+        for name, (seconds, memory) in small.items()
+    ]
     print_table("At ten times the size", ["work", "time ratio", "extra MB at 1x", "extra MB at 10x"], rows)
 
 

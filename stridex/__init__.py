@@ -1,12 +1,16 @@
 """NumPy's mutable, strided array on JAX: an Array API namespace and a NumPy dispatch backend."""
 
-from stridex import _interop, _transforms, fft, linalg, special
-from stridex._array import Array
-from stridex._errors import DataDependentShapeError, PrecisionWarning, TraceError
-from stridex._extensions import *
-from stridex._extras import *
-from stridex._namespace import *
-from stridex._namespace import __array_api_version__, __array_namespace_info__
-from stridex._transforms import jit
+from stridex import _interop as _interop
+from stridex import fft as fft
+from stridex import linalg as linalg
+from stridex import special as special
+from stridex._array import Array as Array
+from stridex._errors import DataDependentShapeError as DataDependentShapeError
+from stridex._errors import PrecisionWarning as PrecisionWarning
+from stridex._errors import TraceError as TraceError
+from stridex._extensions import *  # noqa: F403
+from stridex._extras import *  # noqa: F403
+from stridex._namespace import *  # noqa: F403
+from stridex._transforms import jit as jit
 
 __version__ = "0.1.0"

@@ -55,7 +55,7 @@ def create(function: Callable[..., Any], /, *operands: Any, device: Device = Non
     if options.get("dtype") in NARROWED:
         warn_if_narrowed(options["dtype"])
     placement = as_placement(device)
-    result = Array._whole(run(function, _operands(operands), _freeze(options), placement))
+    result: Array = Array._whole(run(function, _operands(operands), _freeze(options), placement))
     return result.to_device(device) if placement is not None and result._is_traced() else result
 
 
@@ -65,9 +65,9 @@ def elementwise(ufunc: Ufunc, /, *operands: Any) -> Array:
 
 def reduce(function: Callable[..., Any], x: Any, axis: Axes, keepdims: bool, /, *extra: Any, **options: Any) -> Array:
     """`function(value, *extra, axis=, keepdims=, **options)`. If it takes `where=`, it serves traced selections too."""
-    x = as_array(x)
+    array = as_array(x)
     frozen = (("keepdims", bool(keepdims)), *_freeze(options))
-    return compute.reduce(x, function, normalize_axes(axis, len(x.shape)), _operands(extra), frozen)
+    return compute.reduce(array, function, normalize_axes(axis, len(array.shape)), _operands(extra), frozen)
 
 
 def require_concrete(name: str, *arrays: Any) -> None:

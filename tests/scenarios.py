@@ -25,7 +25,9 @@ def draw_values(rng, shape, dtype, start=0):
 
 
 def draw_shape(rng):
-    return tuple(rng.choice([1, 2, 3, 4, 4, 5, 6, 6] * 4 + [0]) for _ in range(rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 3, 4])))
+    return tuple(
+        rng.choice([1, 2, 3, 4, 4, 5, 6, 6] * 4 + [0]) for _ in range(rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 3, 4]))
+    )
 
 
 def draw_slice(rng, length):
@@ -171,7 +173,7 @@ class Scenario:
         return base
 
     def value(self, shape, *, faults=True):
-        """Something to write to a selection of `shape`: a Python scalar, or a NumPy array, at times of another dtype."""
+        """Something to write to a selection of `shape`: a Python scalar, or an array, at times of another dtype."""
         if self.rng.random() < 0.3:
             return self.rng.choice([77, True, 2.5])
         dtype = self.rng.choice([self.base.dtype] * 3 + [np.int32])

@@ -70,7 +70,7 @@ class Protocols(View):
             if copy is False or dl_device[0] != 1:
                 raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or a CPU copy")
             return np.array(peek(self)).__dlpack__(max_version=max_version)
-        return to_jax(materialize(self) if copy else self).__dlpack__(stream=stream)
+        return to_jax(materialize(self) if copy else self).__dlpack__(stream=stream)  # type: ignore[call-arg]
 
     def __dlpack_device__(self) -> tuple[int, int]:
         with self._storage.lock:
@@ -103,7 +103,7 @@ class Protocols(View):
         return self._to_python(operator.index)
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        return self._to_python(round) if ndigits is None else np.round(self, ndigits)  # type: ignore[call-overload]
+        return self._to_python(round) if ndigits is None else np.round(self, ndigits)
 
     def _has_values(self) -> bool:
         return self._deferred is None and not self._is_traced() and isinstance(self._storage.buffer, _CONCRETE)

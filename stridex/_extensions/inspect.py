@@ -9,8 +9,8 @@ from jax import lax
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array
 from stridex._layout import Shape
-from stridex._lowering.coordinates import Address, find_positions, safe_starts
-from stridex._lowering.recipe import Recipe
+from stridex._lowering.coordinates import Address, find_positions, start_indices
+from stridex._lowering.recipe import Numbers, Recipe
 from stridex._ops.keys import make_plan
 from stridex._ops.resolve import resolve
 from stridex._ops.transfer import to_jax
@@ -49,7 +49,7 @@ def lower(x: ArrayLike, key: Any, /) -> Lowering:
         raise ValueError(f"the selection has shape {recipe.shape}, so there is nothing to gather or scatter")
     corner = site.integers[0] if site.integers else 0
     starts = run(_starts, (recipe.index_dtype.type(corner)[...], *site.indices), (("recipe", recipe),))
-    numbers = recipe.numbers
+    numbers = recipe.read_numbers
     indices = to_jax(Array._whole(starts))
     return Lowering(numbers.operand_shape, indices, numbers.gather, numbers.scatter, numbers.slice_sizes, recipe.shape)
 
@@ -61,36 +61,35 @@ def explain(x: ArrayLike, key: Any, /) -> str:
     storage  float32 (100, 8)
     view     shape (100, 4), strides (8, 1), offset 2, in elements
     result   (2, 4)
-    frame    (100, 8), merged to (800,)
-    read     gather
-    write    scatter
-    numbers  offset_dims (1,), collapsed_slice_dims (), start_index_map (0,), slice_sizes (4,)
+    frame    (100, 8)
+    read     gather on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
+    write    scatter on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
     """
     x = as_array(x)
     plan = make_plan(x, key)
     _, recipe = _lower(x, key)
-    numbers, (shape, strides, offset) = recipe.numbers, plan.layout
-    lines = {
-        "storage": f"{x.dtype} {x._storage.layout.shape}",
-        "view": f"shape {shape}, strides {strides}, offset {offset}, in elements",
-        "result": str(recipe.shape),
-    }
+    shape, strides, offset = plan.layout
+    lines = [
+        ("storage", f"{x.dtype} {x._storage.layout.shape}"),
+        ("view", f"shape {shape}, strides {strides}, offset {offset}, in elements"),
+        ("result", str(recipe.shape)),
+    ]
     if 0 not in recipe.shape:
-        merged = "" if numbers.operand_shape == recipe.frame.shape else f", merged to {numbers.operand_shape}"
-        gathers = "gather" in (recipe.reads_by, recipe.writes_by)
-        reads = "dynamic_slice" if recipe.reads_by == "slice" else "gather"
-        writes = "dynamic_update_slice" if recipe.writes_by == "slice" else "scatter"
-        lines["frame"] = f"{recipe.frame.shape}{merged if gathers else ''}"
-        lines["read"] = reads if plan.picks or plan.snapshot else f"a view; {reads} when its values are used"
-        lines["write"] = (
-            f"{writes}; select for a value that is the same at every index" if choose_fill(x, plan) else writes
-        )
-        if gathers:
-            lines["numbers"] = (
-                f"offset_dims {numbers.windows}, collapsed_slice_dims {numbers.collapsed}, "
-                f"start_index_map {numbers.indexed}, slice_sizes {numbers.slice_sizes}"
-            )
-    return "\n".join(f"{name:8} {text}" for name, text in lines.items())
+        reads = "dynamic_slice" if recipe.reads_by == "slice" else f"gather {_spell(recipe.read_numbers)}"
+        writes = "dynamic_update_slice" if recipe.writes_by == "slice" else f"scatter {_spell(recipe.write_numbers)}"
+        lines.append(("frame", str(recipe.frame.shape)))
+        lines.append(("read", reads if plan.picks or plan.snapshot else f"a view; when its values are used, {reads}"))
+        lines.append(("write", writes))
+        if choose_fill(x, plan):
+            lines.append(("fill", "select, for a value that is the same at every index"))
+    return "\n".join(f"{name:8} {text}" for name, text in lines)
+
+
+def _spell(numbers: Numbers) -> str:
+    return (
+        f"on {numbers.operand_shape}: window dims {numbers.windows}, collapsed {numbers.collapsed}, "
+        f"indexed {numbers.indexed}, slice sizes {numbers.slice_sizes}"
+    )
 
 
 def _lower(x: Array, key: Any) -> tuple[Site, Recipe]:
@@ -102,4 +101,4 @@ def _lower(x: Array, key: Any) -> tuple[Site, Recipe]:
 def _starts(corner: jax.Array, *indices: jax.Array, recipe: Recipe) -> jax.Array:
     address = Address(recipe, corner, indices)
     positions = find_positions(address)
-    return safe_starts(address, positions, positions.valid)
+    return start_indices(address, recipe.read_numbers, positions, positions.valid)

@@ -65,8 +65,8 @@ def copyto(
     dst = as_target("copyto", dst)
     source: Any = src if scalar_kind(src) else as_data(src)
     dtype = result_type(dst.dtype, src) if scalar_kind(src) else source.dtype
-    pair = (float32 if found == bfloat16 else found for found in (dtype, dst.dtype))
-    if dtype != dst.dtype and (casting in ("no", "equiv") or not np.can_cast(*pair, casting=casting)):
+    given, wanted = (float32 if found == bfloat16 else found for found in (dtype, dst.dtype))
+    if dtype != dst.dtype and (casting in ("no", "equiv") or not np.can_cast(given, wanted, casting)):
         raise TypeError(f"cannot cast {dtype} to {dst.dtype} under the rule {casting!r}")
     if where is True:
         return assign(dst, source, dst._layout, dst._pins)

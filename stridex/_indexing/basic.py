@@ -38,7 +38,7 @@ def apply_basic(layout: Layout, key: Sequence[Any]) -> Layout | None:
                     return None
                 offset += (entry + length if entry < 0 else entry) * steps[axis]
                 axis += 1
-            elif entry is None:
+            elif entry is None and len(shape) < MAX_RANK:
                 shape += (1,)
                 strides += (0,)
             elif entry is ... and not seen_ellipsis:

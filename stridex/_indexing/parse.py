@@ -66,7 +66,7 @@ def parse(key: tuple[Any, ...], ndim: int) -> list[Entry | Gap]:
 
 def _classify(item: Any) -> Entry:
     if item is None or type(item) is int or type(item) is Window:
-        return item  # type: ignore[no-any-return]
+        return item
     if type(item) is slice:
         return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
     if type(item) is bool:

@@ -10,7 +10,7 @@ from jax import lax
 
 from stridex._dtypes import DType, kind, uint64
 from stridex._indexing.selection import Mode
-from stridex._lowering.recipe import Recipe
+from stridex._lowering.recipe import Numbers, Recipe
 
 
 class Address(NamedTuple):
@@ -64,12 +64,8 @@ def find_positions(address: Address) -> Positions:
     return Positions(arrays, reduce(jnp.logical_and, checks) if checks else None)
 
 
-def batch_in_result(recipe: Recipe, array: jax.Array, rank: int) -> jax.Array:
-    """An array over the batch, with axes of length 1 around it to make it one of `rank` over the result."""
-    pattern = recipe.pattern
-    before = pattern.position
-    if rank < len(recipe.shape):
-        before -= sum(place < pattern.position for place in recipe.numbers.windows)
+def spread_batch(array: jax.Array, before: int, rank: int) -> jax.Array:
+    """An array over the batch, with axes of length 1 around it: `before` of them first, and `rank` axes in all."""
     return array.reshape((1,) * before + array.shape + (1,) * (rank - before - array.ndim))
 
 
@@ -92,12 +88,16 @@ def frame_terms(address: Address, positions: Sequence[jax.Array]) -> list[list[A
     return terms
 
 
-def start_indices(address: Address, positions: Positions) -> jax.Array:
-    """The start indices of a gather or scatter: the result's axes that are no windows, then the index vector."""
+def start_indices(address: Address, numbers: Numbers, positions: Positions, keep: jax.Array | None) -> jax.Array:
+    """The start indices of a gather or scatter: the result's axes that are no windows, then the index vector.
+
+    Batch entries that are not to be kept get -1, which a scatter drops.
+    """
     recipe = address.recipe
-    pattern, frame, numbers = recipe.pattern, recipe.frame, recipe.numbers
+    pattern, frame = recipe.pattern, recipe.frame
     places = [place for place in range(len(recipe.shape)) if place not in numbers.windows]
-    terms = frame_terms(address, [batch_in_result(recipe, array, len(places)) for array in positions.arrays])
+    before = sum(place < pattern.position for place in places)
+    terms = frame_terms(address, [spread_batch(array, before, len(places)) for array in positions.arrays])
     shape = [recipe.shape[place] for place in places]
     for dimension, place in enumerate(places):
         view_axis = pattern.result_axes[place]
@@ -115,15 +115,8 @@ def start_indices(address: Address, positions: Positions) -> jax.Array:
         members = [axis for axis, merged in enumerate(numbers.merged) if merged == operand_axis]
         scaled = [_scale(t, frame.pitches[axis] // frame.pitches[members[-1]]) for axis in members for t in terms[axis]]
         components.append(jnp.broadcast_to(total(scaled, recipe.index_dtype), shape)[..., None])
-    return lax.concatenate(components, len(shape)) if len(components) > 1 else components[0]
-
-
-def safe_starts(address: Address, positions: Positions, keep: jax.Array | None) -> jax.Array:
-    """The start indices, with -1, which a scatter drops, for the batch entries that are not to be kept."""
-    starts = start_indices(address, positions)
-    if keep is None:
-        return starts
-    return jnp.where(batch_in_result(address.recipe, keep, starts.ndim - 1)[..., None], starts, -1)
+    starts = lax.concatenate(components, len(shape))
+    return starts if keep is None else jnp.where(spread_batch(keep, before, starts.ndim), starts, -1)
 
 
 def total(terms: list[Any], dtype: DType) -> jax.Array:

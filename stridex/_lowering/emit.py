@@ -107,4 +107,4 @@ def _result_spec(recipe: Recipe, storage: Shape, spec: PartitionSpec) -> Partiti
     names = (*spec, *[None] * len(storage))
     walked = [None if axis is None else recipe.frame.axes[axis] for axis in recipe.pattern.result_axes]
     kept = (None if k is None or n != storage[k] else names[k] for k, n in zip(walked, recipe.shape, strict=True))
-    return PartitionSpec(*kept)  # type: ignore[no-untyped-call]
+    return PartitionSpec(*kept)

@@ -11,14 +11,7 @@ from jax import lax
 
 from stridex._dtypes import kind
 from stridex._layout import Shape
-from stridex._lowering.coordinates import (
-    Address,
-    Positions,
-    batch_in_result,
-    find_positions,
-    safe_starts,
-    start_indices,
-)
+from stridex._lowering.coordinates import Address, Positions, find_positions, spread_batch, start_indices
 from stridex._lowering.strategy import BACKENDS
 from stridex._lowering.values import fill_invalid
 
@@ -32,22 +25,28 @@ _SCATTERS: dict[Combine, Callable[..., jax.Array]] = {
     "min": lax.scatter_min,
     "max": lax.scatter_max,
 }
+_FENCE_FROM = 2**14  # elements
 _ON_BOOLEANS: dict[Combine, Combine] = {"add": "max", "multiply": "min"}
 
 
 def read_gather(address: Address, buffer: jax.Array) -> jax.Array:
     recipe = address.recipe
-    numbers = recipe.numbers
+    numbers = recipe.read_numbers
     positions = find_positions(address)
-    value = lax.gather(
-        buffer.reshape(numbers.operand_shape),
-        start_indices(address, positions),
-        numbers.gather,
-        numbers.slice_sizes,
-        mode="promise_in_bounds",
-    )
+    # Left to itself, XLA fuses the index arithmetic into the gather and redoes it for each element, on one thread.
+    # So fence it off: all of it if that takes no more memory than an index does, else the part before broadcasting.
+    sizes = [array.size for array in positions.arrays]
+    entries = math.prod(n for place, n in enumerate(recipe.shape) if place not in numbers.windows)
+    fenced = bool(sizes) and math.prod(recipe.shape) >= _FENCE_FROM
+    if fenced and max(sizes) < entries:
+        positions = positions._replace(arrays=lax.optimization_barrier(positions.arrays))
+    starts = start_indices(address, numbers, positions, None)
+    if fenced and max(sizes) == entries:
+        starts = lax.optimization_barrier(starts)
+    operand = buffer.reshape(numbers.operand_shape)
+    value = lax.gather(operand, starts, numbers.gather, numbers.slice_sizes, mode="promise_in_bounds")
     if positions.valid is not None:
-        value = fill_invalid(batch_in_result(recipe, positions.valid, value.ndim), value)
+        value = fill_invalid(spread_batch(positions.valid, recipe.pattern.position, value.ndim), value)
     return jnp.broadcast_to(value, recipe.shape)
 
 
@@ -56,7 +55,7 @@ def write_scatter(
 ) -> jax.Array:
     """`value` has the result's shape. `ordered` is None under a trace, where the platform is not yet known."""
     recipe = address.recipe
-    pattern, numbers = recipe.pattern, recipe.numbers
+    pattern, numbers = recipe.pattern, recipe.write_numbers
     positions = find_positions(address)
     valid, unique = positions.valid, pattern.distinct
     if combine == "set" and not unique and not ordered:
@@ -65,7 +64,7 @@ def write_scatter(
         combine = _ON_BOOLEANS.get(combine, combine)
     written = _SCATTERS[combine](
         buffer.reshape(numbers.operand_shape),
-        safe_starts(address, positions, valid),
+        start_indices(address, numbers, positions, valid),
         value,
         numbers.scatter,
         unique_indices=unique,

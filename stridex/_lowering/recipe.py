@@ -42,7 +42,8 @@ class Recipe:
     shape: Shape  # of the result
     reads_by: Strategy
     writes_by: Strategy
-    numbers: Numbers
+    read_numbers: Numbers
+    write_numbers: Numbers
     index_dtype: DType
     width: int  # how many run-time integers it takes: the corner, unless that can only be 0
     limits: tuple[tuple[int, int, int], ...]  # which corners the frame can hold
@@ -66,7 +67,7 @@ def _recipes(storage: Shape, pattern: Pattern, sharded: bool, only: Strategy | N
     if 0 in pattern.shape or 0 in pattern.batch:
         nowhere = Frame((), (), (), ())
         nothing = Numbers((), (), (), (), (), ())
-        return [Recipe(pattern, nowhere, pattern.result_shape, "slice", "slice", nothing, int32, 0, ())], 0
+        return [Recipe(pattern, nowhere, pattern.result_shape, "slice", "slice", nothing, nothing, int32, 0, ())], 0
     back = sum(
         (1 - length) * stride for length, stride in zip(pattern.shape, pattern.strides, strict=True) if stride < 0
     )
@@ -85,7 +86,8 @@ def _recipes(storage: Shape, pattern: Pattern, sharded: bool, only: Strategy | N
             shape=pattern.result_shape,
             reads_by="slice" if slices else "gather",
             writes_by="slice" if slices and dense else "gather",
-            numbers=_dimension_numbers(pattern, frame, sharded),
+            read_numbers=_dimension_numbers(pattern, frame, sharded=sharded, writing=False),
+            write_numbers=_dimension_numbers(pattern, frame, sharded=sharded, writing=True),
             index_dtype=index_dtype,
             width=int(any(frame.slack)),
             limits=tuple(corner_limits(frame)),
@@ -114,29 +116,24 @@ def _is_sliceable(pattern: Pattern, frame: Frame) -> bool:
     return len(set(walked)) == len(walked)
 
 
-def _find_windows(pattern: Pattern, frame: Frame, sharded: bool) -> dict[int, tuple[int, int]]:
-    """The frame axes to read as slices, each with its result axis and its length."""
+def _find_windows(pattern: Pattern, frame: Frame, sharded: bool, writing: bool) -> dict[int, tuple[int, int]]:
+    """The frame axes to take as slices, each with its result axis and its length. They keep the frame's order."""
     windows: dict[int, tuple[int, int]] = {}
     inner = len(frame.shape)
     for place, axis in reversed(list(enumerate(pattern.result_axes))):
-        if axis is not None and pattern.shape[axis] == 1:
-            continue
+        length = 0 if axis is None else pattern.shape[axis]
         walked = None if axis is None or frame.steps[axis] != 1 else frame.axes[axis]
-        if sharded:
-            # XLA partitions along an axis that is taken whole, or an element at a time.
-            if axis is None or walked is None or walked >= inner or pattern.shape[axis] != frame.shape[walked]:
-                continue
-        elif axis is None or walked != inner - 1:
-            # Only the innermost axes: for any other window, XLA would transpose the operand or the result.
-            break
-        assert walked is not None
-        windows[walked] = place, pattern.shape[axis]
-        inner = walked
+        if writing and not sharded and length != 1 and walked != inner - 1:
+            break  # for a window that is not innermost, XLA's scatter would transpose the operand
+        # XLA partitions along a sharded axis only if it is taken whole, or an element at a time.
+        if walked is not None and walked < inner and (not sharded or length == frame.shape[walked]):
+            windows[walked] = place, length
+            inner = walked
     return windows
 
 
-def _dimension_numbers(pattern: Pattern, frame: Frame, sharded: bool) -> Numbers:
-    windows = _find_windows(pattern, frame, sharded)
+def _dimension_numbers(pattern: Pattern, frame: Frame, *, sharded: bool, writing: bool) -> Numbers:
+    windows = _find_windows(pattern, frame, sharded, writing)
     operand_shape: list[int] = []
     slice_sizes: list[int] = []
     merged: list[int] = []
@@ -161,5 +158,5 @@ def _dimension_numbers(pattern: Pattern, frame: Frame, sharded: bool) -> Numbers
         slice_sizes=tuple(slice_sizes),
         collapsed=tuple(axis for axis in range(len(operand_shape)) if axis not in sliced),
         # XLA transposes the operand of a scatter unless the indexed axes are the leading ones.
-        indexed=tuple(indexed if sharded else range(indexed[-1] + 1)),
+        indexed=tuple(range(indexed[-1] + 1) if writing and not sharded else indexed),
     )

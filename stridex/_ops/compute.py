@@ -24,7 +24,7 @@ from stridex._ops.transfer import Data, V, adopt, as_data, hosted
 from stridex._ops.write import assign, check_writeable
 from stridex._runtime.kernels import Options
 from stridex._runtime.launch import locate, run, run_in_place
-from stridex._runtime.storage import View
+from stridex._runtime.storage import View, with_locks
 from stridex._runtime.tracing import current_trace, is_tracing
 
 _DONATE_FROM = 2**15  # elements; below it, sharing the out-of-place kernel is worth more than saving an allocation
@@ -50,25 +50,24 @@ def update(view: V, ufunc: Ufunc, other: Any) -> V:
         view._deferred = _compute(type(view), data, options)._deferred  # type: ignore[misc]
         return view
     check_writeable(view)
-    shape, storage = view._layout[0], view._storage
-    locks = [storage, data[1]._storage if isinstance(data[1], View) else storage]
-    if broadcast_shapes(shape, data[1].shape) != shape:
-        raise ValueError(f"an operand of shape {data[1].shape} cannot be broadcast to the target's shape {shape}")
-    locks.sort(key=id)
-    with locks[0].lock, locks[1].lock:
-        whole = view._is_whole()
-        if whole and (storage.placement is not None or math.prod(shape) >= _DONATE_FROM):
-            run_in_place(_apply_in_place, locate(storage, view._layout, ()), data[1:], options)
-            return view
-        result = _compute(View, data, options)
-        fresh = result._storage
-        covers = whole or (view._layout == storage.padded and not view._pins)
-        if covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype:
-            storage.begin_write(current_trace())
-            storage.hold(fresh.buffer, shared=fresh.shared)
-        else:
-            assign(view, result, view._layout, view._pins)
+    if broadcast_shapes(view.shape, data[1].shape) != view.shape:
+        raise ValueError(f"an operand of shape {data[1].shape} cannot be broadcast to the target's shape {view.shape}")
+    with_locks([operand._storage for operand in data if isinstance(operand, View)], _store, view, data, options)
     return view
+
+
+def _store(view: View, data: list[Data], options: Options) -> None:
+    storage, whole = view._storage, view._is_whole()
+    if whole and (storage.placement is not None or math.prod(view.shape) >= _DONATE_FROM):
+        return run_in_place(_apply_in_place, locate(storage, view._layout, ()), data[1:], options)
+    result = _compute(View, data, options)
+    fresh = result._storage
+    covers = whole or (view._layout == storage.padded and not view._pins)
+    if covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype:
+        storage.begin_write(current_trace())
+        storage.hold(fresh.buffer, shared=fresh.shared)
+    else:
+        assign(view, result, view._layout, view._pins)
 
 
 def check_same_kind(name: str, result: DType, target: DType) -> None:
@@ -82,7 +81,8 @@ def reduce(view: V, function: Callable[..., Any], axes: tuple[int, ...], extra: 
     options = (("axis", axes), *options)
     selection: deferred.Deferred | None = view._deferred
     if selection is not None:
-        return _reduce_selection(selection, function, axes, extra, options)
+        reduced: V = _reduce_selection(selection, function, axes, extra, options)
+        return reduced
     if view._storage.padded and 0 in axes and 0 not in view.shape and _can_mask(view, function):
         operands = (View._whole(view._storage), np.array(view.shape[0], int32 if view.shape[0] < 2**31 else int64))
         storage = run(_reduce_padded, (*operands, *extra), (("function", function), *options))

@@ -77,15 +77,15 @@ class _Selection:
 
 
 @cache
-def selection_class(cls: type[V]) -> type[V]:
-    selection = type(cls.__name__, (_Selection, cls), {"__module__": cls.__module__})
+def _selection_class(cls: Any) -> Any:
+    selection: Any = type(cls.__name__, (_Selection, cls), {"__module__": cls.__module__})
     # Returning one from a transform needs its length too.
     jax.tree_util.register_pytree_node(selection, lambda view: view._storage, lambda *_: None)
     return selection
 
 
 def wrap(deferred: Deferred) -> Any:
-    view = object.__new__(selection_class(type(deferred.values)))
+    view = object.__new__(_selection_class(deferred.values.__class__))
     view._deferred = deferred
     return view
 

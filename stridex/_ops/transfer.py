@@ -87,7 +87,7 @@ def move(view: V, placement: Placement) -> V:
         if not view._is_traced() or placement is None or placement.num_devices == 1:
             value = jax.device_put(value, placement)
         elif jax.sharding.AxisType.Explicit in placement.mesh.axis_types:  # type: ignore[attr-defined]
-            value = jax.sharding.reshard(value, placement)  # type: ignore[no-untyped-call]
+            value = jax.sharding.reshard(value, placement)
         else:
             value = jax.lax.with_sharding_constraint(value, placement)
     return adopt(type(view), value)

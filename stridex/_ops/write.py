@@ -45,6 +45,8 @@ def as_value(value: Any, dtype: DType) -> Data:
     """`value` on its way into an array of `dtype`."""
     if type(value) in SCALAR_KINDS:
         return convert_scalar(value, dtype)
+    if isinstance(value, (np.integer, np.floating)) and dtype.kind in "iu":
+        return convert_scalar(value.item(), dtype)  # so that one that does not fit is refused, and does not wrap
     data = as_data(value, dtype)
     warn_if_lossy(data.dtype, dtype)
     return data

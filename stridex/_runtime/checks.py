@@ -40,7 +40,7 @@ def collecting() -> Iterator[None]:
         try:
             yield
         finally:
-            jax.effects_barrier()  # type: ignore[no-untyped-call]
+            jax.effects_barrier()
             _collectors.pop()
     if failures:
         raise failures[0]

@@ -12,7 +12,7 @@ from stridex._runtime.storage import Storage
 
 def jit_is_disabled() -> bool:
     """Then nothing is donated, and a function that does nothing hands back its operand's own buffer."""
-    disabled: bool = jax.config.jax_disable_jit  # type: ignore[attr-defined]
+    disabled: bool = jax.config.jax_disable_jit
     return disabled
 
 

@@ -29,7 +29,7 @@ Options: TypeAlias = tuple[tuple[str, Any], ...]
 
 
 class Signature(NamedTuple):
-    """Everything that a kernel is specialised on. Lookups use a plain tuple of the same fields."""
+    """Everything that a kernel is specialised on. `kernel_for` takes these fields."""
 
     function: Callable[..., Any]
     options: Options
@@ -77,9 +77,11 @@ class Kernel:
 _MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
 
 
-@lru_cache(maxsize=CACHE_SIZE)
-def kernel_for(signature: tuple[Any, ...]) -> Kernel:
-    return Kernel(Signature(*signature))
+def _build(*fields: Any) -> Kernel:
+    return Kernel(Signature(*fields))
+
+
+kernel_for: Callable[..., Kernel] = lru_cache(maxsize=CACHE_SIZE)(_build)
 
 
 def check_fits(shape: Shape, itemsize: int, limit: int = _MEMORY) -> None:

@@ -1,6 +1,5 @@
 """Run a function of arrays as one cached kernel, with the reading of views folded in, and donate for writes."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,9 +16,9 @@ from stridex._layout import Layout
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.recipe import Recipe, lower_pattern
 from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
-from stridex._runtime.kernels import Kernel, Options, Spec, kernel_for, warn_narrowed
+from stridex._runtime.kernels import Kernel, Options, kernel_for, warn_narrowed
 from stridex._runtime.placement import Placement
-from stridex._runtime.storage import Storage, View
+from stridex._runtime.storage import Storage, View, with_locks
 from stridex._runtime.tracing import Trace, current_trace
 
 
@@ -82,7 +81,7 @@ def run(
     integers: list[int] = []
     specs = tuple([_describe(operand, arguments, integers) for operand in operands])
     types = tuple([type(value) for _, value in options])
-    kernel = kernel_for((function, options, specs, False, _x64.value, trace is not None, device, types))
+    kernel = kernel_for(function, options, specs, False, _x64.value, trace is not None, device, types)
     return launch(kernel, arguments, integers, trace)
 
 
@@ -99,12 +98,12 @@ def run_in_place(
         # A donated buffer cannot be passed again, and reading first is what makes overlap safe.
         target = target._replace(indices=tuple(_apart(index, storage) for index in target.indices))
         return run_in_place(function, target, [_apart(operand, storage) for operand in operands], options)
-    kernel = kernel_for((function, options, specs, True, _x64.value, trace is not None, None, ()))
+    kernel = kernel_for(function, options, specs, True, _x64.value, trace is not None, None, ())
     launch(kernel, arguments, integers, trace)
 
 
 def launch(kernel: Kernel, arguments: list[Any], integers: list[int], trace: Trace) -> Any:
-    """Call a kernel with every storage locked, in one global order, and with x64 on if the kernel needs it."""
+    """Call a kernel with its storages locked, and with x64 on if the kernel needs it."""
     if log.launches is not None:
         log.launches.append(Launch(kernel, arguments[:], integers))
     storages = [argument for argument in arguments if type(argument) is Storage]
@@ -113,17 +112,7 @@ def launch(kernel: Kernel, arguments: list[Any], integers: list[int], trace: Tra
     action = _write if kernel.writes else _read
     if kernel.widens:
         action = partial(_widened, action)
-    if len(storages) == 1:
-        with storages[0].lock:
-            return action(kernel, arguments, storages, trace)
-    ordered = sorted(storages, key=id)
-    if 1 < len(ordered) <= 4:  # the locks are re-entrant, and an ExitStack takes microseconds
-        with ordered[0].lock, ordered[1].lock, ordered[-2].lock, ordered[-1].lock:
-            return action(kernel, arguments, storages, trace)
-    with contextlib.ExitStack() as stack:
-        for storage in ordered:
-            stack.enter_context(storage.lock)
-        return action(kernel, arguments, storages, trace)
+    return with_locks(storages, action, kernel, arguments, storages, trace)
 
 
 def identity(value: jax.Array) -> jax.Array:
@@ -135,8 +124,8 @@ def _apart(operand: Operand, storage: Storage) -> Operand:
     return View._whole(run(identity, [operand])) if source is storage else operand
 
 
-def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> "Spec | None":
-    """The static half of an operand. Its storage or host array goes to `arguments`, its offsets to `integers`."""
+def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> Any:
+    """An operand's `Spec`. Its storage or host array goes to `arguments`, its offsets to `integers`."""
     if type(operand) is np.ndarray:
         arguments.append(operand)
         return None, operand.shape, operand.dtype, None, ()

@@ -57,7 +57,8 @@ def device_of(placement: Placement) -> Device:
 def backend_of(placement: Placement) -> Backend:
     if placement is None or is_abstract(placement):
         return backend_for(default_device().platform)
-    backend = backend_for(next(iter(placement.device_set)).platform)
+    device: Device = next(iter(placement.device_set))
+    backend = backend_for(device.platform)
     return backend._replace(host_memory=False) if placement.num_devices > 1 else backend
 
 
@@ -77,5 +78,5 @@ def common_placement(placements: Sequence[Placement]) -> Placement:
         names = " and ".join(sorted(str(sorted(map(str, group))) for group in groups))
         raise ValueError(f"the arrays are on different devices, {names}; move one with `x.to_device(y.device)`")
     if spread and len(spread) < len(placed) and isinstance(spread[0], NamedSharding):
-        return NamedSharding(spread[0].mesh, PartitionSpec())  # type: ignore[no-untyped-call]
+        return NamedSharding(spread[0].mesh, PartitionSpec())
     return None

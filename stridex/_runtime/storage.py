@@ -1,8 +1,10 @@
 """The one mutable cell, and the views onto it."""
 
+import contextlib
 import itertools
 from _thread import RLock
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar
 
 import jax
 import numpy as np
@@ -13,6 +15,8 @@ from stridex._indexing.selection import Pin
 from stridex._layout import Layout, Shape, contiguous
 from stridex._runtime.placement import Placement, traced_placement
 from stridex._runtime.tracing import Trace, current_trace, note_read
+
+T = TypeVar("T")
 
 _Tracer = jax.core.Tracer
 _new = object.__new__
@@ -92,6 +96,26 @@ class Storage:
             self.begin_read(current_trace())
             self.shared = True
             return self.buffer
+
+
+def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: Any) -> T:
+    """Call `action` with every storage locked, in one global order.
+
+    Only a `with` statement is sure to release a lock after Ctrl-C, so these nest, as deep as the stack can bear.
+    """
+    ordered = sorted(storages, key=id)
+    if 1 < len(ordered) <= 4:  # the locks are re-entrant
+        with ordered[0].lock, ordered[1].lock, ordered[-2].lock, ordered[-1].lock:
+            return action(*arguments)
+    if len(ordered) == 1:
+        with ordered[0].lock:
+            return action(*arguments)
+    if 4 < len(ordered) <= 512:
+        return with_locks(ordered[:4], with_locks, ordered[4:], action, *arguments)
+    with contextlib.ExitStack() as stack:
+        for storage in ordered:
+            stack.enter_context(storage.lock)
+        return action(*arguments)
 
 
 class View:

@@ -17,13 +17,15 @@ from stridex._errors import stale_capture
 from stridex._runtime import checks
 from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
 from stridex._runtime.kernels import warn_narrowed
-from stridex._runtime.storage import Storage
+from stridex._runtime.storage import Storage, with_locks
 from stridex._runtime.tracing import Trace, current_trace, note_read
 from stridex._transforms.program import Call, Captures, Program, is_array
 from stridex._transforms.references import Packer, rebuild, settle
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_NOTHING = contextlib.nullcontext()
 
 
 @overload
@@ -109,26 +111,26 @@ class _Compiled:
     def __call__(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         trace = current_trace()
         call, packer, others = self._take_apart(args, kwargs)
+        widens = not x64_enabled() and (self.x64 or (trace is None and _needs_x64(packer.storages, others)))
+        if widens and trace is not None:
+            warn_narrowed(float64)
+        with (
+            jax.enable_x64(True) if widens and trace is None else _NOTHING,
+            checks.enabled(True) if self.check_bounds else _NOTHING,
+        ):
+            return with_locks(packer.storages, self._run, call, packer, (packer.positions, others), trace)
+
+    def _run(self, call: Call, packer: Packer, rest: tuple[Any, ...], trace: Trace) -> Any:
         storages = packer.storages
-        with contextlib.ExitStack() as stack:
-            if not x64_enabled():
-                if trace is None and (self.x64 or _needs_x64(storages, others)):
-                    stack.enter_context(jax.enable_x64(True))
-                elif self.x64:
-                    warn_narrowed(float64)
-            if self.check_bounds:
-                stack.enter_context(checks.enabled(True))
-            for storage in sorted(storages, key=id):
-                stack.enter_context(storage.lock)
-                storage.begin_read(trace)
-            rest = packer.positions, others
-            program = self._program(call, storages, rest, trace)
-            if trace is None and not self.check_bounds and not jit_is_disabled():
-                result = _call_donating(program, storages, rest)
-            else:
-                with checks.collecting() if self.check_bounds else contextlib.nullcontext():
-                    result = program.pure([storage.buffer for storage in storages], *rest)
-            return _put_together(result, packer, trace)
+        for storage in storages:
+            storage.begin_read(trace)
+        program = self._program(call, storages, rest, trace)
+        if trace is None and not self.check_bounds and not jit_is_disabled():
+            result = _call_donating(program, storages, rest)
+        else:
+            with checks.collecting() if self.check_bounds else _NOTHING:
+                result = program.pure([storage.buffer for storage in storages], *rest)
+        return _put_together(result, packer, trace)
 
     def _take_apart(self, args: list[Any], kwargs: dict[str, Any]) -> tuple[Call, Packer, list[Any]]:
         statics = []
@@ -188,7 +190,8 @@ def _call_donating(program: Program, storages: list[Storage], rest: tuple[Any, .
     exhaust(map(setattr, (*targets, last), repeat("buffer"), chain.from_iterable(results)), warm=program.warm)
     program.warm = True
     for storage in targets:
-        storage.hold(storage.buffer, shared=False)  # it may have followed another argument to its device
+        if storage.placement is None and storage.buffer.committed:  # it has followed another argument to its device
+            storage.hold(storage.buffer, shared=False)
     return last.buffer
 
 

@@ -56,7 +56,7 @@ class Program:
             with reporting_reads(record):
                 return _run(function, call, buffers, positions, others)
 
-        pure.__name__ = pure.__qualname__ = getattr(function, "__name__", "function")
+        self.name = pure.__name__ = pure.__qualname__ = getattr(function, "__name__", "function")
         self.pure = jax.jit(pure)
         (outcome,) = self.pure.eval_shape(*arguments)
         self.written: tuple[int, ...] = outcome.written
@@ -74,7 +74,7 @@ class Program:
                 successors = [new.pop(number, buffers[number]) for number in written]
                 return (*successors, {outcome: (new, *results)})
 
-            call.__name__ = call.__qualname__ = pure.__name__
+            call.__name__ = call.__qualname__ = self.name
             shardings = [storages[number].placement for number in written]
             options: dict[str, Any] = {"out_shardings": (*shardings, None)} if any(shardings) else {}
             self._donating = jax.jit(call, donate_argnums=0, keep_unused=True, **options)

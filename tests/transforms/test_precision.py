@@ -25,7 +25,7 @@ def test_defaults_follow_the_flag():
 def test_64_bits_are_real_eagerly():
     x = xp.asarray(FINE)
     x[1] += 2.0**-40
-    assert_same(x[[1, 0]] * 2, (FINE + [0, 2.0**-40])[::-1] * 2)
+    assert_same(x[[1, 0]] * 2, (FINE + np.array([0, 2.0**-40]))[::-1] * 2)
     big = xp.zeros(2, dtype=xp.int64)
     held = big.to_jax()
     big[0] = 2**62 + 1

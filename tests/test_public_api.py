@@ -1,0 +1,49 @@
+"""The public names and signatures, as released. A line of public_api.txt may be added, but not changed or removed.
+
+To add the lines for new names: python tests/test_public_api.py
+"""
+
+import inspect
+import types
+from pathlib import Path
+
+import stridex as xp
+
+RECORD = Path(__file__).with_name("public_api.txt")
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def describe(name, value):
+    if isinstance(value, types.FunctionType):
+        yield name + signature(value)
+    elif isinstance(value, types.ModuleType):
+        for member in getattr(value, "__all__", None) or [n for n in vars(value) if not n.startswith("_")]:
+            yield from describe(f"{name}.{member}", getattr(value, member))
+    else:
+        yield name
+        if isinstance(value, type) and value.__module__.startswith("stridex") and not issubclass(value, Exception):
+            for member in {*dir(value), *inspect.get_annotations(value)}:
+                if not member.startswith("_"):
+                    yield from describe(f"{name}.{member}", getattr(value, member, None))
+
+
+def public_api():
+    x = xp.zeros(1)
+    helpers = {"Array.at[]": x.at[0], "Array.flags": x.flags, "Array.flat": x.flat}
+    helpers["__array_namespace_info__()"] = xp.__array_namespace_info__()
+    lines = set(describe("stridex", xp))
+    for name, helper in helpers.items():
+        lines.update(describe(f"stridex.{name}", type(helper)))
+    return sorted(lines)
+
+
+def test_the_public_api_is_the_recorded_one():
+    assert public_api() == RECORD.read_text().splitlines()
+
+
+if __name__ == "__main__":
+    RECORD.write_text("".join(line + "\n" for line in public_api()))
