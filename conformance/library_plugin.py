@@ -69,10 +69,15 @@ def point_sklearn_at(namespace):
 
 def point_item_at(item, namespace):
     """Make a collected test use `namespace`; False if it takes none."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if not item.module.__name__.startswith("scipy."):
+        # One of scikit-learn's estimator checks is bound to array-api-strict by name.
+        keywords = getattr(parameters.get("check"), "keywords", {})
+        if "array_namespace" in keywords:
+            keywords["array_namespace"] = namespace
+            return True
         return namespace in item.name.partition("[")[2]
     # SciPy's `xp` fixture has a fixed list of backends: take over array-api-strict's place in it.
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if getattr(parameters.get("xp"), "__name__", None) != "array_api_strict":
         return False
     parameters["xp"] = importlib.import_module(namespace)

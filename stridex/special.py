@@ -1,6 +1,6 @@
 """Special functions under SciPy's names, computed in XLA.
 
-`scipy.special` looks here first for stridex arrays, so these, and the statistics built on them, trace under `jit`.
+`scipy.special` looks here first for stridex arrays, so its functions of these names trace under `jit`.
 
 >>> xp.special.expit(xp.asarray([0.0, xp.inf]))
 Array([0.5, 1. ], dtype=float32)
@@ -14,6 +14,8 @@ __all__ = [
     "betainc",
     "betaincc",
     "betaln",
+    "boxcox",
+    "boxcox1p",
     "digamma",
     "entr",
     "erf",
@@ -34,8 +36,10 @@ __all__ = [
     "logit",
     "ndtr",
     "ndtri",
+    "polygamma",
     "psi",
     "rel_entr",
+    "sinc",
     "xlog1py",
     "xlogy",
 ]
@@ -54,6 +58,16 @@ def betaincc(a: ArrayLike, b: ArrayLike, x: ArrayLike, /) -> Array:
 def betaln(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Logarithm of the absolute value of the beta function."""
     return elementwise(_kernels.BETALN, a, b)
+
+
+def boxcox(x: ArrayLike, lmbda: ArrayLike, /) -> Array:
+    """The Box-Cox transform: `(x**lmbda - 1) / lmbda`, or `log(x)` where `lmbda` is 0."""
+    return elementwise(_kernels.BOXCOX, x, lmbda)
+
+
+def boxcox1p(x: ArrayLike, lmbda: ArrayLike, /) -> Array:
+    """`boxcox(1 + x, lmbda)`, accurate for small `x`."""
+    return elementwise(_kernels.BOXCOX1P, x, lmbda)
 
 
 def digamma(x: ArrayLike, /) -> Array:
@@ -156,6 +170,11 @@ def ndtri(x: ArrayLike, /) -> Array:
     return elementwise(_kernels.NDTRI, x)
 
 
+def polygamma(n: ArrayLike, x: ArrayLike, /) -> Array:
+    """The `n`-th derivative of `digamma`."""
+    return elementwise(_kernels.POLYGAMMA, n, x)
+
+
 def psi(x: ArrayLike, /) -> Array:
     """SciPy's other name for `digamma`."""
     return elementwise(_kernels.DIGAMMA, x)
@@ -164,6 +183,11 @@ def psi(x: ArrayLike, /) -> Array:
 def rel_entr(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x * log(x / y)`, a term of the relative entropy."""
     return elementwise(_kernels.REL_ENTR, x, y)
+
+
+def sinc(x: ArrayLike, /) -> Array:
+    """`sin(pi * x) / (pi * x)`, which is 1 at 0."""
+    return elementwise(_kernels.SINC, x)
 
 
 def xlog1py(x: ArrayLike, y: ArrayLike, /) -> Array:

@@ -39,6 +39,20 @@ def _betaincc(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
     return jnp.where(lower, 1 - tail, tail)
 
 
+def _boxcox(x: jax.Array, power: jax.Array, *, plus_one: bool) -> jax.Array:
+    logarithm = jnp.log1p(x) if plus_one else jnp.log(x)
+    flat = jnp.abs(power) < 1e-19
+    power = jnp.where(flat, 1, power)
+    return jnp.where(flat, logarithm, jnp.expm1(power * logarithm) / power)
+
+
+def _polygamma(n: jax.Array, x: jax.Array) -> jax.Array:
+    n, x = jnp.broadcast_arrays(n, x)
+    pole = (x <= 0) & (x == jnp.floor(x))
+    higher = jnp.where(pole, jnp.where(n % 2 == 1, jnp.inf, -jnp.inf), jax.lax.polygamma(n, x))
+    return jnp.where(n == 0, _digamma(x), jnp.where(jnp.isposinf(x), 0, higher))
+
+
 def _digamma(x: jax.Array) -> jax.Array:
     return jnp.where(x == 0, -jnp.copysign(jnp.inf, x), jax.lax.digamma(x))
 
@@ -108,6 +122,8 @@ def _plain(name: str) -> Ufunc:
 BETAINC = _plain("betainc")
 BETAINCC = _real("betaincc", _betaincc)
 BETALN = _real("betaln", _betaln)
+BOXCOX = _real("boxcox", partial(_boxcox, plus_one=False))
+BOXCOX1P = _real("boxcox1p", partial(_boxcox, plus_one=True))
 DIGAMMA = _real("digamma", _digamma)
 ENTR = _plain("entr")
 ERF = _plain("erf")
@@ -128,6 +144,8 @@ LOG_NDTR = _real("log_ndtr", _log_ndtr)
 LOGIT = _real("logit", _logit)
 NDTR = _plain("ndtr")
 NDTRI = _plain("ndtri")
+POLYGAMMA = _real("polygamma", _polygamma)
 REL_ENTR = _real("rel_entr", _rel_entr)
+SINC = Ufunc("sinc", jnp.sinc, inexact=True)
 XLOG1PY = Ufunc("xlog1py", partial(_times_log, plus_one=True), inexact=True)
 XLOGY = Ufunc("xlogy", partial(_times_log, plus_one=False), inexact=True)

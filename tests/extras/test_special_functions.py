@@ -16,7 +16,9 @@ def check(name, *operands, rtol=1e-9):
     with np.errstate(all="ignore"):
         expected = getattr(scipy.special, name)(*operands)
     actual = getattr(xp.special, name)(*map(xp.asarray, operands))
-    np.testing.assert_allclose(actual.to_numpy(), expected, rtol=rtol, atol=1e-300, strict=True)
+    np.testing.assert_allclose(
+        actual.to_numpy(), expected, rtol=rtol, atol=1e-15 if name == "sinc" else 1e-300, strict=True
+    )
 
 
 @pytest.mark.parametrize("name", xp.special.__all__)
@@ -25,10 +27,12 @@ def test_agrees_with_scipy(name):
         check(name, *np.ix_(POSITIVE, POSITIVE, FRACTIONS))
     elif name in ("betaln", "gammainc", "gammaincc"):
         check(name, *np.ix_(POSITIVE, POSITIVE))
-    elif name in ("kl_div", "rel_entr", "xlog1py", "xlogy"):
+    elif name == "polygamma":
+        check(name, *np.ix_(np.arange(4), LINE[:-1]))
+    elif name in ("boxcox", "boxcox1p", "kl_div", "rel_entr", "xlog1py", "xlogy"):
         check(name, *np.ix_(LINE[:-1], LINE[:-1]))
     else:
-        check(name, LINE[:-1] if name in ("i0", "i1") else LINE)
+        check(name, LINE[:-1] if name in ("i0", "i1", "sinc") else LINE)
 
 
 @pytest.mark.parametrize("name", ["gammainc", "gammaincc"])

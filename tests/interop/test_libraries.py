@@ -70,8 +70,8 @@ def test_array_api_extra_at():
 
 def test_quick_library_jobs():
     # SciPy reads SCIPY_ARRAY_API when it is first imported, so these need a process of their own.
-    jobs = ["scale_columns_in_place", "overlap_add", "kernel_centering"]
+    jobs = ["kernel_centering", "integrate_samples"]
     command = [sys.executable, str(ROOT / "conformance/run_jobs.py"), *jobs]
     done = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "3 of 3 jobs agree" in done.stdout
+    assert "2 of 2 jobs agree" in done.stdout
