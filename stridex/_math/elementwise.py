@@ -4,6 +4,7 @@ import jax.numpy as jnp
 
 from stridex._math import arithmetic, comparison, powers, transcendental
 from stridex._math.arithmetic import on_numbers
+from stridex._math.comparison import on_truths
 from stridex._math.ufunc import Ufunc
 
 ABS = Ufunc("abs", arithmetic.absolute)
@@ -47,10 +48,10 @@ LOG1P = Ufunc("log1p", transcendental.log1p, inexact=True)
 LOG2 = Ufunc("log2", transcendental.log2, inexact=True)
 LOG10 = Ufunc("log10", transcendental.log10, inexact=True)
 LOGADDEXP = Ufunc("logaddexp", jnp.logaddexp, kinds="biuf", inexact=True)
-LOGICAL_AND = Ufunc("logical_and", jnp.logical_and)
-LOGICAL_NOT = Ufunc("logical_not", jnp.logical_not)
-LOGICAL_OR = Ufunc("logical_or", jnp.logical_or)
-LOGICAL_XOR = Ufunc("logical_xor", jnp.logical_xor)
+LOGICAL_AND = Ufunc("logical_and", on_truths(jnp.logical_and))
+LOGICAL_NOT = Ufunc("logical_not", on_truths(jnp.logical_not))
+LOGICAL_OR = Ufunc("logical_or", on_truths(jnp.logical_or))
+LOGICAL_XOR = Ufunc("logical_xor", on_truths(jnp.logical_xor))
 MAXIMUM = Ufunc("maximum", comparison.maximum)
 MINIMUM = Ufunc("minimum", comparison.minimum)
 MULTIPLY = Ufunc("multiply", jnp.multiply)

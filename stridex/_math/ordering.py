@@ -7,22 +7,13 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._dtypes import DType, kind
+from stridex._math.comparison import equal, from_ordinals, not_equal, ordinals
 from stridex._math.derivatives import differentiated_as
 
 # Below this many candidates, comparing with each is faster than sorting them.
 _FEW_CANDIDATES = 32
 # From this many elements, a faster sort repays the time that it takes to compile.
 _LONG_SORT = 4096
-
-
-def _bits(x: jax.Array) -> jax.Array:
-    """Floats as signed integers of the same width."""
-    return lax.bitcast_convert_type(x, jnp.dtype(f"i{x.dtype.itemsize}"))
-
-
-def _reflect(bits: jax.Array) -> jax.Array:
-    """Sign and magnitude to two's complement, and back: the bits of floats become integers in the same order."""
-    return jnp.where(bits < 0, jnp.iinfo(bits.dtype).min - bits, bits)
 
 
 def _keys(x: jax.Array, descending: bool) -> list[jax.Array]:
@@ -33,7 +24,7 @@ def _keys(x: jax.Array, descending: bool) -> list[jax.Array]:
         return [nans, *_keys(x.real, descending), *_keys(x.imag, descending)]
     if kind(x.dtype) != "f":
         return [~x if descending else x]
-    key = _reflect(_bits(x))
+    key = ordinals(x)
     return [jnp.where(jnp.isnan(x), jnp.iinfo(key.dtype).max, -key if descending else key)]
 
 
@@ -48,7 +39,7 @@ def _sort_floats(x: jax.Array, axis: int, descending: bool) -> jax.Array:
 
     def from_keys() -> jax.Array:
         keys = lax.sort(_keys(x, descending)[0], axis)
-        return lax.bitcast_convert_type(_reflect(-keys if descending else keys), x.dtype)
+        return from_ordinals(-keys if descending else keys, x.dtype)
 
     lossy = jnp.any(jnp.isnan(x) | ((x == 0) & jnp.signbit(x)))
     result: jax.Array = lax.cond(lossy, lambda: _sort_by_keys(x, axis, descending), from_keys)
@@ -113,11 +104,11 @@ def isin(x: jax.Array, candidates: jax.Array, *, common: DType, invert: bool) ->
     else:
         x, candidates = x.astype(common), candidates.astype(common)
     if candidates.size <= _FEW_CANDIDATES:
-        found = jnp.any(x[..., None] == candidates, axis=-1)
+        found = jnp.any(equal(x[..., None], candidates), axis=-1)
     else:
         table = sort(candidates, axis=0)
         position = searchsorted(table, x, side="left", common=x.dtype, dtype=jnp.dtype(jnp.result_type(int)))
-        found = table[jnp.minimum(position, table.size - 1)] == x
+        found = equal(table[jnp.minimum(position, table.size - 1)], x)
     return (found & possible) != invert
 
 
@@ -130,7 +121,7 @@ def unique(x: jax.Array, *, fields: tuple[str, ...], dtype: DType) -> tuple[jax.
     # XLA drops whatever `fields` leaves unused, and sorting values alone is the faster sort.
     order = argsort(flat, axis=0, dtype=dtype)
     ordered = flat[order] if "inverse_indices" in fields else sort(flat, axis=0)
-    first = jnp.concatenate([jnp.ones(1, bool), ordered[1:] != ordered[:-1]])
+    first = jnp.concatenate([jnp.ones(1, bool), not_equal(ordered[1:], ordered[:-1])])
     group = jnp.cumsum(first, dtype=dtype) - 1
     starts = jnp.full(size + 1, size, dtype).at[group].min(jnp.arange(size, dtype=dtype), indices_are_sorted=True)
     inside = jnp.minimum(starts[:-1], size - 1)

@@ -8,6 +8,7 @@ from jax import lax
 
 from stridex._dtypes import DType, kind
 from stridex._math.arithmetic import divide, widen
+from stridex._math.comparison import truth
 
 Axis = tuple[int, ...]
 
@@ -118,19 +119,19 @@ def position_of_extreme(x: jax.Array, *, axis: int | None, keepdims: bool, highe
 
 def every(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
     """Whether no element is zero."""
-    return jnp.all(_select(x != 0, where, True), axis, keepdims=keepdims)
+    return jnp.all(_select(truth(x), where, True), axis, keepdims=keepdims)
 
 
 def some(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
     """Whether an element is not zero."""
-    return jnp.any(_select(x != 0, where, False), axis, keepdims=keepdims)
+    return jnp.any(_select(truth(x), where, False), axis, keepdims=keepdims)
 
 
 def count_nonzero(
     x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None
 ) -> jax.Array:
     """How many elements are not zero."""
-    return total(x != 0, axis=axis, keepdims=keepdims, dtype=dtype, where=where)
+    return total(truth(x), axis=axis, keepdims=keepdims, dtype=dtype, where=where)
 
 
 def running(x: jax.Array, *, axis: int, dtype: DType, multiply: bool, include_initial: bool) -> jax.Array:
