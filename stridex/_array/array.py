@@ -15,11 +15,11 @@ from stridex._array.protocols import Protocols, namespace
 from stridex._dtypes import DTypeLike, Scalar, as_dtype
 from stridex._indexing.basic import apply_basic
 from stridex._layout import Axes, Shape
-from stridex._ops import reinterpret, views
+from stridex._ops import deferred, reinterpret, views
 from stridex._ops.replay import READ, access
 from stridex._ops.transfer import materialize, move, peek, to_jax
 from stridex._ops.write import assign
-from stridex._runtime.placement import Device, as_placement, default_device, device_of
+from stridex._runtime.placement import Device, as_placement, device_of, replicated
 
 _new = object.__new__
 
@@ -106,14 +106,15 @@ class Array(Operators, Protocols, NumPyMethods):
 
     @property
     def device(self) -> Device:
-        """The `jax.Device` that holds the array, or its `Sharding` if it spans several."""
+        """The `jax.Device` that holds the array or, if it spans several, a `Sharding` that suits its shape."""
         owner = self if self._deferred is None else self._deferred.values
-        return device_of(owner._storage.placement)
+        storage = owner._storage
+        return storage.device if owner._is_whole() or not storage.sharded else device_of(replicated(storage.placement))
 
     @property
     def sharding(self) -> jax.sharding.Sharding:
         """How the storage is laid out over devices. A view shows its base's."""
-        return self._storage.placement or jax.sharding.make_single_device_sharding(default_device())
+        return self._storage.placement or jax.sharding.make_single_device_sharding(self.device)
 
     @property
     def T(self) -> Self:
@@ -216,10 +217,12 @@ class Array(Operators, Protocols, NumPyMethods):
         return peek(self).tolist()
 
     def copy(self, order: str = "C") -> Self:
-        """An independent array with the same values."""
-        if order in ("F", "f"):
-            return materialize(self.T).T
-        return materialize(self)
+        """An independent array with the same values, in C order unless `order` is "F"."""
+        if self._deferred is not None:
+            return deferred.with_values(self, self._deferred.values)
+        if order in ("C", "A", "K"):
+            return materialize(self)
+        return materialize(views.in_order(self, order)).T
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Self:
         """As `stridex.astype`."""

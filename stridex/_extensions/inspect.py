@@ -16,6 +16,7 @@ from stridex._ops.resolve import resolve
 from stridex._ops.transfer import to_jax
 from stridex._ops.write import choose_fill
 from stridex._runtime.launch import Site, run
+from stridex._runtime.storage import Storage
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,10 +68,10 @@ def explain(x: ArrayLike, key: Any, /) -> str:
     """
     x = as_array(x)
     plan = make_plan(x, key)
-    _, recipe = _lower(x, key)
+    site, recipe = _lower(x, key)
     shape, strides, offset = plan.layout
     lines = [
-        ("storage", f"{x.dtype} {x._storage.layout.shape}"),
+        ("storage", f"{x.dtype} {site.storage.layout.shape}"),
         ("view", f"shape {shape}, strides {strides}, offset {offset}, in elements"),
         ("result", str(recipe.shape)),
     ]
@@ -93,7 +94,10 @@ def _spell(numbers: Numbers) -> str:
 
 
 def _lower(x: Array, key: Any) -> tuple[Site, Recipe]:
-    site = resolve(x._storage, make_plan(x, key)).site
+    storage = x._storage
+    if storage.padded is not None:  # the user has no way to see the padding
+        storage = Storage(jax.ShapeDtypeStruct(storage.padded.shape, x.dtype), None, shared=True)
+    site = resolve(storage, make_plan(x, key)).site
     assert isinstance(site.reader, Recipe)
     return site, site.reader
 

@@ -6,13 +6,14 @@ import numpy as np
 from jax import lax
 
 from stridex._dtypes import DType, kind
+from stridex._math.comparison import truth
 
 
 def cast(value: jax.Array, dtype: DType) -> jax.Array:
     if value.dtype == dtype:
         return value
     if kind(dtype) == "b":
-        return value != 0
+        return truth(value)
     if kind(value.dtype) == "c" and kind(dtype) != "c":
         value = lax.real(value)
     return lax.convert_element_type(value, dtype)

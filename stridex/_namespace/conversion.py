@@ -7,7 +7,7 @@ import numpy as np
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array
 from stridex._dtypes import DTypeLike, as_dtype
-from stridex._ops import transfer
+from stridex._ops import deferred, transfer
 from stridex._runtime.placement import Device, as_placement
 
 
@@ -27,13 +27,16 @@ def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = Non
         transfer.warn_if_narrowed(data.dtype)
         return transfer.upload(Array, data, as_placement(device))
     source = transfer.as_view(Array, data)
+    if source._deferred is not None:
+        values = asarray(source._deferred.values, target, device=device, copy=copy)
+        return source if values is source._deferred.values else deferred.with_values(source, values)
     result = source if device is None else source.to_device(device)
     if target is not None and target != result.dtype:
         transfer.warn_if_narrowed(target)
         result = transfer.convert(result, target)
-    if result is not obj and copy is False:
+    if result is not source and copy is False:
         raise ValueError("changing the dtype or the device takes a copy, but copy=False was given")
-    return transfer.materialize(result) if copy and result is obj else result
+    return transfer.materialize(result) if copy and result is source else result
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:

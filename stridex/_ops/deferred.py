@@ -90,6 +90,12 @@ def wrap(deferred: Deferred) -> Any:
     return view
 
 
+def with_values(selection: V, values: V) -> V:
+    """The same selection of other full-length values."""
+    changed: V = wrap(selection._deferred._replace(values=values))
+    return changed
+
+
 def masked_axes(view: V, plan: Plan) -> tuple[V, int]:
     """The plan's view with the mask's axes where the result has its batch, and how many axes follow them."""
     before, after = plan.around_batch()

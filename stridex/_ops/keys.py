@@ -36,7 +36,7 @@ def as_index(source: Any) -> Data:
         index = source if source.dtype.isnative else source.astype(source.dtype.newbyteorder("="))
     else:
         try:
-            index = as_data(source)
+            index = as_data(source, widest=True)
         except (OverflowError, TypeError):
             raise _invalid(source) from None
         if isinstance(source, (list, tuple, range)) and 0 in index.shape:

@@ -72,7 +72,7 @@ def upload(cls: type[V], host: NDArray[Any], placement: Placement = None) -> V:
     """A view of a private host array, now on a device. It stays concrete under a trace."""
     trace = current_trace()
     check_supported(placement, [host.dtype])
-    with jax.core.eval_context(), precision(host.dtype):
+    with precision(host.dtype), jax.core.eval_context():
         if placement is None or placement.is_fully_addressable:
             buffer = jax.device_put(host, placement)
         else:
@@ -93,8 +93,11 @@ def move(view: V, placement: Placement) -> V:
     return adopt(type(view), value)
 
 
-def as_data(source: Any, dtype: DType | None = None) -> Data:
-    """Anything array-like as a kernel's operand. Host data is converted to `dtype`; device data is left to be cast."""
+def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) -> Data:
+    """Anything array-like as a kernel's operand. Host data is converted to `dtype`; device data is left to be cast.
+
+    Without a `dtype`, Python numbers take the default dtypes, or with `widest` 64 bits.
+    """
     if isinstance(source, View):
         return source
     if isinstance(source, (np.ndarray, np.generic)):
@@ -108,12 +111,12 @@ def as_data(source: Any, dtype: DType | None = None) -> Data:
         types = _leaf_types(source, 1)
         if any(issubclass(leaf, (View, jax.Array)) for leaf in types):
             return _stack(source, dtype)
-        return _from_python(source, dtype, weak=types <= SCALAR_KINDS.keys())
+        return _from_python(source, dtype, weak=not widest and types <= SCALAR_KINDS.keys())
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__"):
         return as_data(from_dlpack(source), dtype)
     if source is None:
         raise TypeError("expected an array, a number or a sequence of them, got None")
-    return _from_python(source, dtype, weak=isinstance(source, (int, float, complex, range)))
+    return _from_python(source, dtype, weak=not widest and isinstance(source, (int, float, complex, range)))
 
 
 def from_dlpack(source: Any) -> Any:
@@ -129,7 +132,9 @@ def as_view(cls: type[V], data: Data) -> V:
         return data
     if isinstance(data, np.ndarray):
         return upload(cls, data)
-    return cls._whole(data._storage)
+    view = cls._whole(data._storage)
+    view._layout, view._pins = data._layout, data._pins
+    return view
 
 
 def hosted(data: Data) -> View:

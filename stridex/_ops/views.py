@@ -22,14 +22,26 @@ def reshape(view: V, shape: Any, copy: bool | None = None) -> V:
 
 def in_order(view: V, order: str) -> V:
     """A view whose C order is NumPy's `order` of `view`."""
-    if order not in ("C", "F"):
-        raise ValueError(f"order must be 'C' or 'F', got {order!r}")
-    return view if order == "C" else permute(view, None)
+    if order not in ("C", "F", "A", "K"):
+        raise ValueError(f"order must be 'C', 'F', 'A' or 'K', got {order!r}")
+    if order == "K":
+        strides = view._layout.strides
+        return permute(view, sorted(range(len(strides)), key=lambda axis: -abs(strides[axis])))
+    return permute(view, None) if _fortran(view, order) else view
+
+
+def _fortran(view: V, order: str) -> bool:
+    if order == "A":
+        return not _layout.is_contiguous(view._layout) and _layout.is_contiguous(permute(view, None)._layout)
+    return order == "F"
 
 
 def reshape_in_order(view: V, shape: Any, order: str, copy: bool | None) -> V:
-    lengths = _layout.as_ints(shape)
-    return in_order(reshape(in_order(view, order), lengths if order == "C" else lengths[::-1], copy), order)
+    if order not in ("C", "F", "A"):
+        raise ValueError(f"order must be 'C', 'F' or 'A', got {order!r}")
+    if _fortran(view, order):
+        return permute(reshape(permute(view, None), _layout.as_ints(shape)[::-1], copy), None)
+    return reshape(view, shape, copy)
 
 
 def ravel(view: V) -> V:

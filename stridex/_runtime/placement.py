@@ -19,6 +19,11 @@ def _first_device() -> Device:
     return jax.local_devices()[0]
 
 
+@cache
+def _is_alone() -> bool:
+    return jax.device_count() == 1
+
+
 def default_device() -> Device:
     chosen = jax.default_device.value
     if chosen is None:
@@ -27,12 +32,12 @@ def default_device() -> Device:
 
 
 def as_placement(device: Device) -> Placement:
-    """What a `device=` argument asks for. The default device pins nothing, as with no argument."""
+    """What a `device=` argument asks for. The only device needs no pinning, which would double the kernels."""
     if device is None or isinstance(device, Sharding):
         return device
     if not isinstance(device, jax.Device):
         raise ValueError(f"device must be a jax.Device or a jax.sharding.Sharding, got {device!r}")
-    return None if device == default_device() else make_single_device_sharding(device)
+    return None if device == _first_device() and _is_alone() else make_single_device_sharding(device)
 
 
 def traced_placement(tracer: Any) -> Placement:
@@ -77,6 +82,9 @@ def common_placement(placements: Sequence[Placement]) -> Placement:
     if len(groups) > 1:
         names = " and ".join(sorted(str(sorted(map(str, group))) for group in groups))
         raise ValueError(f"the arrays are on different devices, {names}; move one with `x.to_device(y.device)`")
-    if spread and len(spread) < len(placed) and isinstance(spread[0], NamedSharding):
-        return NamedSharding(spread[0].mesh, PartitionSpec())
-    return None
+    return replicated(spread[0]) if spread and len(spread) < len(placed) else None
+
+
+def replicated(placement: Placement) -> Placement:
+    """The same devices, each with a whole copy."""
+    return NamedSharding(placement.mesh, PartitionSpec()) if isinstance(placement, NamedSharding) else placement

@@ -13,7 +13,7 @@ from stridex._dtypes import DType
 from stridex._errors import captured_write, escaped_array
 from stridex._indexing.selection import Pin
 from stridex._layout import Layout, Shape, contiguous
-from stridex._runtime.placement import Placement, traced_placement
+from stridex._runtime.placement import Device, Placement, device_of, traced_placement
 from stridex._runtime.tracing import Trace, current_trace, note_read
 
 T = TypeVar("T")
@@ -39,7 +39,6 @@ class Storage:
 
     def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
         self.layout: Layout = contiguous(buffer.shape)
-        self.dtype: DType = buffer.dtype
         self.lock = RLock()
         if owner is not None:
             self.give_to(owner)
@@ -66,9 +65,17 @@ class Storage:
             placement = buffer.sharding
         self.shared = True  # until the end, in case of an interrupt
         self.buffer, self.traced, self.placement = buffer, traced, placement
+        self.dtype: DType = buffer.dtype  # a write under a trace may have narrowed it
         self.spec: Any = (None, self.layout[0], self.dtype, placement, ())  # of the whole, in a kernel's signature
         self.sharded = placement is not None and placement.num_devices > 1
         self.shared = shared or traced or type(buffer) is np.ndarray
+
+    @property
+    def device(self) -> Device:
+        if self.placement is None and not self.traced and type(self.buffer) is not np.ndarray:
+            with self.lock:
+                return self.buffer.device
+        return device_of(self.placement)
 
     def begin_read(self, trace: Trace) -> None:
         """Call with the lock held, before the buffer is used under `trace`."""

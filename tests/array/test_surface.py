@@ -23,6 +23,8 @@ def test_attribute(name):
         lambda x: x.flatten(),
         lambda x: x.flatten("F"),
         lambda x: x.ravel(),
+        lambda x: x[::-1].ravel("K"),
+        lambda x: x.reshape(6, 2, order="A"),
         lambda x: x.copy("F"),
         lambda x: x.astype(np.int8),
         lambda x: x.reshape(2, -1),
@@ -112,6 +114,13 @@ def test_entering(enter):
             enter(source, copy=False)
 
 
+def test_a_copy_of_a_jax_array_outlives_it():
+    source = jax.numpy.arange(3)
+    x = xp.asarray(source, copy=True)
+    source.delete()
+    assert x.tolist() == [0, 1, 2]
+
+
 def test_sequences_that_hold_arrays():
     twin, x = counting(3, 4)
     assert_same(
@@ -137,3 +146,9 @@ def test_leaving_without_a_copy_is_refused():
         np.asarray(x, copy=False)
     with pytest.raises(BufferError, match="whole contiguous"):
         x.T.__dlpack__(copy=False)
+
+
+def test_a_subnormal_is_not_zero():
+    x = xp.asarray(np.float32([1e-45, -0.0]))
+    assert x.astype(bool).tolist() == [True, False]
+    assert xp.nonzero(x)[0].tolist() == [0]

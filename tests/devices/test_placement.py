@@ -26,6 +26,12 @@ def test_results_stay_on_their_operand_s_device(devices):
     assert_same(x, twin)
 
 
+def test_an_array_made_under_another_default_knows_its_device(devices):
+    with jax.default_device(devices[3]):
+        x = xp.zeros(3)
+    assert x.device == devices[3]
+
+
 def test_a_write_leaves_the_target_on_its_device(devices):
     x = xp.zeros(3, device=devices[1])
     x[...] = xp.ones(3)
@@ -33,7 +39,7 @@ def test_a_write_leaves_the_target_on_its_device(devices):
 
 
 def test_mixing_devices_is_refused(devices):
-    x, y = xp.zeros(3, device=devices[1]), xp.ones(3, device=devices[2])
+    x, y = xp.zeros(3, device=devices[0]), xp.ones(3, device=devices[2])
     with pytest.raises(ValueError, match=r"different devices.*to_device"):
         x + y
     with pytest.raises(ValueError, match="different devices"):

@@ -128,4 +128,5 @@ def test_operands_on_one_device_join_the_mesh(axis_type):
     assert_same(x, twin)
     assert x.device == x.sharding
     assert keeps(xp.zeros_like(x), by_rows(axis_type))
+    assert_same(xp.ones_like(x[1, 1:]) + x[0, 1:], twin[0, 1:] + 1)
     assert keeps(x * 2, by_rows(axis_type))

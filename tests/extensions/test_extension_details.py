@@ -1,5 +1,6 @@
 """The reading functions, `.at`, and what the puts and fills refuse."""
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from helpers import assert_same, counting
@@ -17,6 +18,7 @@ READS = {
     "compress long": lambda ns, x: ns.compress([0, 1, 1, 0, 0], x, axis=1),
     "compress flat": lambda ns, x: ns.compress([False, True, True], x),
     "extract": lambda ns, x: ns.extract(x % 3, x),
+    "extract by a JAX array": lambda ns, x: ns.extract(jnp.eye(4, 3, dtype=bool), x),
     "choose": lambda ns, x: ns.choose([0, 2, 1], [x, -x, x[0]]),
     "choose wrap": lambda ns, x: ns.choose([[-1], [9]], x, mode="wrap"),
     "choose scalars": lambda ns, x: ns.choose(ns.astype(x > 4, ns.int8), [x, 0.5]),

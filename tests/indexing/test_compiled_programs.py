@@ -138,6 +138,11 @@ def test_lower_gives_what_lax_needs(seed):
         np.testing.assert_array_equal(written.ravel(), (x if x.base is None else x.base).ravel())
 
 
+def test_lower_knows_nothing_of_padding():
+    x = xp.arange(1000)
+    assert xp.lower(x[x < 5], [1, 2]).frame_shape == (5,)
+
+
 def test_explain_names_the_strategy():
     x = xp.zeros((512, 512))
     assert "dynamic_update_slice" in xp.explain(x, np.s_[::2, ::2])

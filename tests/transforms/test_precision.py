@@ -51,6 +51,8 @@ def test_stridex_jit_turns_the_flag_on():
         lambda x: jax.lax.fori_loop(0, 1, lambda _, x: x * 2, x),
         lambda x: jax.jit(lambda: x * 2)(),
         lambda _: jax.jit(lambda: xp.asarray(FINE) * 2)(),
+        lambda _: jax.jit(lambda: xp.asarray(FINE).at[:].multiply(2))(),
+        lambda x: jax.jit(lambda: xp.index_add_(xp.asarray(x.to_jax()), [0, 1], [1.0, 3.0], axis=0))(),
     ],
 )
 def test_jax_s_own_transforms_narrow_with_a_warning(transform):

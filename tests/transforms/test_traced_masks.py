@@ -42,12 +42,33 @@ def values(ns, x):
     x.T[x.T < 0] = x[2] * 3
 
 
+def converted(ns, x):
+    x[x > 0] = ns.astype(x[x > 0].copy() / 2, ns.int8)
+
+
+def whole_array_or_nothing(ns, x):
+    x[x[0, 0] > 0] = 1
+    x[1, x[0, 0] < 0] += 2
+
+
 def times_values(ns, x):
     x[x < 0] *= x[2].copy()
 
 
 @pytest.mark.parametrize(
-    "update", [add_one, under_another_mask, to_other_places, two_selections, rows, columns, values, times_values]
+    "update",
+    [
+        add_one,
+        under_another_mask,
+        to_other_places,
+        two_selections,
+        rows,
+        columns,
+        values,
+        times_values,
+        converted,
+        whole_array_or_nothing,
+    ],
 )
 def test_update(update):
     expected, x = DATA.copy(), xp.asarray(DATA)
