@@ -36,7 +36,6 @@ __all__ = [
     "logit",
     "ndtr",
     "ndtri",
-    "polygamma",
     "psi",
     "rel_entr",
     "sinc",
@@ -168,11 +167,6 @@ def ndtr(x: ArrayLike, /) -> Array:
 def ndtri(x: ArrayLike, /) -> Array:
     """Inverse of `ndtr`."""
     return elementwise(_kernels.NDTRI, x)
-
-
-def polygamma(n: ArrayLike, x: ArrayLike, /) -> Array:
-    """The `n`-th derivative of `digamma`."""
-    return elementwise(_kernels.POLYGAMMA, n, x)
 
 
 def psi(x: ArrayLike, /) -> Array:

@@ -46,13 +46,6 @@ def _boxcox(x: jax.Array, power: jax.Array, *, plus_one: bool) -> jax.Array:
     return jnp.where(flat, logarithm, jnp.expm1(power * logarithm) / power)
 
 
-def _polygamma(n: jax.Array, x: jax.Array) -> jax.Array:
-    n, x = jnp.broadcast_arrays(n, x)
-    pole = (x <= 0) & (x == jnp.floor(x))
-    higher = jnp.where(pole, jnp.where(n % 2 == 1, jnp.inf, -jnp.inf), jax.lax.polygamma(n, x))
-    return jnp.where(n == 0, _digamma(x), jnp.where(jnp.isposinf(x), 0, higher))
-
-
 def _digamma(x: jax.Array) -> jax.Array:
     return jnp.where(x == 0, -jnp.copysign(jnp.inf, x), jax.lax.digamma(x))
 
@@ -144,7 +137,6 @@ LOG_NDTR = _real("log_ndtr", _log_ndtr)
 LOGIT = _real("logit", _logit)
 NDTR = _plain("ndtr")
 NDTRI = _plain("ndtri")
-POLYGAMMA = _real("polygamma", _polygamma)
 REL_ENTR = _real("rel_entr", _rel_entr)
 SINC = Ufunc("sinc", jnp.sinc, inexact=True)
 XLOG1PY = Ufunc("xlog1py", partial(_times_log, plus_one=True), inexact=True)

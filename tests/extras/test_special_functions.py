@@ -27,8 +27,6 @@ def test_agrees_with_scipy(name):
         check(name, *np.ix_(POSITIVE, POSITIVE, FRACTIONS))
     elif name in ("betaln", "gammainc", "gammaincc"):
         check(name, *np.ix_(POSITIVE, POSITIVE))
-    elif name == "polygamma":
-        check(name, *np.ix_(np.arange(4), LINE[:-1]))
     elif name in ("boxcox", "boxcox1p", "kl_div", "rel_entr", "xlog1py", "xlogy"):
         check(name, *np.ix_(LINE[:-1], LINE[:-1]))
     else:
