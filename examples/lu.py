@@ -15,9 +15,10 @@ def factorise(matrix):
         pivot = xp.argmax(xp.where(rows >= k, xp.abs(a[:, k]), -1))
         a[[k, pivot]] = a[[pivot, k]]
         order[[k, pivot]] = order[[pivot, k]]
-        factors = xp.where(rows > k, a[:, k] / a[k, k], 0)
-        a -= factors[:, None] * xp.where(rows > k, a[k], 0)
-        a[rows > k, k] = factors[rows > k]
+        below = rows > k
+        factors = xp.where(below, a[:, k] / a[k, k], 0)
+        a -= factors[:, None] * xp.where(below, a[k], 0)
+        a[below, k] = factors[below]
         return a, order
 
     matrix[...], order = jax.lax.fori_loop(0, len(matrix), eliminate, (matrix, rows))

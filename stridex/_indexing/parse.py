@@ -9,8 +9,6 @@ import numpy as np
 from stridex._dtypes import kind
 from stridex._layout import MAX_RANK
 
-DynamicSlice: type[Any] = type(jax.ds(0, 1))
-
 
 class Indices(NamedTuple):
     """An integer array. A concrete 0-d one arrives as an int, so a 0-d one here is traced."""

@@ -10,6 +10,8 @@ from stridex._layout import Shape
 from stridex._lowering.coordinates import Address, find_positions, frame_terms, total
 from stridex._lowering.values import fill_invalid
 
+_FENCE_UP_TO = 2**12  # elements
+
 
 class _Block(NamedTuple):
     """The box of the frame that holds the selection."""
@@ -61,7 +63,12 @@ def read_slice(address: Address, buffer: jax.Array) -> jax.Array:
     value = lax.transpose(value, [in_frame_order.index(axis) for axis in block.walked])
     kept = [axis for axis in recipe.pattern.result_axes if axis is not None]
     moving = [place for place, axis in enumerate(kept) if recipe.frame.axes[axis] is not None]
-    return lax.broadcast_in_dim(fill_invalid(block.valid, value), recipe.shape, moving)
+    value = fill_invalid(block.valid, value)
+    if block.valid is not None and 1 < value.size <= _FENCE_UP_TO:
+        value = lax.optimization_barrier(
+            value
+        )  # else the guard is redone for each element that the row is broadcast to
+    return lax.broadcast_in_dim(value, recipe.shape, moving)
 
 
 def write_slice(address: Address, buffer: jax.Array, value: jax.Array) -> jax.Array:

@@ -3,11 +3,12 @@
 import operator
 from typing import Any
 
+import jax
 import numpy as np
 
 from stridex._dtypes import int64, kind
 from stridex._errors import data_dependent_shape
-from stridex._indexing.parse import DynamicSlice, Window
+from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Plan
 from stridex._ops.bounds import check_traced
@@ -57,7 +58,7 @@ def _adopt(item: Any) -> Any:
     item_type = type(item)
     if item_type is slice or item_type is int or item is None or item is ... or item_type is bool:
         return item
-    if item_type is DynamicSlice:
+    if hasattr(item, "start") and item_type is type(jax.ds(0, 1)):  # asked so late because it imports Pallas
         start = _adopt(item.start)
         if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
             raise IndexError(f"the start of jax.ds must be one integer, got {item.start!r}")
