@@ -57,20 +57,20 @@ def as_ints(value: Any) -> tuple[int, ...]:
     return (operator.index(value),)
 
 
-def normalize_axis(axis: SupportsIndex, ndim: int) -> int:
+def normalize_axis(axis: SupportsIndex, ndim: int, argument: str | None = None) -> int:
     position = operator.index(axis)
     if not -ndim <= position < ndim:
-        raise AxisError(position, ndim)
+        raise AxisError(position, ndim, argument)
     return position % ndim
 
 
-def normalize_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
-    """Non-negative axes, in the order given; `None` stands for all."""
+def normalize_axes(axes: Axes, ndim: int, argument: str | None = None) -> tuple[int, ...]:
+    """Non-negative axes, in the order given; `None` stands for all. An error names the `argument`."""
     if axes is None:
         return tuple(range(ndim))
     if type(axes) is int:
-        return (normalize_axis(axes, ndim),)
-    positions = tuple(normalize_axis(axis, ndim) for axis in as_ints(axes))
+        return (normalize_axis(axes, ndim, argument),)
+    positions = tuple(normalize_axis(axis, ndim, argument) for axis in as_ints(axes))
     if len(set(positions)) != len(positions):
         raise ValueError(f"an axis may be named only once, got {axes}")
     return positions

@@ -1,5 +1,6 @@
 """Settings for every test: 64 bits on, four CPU devices, and seeded property tests."""
 
+import gc
 import os
 
 import jax
@@ -7,6 +8,12 @@ from hypothesis import HealthCheck, settings
 
 jax.config.update("jax_enable_x64", os.environ.get("JAX_ENABLE_X64", "1") == "1")
 jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_traceback_in_locations_limit", 0)  # recording pytest's deep stack slows every compilation
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that each collection of garbage does not walk every imported module
+
 
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -37,7 +37,7 @@ def swapaxes(x: ArrayLike, /, axis1: int, axis2: int) -> Array:
 def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
     """A view with the axes `source` moved to `destination`, and the others in their old order."""
     x = as_array(x)
-    moved, places = normalize_axes(source, x.ndim), normalize_axes(destination, x.ndim)
+    moved, places = normalize_axes(source, x.ndim, "source"), normalize_axes(destination, x.ndim, "destination")
     if len(moved) != len(places):
         raise ValueError(f"source and destination must name as many axes, got {source} and {destination}")
     order = [axis for axis in range(x.ndim) if axis not in moved]

@@ -59,6 +59,11 @@ def test_view(name):
     assert_same(x, base)
 
 
+def test_moveaxis_names_the_argument_at_fault():
+    with pytest.raises(np.exceptions.AxisError, match="destination: axis 2"):
+        xp.moveaxis(xp.zeros(3), 0, 2)
+
+
 def test_reshape_copies_only_when_it_must():
     twin, x = counting(3, 4)
     flat = xp.reshape(x.T, (12,))

@@ -10,7 +10,7 @@ from scenarios import Scenario, draw_key, outcome, seeds
 import stridex as xp
 from stridex._lowering.strategy import force
 
-RULES = [{}, {}, {}, {"strategy": "gather"}, {"strategy": "select"}, {"platform": "gpu"}, {}]
+RULES = [{}, {}, {}, {"strategy": "gather"}, {"strategy": "select"}, {"platform": "gpu"}, {"platform": "tpu"}]
 NARROW = [np.float32, np.int32, np.uint8, np.bool_, np.complex64]
 
 
