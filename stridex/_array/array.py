@@ -17,7 +17,7 @@ from stridex._indexing.basic import apply_basic
 from stridex._layout import Axes, Shape
 from stridex._ops import deferred, reinterpret, views
 from stridex._ops.replay import READ, access
-from stridex._ops.transfer import materialize, move, peek, to_jax
+from stridex._ops.transfer import keep_scalar, materialize, move, peek, to_jax
 from stridex._ops.write import assign
 from stridex._runtime.placement import Device, as_placement, device_of, replicated
 
@@ -221,7 +221,7 @@ class Array(Operators, Protocols, NumPyMethods):
         if self._deferred is not None:
             return deferred.with_values(self, self._deferred.values)
         if order in ("C", "A", "K"):
-            return materialize(self)
+            return keep_scalar(self, materialize(self))
         return materialize(views.in_order(self, order)).T
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Self:

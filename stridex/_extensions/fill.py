@@ -1,6 +1,5 @@
 """Paddle's and PyTorch's fills. Each returns a new array; with a trailing `_` it writes in place and returns `x`."""
 
-import math
 from collections.abc import Sequence
 
 from stridex import _layout
@@ -12,7 +11,7 @@ from stridex._indexing.selection import Plan
 from stridex._layout import Shape, broadcast_shapes
 from stridex._ops import deferred, views
 from stridex._ops.along import plan_take
-from stridex._ops.flat import plan_flat, reshape_data
+from stridex._ops.flat import plan_flat, reshape_data, size_of
 from stridex._ops.keys import as_index, make_plan
 from stridex._ops.masks import count_true
 from stridex._ops.read import getitem, read
@@ -128,7 +127,7 @@ def _plan_slices(x: Array, indices: ArrayLike, axis: int) -> Plan:
 
 def _one_value(value: ArrayLike, dtype: DType) -> Data:
     data = as_value(value, dtype)
-    if math.prod(data.shape) != 1:
+    if size_of(data) != 1:
         raise ValueError(f"the value must be a scalar or a 0-d array, got shape {data.shape}")
     return reshape_data(data, ())
 

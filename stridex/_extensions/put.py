@@ -1,6 +1,5 @@
 """NumPy's functions that write in place, with NumPy's signatures."""
 
-import math
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +10,7 @@ from stridex._extensions.arguments import as_condition, as_target
 from stridex._indexing.selection import Plan
 from stridex._layout import Layout, broadcasts_to
 from stridex._ops.along import as_mode, as_positions, plan_along
-from stridex._ops.flat import cycle, plan_flat, write_cycling
+from stridex._ops.flat import cycle, plan_flat, size_of, write_cycling
 from stridex._ops.masks import count_true
 from stridex._ops.resolve import is_traced
 from stridex._ops.transfer import Data, as_data
@@ -41,7 +40,7 @@ def putmask(a: Array, /, mask: ArrayLike, values: ArrayLike) -> None:
     """Where `mask` is true, set flat element `n` to `values[n]`, which repeats if it is short."""
     a = as_target("putmask", a)
     condition, data = _matching_mask(a, mask), as_value(values, a.dtype)
-    if math.prod(data.shape):
+    if size_of(data):
         data = cycle(data, a.shape)
         write_where(a, condition, a.shape, data, data.shape)
 
@@ -50,7 +49,7 @@ def place(arr: Array, mask: ArrayLike, vals: ArrayLike) -> None:
     """Set the `n`-th element where `mask` is true to `vals[n]`, which repeats if it is short."""
     arr = as_target("place", arr)
     condition, data = _matching_mask(arr, mask), as_value(vals, arr.dtype)
-    if not math.prod(data.shape) and (is_traced(condition) or count_true(condition)):
+    if not size_of(data) and (is_traced(condition) or count_true(condition)):
         raise ValueError("place needs at least one value")
     write_cycling(arr, plan_flat(arr, condition), data)
 
@@ -92,7 +91,7 @@ def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
 
 def _matching_mask(a: Array, mask: ArrayLike) -> Data:
     condition = as_condition(mask)
-    if math.prod(condition.shape) != a.size:
+    if size_of(condition) != a.size:
         raise ValueError(
             f"the mask must have as many elements as the array, got shapes {condition.shape} and {a.shape}"
         )

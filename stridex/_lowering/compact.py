@@ -21,8 +21,9 @@ def running_count(mask: jax.Array, *, dtype: DType) -> jax.Array:
     return emit.on_auto_axes(count, lambda _: jax.P(), mask)
 
 
-def compact(mask: jax.Array, *, size: int, dtype: DType) -> jax.Array:
-    """The flat positions of the first `size` true entries, then the mask's size for each one missing."""
+def compact(mask: jax.Array, *, size: int, dtype: DType, repeat: bool = False) -> jax.Array:
+    """The flat positions of the first `size` true entries, padded with the mask's size, or to `repeat` the first."""
     pattern = Pattern((size,), (1,), (Picker((0,), (mask.size,), "guarded"),), (mask.size,))
     address = Address(lower_pattern((size,), pattern, 0, False)[0], None, [running_count(mask, dtype=dtype)])
-    return emit.write(address, jnp.full(size, mask.size, dtype), lax.iota(dtype, mask.size))
+    positions = emit.write(address, jnp.full(size, mask.size, dtype), lax.iota(dtype, mask.size))
+    return jnp.where(positions < mask.size, positions, jnp.min(positions)) if repeat else positions

@@ -36,13 +36,16 @@ class Elastic(NamedTuple):
     def integers(layout: Layout) -> tuple[int, ...]:
         return (*layout.shape, *layout.strides, layout.offset)
 
-    def address(self, storage: Shape, integers: list[jax.Array]) -> Address:
+    def address(self, storage: Shape, integers: list[jax.Array], *, writing: bool) -> Address:
         size = math.prod(storage)
         number = lax.iota(int32, self.bucket)
         position = integers[-1]
         for axis in reversed(range(self.rank)):
             position += lax.rem(number, integers[axis]) * integers[self.rank + axis]
             number = lax.div(number, integers[axis])
-        position = jnp.where(number == 0, position, size)  # past the last element: out of range
-        pattern = Pattern((size,), (1,), (Picker((0,), (self.bucket,), "guarded"),), (self.bucket,))
+        if writing:  # past the last element, a read starts again and a write is dropped
+            position = jnp.where(number == 0, position, size)
+        pattern = Pattern(
+            (size,), (1,), (Picker((0,), (self.bucket,), "guarded" if writing else "exact"),), (self.bucket,)
+        )
         return Address(lower_pattern(storage, pattern, 0, False)[0], None, [position])

@@ -41,7 +41,8 @@ def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = Non
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
     """`x` in another dtype. With `copy=False`, `x` itself when nothing changes."""
-    return asarray(as_array(x), as_dtype(dtype), device=device, copy=True if copy else None)
+    x = as_array(x)
+    return transfer.keep_scalar(x, asarray(x, as_dtype(dtype), device=device, copy=True if copy else None))
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:

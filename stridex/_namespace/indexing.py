@@ -12,7 +12,7 @@ from stridex._layout import Shape, contiguous
 from stridex._ops.along import as_mode, as_positions, plan_along, plan_take
 from stridex._ops.masks import true_positions
 from stridex._ops.read import read
-from stridex._ops.transfer import convert
+from stridex._ops.transfer import convert, outside_trace
 from stridex._runtime.tracing import current_trace
 
 
@@ -41,8 +41,8 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
     if not x.ndim:
         raise ValueError("nonzero needs at least one dimension; use `reshape(x, -1)` on a 0-d array")
     dtype = default_dtype("i") if max(x.shape) < 2**31 else int64
-    with jax.core.eval_context():
-        positions, count = true_positions(x if x.dtype == bool_ else convert(x, bool_), 1)
+    with outside_trace(x):
+        positions, count = true_positions(x if x.dtype == bool_ else convert(x, bool_), 1, repeat=True)
         coordinates = call_many(_unravel, positions, shape=x.shape, dtype=dtype)
     for coordinate in coordinates:
         coordinate._storage.give_to(current_trace())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stridex._dtypes import int32, int64
 from stridex._errors import out_of_bounds
 from stridex._lowering.coordinates import normalize_index
-from stridex._ops.transfer import Data, peek, to_jax
+from stridex._ops.transfer import Data, outside_trace, peek, to_jax
 from stridex._runtime import checks
 from stridex._runtime.launch import run
 from stridex._runtime.placement import backend_of
@@ -46,7 +46,7 @@ def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
 def _in_reach(index: Data) -> NDArray[Any]:
     """A host array with the same extremes as `index`. From an accelerator only those two numbers are fetched."""
     if isinstance(index, View) and not backend_of(index._storage.placement).host_memory:
-        with jax.core.eval_context():
+        with outside_trace(index):
             index = View._whole(run(_extremes, [index]))
     return peek(index)
 

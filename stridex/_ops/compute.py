@@ -39,7 +39,7 @@ def elementwise(cls: type[V], ufunc: Ufunc, operands: Sequence[Any]) -> V:
 
 def update(view: V, ufunc: Ufunc, other: Any) -> V:
     """`view op= other`; what it returns is what the name is then bound to."""
-    if view._deferred is None and view._storage.scalar and view._base is None and not view._layout[0]:
+    if view._is_scalar():
         return elementwise(type(view), ufunc, (view, other))
     data, dtype = _prepare(ufunc, (view, other))
     options: Options = (("ufunc", ufunc), ("dtype", dtype))

@@ -119,9 +119,14 @@ def align(source: Deferred, mask: jax.Array, mask_id: MaskId) -> View:
     values: View = source.values
     if source.mask_id.matches(mask_id):
         return values
-    positions = run(compact, [adopt(View, source.mask)], (("size", source.mask.size), ("dtype", int32)))
-    packed = _take(values, View._whole(positions), source.axis, "clip")
-    return expand(packed, source.axis, mask, jnp.sum(source.mask))
+    if source.mask.size:
+        positions = run(
+            compact, [adopt(View, source.mask)], (("size", source.mask.size), ("dtype", int32), ("repeat", True))
+        )
+        values = _take(values, View._whole(positions), source.axis, "clip")
+    # The padding repeats the first value, so a selection of one broadcasts, as in NumPy.
+    count = jnp.sum(source.mask)
+    return expand(values, source.axis, mask, jnp.where(count == 1, jnp.sum(mask), count))
 
 
 def expand(values: V, axis: int, mask: jax.Array, count: jax.Array | int, *, exact: bool = True) -> V:

@@ -43,13 +43,17 @@ def plan_flat_key(view: View, key: Any) -> Plan:
     return plan_flat(view, index)
 
 
+def size_of(data: Data) -> int:
+    return data.size if isinstance(data, np.ndarray) else math.prod(data._layout.shape)
+
+
 def reshape_data(data: Data, shape: Any) -> Data:
     return data.reshape(shape) if isinstance(data, np.ndarray) else views.reshape(data, shape)
 
 
 def cycle(values: Data, shape: Shape) -> Data:
     """`values` in C order, cut short or repeated to fill `shape`."""
-    given, size = math.prod(values.shape), math.prod(shape)
+    given, size = size_of(values), math.prod(shape)
     if given in (1, size):
         return reshape_data(values, () if given == 1 else shape)
     source = hosted(values)
@@ -60,7 +64,7 @@ def write_cycling(view: View, plan: Plan, values: Any) -> None:
     """Write `values` in C order to what `plan` selects, starting again when they run out."""
     check_writeable(view)
     data = as_value(values, view.dtype)
-    given = math.prod(data.shape)
+    given = size_of(data)
     mask = lone_mask(plan)
     if given == 1:
         write(view, plan, reshape_data(data, ()))

@@ -62,7 +62,10 @@ def _adopt(item: Any) -> Any:
         start = _adopt(item.start)
         if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
             raise IndexError(f"the start of jax.ds must be one integer, got {item.start!r}")
-        return Window(start, operator.index(item.size), operator.index(item.stride))
+        size, step = operator.index(item.size), operator.index(item.stride)
+        if size < 0:
+            raise ValueError(f"the size of jax.ds cannot be negative, got {size}")
+        return Window(start, size, step)
     if isinstance(item, np.integer) or (not hasattr(item, "dtype") and hasattr(item, "__index__")):
         return operator.index(item)
     index = as_index(item)

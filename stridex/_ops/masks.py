@@ -8,7 +8,7 @@ import numpy as np
 
 from stridex._dtypes import DType, int32, int64
 from stridex._lowering.compact import compact
-from stridex._ops.transfer import Data, host_buffer, peek
+from stridex._ops.transfer import Data, host_buffer, outside_trace, peek
 from stridex._runtime.launch import run
 from stridex._runtime.placement import backend_of
 from stridex._runtime.storage import View
@@ -42,26 +42,27 @@ def padded_rows(view: View) -> int | None:
 def count_true(mask: Data) -> int:
     if _on_host(mask):
         return int(np.count_nonzero(peek(mask)))
-    with jax.core.eval_context():
+    with outside_trace(mask):
         return int(peek(View._whole(run(_count, [mask], (("dtype", _position_dtype(mask)),)))))
 
 
-def true_positions(mask: Data, run_length: int | None) -> tuple[Data, int]:
+def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) -> tuple[Data, int]:
     """The flat positions of the true entries, and their count.
 
-    Given a `run_length`, they are padded to a bucket with the mask's size, which is out of range.
+    Given a `run_length`, they are padded to a bucket: with the mask's size, which a write drops, or with `repeat` the
+    first of them, so that what is computed on the padding cannot trip `jax_debug_nans`.
     """
     capacity, dtype = math.prod(mask.shape), _position_dtype(mask)
     found = np.flatnonzero(peek(mask)) if _on_host(mask) else None
     count = count_true(mask) if found is None else len(found)
     size = count if run_length is None or not count else bucket_for(count, capacity, run_length)
     if found is None and size:
-        with jax.core.eval_context():
-            return View._whole(run(compact, [mask], (("size", size), ("dtype", dtype)))), count
+        with outside_trace(mask):
+            return View._whole(run(compact, [mask], (("size", size), ("dtype", dtype), ("repeat", repeat)))), count
     positions = host_buffer((size,), dtype)
     if found is not None:
         positions[:count] = found
-        positions[count:] = capacity
+        positions[count:] = found[0] if repeat and count else capacity
     return positions, count
 
 

@@ -31,7 +31,7 @@ def read(view: V, plan: Plan) -> V:
         return deferred.select(view, plan)
     # Under a trace the length is a constant, and padding could only spoil a gradient.
     pad = mask is not None and not is_tracing() and not view._storage.sharded
-    site, shape, padded = resolve(view._storage, plan, pad="clip" if pad else None)
+    site, shape, padded = resolve(view._storage, plan, pad="exact" if pad else None)
     storage = run(identity, (site,))
     result = type(view)._whole(storage)
     if pad and not plan.position:

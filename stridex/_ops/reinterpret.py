@@ -7,7 +7,7 @@ from jax import lax
 
 from stridex._dtypes import DType, kind, uint8
 from stridex._lowering.values import cast
-from stridex._ops.transfer import V, as_data
+from stridex._ops.transfer import V, as_data, keep_scalar
 from stridex._ops.write import assign
 from stridex._runtime.launch import run
 from stridex._runtime.storage import View
@@ -25,7 +25,8 @@ def reinterpret(view: V, dtype: DType) -> V:
 def read_part(view: V, *, imaginary: bool) -> V:
     if kind(view.dtype) != "c" and not imaginary:
         return view
-    return _read_only(type(view)._whole(run(jnp.imag if imaginary else jnp.real, [view])))
+    part = keep_scalar(view, type(view)._whole(run(jnp.imag if imaginary else jnp.real, [view])))
+    return _read_only(part)
 
 
 def write_part(view: View, value: object, *, imaginary: bool) -> None:

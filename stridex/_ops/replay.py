@@ -157,9 +157,11 @@ def _launch_plain(route: _Route, arguments: list[Any], numbers: Any) -> Any:
         arguments[0], arguments[place] = storage.buffer, other.buffer
         arguments += numbers
         if not kernel.writes:
-            return kernel.model.twin(kernel.call(*arguments))
+            result = kernel.call(*arguments)
+            return Storage(result, None, shared=False) if result.committed else kernel.model.twin(result)
         storage.version += 1
         exhaust(map(setattr, (storage,), ("buffer",), starmap(kernel.call, (arguments,))), type(numbers) in route.warm)
+        storage.notice_move()
     route.warm.add(type(numbers))
     return None
 
@@ -191,7 +193,7 @@ def _is_replayable(made: Launch, arguments: list[Any]) -> bool:
     kernel = made.kernel
     if [type(reader) for reader in kernel.readers] != [Recipe] or len(made.arguments) != len(arguments):
         return False
-    if kernel.integer_dtype != int32 or kernel.pins_target or not (kernel.writes or kernel.model):
+    if kernel.integer_dtype != int32 or kernel.placed or not (kernel.writes or kernel.model):
         return False
     return all(
         ours is theirs if type(ours) is Storage else type(theirs) is np.ndarray and ours.shape == theirs.shape

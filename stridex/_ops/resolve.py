@@ -37,7 +37,7 @@ def is_traced(data: Data) -> bool:
 
 
 def resolve(storage: Storage, plan: Plan, *, pad: Mode | None = None) -> Resolved:
-    """Lower `plan`. With `pad`, a lone mask whose axis comes first is padded, and the padding treated by that mode."""
+    """Lower `plan`. With `pad`, a lone mask whose axis comes first is padded: "exact" to read, "guarded" to write."""
     layout, pins, picks, position, _ = plan
     lengths = layout[0]
     pickers: list[Picker] = []
@@ -50,7 +50,7 @@ def resolve(storage: Storage, plan: Plan, *, pad: Mode | None = None) -> Resolve
                 raise data_dependent_shape("a traced mask, used beside another array or in an accumulation,")
             if pad is not None and len(picks) == 1 and not position:
                 run_length = math.prod([n for axis, n in enumerate(lengths) if axis not in pick.axes])
-                (index, count), mode = true_positions(index, run_length), pad
+                (index, count), mode = true_positions(index, run_length, repeat=pad == "exact"), pad
             else:
                 (index, _), mode = true_positions(index, None), "exact"
         pickers.append(Picker(pick.axes, index.shape + (1,) * pick.trailing, mode))

@@ -18,7 +18,7 @@ from stridex._layout import MAX_RANK, Shape
 from stridex._lowering.values import cast
 from stridex._runtime.kernels import check_fits, warn_narrowed
 from stridex._runtime.launch import identity, run
-from stridex._runtime.placement import Placement, backend_of, check_supported, is_abstract
+from stridex._runtime.placement import Placement, backend_of, check_supported
 from stridex._runtime.storage import Storage, View
 from stridex._runtime.tracing import current_trace, is_tracing
 
@@ -153,6 +153,13 @@ def convert(view: V, dtype: DType) -> V:
     return type(view)._whole(run(cast, [view], (("dtype", dtype),)))
 
 
+def keep_scalar(source: View, fresh: V) -> V:
+    """`fresh`, computed from `source`: a scalar if that was one, as in NumPy."""
+    if source._is_scalar():
+        fresh._storage.scalar = True
+    return fresh
+
+
 def warn_if_lossy(source: DType, target: DType) -> None:
     if source.kind == "c" and kind(target) not in "cb":
         warnings.warn("casting complex values to real discards the imaginary part", ComplexWarning, stacklevel=4)
@@ -165,6 +172,18 @@ def to_jax(view: View) -> jax.Array:
     return value
 
 
+def outside_trace(source: Data) -> contextlib.AbstractContextManager[Any]:
+    """A context that computes at once on the concrete `source`. A trace around it has then captured `source`."""
+    trace = current_trace()
+    if trace is None:
+        return contextlib.nullcontext()
+    if isinstance(source, View):
+        with source._storage.lock:
+            source._storage.begin_read(trace)
+    context: contextlib.AbstractContextManager[Any] = jax.core.eval_context()
+    return context
+
+
 def peek(data: Data) -> NDArray[Any]:
     """The values on the host, read-only and for brief use: a write copies the buffer while this is alive."""
     if isinstance(data, np.ndarray):
@@ -172,19 +191,13 @@ def peek(data: Data) -> NDArray[Any]:
     if data._is_traced():
         return np.asarray(to_jax(data))  # JAX's own error says why a traced value cannot be had
     storage, (shape, strides, offset) = data._storage, data._layout
-    trace = current_trace()
-    if trace is not None:
-        with storage.lock:
-            storage.begin_read(trace)
     whole = data._layout == storage.layout
-    in_reach = backend_of(storage.placement).host_memory or storage.padded
-    if not whole and not in_reach:
-        with jax.core.eval_context():
+    with outside_trace(data), storage.lock:
+        if not (whole or storage.padded or backend_of(storage.placement).host_memory):
             return peek(materialize(data))
-    with storage.lock:
         buffer = storage.buffer
-        if storage.sharded and not is_abstract(storage.placement) and not buffer.is_fully_addressable:
-            with jax.core.eval_context(), precision(storage.dtype):
+        if storage.sharded and not buffer.is_fully_addressable:
+            with precision(storage.dtype):
                 buffer = multihost_utils.process_allgather(buffer, tiled=True)
         host = np.asarray(buffer, order="C")
     if whole:

@@ -57,7 +57,7 @@ class Kernel:
         wide = any(dtype in NARROWED for dtype in (*dtypes, self.integer_dtype))
         self.widens = wide and not signature.x64 and not signature.tracing  # x64 must be on around the call
         self.mesh = None if signature.device is not None else common_placement(placements)
-        self.pins_target = self.writes and placements[0] is None and any(placements)  # it follows a pinned operand
+        self.placed = any(placements)
         home = signature.device or next(filter(None, placements), None)
         if not signature.tracing:
             check_supported(home, dtypes)
@@ -65,7 +65,7 @@ class Kernel:
             raise ValueError("an array of 2**31 elements or more needs x64 under a trace: use stridex.jit(f, x64=True)")
         results = placements[0] if signature.writes else signature.device
         # Even an unused operand decides the device, and a buffer that is overwritten whole is still reused.
-        options: dict[str, Any] = {"keep_unused": self.writes or any(placements)}
+        options: dict[str, Any] = {"keep_unused": self.writes or self.placed}
         if results is not None and not is_abstract(results) and not signature.tracing:
             options["out_shardings"] = results
         if signature.writes and not signature.tracing:
@@ -94,8 +94,8 @@ def check_fits(shape: Shape, itemsize: int, limit: int = _MEMORY) -> None:
 
 def warn_narrowed(dtype: DType) -> None:
     warnings.warn(
-        f"a {dtype} array becomes {NARROWED[dtype]} inside this JAX transform, because x64 is off. To keep 64 bits, "
-        "use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1; "
+        f"a {dtype} array becomes {NARROWED[dtype]} in a JAX transform or tree function, as x64 is off. "
+        "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1; "
         f"to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
         PrecisionWarning,
         stacklevel=4,
@@ -122,7 +122,7 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
         packed = arguments[-1] if count else None
         integers = iter([] if packed is None else [packed] if count == 1 else lax.split(packed, [1] * count))
 
-        def locate(spec: Spec) -> tuple[Address | None, jax.Array]:
+        def locate(spec: Spec, *, writing: bool = False) -> tuple[Address | None, jax.Array]:
             reader, buffer = spec[0], next(buffers)
             if narrows and buffer.dtype in NARROWED:
                 buffer = lax.convert_element_type(buffer, NARROWED[buffer.dtype])
@@ -130,7 +130,7 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
                 return None, buffer
             numbers = [next(integers).reshape(()) for _ in range(reader.width)]
             if isinstance(reader, Elastic):
-                return reader.address(buffer.shape, numbers), buffer
+                return reader.address(buffer.shape, numbers, writing=writing), buffer
             return Address(reader, numbers[0] if numbers else None, [read(index) for index in spec[4]]), buffer
 
         def read(spec: "Spec | None") -> Any:
@@ -141,7 +141,7 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
 
         if writes:
             assert specs[0] is not None
-            address, buffer = locate(specs[0])
+            address, buffer = locate(specs[0], writing=True)
             if address is not None and address.recipe.writes_by == "gather":
                 check_fits(address.recipe.shape, buffer.dtype.itemsize, limit)
             result = function(address, buffer, *map(read, specs[1:]), **options)

@@ -158,10 +158,7 @@ def _buffers(kernel: Kernel, arguments: list[Any], storages: list[Storage], trac
                 warn_narrowed(storage.dtype)
     if kernel.mesh is None:
         return [a.buffer if type(a) is Storage else a for a in arguments]
-    return [
-        a if type(a) is not Storage else a.buffer if a.sharded or a.traced else jax.device_put(a.buffer, kernel.mesh)
-        for a in arguments
-    ]
+    return [a.buffer_on(kernel.mesh) if type(a) is Storage else a for a in arguments]
 
 
 def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
@@ -187,5 +184,4 @@ def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace:
     results = starmap(kernel.call, (_buffers(kernel, arguments, storages, None),))
     exhaust(map(setattr, (target,), ("buffer",), results), warm=kernel.warm)
     kernel.warm = True
-    if kernel.pins_target:
-        target.hold(target.buffer, shared=False)
+    target.notice_move()

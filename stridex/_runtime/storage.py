@@ -70,6 +70,15 @@ class Storage:
         self.sharded = placement is not None and placement.num_devices > 1
         self.shared = shared or traced or type(buffer) is np.ndarray
 
+    def buffer_on(self, mesh: Placement) -> Any:
+        """The buffer, copied to `mesh` if one is given and it sits on a single device."""
+        return self.buffer if mesh is None or self.sharded or self.traced else jax.device_put(self.buffer, mesh)
+
+    def notice_move(self) -> None:
+        """After a donating call: the buffer may have followed a pinned operand, or gone to the mesh that is set."""
+        if self.placement is None and self.buffer.committed:
+            self.hold(self.buffer, shared=False)
+
     @property
     def device(self) -> Device:
         if self.placement is None and not self.traced and type(self.buffer) is not np.ndarray:
@@ -169,6 +178,9 @@ class View:
 
     def _is_whole(self) -> bool:
         return self._layout == self._storage.layout and not self._pins
+
+    def _is_scalar(self) -> bool:
+        return self._deferred is None and self._storage.scalar and self._base is None and not self._layout[0]
 
     def _is_traced(self) -> bool:
         return self._storage.traced or bool(self._pins)

@@ -95,7 +95,7 @@ def _static_arguments(function: Callable[..., Any], nums: int | Iterable[int], n
         if static - known and not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
             raise ValueError(f"static arguments {static - known} are not among the function's parameters")
         for position, name in enumerate(positional):
-            if static & {position, position - len(positional), name}:
+            if static & {position, name}:
                 static |= {position, name}
     return static
 
@@ -110,7 +110,7 @@ class _Compiled:
 
     def __call__(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         trace = current_trace()
-        call, packer, others = self._take_apart(args, kwargs)
+        call, packer, others = self._take_apart(args[:], kwargs.copy())
         widens = not x64_enabled() and (self.x64 or (trace is None and _needs_x64(packer.storages, others)))
         if widens and trace is not None:
             warn_narrowed(float64)
@@ -118,6 +118,8 @@ class _Compiled:
             jax.enable_x64(True) if widens and trace is None else _NOTHING,
             checks.enabled(True) if self.check_bounds else _NOTHING,
         ):
+            if jit_is_disabled():
+                return self.function(*args, **kwargs)
             return with_locks(packer.storages, self._run, call, packer, (packer.positions, others), trace)
 
     def _run(self, call: Call, packer: Packer, rest: tuple[Any, ...], trace: Trace) -> Any:
@@ -125,18 +127,18 @@ class _Compiled:
         for storage in storages:
             storage.begin_read(trace)
         program = self._program(call, storages, rest, trace)
-        if trace is None and not self.check_bounds and not jit_is_disabled():
-            result = _call_donating(program, storages, rest)
-        else:
-            with checks.collecting() if self.check_bounds else _NOTHING:
-                result = program.pure([storage.buffer for storage in storages], *rest)
+        if trace is None:
+            return _put_together(_call_eagerly(program, storages, rest), packer, None)
+        with checks.collecting() if self.check_bounds else _NOTHING:  # under an eager grad or vmap, it runs here
+            result = program.pure(program.buffers(storages), *rest)
         return _put_together(result, packer, trace)
 
     def _take_apart(self, args: list[Any], kwargs: dict[str, Any]) -> tuple[Call, Packer, list[Any]]:
         statics = []
         if self.static:
+            wanted = {name + len(args) if type(name) is int and name < 0 else name for name in self.static}
             for holder, names in ((args, range(len(args))), (kwargs, sorted(kwargs))):
-                for name in self.static.intersection(names):
+                for name in filter(wanted.__contains__, names):
                     value = holder[name]
                     if type(value).__hash__ is None:
                         raise TypeError(f"static argument {name!r} must be hashable, got {type(value).__name__}")
@@ -160,8 +162,7 @@ class _Compiled:
         key = call, held, x64_enabled(), checks.enabled.value
         program = self.programs.get(key)
         if program is None:
-            arguments = [storage.buffer for storage in storages], *rest
-            program = self.programs[key] = Program(self.function, call, self.captures, arguments)
+            program = self.programs[key] = Program(self.function, call, self.captures, storages, rest)
         self._check_captures([storages[number] for number in program.written])
         for number in program.written:
             storages[number].check_write(trace)
@@ -179,25 +180,31 @@ def _needs_x64(storages: list[Storage], others: list[Any]) -> bool:
     return wide or any(math.prod(storage.layout[0]) >= 2**31 for storage in storages)
 
 
-def _call_donating(program: Program, storages: list[Storage], rest: tuple[Any, ...]) -> Any:
+def _call_eagerly(program: Program, storages: list[Storage], rest: tuple[Any, ...]) -> Any:
+    """Run the program, and give the written storages their new buffers."""
     targets = [storages[number] for number in program.written]
+    if not program.may_fail:
+        for storage in targets:
+            make_private(storage)
+    buffers = program.buffers(storages)
+    kept = [None if number in program.written else buffer for number, buffer in enumerate(buffers)]
+    results: Iterable[Any] = starmap(program.eager, [([buffers[number] for number in program.written], kept, *rest)])
+    if program.may_fail:
+        with checks.collecting():
+            results = list(results)
     for storage in targets:
         storage.begin_write(None)
-        make_private(storage)
-    kept = [None if number in program.written else storage.buffer for number, storage in enumerate(storages)]
-    results = starmap(program.donating(storages), [([storage.buffer for storage in targets], kept, *rest)])
     last = SimpleNamespace()
-    exhaust(map(setattr, (*targets, last), repeat("buffer"), chain.from_iterable(results)), warm=program.warm)
+    exhaust(map(setattr, (*targets, last), repeat("buffer"), chain.from_iterable(results)), program.warm)
     program.warm = True
     for storage in targets:
-        if storage.placement is None and storage.buffer.committed:  # it has followed another argument to its device
-            storage.hold(storage.buffer, shared=False)
+        storage.notice_move()
     return last.buffer
 
 
 def _put_together(result: dict[Any, Any], packer: Packer, trace: Trace) -> Any:
     ((outcome, (written, fresh, positions, others)),) = result.items()
-    shared = trace is not None or jit_is_disabled()
+    shared = trace is not None
     for number, buffer in written.items():
         packer.storages[number].begin_write(trace)
         packer.storages[number].hold(buffer, shared=shared)

@@ -19,7 +19,7 @@ def _flatten(x: Array) -> tuple[tuple[Any], None]:
     if not isinstance(storage, Storage):
         return (storage.leaf,), None
     newest = x._pins[-1].position._storage if x._pins else storage
-    with resumed(newest.owner):
+    with resumed(newest.owner if newest.traced else None):
         leaf = storage.export() if x._is_whole() else to_jax(x)
         if leaf.dtype in NARROWED and not x64_enabled() and type(leaf) is not np.ndarray:
             # Here and not in unflatten, because a loop's carry must leave with the dtype that it came with.
@@ -44,6 +44,8 @@ class _Opaque:
 
 def _unflatten(_: None, leaves: Any) -> Array:
     (leaf,) = leaves
+    if isinstance(leaf, Array):  # as from `jax.tree.map(xp.zeros_like, x)`, or in a Jacobian
+        (leaf,), _ = _flatten(leaf)
     if isinstance(leaf, jax.Array) and leaf.dtype in ALL:
         with resumed(None):
             return adopt(Array, leaf)

@@ -78,6 +78,26 @@ def test_inside_shard_map(axis_type):
     assert_same(update(x), twin)
 
 
+@pytest.mark.parametrize("axis_type", AXIS_TYPES)
+def test_a_checked_call_keeps_the_sharding_and_takes_a_pinned_index(axis_type):
+    def update(x, i):
+        x.fill(0)
+        x[i] = 1
+
+    x = xp.ones((8, 4), device=by_rows(axis_type))
+    xp.jit(update, check_bounds=True)(x, xp.asarray([5], device=jax.devices("cpu")[2]))
+    assert keeps(x, by_rows(axis_type))
+    assert x[:, 0].tolist() == [0, 0, 0, 0, 0, 1, 0, 0]
+
+
+def test_an_array_that_moves_to_the_current_mesh_knows_it():
+    x = xp.zeros(4)
+    x[2] = 1
+    with jax.set_mesh(by_rows(AxisType.Auto).mesh):
+        x[2] = 5
+    assert x.sharding == x.to_jax().sharding
+
+
 def collectives(function, axis_type):
     """The sizes of what the collectives of `function(table, indices)` carry, for a table of 1024 rows."""
     table = xp.zeros((1024, 16), dtype=xp.float32, device=by_rows(axis_type))

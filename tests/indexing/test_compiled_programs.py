@@ -92,6 +92,14 @@ def test_masks_reuse_kernels():
     assert_same(v, twin)
 
 
+def test_padding_holds_no_nan():
+    x = xp.arange(4.0, -4.0, -1.0)
+    with jax.debug_nans(True):
+        assert xp.sqrt(x[x > 3]).tolist() == [2]
+        for k in range(1, 7):
+            assert (x[:k] + 1).tolist() == [5, 4, 3, 2, 1, 0][:k]
+
+
 def test_padded_selections_move_between_arrays_of_other_sizes():
     (twin, x), (small_twin, small) = counting(3000, 2), counting(700, 2)
     for count in (1, 5, 600):

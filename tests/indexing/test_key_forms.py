@@ -163,10 +163,10 @@ def test_overlap_and_repeats():
 
 def test_scalars_rebind_and_0d_views_do_not():
     twin, x = counting(3)
-    log = [x[1], xp.sum(x), x[1] + 1]
+    log = [x[1], xp.sum(x), x[1] + 1, x[1].copy(), x[1].astype(int), (x[1] * 1j).imag]
     for entry in log:
         entry += 10
-    assert [float(entry) for entry in log] == [1, 3, 2]
+    assert [float(entry) for entry in log] == [1, 3, 2, 1, 1, 1]
     cell = x[1, ...]
     cell += 10
     twin[1] += 10

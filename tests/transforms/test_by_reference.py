@@ -7,6 +7,7 @@ import pytest
 from helpers import assert_same, count_compilations, counting
 
 import stridex as xp
+from stridex._lowering.strategy import force
 
 pytestmark = pytest.mark.usefixtures("either_precision")
 
@@ -165,4 +166,56 @@ def test_jax_arrays_serve_as_index_and_value():
     twin, x = counting(4)
     xp.jit(lambda x, i, v: x.__setitem__(i, jnp.sqrt(v)))(x, jnp.array([3, 0]), jnp.array([81.0, 64.0]))
     twin[[3, 0]] = 9, 8
+    assert_same(x, twin)
+
+
+def test_python_control_flow_works_without_jit():
+    x = counting(3)[1]
+    with jax.disable_jit():
+        xp.jit(lambda x: x.fill(7) if x[0] == 0 else None)(x[:2])
+    assert x.tolist() == [7, 7, 2]
+
+
+def test_a_negative_static_argument_counts_from_the_last_one_passed():
+    assert xp.jit(lambda x, *rest: x[: rest[-1]], static_argnums=-1)(counting(3)[1], 5.0, 2).shape == (2,)
+
+
+@pytest.mark.parametrize("platform", ["cpu", "gpu"])
+@pytest.mark.parametrize("pick", [lambda x, mask: x[mask], lambda x, mask: x[xp.nonzero(mask)]])
+def test_a_stale_mask_is_refused(pick, platform):
+    x, mask = counting(3)[1], xp.asarray([True, False, False])
+    function = xp.jit(lambda x: pick(x, mask))
+    with force(platform=platform):
+        assert function(x).tolist() == [0]
+        mask[:] = [False, False, True]
+        with pytest.raises(xp.TraceError, match="pass it as an argument"):
+            function(x)
+
+
+def test_a_constant_that_was_kept_and_changed_is_stale_too():
+    kept = {}
+
+    @xp.jit
+    def function(c):
+        local = xp.asarray([1.0])
+        local += c
+        return kept.setdefault("table", xp.asarray([2.0])) * local
+
+    assert function(1.0) == function(1.0) == 4
+    kept["table"][0] = 3
+    with pytest.raises(xp.TraceError, match="pass it as an argument"):
+        function(1.0)
+
+
+def test_a_returned_view_of_a_captured_array_refuses_writes():
+    table = counting(3)[1]
+    with pytest.raises(ValueError, match="read-only"):
+        xp.jit(lambda: table[1:])()[0] = 9
+
+
+def test_an_inner_bounds_check_protects_the_outer_call_s_arguments():
+    inner = xp.jit(lambda x, i: x.__setitem__(i, 1), check_bounds=True)
+    twin, x = counting(3)
+    with pytest.raises(IndexError, match="index 9"):
+        xp.jit(lambda x, i: inner(x, i))(x, 9)
     assert_same(x, twin)

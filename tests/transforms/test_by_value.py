@@ -157,3 +157,10 @@ def test_no_tracer_leaks():
     expected = jax.grad(function)(x, 1)
     with jax.checking_leaks():
         assert_same(xp.jit(jax.grad(xp.jit(function)))(x, 1), expected)
+
+
+def test_jacobians_and_tree_maps_give_usable_arrays():
+    twin, x = counting(3)
+    assert_same(jax.hessian(lambda x: xp.sum(x * x * x).to_jax())(x) + 0, np.diag(6 * twin))
+    assert_same(jax.jacrev(lambda x: x[::-1])(x) + 0, np.eye(3, dtype=np.float32)[::-1])
+    assert_same(jax.tree.map(xp.ones_like, {"w": x})["w"] + x, twin + 1)

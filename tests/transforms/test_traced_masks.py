@@ -42,6 +42,15 @@ def values(ns, x):
     x.T[x.T < 0] = x[2] * 3
 
 
+def one_value_broadcasts(ns, x):
+    x[x > 0] = x[x == -6]
+
+
+def nothing_at_all(ns, x):
+    empty = x[:0]
+    empty[empty > 0] = 2 * empty[empty > 0]
+
+
 def converted(ns, x):
     x[x > 0] = ns.astype(x[x > 0].copy() / 2, ns.int8)
 
@@ -66,6 +75,8 @@ def times_values(ns, x):
         columns,
         values,
         times_values,
+        one_value_broadcasts,
+        nothing_at_all,
         converted,
         whole_array_or_nothing,
     ],
@@ -141,6 +152,7 @@ def test_selection_has_an_unknown_length():
         lambda x: xp.sort(x[x > 0]),
         lambda x: xp.reshape(x[x > 0], (-1,)),
         lambda x: xp.nonzero(x),
+        lambda x: xp.place(x, x > 0, x[x > 0]),
         lambda x: x[x[:, 0] > 0, [0, 1]],
         lambda x: x.__setitem__(0, x[x > 0]),
     ],
