@@ -137,7 +137,8 @@ class _Compiled:
         statics = []
         if self.static:
             wanted = {name + len(args) if type(name) is int and name < 0 else name for name in self.static}
-            for holder, names in ((args, range(len(args))), (kwargs, sorted(kwargs))):
+            holders: list[tuple[Any, Any]] = [(args, range(len(args))), (kwargs, sorted(kwargs))]
+            for holder, names in holders:
                 for name in filter(wanted.__contains__, names):
                     value = holder[name]
                     if type(value).__hash__ is None:
