@@ -103,6 +103,12 @@ def broadcasts_to(shape: Shape, target: Shape) -> bool:
     return spare >= 0 and all(n in (1, m) for n, m in zip(shape, target[spare:], strict=True))
 
 
+def trim(shape: Shape, rank: int) -> Shape:
+    """`shape` without the leading ones that it has beyond `rank`."""
+    spare = len(shape) - rank
+    return shape[spare:] if spare > 0 and all(n == 1 for n in shape[:spare]) else shape
+
+
 def permute(layout: Layout, axes: Sequence[int]) -> Layout:
     """The layout with only `axes`, in that order."""
     shape, strides, offset = layout

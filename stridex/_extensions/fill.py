@@ -15,9 +15,10 @@ from stridex._ops.flat import plan_flat, reshape_data, size_of
 from stridex._ops.keys import as_index, make_plan
 from stridex._ops.masks import count_true
 from stridex._ops.read import getitem, read
+from stridex._ops.selects import write_where
 from stridex._ops.transfer import Data, as_data, hosted, to_jax
 from stridex._ops.write import accumulate as accumulate_into
-from stridex._ops.write import as_value, write, write_where
+from stridex._ops.write import as_value, write
 from stridex._runtime.storage import View
 
 

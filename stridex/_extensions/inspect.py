@@ -13,8 +13,8 @@ from stridex._lowering.coordinates import Address, find_positions, start_indices
 from stridex._lowering.recipe import Numbers, Recipe
 from stridex._ops.keys import make_plan
 from stridex._ops.resolve import resolve
+from stridex._ops.selects import choose_fill
 from stridex._ops.transfer import to_jax
-from stridex._ops.write import choose_fill
 from stridex._runtime.launch import Site, run
 from stridex._runtime.storage import Storage
 

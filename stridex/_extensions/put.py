@@ -13,8 +13,9 @@ from stridex._ops.along import as_mode, as_positions, plan_along
 from stridex._ops.flat import cycle, plan_flat, size_of, write_cycling
 from stridex._ops.masks import count_true
 from stridex._ops.resolve import is_traced
+from stridex._ops.selects import write_where
 from stridex._ops.transfer import Data, as_data
-from stridex._ops.write import as_value, assign, fit, write, write_where
+from stridex._ops.write import as_value, assign, fit, write
 
 
 def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: Literal["raise", "wrap", "clip"] = "raise") -> None:

@@ -14,8 +14,9 @@ from stridex._ops.keys import as_index, make_plan
 from stridex._ops.masks import count_true
 from stridex._ops.read import read
 from stridex._ops.resolve import is_traced, lone_mask
+from stridex._ops.selects import write_where
 from stridex._ops.transfer import Data, hosted, to_jax
-from stridex._ops.write import as_value, check_writeable, write, write_where
+from stridex._ops.write import as_value, check_writeable, write
 from stridex._runtime.storage import View
 
 

@@ -1,26 +1,24 @@
 """`x[key] = value` and its accumulating kin: validate, choose a strategy, then run one donating kernel."""
 
-import math
 from typing import Any
 
-import jax
 import numpy as np
 
-from stridex._dtypes import SCALAR_KINDS, DType, bool_, convert_scalar, kind
+from stridex._dtypes import SCALAR_KINDS, DType, convert_scalar, kind
 from stridex._errors import data_dependent_shape
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
 from stridex._indexing.selection import Pick, Pin, Plan
-from stridex._layout import Layout, Shape, broadcasts_to
+from stridex._layout import Layout, Shape, broadcasts_to, trim
 from stridex._lowering import emit
 from stridex._lowering.gather import Combine
-from stridex._lowering.recipe import Recipe
-from stridex._lowering.strategy import forced, selects_axis, selects_mask
+from stridex._lowering.strategy import forced
 from stridex._ops import deferred, elastic, views
 from stridex._ops.keys import make_plan
-from stridex._ops.masks import count_true, padded_rows
+from stridex._ops.masks import padded_rows
 from stridex._ops.resolve import is_traced, lone_mask, resolve
-from stridex._ops.transfer import Data, as_data, host_buffer, hosted, private_copy, to_jax, warn_if_lossy
+from stridex._ops.selects import try_select_axis, try_select_mask, write_traced_mask
+from stridex._ops.transfer import Data, as_data, host_buffer, hosted, warn_if_lossy
 from stridex._runtime.launch import Operand, Site, locate, run_in_place
 from stridex._runtime.placement import backend_of
 from stridex._runtime.storage import View
@@ -54,8 +52,7 @@ def as_value(value: Any, dtype: DType) -> Data:
 
 def assign(view: View, value: Any, layout: Layout, pins: tuple[Pin, ...]) -> None:
     """Write `value` to all of `layout`, a part of `view`."""
-    if not view._writeable:
-        check_writeable(view)
+    check_writeable(view)
     storage, shape = view._storage, layout[0]
     data = as_value(value, storage.dtype)
     if isinstance(data, View) and data._storage is storage and data._layout == layout and _same(data._pins, pins):
@@ -83,10 +80,10 @@ def write(view: View, plan: Plan, value: Any, combine: Combine = "set") -> None:
     data = as_value(value, storage.dtype)
     mask = lone_mask(plan)
     if mask is not None and combine == "set" and is_traced(mask):
-        return _write_traced_mask(view, plan, data)
+        return write_traced_mask(view, plan, data)
     if isinstance(data, View) and data._deferred is not None:
         raise data_dependent_shape("a selection by a traced mask, assigned to a key of fixed length,")
-    if mask is not None and combine == "set" and _try_select_mask(view, plan, data):
+    if mask is not None and combine == "set" and try_select_mask(view, plan, data):
         return
     tracing = is_tracing()
     pad = mask is not None and not tracing and not storage.sharded and _can_pad(plan, data)
@@ -94,7 +91,7 @@ def write(view: View, plan: Plan, value: Any, combine: Combine = "set") -> None:
     data = fit(data, shape)
     if 0 in shape:
         return
-    if combine == "set" and mask is None and _try_select_axis(view, plan, site, data):
+    if combine == "set" and mask is None and try_select_axis(view, plan, site, data):
         return
     operand = _pad(data, shape, padded[0]) if pad and not plan.position else data
     known = forced.platform is not None or not tracing
@@ -120,16 +117,6 @@ def accumulate(view: View, plan: Plan, value: Any, combine: Combine) -> None:
     write(view, plan, data, combine)
 
 
-def write_where(view: View, mask: Data, mask_shape: Shape, value: Data, value_shape: Shape) -> None:
-    """`view[...] = where(mask, value, view)`, where `mask` and `value` broadcast once given those shapes."""
-    if 0 in view.shape or 0 in mask.shape:
-        return
-    if isinstance(mask, np.ndarray):
-        mask = private_copy(mask, mask.dtype)
-    options = (("mask_shape", mask_shape), ("value_shape", value_shape))
-    run_in_place(emit.write_where, locate(view._storage, view._layout, view._pins), (mask, value), options)
-
-
 def _same(first: tuple[Pin, ...], second: tuple[Pin, ...]) -> bool:
     return len(first) == len(second) and all(
         a[:3] == b[:3] and a.position._storage.buffer is b.position._storage.buffer
@@ -137,102 +124,16 @@ def _same(first: tuple[Pin, ...], second: tuple[Pin, ...]) -> bool:
     )
 
 
-def _trim(shape: Shape, rank: int) -> Shape:
-    """`shape` without the leading ones that it has beyond `rank`."""
-    spare = len(shape) - rank
-    return shape[spare:] if spare > 0 and all(n == 1 for n in shape[:spare]) else shape
-
-
 def fit(data: Data, shape: Shape) -> Data:
     """`data` with at most the rank of `shape`, to which it must broadcast."""
     if not data.shape:
         return data
-    given = _trim(data.shape, len(shape))
+    given = trim(data.shape, len(shape))
     if not broadcasts_to(given, shape):
         raise ValueError(f"a value of shape {data.shape} cannot be broadcast to the selection's shape {shape}")
     if given == data.shape:
         return data
     return data.reshape(given) if isinstance(data, np.ndarray) else views.reshape(data, given)
-
-
-def _across_batch(shape: Shape, before: Shape, batch_rank: int, after: Shape, axes: int) -> Shape | None:
-    """If a value of `shape` is the same for every batch entry, its shape against a view with `axes` in their place."""
-    rank = len(before) + batch_rank + len(after)
-    given = _trim(shape, rank)
-    if not broadcasts_to(given, before + (1,) * batch_rank + after):
-        return None
-    full = (1,) * (rank - len(given)) + given
-    return full[: len(before)] + (1,) * axes + full[rank - len(after) :]
-
-
-def _arrange(view: View, plan: Plan) -> tuple[View, Shape, Shape]:
-    arranged, after = deferred.masked_axes(view, plan)
-    return arranged, arranged.shape[: plan.position], arranged.shape[len(arranged.shape) - after :]
-
-
-def choose_fill(view: View, plan: Plan) -> bool:
-    """Whether a value that is the same for every entry of the plan's one array is written by select."""
-    if len(plan.picks) != 1:
-        return False
-    (pick,), (lengths, strides, _) = plan.picks, plan.layout
-    backend, size = backend_of(view._storage.placement), math.prod(lengths)
-    entries = math.prod(pick.index.shape)
-    if pick.index.dtype == bool_:
-        if view._storage.sharded or is_traced(pick.index) or selects_mask(backend, entries, size, None):
-            return True
-        return selects_mask(backend, entries, size, count_true(pick.index))
-    if pick.axes != (plan.position,) or not pick.index.shape:
-        return False
-    run = 1
-    for length, stride in zip(lengths[: plan.position : -1], strides[: plan.position : -1], strict=True):
-        run *= length if stride == run else 1
-    return selects_axis(backend, entries, lengths[plan.position], size, run)
-
-
-def _try_select_mask(view: View, plan: Plan, data: Data) -> bool:
-    mask = plan.picks[0].index
-    arranged, before, after = _arrange(view, plan)
-    value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
-    if value_shape is None or not choose_fill(view, plan):
-        return False
-    write_where(arranged, mask, mask.shape + (1,) * len(after), data, value_shape)
-    return True
-
-
-def _try_select_axis(view: View, plan: Plan, site: Site, data: Data) -> bool:
-    assert isinstance(site.reader, Recipe)
-    axis, lengths, pattern = plan.position, plan.layout.shape, site.reader.pattern
-    if not choose_fill(view, plan):
-        return False
-    value_shape = _across_batch(data.shape, lengths[:axis], len(pattern.batch), lengths[axis + 1 :], 1)
-    if value_shape is None:
-        return False
-    options = (("picker", pattern.pickers[0]), ("value_shape", value_shape))
-    run_in_place(emit.write_along_axis, locate(view._storage, plan.layout, plan.pins), (site.indices[0], data), options)
-    return True
-
-
-def _write_traced_mask(view: View, plan: Plan, data: Data) -> None:
-    mask = plan.picks[0].index
-    arranged, before, after = _arrange(view, plan)
-    mask_shape = mask.shape + (1,) * len(after)
-    source = data._deferred if isinstance(data, View) else None
-    if source is None:
-        value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
-        if value_shape is not None:
-            return write_where(arranged, mask, mask_shape, data, value_shape)
-    axis = len(data.shape) - len(after) - 1
-    others = tuple(1 if place == axis else n for place, n in enumerate(data.shape))
-    value_shape = _across_batch(others, before, 1, after, 0) if axis >= 0 else None
-    if value_shape is None or (source is not None and source.after != len(after)):
-        selected = (*before, None, *after)
-        raise ValueError(f"a value of shape {data.shape} cannot be broadcast to the selection's shape {selected}")
-    flat: jax.Array = to_jax(views.reshape(mask, -1))
-    if source is None:
-        data = deferred.expand(hosted(data), axis, flat, data.shape[axis])
-    else:
-        data = deferred.align(source, flat, deferred.MaskId.of(mask))
-    write_where(arranged, mask, mask_shape, data, value_shape[: len(before)] + mask.shape + value_shape[len(before) :])
 
 
 def _can_pad(plan: Plan, data: Data) -> bool:

@@ -127,7 +127,7 @@ def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: An
         with ordered[0].lock:
             return action(*arguments)
     if 4 < len(ordered) <= 512:
-        return with_locks(ordered[:4], with_locks, ordered[4:], action, *arguments)
+        return with_locks(ordered[:4], lambda: with_locks(ordered[4:], action, *arguments))
     with contextlib.ExitStack() as stack:
         for storage in ordered:
             stack.enter_context(storage.lock)
