@@ -15,6 +15,9 @@ class Three:
     def __index__(self):
         return 3
 
+    def __repr__(self):
+        return "Three()"
+
 
 KEYS = [
     np.s_[2::TOP],
