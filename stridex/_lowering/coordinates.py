@@ -19,6 +19,7 @@ class Address(NamedTuple):
     recipe: Recipe
     corner: jax.Array | None
     indices: Sequence[jax.Array]
+    entangled: bool = False  # part of a larger program, in which a value may be computed from this very buffer
 
 
 class Positions(NamedTuple):

@@ -1,5 +1,6 @@
 """Read or write an address inside a kernel, by the strategy that its recipe names."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from stridex._lowering.coordinates import Address
 from stridex._lowering.gather import Combine, read_gather, write_scatter
 from stridex._lowering.recipe import Recipe, lower_pattern
 from stridex._lowering.slices import read_slice, write_slice
-from stridex._lowering.values import cast
+from stridex._lowering.values import cast, settled
 
 
 def read(address: Address, buffer: jax.Array) -> jax.Array:
@@ -25,7 +26,9 @@ def read(address: Address, buffer: jax.Array) -> jax.Array:
     def emit(buffer: jax.Array, corner: Any, indices: Any) -> jax.Array:
         return strategy(Address(recipe, corner, indices), buffer)
 
-    return on_auto_axes(emit, lambda spec: _result_spec(recipe, buffer.shape, spec), buffer, *address[1:])
+    return on_auto_axes(
+        emit, lambda spec: _result_spec(recipe, buffer.shape, spec), buffer, address.corner, address.indices
+    )
 
 
 def write(
@@ -40,13 +43,15 @@ def write(
     recipe = address.recipe
 
     def emit(buffer: jax.Array, corner: Any, indices: Any, value: jax.Array) -> jax.Array:
-        address = Address(recipe, corner, indices)
-        value = jnp.broadcast_to(_conform(value, buffer, len(recipe.shape)), recipe.shape)
+        target = Address(recipe, corner, indices)
+        if address.entangled and (recipe.pattern.pickers or math.prod(recipe.shape) < buffer.size):
+            value = settled(value)
+        value = jnp.broadcast_to(cast(value, buffer.dtype), recipe.shape)
         if combine == "set" and recipe.writes_by == "slice":
-            return write_slice(address, buffer, value)
-        return write_scatter(address, buffer, value, combine, ordered)
+            return write_slice(target, buffer, value)
+        return write_scatter(target, buffer, value, combine, ordered)
 
-    return on_auto_axes(emit, lambda spec: spec, buffer, *address[1:], value)
+    return on_auto_axes(emit, lambda spec: spec, buffer, address.corner, address.indices, value)
 
 
 def write_where(
@@ -55,11 +60,11 @@ def write_where(
     """The select strategy. Under the shapes given, `mask` and `value` broadcast to the addressed view."""
 
     def emit(buffer: jax.Array, corner: Any, indices: Any, mask: jax.Array, value: jax.Array) -> jax.Array:
-        view = Address(address.recipe, corner, indices)
+        view = address._replace(corner=corner, indices=indices)
         value = cast(value, buffer.dtype).reshape(value_shape)
         return write(view, buffer, jnp.where(mask.reshape(mask_shape), value, read(view, buffer)))
 
-    return on_auto_axes(emit, lambda spec: spec, buffer, *address[1:], mask, value)
+    return on_auto_axes(emit, lambda spec: spec, buffer, address.corner, address.indices, mask, value)
 
 
 def write_along_axis(
@@ -79,11 +84,6 @@ def write_along_axis(
     mask = write(marks, jnp.zeros(length, bool), jnp.ones((), bool), ordered=True)  # equal values need no order
     mask_shape = (length,) + (1,) * (len(shape) - picker.axes[0] - 1)
     return write_where(address, buffer, mask, value, mask_shape=mask_shape, value_shape=value_shape)
-
-
-def _conform(value: jax.Array, buffer: jax.Array, rank: int) -> jax.Array:
-    """`value` in the buffer's dtype, without the leading axes of length 1 that it has beyond `rank`."""
-    return cast(value, buffer.dtype).reshape(value.shape[max(value.ndim - rank, 0) :])
 
 
 def on_auto_axes(

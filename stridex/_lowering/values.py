@@ -1,5 +1,7 @@
 """Inside a kernel: casts, and what an out-of-range read gives."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +19,23 @@ def cast(value: jax.Array, dtype: DType) -> jax.Array:
     if kind(value.dtype) == "c" and kind(dtype) != "c":
         value = lax.real(value)
     return lax.convert_element_type(value, dtype)
+
+
+def settled(value: jax.Array) -> jax.Array:
+    """`value`, computed in full before whatever uses it starts.
+
+    On the CPU, XLA can fuse the reading of a buffer into an in-place update of that buffer when a reshape hides that
+    they are the same, and then reads elements that it has already overwritten (openxla/xla#49176).
+    """
+    fenced: jax.Array = lax.platform_dependent(value, cpu=_fence, default=lambda value: value)
+    return fenced
+
+
+def _fence(value: jax.Array) -> Any:
+    if jax.__version_info__ >= (0, 12):
+        return lax.optimization_barrier(value)
+    # Earlier versions drop a barrier before they fuse, but after they could have simplified this conditional away.
+    return lax.cond(lax.optimization_barrier(np.True_), lambda value: value, lax.optimization_barrier, value)
 
 
 def fill_invalid(valid: jax.Array | None, value: jax.Array) -> jax.Array:

@@ -131,7 +131,8 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
             numbers = [next(integers).reshape(()) for _ in range(reader.width)]
             if isinstance(reader, Elastic):
                 return reader.address(buffer.shape, numbers, writing=writing), buffer
-            return Address(reader, numbers[0] if numbers else None, [read(index) for index in spec[4]]), buffer
+            indices = [read(index) for index in spec[4]]
+            return Address(reader, numbers[0] if numbers else None, indices, signature.tracing), buffer
 
         def read(spec: "Spec | None") -> Any:
             if spec is None:
