@@ -1,5 +1,6 @@
 """What is not one call's speed: compilations, growth with size, and the time to import."""
 
+import compileall
 import subprocess
 import sys
 from collections.abc import Callable
@@ -77,6 +78,7 @@ def growth() -> None:
 
 
 def import_time() -> None:
+    compileall.compile_dir(Path(xp.__file__).parent, quiet=1)  # as an installer does
     script = "import time, jax; start = time.perf_counter(); import stridex; print(time.perf_counter() - start)"
     seconds = min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(5))
     print(f"\n`import stridex` adds {seconds * 1e3:.0f} ms to `import jax`.")

@@ -1,6 +1,5 @@
 """NumPy's mutable, strided array on JAX: an Array API namespace and a NumPy dispatch backend."""
 
-from stridex import _interop as _interop
 from stridex import fft as fft
 from stridex import linalg as linalg
 from stridex import special as special

@@ -25,8 +25,14 @@ _PICKLE_FORMAT = 1
 
 @cache
 def namespace() -> ModuleType:
-    """The package. It is built on `Array`, so this is the one import that has to come late."""
+    """The package. It is built on `Array`, so this import has to come late."""
     return importlib.import_module("stridex")
+
+
+@cache
+def _interop() -> ModuleType:
+    """NumPy's functions, which are built on the namespace. Loading them on first use also shortens the import."""
+    return importlib.import_module("stridex._interop")
 
 
 class Protocols(View):
@@ -38,10 +44,10 @@ class Protocols(View):
         return namespace()
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return namespace()._interop.array_function(func, types, args, kwargs)
+        return _interop().array_function(func, types, args, kwargs)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        return namespace()._interop.array_ufunc(ufunc, method, inputs, kwargs)
+        return _interop().array_ufunc(ufunc, method, inputs, kwargs)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
