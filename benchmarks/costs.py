@@ -67,7 +67,7 @@ def _time_and_memory(scale: float) -> dict[str, tuple[float, int]]:
 
 
 def growth() -> None:
-    """Both sizes are well past the processor's caches."""
+    """Each size runs in a fresh process, so that neither inherits the other's freed memory."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         small, large = pool.map(_time_and_memory, (1, 10))
     rows = [
