@@ -8,10 +8,9 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, create
-
-from stridex import _dtypes
 from stridex._dtypes import DTypeLike
 from stridex._layout import Axes, normalize_axis
 from stridex._math import fourier
