@@ -121,7 +121,8 @@ class NumPyMethods(View):
 
     def nonzero(self) -> tuple[Self, ...]:
         """As `numpy.nonzero`."""
-        return np.nonzero(self)  # type: ignore[call-overload, no-any-return]
+        coordinates: Any = self._dispatch(np.nonzero, (), {})
+        return tuple(coordinates)
 
     def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
         """As `numpy.put`."""

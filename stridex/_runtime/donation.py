@@ -4,15 +4,18 @@ import contextlib
 import signal
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 
 from stridex._runtime.storage import Storage
 
+_config: Any = jax.config  # its options are typed only in later versions of JAX
+
 
 def jit_is_disabled() -> bool:
     """Then nothing is donated, and a function that does nothing hands back its operand's own buffer."""
-    disabled: bool = jax.config.jax_disable_jit
+    disabled: bool = _config.jax_disable_jit
     return disabled
 
 
