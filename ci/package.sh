@@ -16,5 +16,5 @@ from-wheel/bin/mypy --strict typed_user.py
 from-wheel/bin/python typed_user.py
 
 "${PYTHON:-python3}" -m venv from-git
-from-git/bin/pip install --quiet "stridex[demo] @ git+file://$project"
+from-git/bin/pip install --quiet "git+file://$project" scikit-learn
 from-git/bin/python digits.py
