@@ -13,6 +13,7 @@ import stridex as xp
 def work(process, port):
     address = f"127.0.0.1:{port}"
     jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_enable_compilation_cache", False)  # see docs/devices.md
     jax.distributed.initialize(
         address,
         num_processes=2,
