@@ -66,6 +66,11 @@ def as_dtype(dtype: Any) -> DType:
     return supported
 
 
+def position_dtype(size: int) -> DType:
+    """The integer dtype for positions among `size` elements: 32 bits wherever they suffice."""
+    return int32 if size < 2**31 else int64
+
+
 def to_inexact(dtype: DType) -> DType:
     return dtype if _KINDS[dtype] in "fc" else default_dtype("f")
 

@@ -5,10 +5,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._dtypes import DType
-from stridex._indexing.selection import Pattern, Picker
 from stridex._lowering import emit
-from stridex._lowering.coordinates import Address
-from stridex._lowering.recipe import lower_pattern
+from stridex._lowering.coordinates import flat_address
 
 
 def running_count(mask: jax.Array, *, dtype: DType) -> jax.Array:
@@ -23,7 +21,6 @@ def running_count(mask: jax.Array, *, dtype: DType) -> jax.Array:
 
 def compact(mask: jax.Array, *, size: int, dtype: DType, repeat: bool = False) -> jax.Array:
     """The flat positions of the first `size` true entries, padded with the mask's size, or to `repeat` the first."""
-    pattern = Pattern((size,), (1,), (Picker((0,), (mask.size,), "guarded"),), (mask.size,))
-    address = Address(lower_pattern((size,), pattern, 0, False)[0], None, [running_count(mask, dtype=dtype)])
+    address = flat_address((size,), running_count(mask, dtype=dtype), "guarded")
     positions = emit.write(address, jnp.full(size, mask.size, dtype), lax.iota(dtype, mask.size))
     return jnp.where(positions < mask.size, positions, jnp.min(positions)) if repeat else positions

@@ -1,5 +1,6 @@
 """Inside a kernel: from index arrays and a corner to coordinates in the frame."""
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -9,8 +10,9 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._dtypes import DType, kind, uint64
-from stridex._indexing.selection import Mode
-from stridex._lowering.recipe import Numbers, Recipe
+from stridex._indexing.selection import Mode, Pattern, Picker
+from stridex._layout import Shape
+from stridex._lowering.recipe import Numbers, Recipe, lower_pattern
 
 
 class Address(NamedTuple):
@@ -27,6 +29,12 @@ class Positions(NamedTuple):
 
     arrays: list[jax.Array]
     valid: jax.Array | None  # which batch entries are in range; None if all are known to be
+
+
+def flat_address(storage: Shape, index: jax.Array, mode: Mode, *, distinct: bool = True) -> Address:
+    """The elements of a whole, unsharded buffer at flat positions that were computed inside the kernel."""
+    pattern = Pattern((math.prod(storage),), (1,), (Picker((0,), index.shape, mode),), index.shape, distinct=distinct)
+    return Address(lower_pattern(storage, pattern, 0, False)[0], None, [index])
 
 
 def normalize_index(

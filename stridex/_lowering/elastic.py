@@ -12,10 +12,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._dtypes import DType, int32
-from stridex._indexing.selection import Pattern, Picker
 from stridex._layout import Layout, Shape
-from stridex._lowering.coordinates import Address
-from stridex._lowering.recipe import lower_pattern
+from stridex._lowering.coordinates import Address, flat_address
 
 
 class Elastic(NamedTuple):
@@ -45,7 +43,4 @@ class Elastic(NamedTuple):
             number = lax.div(number, integers[axis])
         if writing:  # past the last element, a read starts again and a write is dropped
             position = jnp.where(number == 0, position, size)
-        pattern = Pattern(
-            (size,), (1,), (Picker((0,), (self.bucket,), "guarded" if writing else "exact"),), (self.bucket,)
-        )
-        return Address(lower_pattern(storage, pattern, 0, False)[0], None, [position])
+        return flat_address(storage, position, "guarded" if writing else "exact")

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
-from stridex._indexing.selection import Pattern, Picker
+from stridex._indexing.selection import Picker
 from stridex._layout import Shape
-from stridex._lowering.coordinates import Address
+from stridex._lowering.coordinates import Address, flat_address
 from stridex._lowering.gather import Combine, read_gather, write_scatter
-from stridex._lowering.recipe import Recipe, lower_pattern
+from stridex._lowering.recipe import Recipe
 from stridex._lowering.slices import read_slice, write_slice
 from stridex._lowering.values import cast, settled
 
@@ -79,8 +79,7 @@ def write_along_axis(
     """Fill the slices that `index` names by select: mark them along their axis, then write where marked."""
     shape = address.recipe.shape
     length = shape[picker.axes[0]]
-    along = Pattern((length,), (1,), (picker._replace(axes=(0,)),), picker.shape, distinct=False)
-    marks = Address(lower_pattern((length,), along, 0, False)[0], None, [index])
+    marks = flat_address((length,), index, picker.mode, distinct=False)
     mask = write(marks, jnp.zeros(length, bool), jnp.ones((), bool), ordered=True)  # equal values need no order
     mask_shape = (length,) + (1,) * (len(shape) - picker.axes[0] - 1)
     return write_where(address, buffer, mask, value, mask_shape=mask_shape, value_shape=value_shape)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from jax import lax
 
-from stridex._dtypes import DType, int32, int64
+from stridex._dtypes import DType, int32, position_dtype
 from stridex._indexing.selection import Pattern
 from stridex._layout import Layout, Shape, reshape
 from stridex._lowering.frame import Frame, candidate_frames, corner_limits
@@ -73,7 +73,7 @@ def _recipes(storage: Shape, pattern: Pattern, sharded: bool, only: Strategy | N
     )
     if not sharded:
         pattern = _join_picked_axes(pattern)
-    index_dtype = int32 if max(math.prod(storage), *map(pattern.size_of, pattern.pickers), 0) < 2**31 else int64
+    index_dtype = position_dtype(max(math.prod(storage), *map(pattern.size_of, pattern.pickers), 0))
     recipes = []
     for frame in candidate_frames(storage, pattern.shape, pattern.strides, sharded=sharded):
         # A dynamic_slice along a sharded axis gathers the whole operand; a gather does not.

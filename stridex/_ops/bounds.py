@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from numpy.typing import NDArray
 
-from stridex._dtypes import int32, int64
+from stridex._dtypes import position_dtype
 from stridex._errors import out_of_bounds
 from stridex._lowering.coordinates import normalize_index
 from stridex._ops.transfer import Data, outside_trace, peek, to_jax
@@ -38,7 +38,7 @@ def check_concrete(index: Data, axis: int | None, size: int) -> None:
 
 def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
     value = to_jax(index)
-    _, valid = normalize_index(value, size, period, "guarded", int32 if period < 2**31 else int64)
+    _, valid = normalize_index(value, size, period, "guarded", position_dtype(period))
     assert valid is not None
     checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, period))
 

@@ -12,7 +12,16 @@ import numpy as np
 from jax import lax
 
 from stridex import _dtypes
-from stridex._dtypes import KIND_RANKS, DType, bool_, convert_scalar, float32, int32, int64, kind, uint64
+from stridex._dtypes import (
+    KIND_RANKS,
+    DType,
+    bool_,
+    convert_scalar,
+    float32,
+    kind,
+    position_dtype,
+    uint64,
+)
 from stridex._errors import data_dependent_shape
 from stridex._layout import Shape, broadcast_shapes, contiguous
 from stridex._lowering.coordinates import Address
@@ -84,7 +93,7 @@ def reduce(view: V, function: Callable[..., Any], axes: tuple[int, ...], extra: 
         reduced: V = _reduce_selection(selection, function, axes, extra, options)
         return reduced
     if view._storage.padded and 0 in axes and 0 not in view.shape and _can_mask(view, function):
-        operands = (View._whole(view._storage), np.array(view.shape[0], int32 if view.shape[0] < 2**31 else int64))
+        operands = (View._whole(view._storage), np.array(view.shape[0], position_dtype(view.shape[0])))
         storage = run(_reduce_padded, (*operands, *extra), (("function", function), *options))
     else:
         storage = run(function, (view, *extra), options)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._dtypes import DType, int32, int64
+from stridex._dtypes import DType, position_dtype
 from stridex._lowering.compact import compact
 from stridex._ops.transfer import Data, host_buffer, outside_trace, peek
 from stridex._runtime.launch import run
@@ -71,7 +71,7 @@ def _on_host(mask: Data) -> bool:
 
 
 def _position_dtype(mask: Data) -> DType:
-    return int32 if math.prod(mask.shape) < 2**31 else int64
+    return position_dtype(math.prod(mask.shape))
 
 
 def _count(mask: jax.Array, *, dtype: DType) -> jax.Array:

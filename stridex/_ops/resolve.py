@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stridex._dtypes import bool_, int32, int64
+from stridex._dtypes import bool_, position_dtype
 from stridex._errors import data_dependent_shape
 from stridex._indexing.plan import check_result_rank
 from stridex._indexing.selection import Mode, Pick, Picker, Plan
@@ -92,5 +92,5 @@ def _make_safe(pick: Pick, size: int) -> tuple[Data, Mode]:
         return index, "guarded"
     check_concrete(index, pick.source_axis, size)
     if isinstance(index, np.ndarray):
-        index = private_copy(index, int32 if size < 2**31 else int64)
+        index = private_copy(index, position_dtype(size))
     return index, "checked"
