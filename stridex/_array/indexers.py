@@ -101,6 +101,8 @@ class Flat(Generic[V]):
         flat.write_cycling(self._array, flat.plan_flat_key(self._array, key), values)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("NumPy cannot share a stridex array's memory, so writes would be lost; allow a copy")
         return np.array(peek(self._array), dtype, order="C").ravel()
 
     def copy(self) -> V:

@@ -12,8 +12,9 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from stridex._array import dlpack
+from stridex._array.printing import describe
 from stridex._dtypes import as_dtype
-from stridex._layout import is_contiguous
 from stridex._ops.transfer import materialize, peek, private_copy, to_jax, upload
 from stridex._runtime.storage import View
 
@@ -66,22 +67,10 @@ class Protocols(View):
         dl_device: Any = None,
         copy: bool | None = None,
     ) -> Any:
-        storage = self._storage
-        size = math.prod((storage.padded or storage.layout).shape)
-        if copy is False and not (is_contiguous(self._layout) and math.prod(self.shape) == size):
-            raise BufferError(
-                "only a whole contiguous array can be exported with copy=False, not a part or a transpose"
-            )
-        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            if copy is False or dl_device[0] != 1:
-                raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or a CPU copy")
-            return np.array(peek(self)).__dlpack__(max_version=max_version)
-        return to_jax(materialize(self) if copy else self).__dlpack__(stream=stream)  # type: ignore[call-arg]
+        return dlpack.export(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        with self._storage.lock:
-            device: tuple[int, int] = self._storage.buffer.__dlpack_device__()
-        return device
+        return dlpack.export_device(self)
 
     def _to_python(self, convert: Callable[[Any], T]) -> T:
         if self.shape:
@@ -111,18 +100,11 @@ class Protocols(View):
     def __round__(self, ndigits: int | None = None) -> Any:
         return self._to_python(round) if ndigits is None else np.round(self, ndigits)
 
-    def _has_values(self) -> bool:
-        return self._deferred is None and not self._is_traced() and isinstance(self._storage.buffer, _CONCRETE)
-
     def __repr__(self) -> str:
-        if not self._has_values():
-            return f"Array(traced, shape={self.shape}, dtype={self.dtype})"
-        text = np.array2string(peek(self), separator=", ", prefix="Array(", suffix=",")
-        shape = f", shape={self.shape}" if 0 in self.shape and len(self.shape) > 1 else ""
-        return f"Array({text}{shape}, dtype={self.dtype})"
+        return describe(self, bare=False)
 
     def __str__(self) -> str:
-        return str(peek(self)) if self._has_values() else repr(self)
+        return describe(self, bare=True)
 
     def __format__(self, spec: str) -> str:
         if spec and self.shape:
@@ -152,6 +134,3 @@ class Protocols(View):
             host.byteswap(inplace=True)
         self._storage = upload(View, host)._storage
         self._layout, self._pins, self._writeable, self._base = self._storage.layout, (), True, None
-
-
-_CONCRETE = (jax.Array, np.ndarray)

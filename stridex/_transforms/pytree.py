@@ -5,9 +5,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from stridex import linalg
 from stridex._array import Array
 from stridex._dtypes import ALL, NARROWED, x64_enabled
 from stridex._layout import Layout
+from stridex._namespace import sets
 from stridex._ops.transfer import adopt, to_jax
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.storage import Storage
@@ -50,8 +52,10 @@ def _unflatten(_: None, leaves: Any) -> Array:
         with resumed(None):
             return adopt(Array, leaf)
     if type(leaf) is np.ndarray and leaf.dtype in ALL:
+        host = leaf.copy()
+        host.flags.writeable = False  # flattening hands it out again
         with resumed(None):
-            return Array._whole(Storage(leaf.copy(), current_trace(), shared=True))
+            return Array._whole(Storage(host, current_trace(), shared=True))
     x = object.__new__(Array)
     x._storage = _Opaque(leaf)  # type: ignore[assignment]
     x._layout = Layout(getattr(leaf, "shape", ()), (), 0)
@@ -60,3 +64,13 @@ def _unflatten(_: None, leaves: Any) -> Array:
 
 
 jax.tree_util.register_pytree_node(Array, _flatten, _unflatten)
+
+# These names are stored in serialized exports, so they must never change.
+jax.export.register_pytree_node_serialization(
+    Array, serialized_name="stridex.Array", serialize_auxdata=lambda _: b"", deserialize_auxdata=lambda _: None
+)
+for _result in (
+    *(linalg.EigResult, linalg.EighResult, linalg.QRResult, linalg.SlogdetResult, linalg.SVDResult),
+    *(sets.UniqueAllResult, sets.UniqueCountsResult, sets.UniqueInverseResult),
+):
+    jax.export.register_namedtuple_serialization(_result, serialized_name=f"stridex.{_result.__name__}")

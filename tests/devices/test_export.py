@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from helpers import assert_same
 
 import stridex as xp
 from stridex._dtypes import ALL
@@ -43,3 +44,16 @@ def test_repeats_are_resolved_for_the_platform_that_is_compiled_for(platform, so
 
     text = export(write, platform, np.zeros(9, np.float32), np.zeros(4, np.int32), np.zeros(4, np.float32))
     assert ("stablehlo.sort" in text) == sorts
+
+
+def test_an_exported_function_of_arrays_is_serialized_and_runs_again():
+    def function(state):
+        state["x"][0] += 1
+        return state["x"].T, xp.linalg.slogdet(state["x"])
+
+    twin = np.float32([[1, 2], [3, 5]])
+    exported = jax.export.export(jax.jit(function))({"x": xp.asarray(twin)})
+    turned, determinant = jax.export.deserialize(exported.serialize()).call({"x": xp.asarray(-twin)})
+    assert_same(turned, np.float32([[0, -3], [-1, -5]]))
+    assert isinstance(determinant, xp.linalg.SlogdetResult)
+    assert_same(determinant.sign, np.float32(-1))

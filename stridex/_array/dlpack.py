@@ -1,0 +1,73 @@
+"""Export by DLPack. Consumers write to what they are given, so each gets memory that nobody else uses."""
+
+import math
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._dtypes import bfloat16
+from stridex._layout import is_contiguous
+from stridex._ops.transfer import materialize, outside_trace, peek, precision, private_copy, to_jax, upload
+from stridex._runtime.storage import View
+
+_CPU = 1  # DLPack's kDLCPU
+
+
+def export_device(view: View) -> tuple[int, int]:
+    """Where an export lives. A sharded array is gathered on the first of its devices in this process."""
+    storage = view._storage
+    with storage.lock:
+        buffer = storage.buffer
+        if storage.sharded and not storage.traced:
+            buffer = buffer.addressable_data(0)
+        device: tuple[int, int] = buffer.__dlpack_device__()
+    return device
+
+
+def export(
+    view: View, stream: Any, max_version: tuple[int, int] | None, dl_device: tuple[int, int] | None, copy: bool | None
+) -> Any:
+    """A capsule that holds a snapshot of `view`.
+
+    That goes for `copy=False` too. DLPack's read-only flag would not protect the array, nor the JAX arrays that share
+    its buffer: JAX cannot set it, and PyTorch ignores it.
+    """
+    target = export_device(view) if dl_device is None else tuple(dl_device)
+    may_move = copy is not False and target[0] == _CPU
+    if may_move and (copy or dl_device is not None) and view.dtype != bfloat16:
+        # NumPy's capsule, unlike JAX's, can say that it may be written, and any platform's arrays can fill it.
+        return np.array(peek(view), order="C").__dlpack__(max_version=max_version)
+    if copy is False:
+        _check_whole(view)
+    if target == export_device(view):
+        return _snapshot(view).__dlpack__(stream=stream)
+    if not may_move:
+        raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or a CPU copy")
+    return _through_host(view, jax.local_devices(backend="cpu")[0]).__dlpack__()
+
+
+def _check_whole(view: View) -> None:
+    storage = view._storage
+    if storage.sharded:
+        raise BufferError("a sharded array is gathered for export, which copy=False forbids")
+    size = math.prod((storage.padded or storage.layout).shape)
+    if not (is_contiguous(view._layout) and math.prod(view.shape) == size):
+        raise BufferError("only a whole contiguous array can be exported with copy=False, not a part or a transpose")
+
+
+def _snapshot(view: View) -> Any:
+    storage = view._storage
+    if storage.sharded:
+        with storage.lock:
+            device = storage.buffer.addressable_data(0).device
+        return _through_host(view, device)
+    with outside_trace(view), precision(view.dtype), storage.lock:
+        if view._is_whole() and type(storage.buffer) is not np.ndarray:
+            return jax.device_put(storage.buffer, may_alias=False)  # no kernel to compile
+        return to_jax(materialize(view))
+
+
+def _through_host(view: View, device: jax.Device) -> Any:
+    host = private_copy(peek(view), view.dtype)
+    return upload(View, host, jax.sharding.make_single_device_sharding(device))._storage.buffer

@@ -1,0 +1,71 @@
+"""`repr` and `str`. Debuggers and error messages call them on any array, so they neither raise nor change anything."""
+
+import math
+
+import jax
+import numpy as np
+
+from stridex._layout import Layout
+from stridex._ops.read import getitem
+from stridex._ops.transfer import peek
+from stridex._runtime.placement import backend_of
+from stridex._runtime.storage import Storage, View
+
+_MOST = 2**20  # elements to print of a view that repeats its storage; NumPy never shortens a short axis
+
+
+def describe(view: View, *, bare: bool) -> str:
+    """The text of `repr`, or with `bare` that of `str`."""
+    if view._deferred is not None:
+        return _without_values(view, "traced")
+    storage = getattr(view, "_storage", None)
+    if storage is None:
+        return "Array(uninitialised)"
+    if not isinstance(storage, Storage):  # it stands for something else in a pytree
+        return f"Array({storage.buffer!r})"
+    if view._is_traced():
+        return _without_values(view, "traced")
+    try:
+        # Outside any trace, so that a look at an array does not count as capturing it.
+        with jax.core.eval_context(), jax.transfer_guard("allow"), jax.debug_nans(False), jax.debug_infs(False):
+            text = _values(view, bare)
+    except MemoryError:
+        return _without_values(view, "too large to show")
+    except RuntimeError:
+        with storage.lock:
+            deleted = isinstance(storage.buffer, jax.Array) and storage.buffer.is_deleted()
+        return _without_values(view, "deleted" if deleted else "failed")
+    shape = f", shape={view.shape}" if 0 in view.shape and len(view.shape) > 1 else ""
+    return text if bare else f"Array({text}{shape}, dtype={view.dtype})"
+
+
+def _without_values(view: View, reason: str) -> str:
+    return f"Array({reason}, shape={view.shape}, dtype={view.dtype})"
+
+
+def _values(view: View, bare: bool) -> str:
+    if 0 in view.shape:
+        return "[]"
+    options = np.get_printoptions()
+    threshold, edge = options["threshold"], options["edgeitems"]
+    shown = view.shape
+    if math.prod(shown) > threshold:
+        shown, threshold = tuple(min(length, 2 * edge + 1) for length in shown), 0
+    if math.prod(shown) > max(_MOST, math.prod(view._storage.layout.shape)):
+        raise MemoryError
+    host = peek(view if shown == view.shape else _corners(view, edge))
+    if not bare:
+        return np.array2string(host, separator=", ", prefix="Array(", suffix=",", threshold=threshold)
+    return np.array2string(host, threshold=threshold) if view.shape else str(host)
+
+
+def _corners(view: View, edge: int) -> View:
+    """An array whose summary is that of `view`. Off the CPU, it is all that has to be fetched."""
+    lengths, strides, offset = view._layout
+    kept = 2 * edge + 1  # the entry in the middle makes NumPy print the dots
+    lengths = tuple(length if stride else min(length, kept) for length, stride in zip(lengths, strides, strict=True))
+    view = view._derive(Layout(lengths, strides, offset))
+    if backend_of(view._storage.placement).host_memory:
+        return view
+    key = tuple(np.r_[: edge + 1, -edge:0] if length > kept else slice(None) for length in lengths)
+    return getitem(view, key, "outer")
