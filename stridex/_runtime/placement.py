@@ -74,15 +74,30 @@ def check_supported(placement: Placement, dtypes: Sequence[DType]) -> None:
             raise TypeError(f"this device cannot compute in {dtype}; convert to 32 bits, or use device= to pick a CPU")
 
 
-def common_placement(placements: Sequence[Placement]) -> Placement:
-    """Where to move operands that sit on one device so that they meet those on a mesh; `None` if none must move."""
+def common_placement(placements: Sequence[Placement], target: Placement = None) -> Placement:
+    """Where operands meet, or `None` if none must move: at the `target` of a write, else on the first mesh among them.
+
+    Only a mesh makes anything move. Arrays that are pinned to two single devices do not meet.
+    """
     placed = [p for p in placements if p is not None and not is_abstract(p)]
     spread = [p for p in placed if p.num_devices > 1]
-    groups = {frozenset(p.device_set) for p in spread or placed}
-    if len(groups) > 1:
-        names = " and ".join(sorted(str(sorted(map(str, group))) for group in groups))
+    if spread:
+        home = replicated(spread[0] if target is None or is_abstract(target) else target)
+        return home if any(is_apart(p, home) for p in placed) else None
+    devices = {str(device) for p in placed for device in p.device_set}
+    if len(devices) > 1:
+        names = " and ".join(sorted(devices))
         raise ValueError(f"the arrays are on different devices, {names}; move one with `x.to_device(y.device)`")
-    return replicated(spread[0]) if spread and len(spread) < len(placed) else None
+    return None
+
+
+def is_apart(placement: Placement, home: Placement) -> bool:
+    """Whether a buffer must be copied to be used at `home`. Meshes differ by the order and names of their axes too."""
+    if placement is None or home is None or is_abstract(placement):
+        return False
+    if isinstance(placement, NamedSharding) and isinstance(home, NamedSharding):
+        return placement.mesh != home.mesh
+    return placement.device_set != home.device_set
 
 
 def replicated(placement: Placement) -> Placement:
