@@ -10,6 +10,7 @@ from stridex._array import Array
 from stridex._dtypes import NARROWED, SCALAR_KINDS, convert_scalar, default_dtype
 from stridex._errors import data_dependent_shape
 from stridex._layout import Axes, normalize_axes
+from stridex._lowering.blocks import footprint, reduce_in_blocks
 from stridex._math.ufunc import Ufunc
 from stridex._ops import compute
 from stridex._ops.transfer import adopt, as_data, as_view, precision, warn_if_narrowed
@@ -67,7 +68,13 @@ def reduce(function: Callable[..., Any], x: Any, axis: Axes, keepdims: bool, /, 
     """`function(value, *extra, axis=, keepdims=, **options)`. If it takes `where=`, it serves traced selections too."""
     array = as_array(x)
     frozen = (("keepdims", bool(keepdims)), *_freeze(options))
-    return compute.reduce(array, function, normalize_axes(axis, len(array.shape)), _operands(extra), frozen)
+    axes, operands = normalize_axes(axis, len(array.shape)), _operands(extra)
+    repeating = None if array._deferred is not None else footprint(array._layout)
+    if repeating is None or any(getattr(operand, "shape", ()) for operand in operands):
+        return compute.reduce(array, function, axes, operands, frozen)
+    covered, layout = repeating
+    settings = (("function", function), ("layout", layout), ("axis", axes), *frozen)
+    return _wrap(run(reduce_in_blocks, [array._derive(covered), *operands], settings))
 
 
 def require_concrete(name: str, *arrays: Any) -> None:

@@ -13,9 +13,9 @@ from numpy.linalg import LinAlgError
 
 from stridex import _dtypes
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, call_many
+from stridex._call import as_array, call, call_many, reduce
 from stridex._dtypes import DType, DTypeLike
-from stridex._layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
+from stridex._layout import Axes, broadcast_shapes, normalize_axis
 from stridex._math import matrices, products
 from stridex._namespace import views
 from stridex._namespace.linear_algebra import matmul, tensordot, vecdot
@@ -278,5 +278,5 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     x = as_array(x)
     if isinstance(ord, str):
         raise ValueError(f"the order of a vector norm must be a number, got {ord!r}")
-    axis, ord = normalize_axes(axis, x.ndim), 2.0 if ord is None else float(ord)
-    return call(matrices.vector_norm, x, axis=axis, keepdims=bool(keepdims), ord=ord, dtype=_dtypes.to_inexact(x.dtype))
+    ord = 2.0 if ord is None else float(ord)
+    return reduce(matrices.vector_norm, x, axis, keepdims, ord=ord, dtype=_dtypes.to_inexact(x.dtype))

@@ -11,16 +11,22 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._dtypes import DType
+from stridex._dtypes import DType, int32
 from stridex._math.arithmetic import absolute, widen
 from stridex._math.products import matmul
 from stridex._math.reductions import largest, smallest
 
 
+def diagonal_numbers(rows: int, columns: int, dtype: DType) -> jax.Array:
+    """For each element of a matrix, the diagonal on which it lies."""
+    return lax.broadcasted_iota(dtype, (rows, columns), 1) - lax.broadcasted_iota(dtype, (rows, columns), 0)
+
+
 def _hermitian(x: jax.Array, upper: bool = False) -> jax.Array:
     """The Hermitian matrix that one triangle of `x` describes; like LAPACK, ignore the other."""
-    read = jnp.tri(x.shape[-1], dtype=bool)
-    return jnp.where(read.T if upper else read, x, jnp.conj(x.mT))
+    # Beside a transpose, a triangle that is known while compiling (`jnp.tri`) takes jax 0.10 minutes at 1000 x 1000.
+    numbers, main = diagonal_numbers(x.shape[-2], x.shape[-1], int32), lax.optimization_barrier(jnp.int32(0))
+    return jnp.where(numbers >= main if upper else numbers <= main, x, jnp.conj(x.mT))
 
 
 def _singular(x: jax.Array) -> jax.Array:

@@ -16,7 +16,9 @@ from stridex._call import as_array, call, call_many, create
 from stridex._dtypes import DType, DTypeLike
 from stridex._layout import Shape, broadcast_shapes, normalize_shape
 from stridex._math.arithmetic import divide, rounded, widen
-from stridex._namespace.operands import is_python_scalar, non_negative, require_rank
+from stridex._math.matrices import diagonal_numbers
+from stridex._namespace.operands import is_python_scalar, non_negative, pinned_device, require_rank
+from stridex._runtime.placement import default_device
 
 ShapeLike = int | Sequence[int]
 
@@ -64,7 +66,11 @@ def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Any = Non
 def full_like(x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
     """An array filled with `fill_value`, with the shape of `x`, and its dtype and device unless others are named."""
     x = as_array(x)
-    return full(x.shape, fill_value, x.dtype if dtype is None else dtype, device=x.device if device is None else device)
+    dtype, device = x.dtype if dtype is None else dtype, pinned_device(x) if device is None else device
+    if device is not None or x.device == default_device():
+        return full(x.shape, fill_value, dtype, device=device)
+    with jax.default_device(x.device):  # beside `x`, and as free to move
+        return full(x.shape, fill_value, dtype)
 
 
 def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
@@ -185,13 +191,8 @@ def _diagonal_number(k: int, rows: int, columns: int) -> int:
     return max(-rows - 1, min(operator.index(k), columns + 1))
 
 
-def _diagonal_numbers(rows: int, columns: int, dtype: DType) -> jax.Array:
-    """For each element of a matrix, the diagonal on which it lies."""
-    return lax.broadcasted_iota(dtype, (rows, columns), 1) - lax.broadcasted_iota(dtype, (rows, columns), 0)
-
-
 def _eye(k: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
-    return (_diagonal_numbers(shape[0], shape[1], k.dtype) == k).astype(dtype)
+    return (diagonal_numbers(shape[0], shape[1], k.dtype) == k).astype(dtype)
 
 
 def eye(
@@ -203,7 +204,7 @@ def eye(
 
 
 def _keep_triangle(x: jax.Array, k: jax.Array, *, lower: bool) -> jax.Array:
-    numbers = _diagonal_numbers(x.shape[-2], x.shape[-1], k.dtype)
+    numbers = diagonal_numbers(x.shape[-2], x.shape[-1], k.dtype)
     return jnp.where(numbers <= k if lower else numbers >= k, x, jnp.zeros((), x.dtype))
 
 

@@ -14,6 +14,7 @@ from stridex._call import as_array, call, require_concrete
 from stridex._dtypes import DType
 from stridex._layout import Axes, Shape, normalize_axis, normalize_shape
 from stridex._namespace.operands import non_negative, one_or_many
+from stridex._ops import join
 
 
 def broadcast_shapes(*shapes: int | Sequence[int]) -> Shape:
@@ -33,10 +34,6 @@ def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DTyp
     return parts, _dtypes.result_type(*dict.fromkeys(x.dtype for x in parts))
 
 
-def _concat(*parts: jax.Array, axis: int | None, dtype: DType) -> jax.Array:
-    return jnp.concatenate([x.astype(dtype) for x in parts], axis)
-
-
 def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
     """Join arrays along an existing axis; with `axis=None`, flatten them first."""
     parts, dtype = _joinable("concat", arrays)
@@ -48,11 +45,7 @@ def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
         for shape in (x.shape for x in parts):
             if len(shape) != len(first) or shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]:
                 raise ValueError(f"concat needs shapes that differ only along axis {axis}, got {first} and {shape}")
-    return call(_concat, *parts, axis=axis, dtype=dtype)
-
-
-def _stack(*parts: jax.Array, axis: int, dtype: DType) -> jax.Array:
-    return jnp.stack([x.astype(dtype) for x in parts], axis)
+    return Array._whole(join.concatenate(parts, axis, dtype))
 
 
 def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
@@ -61,7 +54,7 @@ def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     for x in parts:
         if x.shape != parts[0].shape:
             raise ValueError(f"stack needs arrays of one shape, got {parts[0].shape} and {x.shape}")
-    return call(_stack, *parts, axis=normalize_axis(axis, parts[0].ndim + 1), dtype=dtype)
+    return Array._whole(join.stack(parts, normalize_axis(axis, parts[0].ndim + 1), dtype))
 
 
 def _repeat_evenly(x: jax.Array, *, count: int, axis: int | None) -> jax.Array:

@@ -9,6 +9,7 @@ from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array
 from stridex._dtypes import DType, DTypeLike, Scalar
+from stridex._runtime.placement import Device, is_abstract
 
 
 def is_python_scalar(value: object) -> TypeGuard[Scalar]:
@@ -37,6 +38,12 @@ def real_parameter(value: Any, dtype: DType) -> Any:
         return value
     wide = dtype in (_dtypes.float64, _dtypes.complex128)
     return _dtypes.convert_scalar(value, _dtypes.float64 if wide else _dtypes.float32)
+
+
+def pinned_device(x: Array) -> Device:
+    """The `device=` for an array made after `x`: `None` unless `x` is pinned, since naming a device pins."""
+    placement = (x if x._deferred is None else x._deferred.values)._storage.placement
+    return None if placement is None or is_abstract(placement) else x.device
 
 
 def index_dtype() -> DType:

@@ -1,25 +1,34 @@
 """The standard's searching functions. `nonzero` is in `indexing`."""
 
-from typing import Literal
+from typing import Literal, overload
+
+import jax
 
 from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, elementwise, reduce
+from stridex._dtypes import DType
+from stridex._errors import data_dependent_shape
 from stridex._layout import Axes, normalize_axis
 from stridex._math import ordering, reductions
 from stridex._math.elementwise import WHERE
+from stridex._namespace.indexing import nonzero
 from stridex._namespace.operands import index_dtype, promote
 from stridex._runtime.tracing import is_tracing
+
+
+def _position(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, highest: bool, dtype: DType) -> jax.Array:
+    along = axis[0] if len(axis) == 1 else None
+    return reductions.position_of_extreme(x, axis=along, keepdims=keepdims, highest=highest, dtype=dtype)
 
 
 def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
     x = as_array(x)
     if axis is not None:
         axis = normalize_axis(axis, max(x.ndim, 1))
-        axis = axis if x.ndim else None
-    return call(
-        reductions.position_of_extreme, x, axis=axis, keepdims=bool(keepdims), highest=highest, dtype=index_dtype()
-    )
+    if x._deferred is not None:
+        raise data_dependent_shape("a selection by a traced mask")
+    return reduce(_position, x, axis if x.ndim else None, keepdims, highest=highest, dtype=index_dtype())
 
 
 def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
@@ -69,6 +78,12 @@ def searchsorted(
     return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=index_dtype())
 
 
-def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """Elements of `x1` where `condition` holds, and of `x2` elsewhere."""
-    return elementwise(WHERE, condition, x1, x2)
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+def where(
+    condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
+) -> Array | tuple[Array, ...]:
+    """Elements of `x1` where `condition` holds, and of `x2` elsewhere. With neither, as in NumPy, `nonzero`."""
+    return nonzero(condition) if x1 is None and x2 is None else elementwise(WHERE, condition, x1, x2)
