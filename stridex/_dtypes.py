@@ -1,11 +1,12 @@
 """The 15 dtypes, their defaults, promotion, and the conversion of Python scalars."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache, reduce
 from typing import Any, TypeAlias
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
 DType: TypeAlias = np.dtype[Any]
 DTypeLike: TypeAlias = np.dtype[Any] | type[Any] | str
@@ -38,6 +39,9 @@ KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 _CANONICAL = {dtype: dtype for dtype in ALL}
 _KINDS = {dtype: "f" if dtype == bfloat16 else dtype.kind for dtype in ALL}
 _WIDEST = {"b": bool_, "i": int64, "u": uint64, "f": float64, "c": complex128}
+
+# Told of each traced Python number that is converted to a dtype, so that its value can be checked once it is known.
+conversion_watcher: ContextVar[Callable[[Any, DType], None] | None] = ContextVar("conversion_watcher", default=None)
 
 
 def x64_enabled() -> bool:
@@ -86,19 +90,26 @@ def _promote(first: DType, second: DType) -> DType:
 
 
 def scalar_kind(value: Any) -> str | None:
-    """The kind of a Python number, or `None` for anything else. NumPy scalars carry a dtype, so they do not count."""
+    """The kind of a Python number, or `None` for anything else. NumPy scalars carry a dtype, so they do not count.
+
+    A Python number that has crossed a jit boundary still counts: it is a 0-d array that is marked as weak.
+    """
     found = SCALAR_KINDS.get(type(value))
-    if found is None and isinstance(value, (int, float, complex)) and not isinstance(value, np.generic):
+    if found is not None or isinstance(value, (np.generic, type)):
+        return found
+    if isinstance(value, (int, float, complex)):
         return next(kind for base, kind in SCALAR_KINDS.items() if isinstance(value, base))
-    return found
+    weak = value.weak_type and not value.shape if isinstance(value, jax.Array) else getattr(value, "_weak", False)
+    return _KINDS[value.dtype].replace("u", "i") if weak is True else None
 
 
 def result_type(*operands: Any) -> DType:
-    """Promote dtypes and Python scalars: by the standard, then as JAX does for mixed kinds."""
+    """Promote arrays, dtypes and Python scalars: by the standard, then as JAX does for mixed kinds."""
     if not operands:
         raise ValueError("result_type needs at least one array, dtype or scalar")
     kinds = [scalar_kind(operand) for operand in operands]
-    dtypes = [as_dtype(operand) for operand, weak in zip(operands, kinds, strict=True) if weak is None]
+    typed = [operand for operand, weak in zip(operands, kinds, strict=True) if weak is None]
+    dtypes = [as_dtype(each if isinstance(each, type) else getattr(each, "dtype", each)) for each in typed]
     # Floats first: uint64 with a signed int is float64, which must not outvote a float32 beside them.
     dtypes.sort(key=lambda dtype: -KIND_RANKS[_KINDS[dtype]])
     strong = reduce(_promote, dtypes, bool_)
@@ -108,8 +119,27 @@ def result_type(*operands: Any) -> DType:
     return _promote(strong, complex64) if _KINDS[strong] == "f" else default_dtype(weak)
 
 
-def convert_scalar(value: Any, dtype: DType) -> NDArray[Any]:
-    """A Python scalar as a 0-d host array, converted once and by NumPy's rules."""
+def convert_scalar(value: Any, dtype: DType) -> Any:
+    """A Python scalar as a 0-d host array, converted once and by NumPy's rules; a traced one as a JAX array."""
+    if type(value) not in SCALAR_KINDS and hasattr(value, "dtype") and scalar_kind(value):
+        given = value.__jax_array__() if hasattr(value, "_weak") else value
+        if isinstance(given, jax.core.Tracer):
+            if _KINDS[given.dtype] == "c" and _KINDS[dtype] not in "cb":
+                raise TypeError(f"cannot convert a complex number to {dtype}")
+            if (watcher := conversion_watcher.get()) is not None:
+                watcher(value, dtype)
+            return jax.lax.convert_element_type(given, jax.dtypes.canonicalize_dtype(dtype))
+        value = given.item()
     if dtype == bfloat16 and type(value) is not float:
         value = float(value)  # bfloat16 itself takes no large int, and drops an imaginary part silently
     return np.array(value, dtype)
+
+
+def check_cast(source: DType, target: DType, casting: Any = "same_kind", *, result_of: str = "") -> None:
+    """Raise unless NumPy's rule `casting` allows it. For "same_kind", bfloat16 is a float like any other."""
+    given, wanted = (float32 if casting == "same_kind" and dtype == bfloat16 else dtype for dtype in (source, target))
+    if np.can_cast(given, wanted, casting):
+        return
+    if result_of:
+        raise TypeError(f"{result_of} gives {source}, which cannot be stored in place in an array of {target}")
+    raise TypeError(f"cannot cast from {source} to {target} according to the rule {casting!r}")

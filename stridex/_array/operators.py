@@ -6,9 +6,10 @@ import jax
 import numpy as np
 
 from stridex._array.protocols import namespace
+from stridex._dtypes import check_cast
 from stridex._math import elementwise as ufuncs
 from stridex._math.ufunc import Ufunc
-from stridex._ops.compute import check_same_kind, elementwise, update
+from stridex._ops.compute import elementwise, update
 from stridex._ops.write import assign
 from stridex._runtime.storage import View
 
@@ -182,7 +183,7 @@ class Operators(View):
 
     def __imatmul__(self, other: Any, /) -> Self:
         product = self @ other
-        check_same_kind("matmul", product.dtype, self.dtype)
+        check_cast(product.dtype, self.dtype, result_of="matmul")
         if product.shape != self.shape:
             raise ValueError(f"a product of shape {product.shape} cannot be stored in place in shape {self.shape}")
         assign(self, product, self._layout, self._pins)

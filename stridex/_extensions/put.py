@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._dtypes import bfloat16, bool_, float32, result_type, scalar_kind
+from stridex._dtypes import bool_, check_cast, result_type, scalar_kind
 from stridex._extensions.arguments import as_condition, as_target
 from stridex._indexing.selection import Plan
 from stridex._layout import Layout, broadcasts_to
@@ -65,9 +65,7 @@ def copyto(
     dst = as_target("copyto", dst)
     source: Any = src if scalar_kind(src) else as_data(src)
     dtype = result_type(dst.dtype, src) if scalar_kind(src) else source.dtype
-    given, wanted = (float32 if found == bfloat16 else found for found in (dtype, dst.dtype))
-    if dtype != dst.dtype and (casting in ("no", "equiv") or not np.can_cast(given, wanted, casting)):
-        raise TypeError(f"cannot cast {dtype} to {dst.dtype} under the rule {casting!r}")
+    check_cast(dtype, dst.dtype, casting)
     if where is True:
         return assign(dst, source, dst._layout, dst._pins)
     mask, data = as_data(where), fit(as_value(source, dst.dtype), dst.shape)

@@ -21,7 +21,9 @@ class Address(NamedTuple):
     recipe: Recipe
     corner: jax.Array | None
     indices: Sequence[jax.Array]
-    entangled: bool = False  # part of a larger program, in which a value may be computed from this very buffer
+    entangled: bool = (
+        False  # part of a larger program, in which a value or an index may be computed from this very buffer
+    )
 
 
 class Positions(NamedTuple):

@@ -43,9 +43,9 @@ def write(
     recipe = address.recipe
 
     def emit(buffer: jax.Array, corner: Any, indices: Any, value: jax.Array) -> jax.Array:
-        target = Address(recipe, corner, indices)
         if address.entangled and (recipe.pattern.pickers or math.prod(recipe.shape) < buffer.size):
-            value = settled(value)
+            value, indices = settled((value, list(indices)))
+        target = Address(recipe, corner, indices)
         value = jnp.broadcast_to(cast(value, buffer.dtype), recipe.shape)
         if combine == "set" and recipe.writes_by == "slice":
             return write_slice(target, buffer, value)

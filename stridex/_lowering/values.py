@@ -1,6 +1,6 @@
 """Inside a kernel: casts, and what an out-of-range read gives."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,8 @@ from jax import lax
 
 from stridex._dtypes import DType, kind
 from stridex._math.comparison import truth
+
+T = TypeVar("T")
 
 
 def cast(value: jax.Array, dtype: DType) -> jax.Array:
@@ -21,17 +23,17 @@ def cast(value: jax.Array, dtype: DType) -> jax.Array:
     return lax.convert_element_type(value, dtype)
 
 
-def settled(value: jax.Array) -> jax.Array:
-    """`value`, computed in full before whatever uses it starts.
+def settled(value: T) -> T:
+    """The arrays in `value`, computed in full before whatever uses them starts.
 
     On the CPU, XLA can fuse the reading of a buffer into an in-place update of that buffer when a reshape hides that
     they are the same, and then reads elements that it has already overwritten (openxla/xla#49176).
     """
-    fenced: jax.Array = lax.platform_dependent(value, cpu=_fence, default=lambda value: value)
+    fenced: T = lax.platform_dependent(value, cpu=_fence, default=lambda value: value)
     return fenced
 
 
-def _fence(value: jax.Array) -> Any:
+def _fence(value: Any) -> Any:
     if jax.__version_info__ >= (0, 12):
         return lax.optimization_barrier(value)
     # Earlier versions drop a barrier before they fuse, but after they could have simplified this conditional away.

@@ -12,16 +12,7 @@ import numpy as np
 from jax import lax
 
 from stridex import _dtypes
-from stridex._dtypes import (
-    KIND_RANKS,
-    DType,
-    bool_,
-    convert_scalar,
-    float32,
-    kind,
-    position_dtype,
-    uint64,
-)
+from stridex._dtypes import DType, bool_, check_cast, float32, kind, position_dtype
 from stridex._errors import data_dependent_shape
 from stridex._layout import Shape, broadcast_shapes, contiguous
 from stridex._lowering.coordinates import Address
@@ -29,7 +20,7 @@ from stridex._lowering.values import cast
 from stridex._math.ufunc import Ufunc
 from stridex._ops import deferred, elastic
 from stridex._ops.masks import padded_rows
-from stridex._ops.transfer import Data, V, adopt, as_data, hosted
+from stridex._ops.transfer import Data, V, adopt, as_data, hosted, scalar_as_data
 from stridex._ops.write import assign, check_writeable
 from stridex._runtime.kernels import Options
 from stridex._runtime.launch import locate, run, run_in_place
@@ -53,7 +44,7 @@ def update(view: V, ufunc: Ufunc, other: Any) -> V:
     data, dtype = _prepare(ufunc, (view, other))
     options: Options = (("ufunc", ufunc), ("dtype", dtype))
     if dtype != view.dtype:
-        check_same_kind(ufunc.name, dtype, view.dtype)
+        check_cast(dtype, view.dtype, result_of=ufunc.name)
         options += (("result", view.dtype),)
     if view._deferred is not None:
         view._deferred = _compute(type(view), data, options)._deferred  # type: ignore[misc]
@@ -73,16 +64,9 @@ def _store(view: View, data: list[Data], options: Options) -> None:
     fresh = result._storage
     covers = whole or (view._layout == storage.padded and not view._pins)
     if covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype:
-        storage.begin_write(current_trace())
-        storage.hold(fresh.buffer, shared=fresh.shared)
+        storage.replace(fresh.buffer, current_trace(), shared=fresh.shared)
     else:
         assign(view, result, view._layout, view._pins)
-
-
-def check_same_kind(name: str, result: DType, target: DType) -> None:
-    kinds = kind(result), kind(target)
-    if KIND_RANKS[kinds[0]] > KIND_RANKS[kinds[1]] or kinds == ("i", "u"):
-        raise TypeError(f"the result of {name} is {result}, which cannot be stored in place in an array of {target}")
 
 
 def reduce(view: V, function: Callable[..., Any], axes: tuple[int, ...], extra: Sequence[Any], options: Options) -> V:
@@ -106,7 +90,9 @@ def _prepare(ufunc: Ufunc, operands: Sequence[Any]) -> tuple[list[Data], DType]:
     items: list[Any] = []
     types: list[Any] = []
     for operand in operands:
-        weak = None if isinstance(operand, View) else _dtypes.scalar_kind(operand)
+        weak = None if isinstance(operand, View) and not operand._weak else _dtypes.scalar_kind(operand)
+        if weak == "i" and ufunc.compares and not isinstance(operand, int):
+            weak = None  # a traced int may not fit the other operand's dtype, and need not
         if weak is None:
             operand = as_data(operand)
         items.append(operand)
@@ -120,7 +106,7 @@ def _prepare(ufunc: Ufunc, operands: Sequence[Any]) -> tuple[list[Data], DType]:
 
 def _scalar(value: Any, dtype: DType, compares: bool) -> Data:
     try:
-        return convert_scalar(value, dtype)
+        return scalar_as_data(value, dtype)
     except OverflowError:
         if not compares:
             raise
@@ -132,11 +118,18 @@ def _common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool) -> DType:
     dtype = _dtypes.result_type(*[_ZEROS.get(found, found) for found in types[ufunc.conditions :]])
     if ufunc.inexact:
         dtype = _dtypes.to_inexact(dtype)
+    if ufunc.compares and (unsigned := _unsigned_beside_signed({np.dtype(t) for t in types if t not in _ZEROS})):
+        return unsigned[0]
     if kind(dtype) not in ufunc.kinds:
         names = {"b": "boolean", "i": "integer", "u": "integer", "f": "real floating", "c": "complex"}
         accepted = " or ".join(dict.fromkeys(names[k] for k in ufunc.kinds))
         raise TypeError(f"{ufunc.name} takes {accepted} operands, but these promote to {dtype}")
     return dtype
+
+
+def _unsigned_beside_signed(dtypes: set[DType]) -> list[DType]:
+    """Of two integer dtypes, an unsigned one that the signed one cannot hold. Those are compared as they are."""
+    return [u for u in dtypes for i in dtypes if (u.kind, i.kind) == ("u", "i") and u.itemsize >= i.itemsize]
 
 
 def _compute(cls: type[V], data: list[Data], options: Options) -> V:
@@ -218,7 +211,7 @@ def _apply(*operands: jax.Array, ufunc: Ufunc, dtype: DType, result: DType | Non
     dtypes = {operand.dtype for operand in operands}
     if ufunc.compares and float32 in dtypes and kind(dtype) in "biu":
         dtype = float32  # an int that was out of range
-    if not (ufunc.compares and uint64 in dtypes and {kind(found) for found in dtypes} == {"i", "u"}):
+    if not (ufunc.compares and _unsigned_beside_signed(dtypes)):
         operands = tuple(cast(x, bool_ if place < ufunc.conditions else dtype) for place, x in enumerate(operands))
     value = ufunc.kernel(*operands)
     return value if result is None else cast(value, result)

@@ -20,7 +20,7 @@ from stridex._lowering.strategy import forced
 from stridex._ops.keys import make_plan
 from stridex._ops.read import getitem
 from stridex._ops.write import setitem
-from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
+from stridex._runtime.donation import exhaust, make_private, may_donate
 from stridex._runtime.launch import Launch, launch, log
 from stridex._runtime.storage import Storage, View
 from stridex._runtime.tracing import is_tracing
@@ -67,7 +67,7 @@ _routes: dict[tuple[Any, ...], _Route] = {}
 def access(view: View, key: tuple[Any, ...], value: Any) -> Any:
     """`view[key] = value`, or with `READ` the result of `view[key]`, where that is no view."""
     storage = view._storage
-    if view._pins or storage.placement or storage.traced or forced.anything or is_tracing() or jit_is_disabled():
+    if view._pins or storage.placement or storage.traced or forced.anything or is_tracing() or not may_donate():
         return _long_way(view, key, value)
     # `form` collects all that the long way decides by; `arguments` are the storage, the indices, then the value.
     form, arguments, basic = [storage.spec, _x64.value], [storage], []

@@ -13,7 +13,18 @@ from jax.experimental import multihost_utils
 from numpy.exceptions import ComplexWarning
 from numpy.typing import NDArray
 
-from stridex._dtypes import NARROWED, SCALAR_KINDS, DType, as_dtype, default_dtype, kind, result_type, x64_enabled
+from stridex._dtypes import (
+    NARROWED,
+    SCALAR_KINDS,
+    DType,
+    as_dtype,
+    convert_scalar,
+    default_dtype,
+    kind,
+    result_type,
+    scalar_kind,
+    x64_enabled,
+)
 from stridex._layout import MAX_RANK, Shape
 from stridex._lowering.values import cast
 from stridex._runtime.kernels import check_fits, warn_narrowed
@@ -93,23 +104,29 @@ def move(view: V, placement: Placement) -> V:
     return adopt(type(view), value)
 
 
+def scalar_as_data(value: Any, dtype: DType) -> Data:
+    """A Python scalar, traced or not, as an operand of `dtype`."""
+    converted = convert_scalar(value, dtype)
+    return converted if type(converted) is np.ndarray else adopt(View, converted)
+
+
 def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) -> Data:
     """Anything array-like as a kernel's operand. Host data is converted to `dtype`; device data is left to be cast.
 
     Without a `dtype`, Python numbers take the default dtypes, or with `widest` 64 bits.
     """
-    if isinstance(source, View):
-        return source
+    if isinstance(source, (View, jax.Array)):
+        if scalar_kind(source):
+            return scalar_as_data(source, source.dtype if dtype is None else dtype)
+        return source if isinstance(source, View) else adopt(View, source)
     if isinstance(source, (np.ndarray, np.generic)):
         if isinstance(source, np.ma.MaskedArray):
             raise TypeError("a masked array would lose its mask; pass `a.filled(value)` or `a.data`")
         source = np.asarray(source)
         return private_copy(source, as_dtype(source.dtype) if dtype is None else dtype)
-    if isinstance(source, jax.Array):
-        return adopt(View, source)
     if isinstance(source, (list, tuple)):
         types = _leaf_types(source, 1)
-        if any(issubclass(leaf, (View, jax.Array)) for leaf in types):
+        if any(issubclass(leaf, (View, jax.Array, jax.core.Tracer)) for leaf in types):
             return _stack(source, dtype)
         return _from_python(source, dtype, weak=not widest and types <= SCALAR_KINDS.keys())
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__"):
@@ -121,8 +138,10 @@ def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) ->
 
 def from_dlpack(source: Any) -> Any:
     """A NumPy or JAX array that may share memory with `source`."""
-    if source.__dlpack_device__()[0] == 1:  # on the CPU, NumPy takes any strides and read-only memory
-        return np.from_dlpack(source)
+    if source.__dlpack_device__()[0] == 1:
+        # On the CPU, NumPy takes any strides and read-only memory, but not bfloat16.
+        with contextlib.suppress(BufferError, RuntimeError):
+            return np.from_dlpack(source)
     with jax.enable_x64(True):
         return jax.device_put(jnp.from_dlpack(source), may_alias=False)
 
@@ -234,10 +253,10 @@ def _from_python(source: Any, dtype: DType | None, *, weak: bool) -> NDArray[Any
 
 def _stack(nested: Sequence[Any], dtype: DType | None) -> View:
     """A sequence that holds device arrays is put together on the device."""
-    items = [item if type(item) in SCALAR_KINDS else as_data(item, dtype) for item in nested]
+    items = [item if scalar_kind(item) else as_data(item, dtype) for item in nested]
     if dtype is None:
-        dtype = result_type(*(getattr(item, "dtype", item) for item in items))
-    parts = [np.array(item, dtype) if type(item) in SCALAR_KINDS else item for item in items]
+        dtype = result_type(*items)
+    parts = [scalar_as_data(item, dtype) if scalar_kind(item) else item for item in items]
     shapes = {part.shape for part in parts}
     if len(shapes) > 1:
         raise ValueError(f"the items of a sequence must have one shape, got {' and '.join(map(str, sorted(shapes)))}")

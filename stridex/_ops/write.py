@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stridex._dtypes import SCALAR_KINDS, DType, convert_scalar, kind
+from stridex._dtypes import DType, kind, scalar_kind
 from stridex._errors import data_dependent_shape
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
@@ -18,7 +18,7 @@ from stridex._ops.keys import make_plan
 from stridex._ops.masks import padded_rows
 from stridex._ops.resolve import is_traced, lone_mask, resolve
 from stridex._ops.selects import try_select_axis, try_select_mask, write_traced_mask
-from stridex._ops.transfer import Data, as_data, host_buffer, hosted, warn_if_lossy
+from stridex._ops.transfer import Data, as_data, host_buffer, hosted, scalar_as_data, warn_if_lossy
 from stridex._runtime.launch import Operand, Site, locate, run_in_place
 from stridex._runtime.placement import backend_of
 from stridex._runtime.storage import View
@@ -41,10 +41,10 @@ def check_writeable(view: View) -> None:
 
 def as_value(value: Any, dtype: DType) -> Data:
     """`value` on its way into an array of `dtype`."""
-    if type(value) in SCALAR_KINDS:
-        return convert_scalar(value, dtype)
+    if scalar_kind(value):
+        return scalar_as_data(value, dtype)
     if isinstance(value, (np.integer, np.floating)) and dtype.kind in "iu":
-        return convert_scalar(value.item(), dtype)  # so that one that does not fit is refused, and does not wrap
+        return scalar_as_data(value.item(), dtype)  # so that one that does not fit is refused, and does not wrap
     data = as_data(value, dtype)
     warn_if_lossy(data.dtype, dtype)
     return data
@@ -104,8 +104,8 @@ def accumulate(view: View, plan: Plan, value: Any, combine: Combine) -> None:
     target = kind(view.dtype)
     if (target, combine) in (("b", "subtract"), ("c", "min"), ("c", "max")):
         raise TypeError(f"cannot {combine} in place in an array of {view.dtype}")
-    data = value if type(value) in SCALAR_KINDS else as_data(value)
-    source = SCALAR_KINDS.get(type(data)) or kind(data.dtype)
+    data = value if scalar_kind(value) else as_data(value)
+    source = scalar_kind(data) or kind(data.dtype)
     if source not in {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}[target]:
         raise TypeError(f"cannot {combine} values of another kind into {view.dtype}; convert them first")
     mask = lone_mask(plan)

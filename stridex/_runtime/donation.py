@@ -14,9 +14,14 @@ _config: Any = jax.config  # its options are typed only in later versions of JAX
 
 
 def jit_is_disabled() -> bool:
-    """Then nothing is donated, and a function that does nothing hands back its operand's own buffer."""
+    """Then a function that does nothing hands back its operand's own buffer."""
     disabled: bool = _config.jax_disable_jit
     return disabled
+
+
+def may_donate() -> bool:
+    """JAX's checks for NaN and infinity raise after a call, when a donated buffer is already gone."""
+    return not (_config.jax_disable_jit or _config.jax_debug_nans or _config.jax_debug_infs)
 
 
 def make_private(storage: Storage) -> None:

@@ -1,5 +1,6 @@
 """Compiled kernels: one jitted closure for each signature, in a bounded cache."""
 
+import contextlib
 import math
 import os
 import warnings
@@ -11,7 +12,7 @@ import jax
 import numpy as np
 from jax import lax
 
-from stridex._dtypes import ALL, NARROWED, DType
+from stridex._dtypes import ALL, NARROWED, DType, int64, uint32
 from stridex._errors import PrecisionWarning
 from stridex._layout import Shape, check_rank
 from stridex._lowering import emit
@@ -35,10 +36,12 @@ class Signature(NamedTuple):
     options: Options
     specs: tuple["Spec | None", ...]
     writes: bool  # the first operand is passed unread, as (address, buffer), and the result replaces it
+    donates: bool
     x64: bool
     tracing: bool
     device: Placement  # where the results must go
     option_types: tuple[type, ...]  # because 1 == True == 1.0
+    platform: str | None  # the one that is forced, if any
 
 
 class Kernel:
@@ -49,10 +52,12 @@ class Kernel:
 
     def __init__(self, signature: Signature) -> None:
         specs = list(_walk(signature.specs))
-        self.writes = signature.writes
+        self.writes, self.donates = signature.writes, signature.donates
         self.readers = readers = [spec[0] for spec in specs if spec[0] is not None]
         placements = [spec[3] for spec in specs]
-        dtypes = [spec[2] for spec in specs] + [v for _, v in signature.options if isinstance(v, np.dtype)]
+        given, wanted = [spec[2] for spec in specs], [v for _, v in signature.options if isinstance(v, np.dtype)]
+        dtypes = given + wanted
+        self.narrowed = _narrowed_result(given, wanted) if signature.tracing and not signature.x64 else None
         self.integer_dtype = np.result_type(np.int32, *{reader.index_dtype for reader in readers})
         wide = any(dtype in NARROWED for dtype in (*dtypes, self.integer_dtype))
         self.widens = wide and not signature.x64 and not signature.tracing  # x64 must be on around the call
@@ -68,7 +73,7 @@ class Kernel:
         options: dict[str, Any] = {"keep_unused": self.writes or self.placed}
         if results is not None and not is_abstract(results) and not signature.tracing:
             options["out_shardings"] = results
-        if signature.writes and not signature.tracing:
+        if signature.donates:
             options["donate_argnums"] = 0
         limit = _MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
         self.call = jax.jit(_make_body(signature, limit), inline=True, **options)
@@ -102,6 +107,24 @@ def warn_narrowed(dtype: DType) -> None:
     )
 
 
+def _narrowed_result(given: list[DType], wanted: list[DType]) -> DType | None:
+    """A 64-bit dtype that a kernel is to compute in, if narrowing it loses more than narrowing the operands does."""
+    if int64 in wanted and uint32 in given:
+        return int64
+    return None if any(dtype in NARROWED for dtype in given) else next((d for d in wanted if d in NARROWED), None)
+
+
+@contextlib.contextmanager
+def _own_rules() -> Iterator[None]:
+    """Promotion is settled before a kernel runs, so JAX's strict modes have nothing to catch in one.
+
+    Accelerators multiply float32 with fewer bits unless told not to; a precision that the user has set stands.
+    """
+    precision = jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"), precision:
+        yield
+
+
 def _walk(specs: Sequence["Spec | None"]) -> Iterator[Spec]:
     for spec in specs:
         if spec is not None:
@@ -117,6 +140,7 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
         options = {name: NARROWED.get(v, v) if isinstance(v, np.dtype) else v for name, v in options.items()}
     count = sum(spec[0].width for spec in _walk(specs) if spec[0] is not None)
 
+    @_own_rules()
     def body(*arguments: jax.Array) -> Any:
         buffers = iter(arguments)
         packed = arguments[-1] if count else None

@@ -15,7 +15,8 @@ from stridex._indexing.selection import Pattern, Picker, Pin
 from stridex._layout import Layout
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.recipe import Recipe, lower_pattern
-from stridex._runtime.donation import exhaust, jit_is_disabled, make_private
+from stridex._lowering.strategy import forced
+from stridex._runtime.donation import exhaust, jit_is_disabled, make_private, may_donate
 from stridex._runtime.kernels import Kernel, Options, kernel_for, warn_narrowed
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import Storage, View, with_locks
@@ -81,7 +82,8 @@ def run(
     integers: list[int] = []
     specs = tuple([_describe(operand, arguments, integers) for operand in operands])
     types = tuple([type(value) for _, value in options])
-    kernel = kernel_for(function, options, specs, False, _x64.value, trace is not None, device, types)
+    tracing = trace is not None
+    kernel = kernel_for(function, options, specs, False, False, _x64.value, tracing, device, types, forced.platform)
     return launch(kernel, arguments, integers, trace)
 
 
@@ -98,7 +100,9 @@ def run_in_place(
         # A donated buffer cannot be passed again, and reading first is what makes overlap safe.
         target = target._replace(indices=tuple(_apart(index, storage) for index in target.indices))
         return run_in_place(function, target, [_apart(operand, storage) for operand in operands], options)
-    kernel = kernel_for(function, options, specs, True, _x64.value, trace is not None, None, ())
+    tracing = trace is not None
+    donates = not tracing and may_donate()
+    kernel = kernel_for(function, options, specs, True, donates, _x64.value, tracing, None, (), forced.platform)
     launch(kernel, arguments, integers, trace)
 
 
@@ -109,6 +113,8 @@ def launch(kernel: Kernel, arguments: list[Any], integers: list[int], trace: Tra
     storages = [argument for argument in arguments if type(argument) is Storage]
     if integers:
         arguments.append(np.array(integers if len(integers) > 1 else integers[0], kernel.integer_dtype))
+    if trace is not None and not _x64.value:
+        _warn_of_narrowing(kernel, arguments)
     action = _write if kernel.writes else _read
     if kernel.widens:
         action = partial(_widened, action)
@@ -150,12 +156,24 @@ def _widened(action: Callable[..., Any], *arguments: Any) -> Any:
         return action(*arguments)
 
 
+def _warn_of_narrowing(kernel: Kernel, arguments: list[Any]) -> None:
+    """As in JAX, 64-bit data from the host is narrowed without a word, but not integers that would wrap."""
+    if kernel.narrowed is not None:
+        return warn_narrowed(kernel.narrowed)
+    for argument in arguments:
+        data = argument.buffer if type(argument) is Storage else argument
+        if data.dtype in NARROWED and (type(data) is not np.ndarray or _would_wrap(data)):
+            return warn_narrowed(data.dtype)
+
+
+def _would_wrap(host: NDArray[Any]) -> bool:
+    return host.dtype.kind in "iu" and not np.array_equal(host.astype(NARROWED[host.dtype]), host)
+
+
 def _buffers(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> list[Any]:
     for storage in storages:
         if trace is not None or storage.traced:
             storage.begin_read(trace)
-            if storage.dtype in NARROWED and not _x64.value and type(storage.buffer) is not np.ndarray:
-                warn_narrowed(storage.dtype)
     if kernel.mesh is None:
         return [a.buffer if type(a) is Storage else a for a in arguments]
     return [a.buffer_on(kernel.mesh) if type(a) is Storage else a for a in arguments]
@@ -175,10 +193,10 @@ def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: 
 
 def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> None:
     target = storages[0]
-    target.begin_write(trace)
-    if trace is not None or jit_is_disabled():
-        target.hold(kernel.call(*_buffers(kernel, arguments, storages, trace)), shared=True)
-        return
+    if not kernel.donates:
+        target.check_write(trace)
+        return target.replace(kernel.call(*_buffers(kernel, arguments, storages, trace)), trace, shared=True)
+    target.begin_write(None)
     if target.shared:
         make_private(target)
     results = starmap(kernel.call, (_buffers(kernel, arguments, storages, None),))

@@ -35,6 +35,7 @@ class Storage:
     placement: Placement = None
     sharded = False
     scalar = False  # stands for a NumPy scalar: in-place operators rebind
+    weak = False  # stands for a Python number, which takes the dtype of the arrays that it meets
     padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
 
     def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
@@ -105,6 +106,11 @@ class Storage:
     def begin_write(self, trace: Trace) -> None:
         self.check_write(trace)
         self.version += 1
+
+    def replace(self, buffer: Any, trace: Trace, *, shared: bool) -> None:
+        """A write that donates nothing."""
+        self.begin_write(trace)
+        self.hold(buffer, shared=shared)
 
     def export(self) -> Any:
         """The buffer, for someone who will keep it."""
@@ -181,6 +187,10 @@ class View:
 
     def _is_scalar(self) -> bool:
         return self._deferred is None and self._storage.scalar and self._base is None and not self._layout[0]
+
+    @property
+    def _weak(self) -> bool:
+        return self._deferred is None and self._storage.weak and self._base is None
 
     def _is_traced(self) -> bool:
         return self._storage.traced or bool(self._pins)
