@@ -8,7 +8,8 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from stridex._array.indexers import At, Flags, Flat, StyledIndexer
+from stridex._array.at import At
+from stridex._array.indexers import Flags, Flat, StyledIndexer
 from stridex._array.numpy_methods import NumPyMethods
 from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols, namespace
@@ -146,10 +147,15 @@ class Array(Operators, Protocols, NumPyMethods):
 
     @property
     def at(self) -> At[Self]:
-        """JAX's functional updates: `x.at[key].get()`, `.set(v)`, `.add(v)`, `.multiply(v)`, `.min(v)`, `.max(v)`.
+        """JAX's functional updates: the methods of `jax.Array.at[key]`, with their keywords.
+
+        They are `get`, `set`, `add`, `subtract`, `multiply`, `divide`, `power`, `min`, `max` and `apply`. Without a
+        `mode`, an index that is out of range is treated as in `x[key]`.
 
         >>> xp.zeros(3).at[[0, 0, 2]].add(1)
         Array([2., 0., 1.], dtype=float32)
+        >>> xp.arange(3).at[[1, 7]].get(mode="fill", fill_value=-1)
+        Array([ 1, -1], dtype=int32)
         """
         return At(self)
 

@@ -1,4 +1,4 @@
-"""The helper objects behind `x.at`, `x.oindex`, `x.vindex`, `x.flat` and `x.flags`."""
+"""The helper objects behind `x.oindex`, `x.vindex`, `x.flat` and `x.flags`."""
 
 import math
 from collections.abc import Iterator
@@ -8,12 +8,10 @@ import numpy as np
 
 from stridex import _layout
 from stridex._indexing.plan import Style
-from stridex._lowering.gather import Combine
 from stridex._ops import flat, views
-from stridex._ops.keys import make_plan
 from stridex._ops.read import getitem, read
 from stridex._ops.transfer import V, materialize, peek
-from stridex._ops.write import accumulate, setitem
+from stridex._ops.write import setitem
 from stridex._runtime.storage import View
 
 
@@ -29,56 +27,6 @@ class StyledIndexer(Generic[V]):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         setitem(self._array, key, value, self._style)
-
-
-class At(Generic[V]):
-    """`x.at`: index it to name the elements of a functional update."""
-
-    def __init__(self, array: V) -> None:
-        self._array = array
-
-    def __getitem__(self, key: Any) -> "AtKey[V]":
-        return AtKey(self._array, key)
-
-
-class AtKey(Generic[V]):
-    """`x.at[key]`: each method returns a new array and leaves `x` as it was."""
-
-    def __init__(self, array: V, key: Any) -> None:
-        self._array = array
-        self._key = key
-
-    def get(self) -> V:
-        """A copy of `x[key]`."""
-        selected = getitem(self._array, self._key)
-        return selected if selected._deferred is not None or selected._base is None else materialize(selected)
-
-    def set(self, values: Any, /) -> V:
-        """`x` with `values` at the key; of repeated indices the last wins."""
-        result = materialize(self._array)
-        setitem(result, self._key, values)
-        return result
-
-    def add(self, values: Any, /) -> V:
-        """`x` with `values` added at the key, once for each repeat of an index."""
-        return self._combine(values, "add")
-
-    def multiply(self, values: Any, /) -> V:
-        """`x` multiplied by `values` at the key, once for each repeat of an index."""
-        return self._combine(values, "multiply")
-
-    def min(self, values: Any, /) -> V:
-        """`x` with the lesser of itself and `values` at the key."""
-        return self._combine(values, "min")
-
-    def max(self, values: Any, /) -> V:
-        """`x` with the greater of itself and `values` at the key."""
-        return self._combine(values, "max")
-
-    def _combine(self, values: Any, combine: Combine) -> V:
-        result = materialize(self._array)
-        accumulate(result, make_plan(result, self._key), values, combine)
-        return result
 
 
 class Flat(Generic[V]):

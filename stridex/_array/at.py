@@ -1,0 +1,199 @@
+"""`x.at[key]`: the functional updates of `jax.Array`, with its methods and keywords."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Generic, Literal, TypeAlias, TypedDict, Unpack
+
+import jax
+import numpy as np
+from jax.lax import GatherScatterMode
+from jax.sharding import PartitionSpec, Sharding
+
+from stridex._array.protocols import namespace
+from stridex._dtypes import DType, bool_, position_dtype, result_type, scalar_kind, to_inexact
+from stridex._indexing.selection import Plan
+from stridex._lowering.emit import on_auto_axes
+from stridex._lowering.gather import Combine
+from stridex._lowering.values import cast
+from stridex._math import elementwise as ufuncs
+from stridex._math.ufunc import Ufunc
+from stridex._ops.compute import check_same_kind, elementwise
+from stridex._ops.modes import Policy, out_of_range, plan_with_policy
+from stridex._ops.read import read
+from stridex._ops.transfer import V, adopt, as_data, convert, materialize, move, precision, to_jax
+from stridex._ops.write import accumulate, as_value, write
+from stridex._runtime.placement import is_abstract, replicated
+from stridex._runtime.storage import View
+
+ModeName: TypeAlias = Literal["promise_in_bounds", "clip", "drop", "fill"]
+
+# What each mode means for a read and for a write. A broken promise has the outcome that JAX documents for it.
+_POLICIES: dict[ModeName | GatherScatterMode | None, tuple[Policy, Policy]] = {
+    None: ("checked", "checked"),
+    **dict.fromkeys(("promise_in_bounds", GatherScatterMode.PROMISE_IN_BOUNDS), ("clip", "guarded")),
+    **dict.fromkeys(("clip", GatherScatterMode.CLIP), ("clip", "clip")),
+    **dict.fromkeys(("drop", "fill", GatherScatterMode.FILL_OR_DROP), ("guarded", "guarded")),
+}
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every method."""
+
+    mode: ModeName | GatherScatterMode | None  # None: as `x[key]`, which refuses a concrete index that is out of range
+    wrap_negative_indices: bool
+    indices_are_sorted: bool  # a hint, which changes nothing here
+    unique_indices: bool  # a promise, which gives `multiply`, `divide` and `power` a derivative
+    out_sharding: Sharding | PartitionSpec | None
+
+
+class At(Generic[V]):
+    """`x.at`: index it to name the elements of a functional update."""
+
+    def __init__(self, array: V) -> None:
+        self._array = array
+
+    def __getitem__(self, key: Any) -> "AtKey[V]":
+        return AtKey(self._array, key)
+
+
+class AtKey(Generic[V]):
+    """`x.at[key]`: each method returns a new array and leaves `x` as it was."""
+
+    def __init__(self, array: V, key: Any) -> None:
+        self._array = array
+        self._key = key
+
+    def get(self, *, fill_value: Any = None, strategy: str = "auto", **options: Unpack[Options]) -> V:
+        """A copy of `x[key]`. With `mode="fill"`, `fill_value` stands where an index is out of range.
+
+        JAX's `strategy` is accepted, but the choice stays with stridex.
+        """
+        x, policy = self._array, _policies(options)[0]
+        fills = policy == "guarded" and fill_value is not None
+        # Clipped when it is to be filled, since the default fill would trip `jax.debug_nans` on the way.
+        selected = read(x, self._plan(x, "clip" if fills else policy, options))
+        if fills:
+            missing = out_of_range(x, self._plan(x, policy, options))
+            selected = elementwise(type(x), ufuncs.WHERE, (missing, _as_fill(fill_value, x.dtype), selected))
+        elif selected._deferred is None and selected._base is not None:
+            selected = materialize(selected)
+        return _placed(selected, options)
+
+    def set(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` with `values` at the key; of repeated indices the last wins."""
+        return self._combine(values, "set", options)
+
+    def add(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` with `values` added at the key, once for each repeat of an index."""
+        return self._combine(values, "add", options)
+
+    def subtract(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` with `values` subtracted at the key, once for each repeat of an index."""
+        return self._combine(values, "subtract", options)
+
+    def multiply(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` multiplied by `values` at the key, once for each repeat of an index."""
+        if options.get("unique_indices") and self._array.dtype.kind not in "biu":
+            return self._scale(ufuncs.MULTIPLY, values, self._array.dtype, options)
+        return self._combine(values, "multiply", options)
+
+    mul = multiply
+
+    def divide(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` divided by `values` at the key, once for each repeat of an index. Integers become floats."""
+        return self._scale(ufuncs.DIVIDE, values, to_inexact(self._array.dtype), options)
+
+    def power(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` to the power of `values` at the key. The exponents of a repeated index multiply."""
+        return self._scale(ufuncs.POW, values, self._array.dtype, options)
+
+    def min(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` with the lesser of itself and `values` at the key."""
+        return self._combine(values, "min", options)
+
+    def max(self, values: Any, **options: Unpack[Options]) -> V:
+        """`x` with the greater of itself and `values` at the key."""
+        return self._combine(values, "max", options)
+
+    def apply(self, func: Callable[..., Any], **options: Unpack[Options]) -> V:
+        """`x` with `func` applied at the key, once for each repeat of an index.
+
+        `func` is a ufunc, or a function of one JAX scalar. As in JAX, the result has no derivative.
+        """
+        x, size = self._array, math.prod(self._array.shape)
+        numbered = namespace().arange(size, dtype=position_dtype(size)).reshape(x.shape)
+        positions = read(numbered, self._plan(numbered, _policies(options)[1], options))
+        if positions._deferred is not None:
+            mask = adopt(View, positions._deferred.where)
+            positions = elementwise(View, ufuncs.WHERE, (mask, positions._deferred.values, -1))
+        if x._storage.placement is not None and not is_abstract(x._storage.placement):
+            positions = move(positions, replicated(x._storage.placement))
+
+        def step(value: jax.Array) -> jax.Array:
+            result = func(adopt(type(x), value) if isinstance(func, np.ufunc) else value)
+            changed = to_jax(result) if isinstance(result, View) else jax.numpy.asarray(result)
+            check_same_kind("the applied function", changed.dtype, value.dtype)
+            return cast(changed, value.dtype)
+
+        def scatter(buffer: jax.Array, where: jax.Array) -> jax.Array:
+            applied = buffer.ravel().at[where].apply(step, mode="drop", wrap_negative_indices=False)
+            return applied.reshape(buffer.shape)
+
+        if not size:
+            return _placed(materialize(x), options)
+        # Not a cached kernel: that would keep `func` alive, and call it with the storage locked.
+        with precision(x.dtype, positions.dtype):
+            applied = on_auto_axes(scatter, lambda spec: spec, to_jax(x), to_jax(positions))
+        return _placed(materialize(adopt(type(x), applied)), options)
+
+    def _plan(self, view: View, policy: Policy, options: Options) -> Plan:
+        return plan_with_policy(view, self._key, policy, wrap=options.get("wrap_negative_indices", True))
+
+    def _combine(self, values: Any, combine: Combine, options: Options) -> V:
+        result = materialize(self._array)
+        plan = self._plan(result, _policies(options)[1], options)
+        (write if combine == "set" else accumulate)(result, plan, values, combine)
+        return _placed(result, options)
+
+    def _scale(self, ufunc: Ufunc, values: Any, dtype: DType, options: Options) -> V:
+        """`ufunc` of each element that the key names and the product of its `values`. The others keep their bits."""
+        x = self._array
+        factors, named = namespace().ones_like(x, dtype=dtype), namespace().zeros_like(x, dtype=bool_)
+        plan = self._plan(factors, _policies(options)[1], options)
+        if options.get("unique_indices") or all(pick.index.dtype == bool_ for pick in plan.picks):
+            values = values if scalar_kind(values) else as_data(values)
+            check_same_kind(ufunc.name, result_type(dtype, getattr(values, "dtype", values)), dtype)
+            write(factors, plan, values)  # unlike a scatter that multiplies, this has a derivative
+        else:
+            accumulate(factors, plan, values, "multiply")
+        write(named, plan, True)
+        return _placed(elementwise(type(x), ufuncs.WHERE, (named, elementwise(View, ufunc, (x, factors)), x)), options)
+
+
+def _policies(options: Options) -> tuple[Policy, Policy]:
+    """The policies for a read and for a write, once the keywords have been checked."""
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"`.at[]` got an unexpected keyword argument {name!r}")
+    mode = options.get("mode")
+    if mode not in _POLICIES:
+        raise ValueError(f"mode must be 'promise_in_bounds', 'clip', 'drop', 'fill' or None, got {mode!r}")
+    return _POLICIES[mode]
+
+
+def _as_fill(value: Any, dtype: DType) -> Any:
+    fill = as_value(value, dtype)
+    if fill.shape:
+        raise ValueError(f"fill_value must be one value, got shape {fill.shape}")
+    return convert(fill, dtype) if isinstance(fill, View) and fill.dtype != dtype else fill
+
+
+def _placed(result: V, options: Options) -> V:
+    sharding = options.get("out_sharding")
+    if sharding is None:
+        return result
+    if not isinstance(sharding, (Sharding, PartitionSpec)):
+        raise TypeError(f"out_sharding must be a Sharding or a PartitionSpec, got {sharding!r}")
+    if isinstance(sharding, Sharding) and not is_abstract(sharding):
+        return move(result, sharding)
+    with precision(result.dtype):
+        return adopt(type(result), jax.sharding.reshard(to_jax(result), sharding))
