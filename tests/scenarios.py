@@ -21,7 +21,11 @@ def seeds(quick):
 
 def draw_values(rng, shape, dtype, start=0):
     values = np.arange(start, start + math.prod(shape)).reshape(shape)
-    return values % 3 == rng.randrange(3) if dtype == np.bool_ else (values % 251).astype(dtype)
+    if dtype == np.bool_:
+        return values % 3 == rng.randrange(3)
+    if np.dtype(dtype).kind == "c":
+        return (values % 251 - 1j * (values % 7 + 1)).astype(dtype)
+    return (values % 251).astype(dtype)
 
 
 def draw_shape(rng):
@@ -175,7 +179,7 @@ class Scenario:
     def value(self, shape, *, faults=True):
         """Something to write to a selection of `shape`: a Python scalar, or an array, at times of another dtype."""
         if self.rng.random() < 0.3:
-            return self.rng.choice([77, True, 2.5])
+            return self.rng.choice([77, True, 2.5 - 4j if self.base.dtype.kind == "c" else 2.5])
         dtype = self.rng.choice([self.base.dtype] * 3 + [np.int32])
         return np.array(draw_values(self.rng, draw_value_shape(self.rng, shape, faults=faults), dtype, start=100))
 

@@ -178,7 +178,9 @@ def test_scalars_rebind_and_0d_views_do_not():
 
 def test_in_place_operators_keep_dtype_and_shape():
     twin, x = counting(3, dtype=np.int32)
-    with pytest.raises(TypeError, match="float64, which cannot be stored in place in an array of int32"):
+    with pytest.raises(
+        TypeError, match=f"{xp.asarray(0.5).dtype}, which cannot be stored in place in an array of int32"
+    ):
         x += 0.5
     with pytest.raises(ValueError, match=r"\(2, 3\)"):
         x += xp.ones((2, 3), dtype=xp.int32)

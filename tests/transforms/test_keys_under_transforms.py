@@ -23,8 +23,7 @@ class Case:
         self.key = draw_key(scenario.rng, self.twin.shape, faults=False)
         while isinstance(outcome(self.twin.__getitem__, self.key), type):
             self.key = draw_key(scenario.rng, self.twin.shape, faults=False)
-        self.read = np.array(self.twin[self.key])
-        self.value = scenario.value(self.read.shape, faults=False)
+        self.value = scenario.value(np.shape(self.twin[self.key]), faults=False)
         self.writes = self.twin.flags.writeable
 
         arrays = [e for e in self.key if isinstance(e, (np.ndarray, bool))]
@@ -35,24 +34,59 @@ class Case:
     def is_traced(self, entry):
         return type(entry) is int or (isinstance(entry, np.ndarray) and (entry.dtype != bool or self.lone_mask))
 
-    def run(self, view, indices, value):
-        """What the key reads, or for a traced mask how many of those elements equal 1; then the write."""
+    def key_with(self, indices):
         key = list(self.key)
         for place, index in zip(self.places, indices, strict=True):
             key[place] = index
-        read = view[*key]
-        read = xp.sum(read == 1, dtype=xp.int32) if self.lone_mask else read.copy()
+        return tuple(key)
+
+    def read(self, namespace, view, key):
+        """What the key reads. A selection by a traced mask cannot be returned, so it is written out to a blank."""
+        if not self.lone_mask:
+            return view[key].copy()
+        blank = namespace.zeros(view.shape, dtype=view.dtype)
+        blank[key] = view[key]
+        return blank
+
+    def run(self, view, indices, value):
+        key = self.key_with(indices)
+        read = self.read(xp, view, key)
         if self.writes:
-            view[*key] = value if isinstance(self.value, np.ndarray) else self.value
+            view[key] = value if isinstance(self.value, np.ndarray) else self.value
         return read
 
     def run_on_base(self, x, indices, value):
         return self.run(self.scenario.view(xp, x), indices, value), x
 
-    def expected(self):
+    def expected(self, before, indices, value):
+        base = before.copy()
+        twin, key = self.scenario.view(np, base), self.key_with(indices)
+        read = self.read(np, twin, key)
         if self.writes:
-            numpy_write(self.twin, self.key, self.value)
-        return np.sum(self.read == 1, dtype=np.int32) if self.lone_mask else self.read, self.scenario.base
+            numpy_write(twin, key, value)
+        return read, base
+
+    def other_lane(self):
+        """Other data, indices and values, for a key that is as valid and selects as many elements."""
+        indices = [another_index(index) for index in self.indices]
+        value = another(self.value) if isinstance(self.value, np.ndarray) else self.value
+        return another(self.scenario.base), indices, value
+
+
+def another(values):
+    return np.asarray(~values if values.dtype == bool else values + 1)
+
+
+def another_index(index):
+    if index.dtype == bool:
+        return np.roll(index, 1)
+    if index.dtype.kind == "i":
+        return np.asarray(~index)  # counts from the other end
+    return np.asarray(np.flip(index) // 2)
+
+
+def stack(*lanes):
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *lanes)
 
 
 def narrow(index):
@@ -63,10 +97,10 @@ def narrow(index):
 def test_key_under_transforms(seed):
     with jax.enable_x64(bool(seed % 2)), force(**RULES[seed % len(RULES)]):
         case = Case(seed)
-        before = case.scenario.base.copy()
+        before = case.scenario.base
         by_value, by_reference = xp.asarray(before), xp.asarray(before)
         view = case.scenario.view(xp, by_reference)
-        read, after = case.expected()
+        read, after = case.expected(before, case.indices, case.value)
 
         results = jax.jit(case.run_on_base)(by_value, case.indices, case.value)
         assert_same(results[0], read)
@@ -77,7 +111,8 @@ def test_key_under_transforms(seed):
         assert_same(by_reference, after)
 
         if seed % 5 == 0:
-            twice = jax.tree.map(lambda leaf: np.stack([leaf, leaf]), (before, case.indices))
-            results = jax.jit(jax.vmap(case.run_on_base, (0, 0, None)))(xp.asarray(twice[0]), twice[1], case.value)
-            assert_same(results[0], np.stack([read, read]))
-            assert_same(results[1], np.stack([after, after]))
+            lanes = (before, case.indices, case.value), case.other_lane()
+            x, indices, value = stack(*lanes)
+            results = jax.jit(jax.vmap(case.run_on_base))(xp.asarray(x), indices, value)
+            for result, expected in zip(results, stack(*(case.expected(*lane) for lane in lanes)), strict=True):
+                assert_same(result, expected)
