@@ -10,14 +10,14 @@ from jax.lax import GatherScatterMode
 from jax.sharding import PartitionSpec, Sharding
 
 from stridex._array.protocols import namespace
-from stridex._dtypes import DType, bool_, position_dtype, result_type, scalar_kind, to_inexact
+from stridex._dtypes import DType, bool_, check_cast, position_dtype, result_type, scalar_kind, to_inexact
 from stridex._indexing.selection import Plan
 from stridex._lowering.emit import on_auto_axes
 from stridex._lowering.gather import Combine
 from stridex._lowering.values import cast
 from stridex._math import elementwise as ufuncs
 from stridex._math.ufunc import Ufunc
-from stridex._ops.compute import check_same_kind, elementwise
+from stridex._ops.compute import elementwise
 from stridex._ops.modes import Policy, out_of_range, plan_with_policy
 from stridex._ops.read import read
 from stridex._ops.transfer import V, adopt, as_data, convert, materialize, move, precision, to_jax
@@ -129,10 +129,10 @@ class AtKey(Generic[V]):
         if x._storage.placement is not None and not is_abstract(x._storage.placement):
             positions = move(positions, replicated(x._storage.placement))
 
-        def step(value: jax.Array) -> jax.Array:
+        def step(value: Any) -> jax.Array:
             result = func(adopt(type(x), value) if isinstance(func, np.ufunc) else value)
             changed = to_jax(result) if isinstance(result, View) else jax.numpy.asarray(result)
-            check_same_kind("the applied function", changed.dtype, value.dtype)
+            check_cast(changed.dtype, value.dtype, "same_kind")
             return cast(changed, value.dtype)
 
         def scatter(buffer: jax.Array, where: jax.Array) -> jax.Array:
@@ -162,7 +162,7 @@ class AtKey(Generic[V]):
         plan = self._plan(factors, _policies(options)[1], options)
         if options.get("unique_indices") or all(pick.index.dtype == bool_ for pick in plan.picks):
             values = values if scalar_kind(values) else as_data(values)
-            check_same_kind(ufunc.name, result_type(dtype, getattr(values, "dtype", values)), dtype)
+            check_cast(result_type(dtype, values), dtype, "same_kind")
             write(factors, plan, values)  # unlike a scatter that multiplies, this has a derivative
         else:
             accumulate(factors, plan, values, "multiply")
