@@ -7,9 +7,10 @@ import jax.numpy as jnp
 
 from stridex import _namespace as xp
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call_many
-from stridex._dtypes import DType, DTypeLike, convert_scalar, to_inexact
+from stridex._call import as_array, call_many, precision
+from stridex._dtypes import DType, DTypeLike, convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
 from stridex._layout import Axes, normalize_axes
+from stridex._math import differences
 
 
 def along(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
@@ -47,8 +48,12 @@ def gradient(x: ArrayLike, /, *spacings: Any, axis: Axes = None, edge_order: int
     x = as_array(x)
     axes = normalize_axes(axis, x.ndim)
     dtype = to_inexact(x.dtype)
-    real = jnp.finfo(dtype).dtype
-    steps = [convert_scalar(s, real) if isinstance(s, int | float) else as_array(s) for s in spacings or (1,)]
+    working = result_type(dtype, float32)
+    with precision(dtype):
+        steps = [
+            convert_scalar(step, jnp.finfo(working).dtype) if scalar_kind(step) in ("b", "i", "f") else as_array(step)
+            for step in spacings or (1,)
+        ]
     if len(steps) == 1 and steps[0].ndim == 0:
         steps *= len(axes)
     if len(steps) != len(axes):
@@ -68,18 +73,18 @@ def gradient(x: ArrayLike, /, *spacings: Any, axis: Axes = None, edge_order: int
 def _gradients(
     x: jax.Array, *steps: jax.Array, axes: tuple[int, ...], edge_order: int, dtype: DType
 ) -> list[jax.Array]:
-    results = []
+    working, results = result_type(dtype, float32), []
     for step, axis in zip(steps, axes, strict=True):
-        values = jnp.moveaxis(x.astype(dtype), axis, -1)
-        step = step if jnp.issubdtype(step.dtype, jnp.inexact) else step.astype(dtype)
-        widths = jnp.diff(step) if step.ndim else jnp.full(values.shape[-1] - 1, step)
-        slopes = jnp.diff(values) / widths
+        values, measure = jnp.moveaxis(x, axis, -1), result_type(working, step.dtype)
+        measure = measure if kind(step.dtype) == "c" else jnp.finfo(measure).dtype
+        widths = differences.steps(step, measure) if step.ndim else jnp.full(values.shape[-1] - 1, step.astype(measure))
+        slopes = differences.steps(values, working) / widths
         # The parabola through three neighbours has this half second derivative.
         bend = jnp.diff(slopes) / (widths[:-1] + widths[1:])
         if step.ndim:
             inner = slopes[..., :-1] + bend * widths[:-1]
         else:
-            inner = (values[..., 2:] - values[..., :-2]) / (2 * step)
+            inner = differences.gap(values[..., 2:], values[..., :-2], working) / (2 * widths[0])
         first, last = slopes[..., :1], slopes[..., -1:]
         if edge_order == 2:
             first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]

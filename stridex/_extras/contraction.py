@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call
-from stridex._dtypes import DType, result_type
+from stridex._dtypes import DType, float32, kind, result_type
 from stridex._extras.host import frozen
 
 _LABELS = ascii_uppercase + ascii_lowercase
@@ -41,7 +41,9 @@ def einsum(*operands: Any, optimize: Any = False) -> Array:
 
 def _einsum(*arrays: jax.Array, subscripts: str, path: Any, dtype: DType) -> jax.Array:
     path = list(path) if isinstance(path, tuple) else path
-    return jnp.einsum(subscripts, *(array.astype(dtype) for array in arrays), optimize=path, precision="highest")
+    accumulator = result_type(dtype, float32) if kind(dtype) == "f" else dtype
+    operands = [array.astype(dtype) for array in arrays]
+    return jnp.einsum(subscripts, *operands, optimize=path, preferred_element_type=accumulator).astype(dtype)
 
 
 def _spell(operands: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from stridex._call import as_array, call, call_many, require_concrete
 from stridex._dtypes import DType, default_dtype, int64, kind, result_type
 from stridex._extras.host import peek
 from stridex._layout import Shape, normalize_shape
+from stridex._math import reductions
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
@@ -44,7 +45,8 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
 
 
 def _bincount(x: jax.Array, weights: jax.Array | None, *, length: int, dtype: DType) -> jax.Array:
-    return jnp.zeros(length, dtype).at[x.astype(int)].add(1 if weights is None else weights.astype(dtype))
+    amounts = jnp.ones(x.shape, dtype) if weights is None else weights
+    return reductions.binned_total(amounts, x.astype(int), length=length, dtype=dtype)
 
 
 def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "C") -> tuple[Array, ...]:

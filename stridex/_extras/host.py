@@ -17,6 +17,13 @@ def peek(value: object) -> np.ndarray[Any, Any] | None:
     return None if traced else np.asarray(value)
 
 
+def rank_of(value: Any) -> int:
+    """`np.ndim`, which does not read the values in a list, so they may be traced."""
+    if isinstance(value, list | tuple):
+        return 1 + rank_of(value[0]) if value else 1
+    return np.ndim(value)
+
+
 def frozen(value: Any) -> Any:
     """`value` with every array and list in it made a tuple of Python numbers, which can key a kernel."""
     if isinstance(value, Array | np.ndarray | np.generic | jax.Array):

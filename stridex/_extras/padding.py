@@ -1,24 +1,34 @@
 """Padding."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
+from stridex import _namespace as xp
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call
-from stridex._dtypes import convert_scalar
+from stridex._call import as_array, call, precision
+from stridex._dtypes import convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
 from stridex._extras.host import frozen
-from stridex._layout import normalize_axis
+from stridex._extras.quantiles import quantiles
+from stridex._layout import broadcasts_to, normalize_axis
+from stridex._lowering.values import cast
+from stridex._math import differences, reductions
+from stridex._math.arithmetic import divide, rounded
 
+Pairs = tuple[tuple[int, int], ...]  # (before, after) for each axis
+
+_STATISTICS = ("maximum", "mean", "median", "minimum")
 # The one option that each mode takes.
 _OPTIONS = {
     "constant": "constant_values",
     "linear_ramp": "end_values",
     **dict.fromkeys(("edge", "empty", "wrap")),
     **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
-    **dict.fromkeys(("maximum", "mean", "median", "minimum"), "stat_length"),
+    **dict.fromkeys(_STATISTICS, "stat_length"),
 }
 
 
@@ -35,31 +45,88 @@ def pad(x: ArrayLike, /, pad_width: Any, mode: str = "constant", **options: Any)
         raise ValueError(f"mode must be one of {sorted(_OPTIONS)}, got {mode!r}")
     if unknown := options.keys() - {_OPTIONS[mode]}:
         raise ValueError(f"mode {mode!r} does not take {sorted(unknown)}")
-    constant = options.pop("constant_values", 0) if mode == "constant" else None
-    if isinstance(constant, int | float | complex):
-        constant = convert_scalar(constant, x.dtype)
-    elif isinstance(constant, list | tuple):
-        constant = np.asarray(constant).astype(x.dtype)
-    static = tuple((name, frozen(value)) for name, value in options.items())
-    return call(_pad, x, constant, widths=_widths(pad_width, x.ndim), mode=mode, options=static)
+    widths = _pairs("pad_width", pad_width, x.ndim)
+    if mode not in ("constant", "empty") and any(any(pair) and not n for pair, n in zip(widths, x.shape, strict=True)):
+        raise ValueError(f"only the modes 'constant' and 'empty' can extend an empty axis, got shape {x.shape}")
+    if mode in _STATISTICS:
+        given = options.get("stat_length")
+        lengths = _pairs("stat_length", [(n, n) for n in x.shape] if given is None else given, x.ndim)
+        return call(_pad_with_statistic, x, widths=widths, lengths=lengths, mode=mode)
+    if mode not in ("constant", "linear_ramp"):
+        return call(_pad_from_within, x, widths=widths, mode=mode, options=tuple(options.items()))
+    given = options.get(_OPTIONS[mode], 0)
+    dtype = x.dtype if mode == "constant" else result_type(to_inexact(x.dtype), float32)
+    with precision(x.dtype):
+        values = convert_scalar(given, dtype) if scalar_kind(given) else xp.asarray(given, dtype=dtype)
+    if x.ndim and not broadcasts_to(values.shape, (x.ndim, 2)):
+        raise ValueError(f"{_OPTIONS[mode]} must broadcast to shape {(x.ndim, 2)}, got shape {values.shape}")
+    return call(_pad_with_constant if mode == "constant" else _pad_with_ramp, x, values, widths=widths)
 
 
-def _widths(pad_width: Any, ndim: int) -> Any:
-    """A (before, after) pair for each axis."""
-    if isinstance(pad_width, dict):
-        named = {normalize_axis(axis, ndim): width for axis, width in pad_width.items()}
-        pad_width = [np.broadcast_to(named.get(axis, 0), 2) for axis in range(ndim)]
-    widths = np.asarray(pad_width)
-    if widths.size and widths.dtype.kind not in "iu":
-        raise TypeError(f"pad_width must hold integers, got {pad_width}")
-    if (widths < 0).any():
-        raise ValueError(f"pad_width cannot be negative, got {pad_width}")
-    return frozen(np.broadcast_to(widths, (ndim, 2))) if ndim else ()
+def _pairs(name: str, given: Any, ndim: int) -> Pairs:
+    if isinstance(given, dict):
+        named = {normalize_axis(axis, ndim): width for axis, width in given.items()}
+        given = [np.broadcast_to(frozen(named.get(axis, 0)), 2) for axis in range(ndim)]
+    counts = np.asarray(given)
+    if counts.size and counts.dtype.kind not in "iu":
+        raise TypeError(f"{name} must hold integers, got {given}")
+    if (counts < 0).any():
+        raise ValueError(f"{name} cannot be negative, got {given}")
+    pairs: Pairs = frozen(np.broadcast_to(counts, (ndim, 2))) if ndim else ()
+    return pairs
 
 
-def _pad(x: jax.Array, constant: jax.Array | None, *, widths: Any, mode: str, options: Any) -> jax.Array:
-    if not widths:
-        return x
-    if constant is None:
-        return jnp.pad(x, widths, mode, **dict(options))
-    return jnp.pad(x, widths, constant_values=constant.astype(x.dtype))
+def _pad_from_within(x: jax.Array, *, widths: Pairs, mode: str, options: tuple[tuple[str, str], ...]) -> jax.Array:
+    return jnp.pad(x, widths, mode, **dict(options)) if x.ndim else x
+
+
+def _pad_with_constant(x: jax.Array, values: jax.Array, *, widths: Pairs) -> jax.Array:
+    return jnp.pad(x, widths, constant_values=values) if x.ndim else x
+
+
+def _extend(x: jax.Array, widths: Pairs, border: Callable[[jax.Array, int, int], jax.Array]) -> jax.Array:
+    """Join `border(x, axis, side)` on to each axis in turn, so that the corners come from earlier borders."""
+    for axis, pair in enumerate(widths):
+        parts = [x]
+        for side, width in enumerate(pair):
+            if width:
+                shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
+                parts.insert(len(parts) * side, jnp.broadcast_to(cast(border(x, axis, side), x.dtype), shape))
+        x = jnp.concatenate(parts, axis)
+    return x
+
+
+def _end(x: jax.Array, axis: int, side: int, length: int) -> jax.Array:
+    start = max(x.shape[axis] - length, 0) * side
+    return lax.slice_in_dim(x, start, min(start + length, x.shape[axis]), axis=axis)
+
+
+def _pad_with_ramp(x: jax.Array, ends: jax.Array, *, widths: Pairs) -> jax.Array:
+    def ramp(x: jax.Array, axis: int, side: int) -> jax.Array:
+        end, width = jnp.broadcast_to(ends, (x.ndim, 2))[axis, side], widths[axis][side]
+        index = jnp.arange(width).astype(end.dtype).reshape(-1, *(1,) * (x.ndim - axis - 1))
+        rise, count = _end(x, axis, side, 1).astype(end.dtype) - end, jnp.asarray(width, end.dtype)
+        # Integers are rounded down, so in 32 bits a whole number must come out whole; in 64, follow NumPy's roundings.
+        exact = kind(x.dtype) in "iu" and end.dtype == float32
+        line = end + (divide(index * rise, count) if exact else rounded(index * divide(rise, count)))
+        line = jnp.floor(line) if kind(x.dtype) in "iu" else line
+        return jnp.flip(line, axis) if side else line
+
+    return _extend(x, widths, ramp)
+
+
+def _pad_with_statistic(x: jax.Array, *, widths: Pairs, lengths: Pairs, mode: str) -> jax.Array:
+    return _extend(x, widths, lambda x, axis, side: _statistic(_end(x, axis, side, lengths[axis][side]), axis, mode))
+
+
+def _statistic(x: jax.Array, axis: int, mode: str) -> jax.Array:
+    if mode in ("maximum", "minimum"):
+        return (reductions.largest if mode == "maximum" else reductions.smallest)(x, axis=(axis,), keepdims=True)
+    if kind(x.dtype) in "iu" and x.size:
+        # Measured from an even number beside them, integers keep their digits and their halves round the same way.
+        origin = reductions.smallest(x, axis=(axis,), keepdims=True) // 2 * 2
+        offset = jnp.round(_statistic(differences.gap(x, origin, to_inexact(x.dtype)), axis, mode))
+        return origin + offset.astype(f"u{x.dtype.itemsize}").astype(x.dtype)
+    if mode == "mean":
+        return reductions.mean(x, axis=(axis,), keepdims=True, dtype=to_inexact(x.dtype))
+    return quantiles(x, jnp.asarray(0.5), axes=(axis,), method="midpoint", keepdims=True, dtype=to_inexact(x.dtype))

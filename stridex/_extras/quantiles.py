@@ -1,16 +1,19 @@
 """Medians and quantiles, by each of NumPy's methods."""
 
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, precision
-from stridex._dtypes import DType, convert_scalar, default_dtype, float64, kind, result_type, to_inexact
+from stridex._dtypes import DType, convert_scalar, default_dtype, float64, kind, result_type, scalar_kind, to_inexact
 from stridex._extras.host import peek
+from stridex._extras.weights import align_weights
 from stridex._layout import Axes, normalize_axes
-from stridex._math import ordering
+from stridex._math import ordering, reductions
+from stridex._math.arithmetic import divide, widen
 
 # Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
 _PLOTTING_POSITIONS = {
@@ -30,12 +33,12 @@ def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Arr
     >>> xp.median(xp.asarray([4, 1, 2, 9]))
     Array(3., dtype=float32)
     """
-    return _quantile(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=False)
+    return order_statistic(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=False)
 
 
 def nanmedian(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """`median` of the values that are not NaN."""
-    return _quantile(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=True)
+    return order_statistic(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=True)
 
 
 def quantile(
@@ -46,55 +49,114 @@ def quantile(
     >>> xp.quantile(xp.arange(5), [0.25, 0.875])
     Array([1. , 3.5], dtype=float32)
     """
-    return _quantile(as_array(x), q, axis, method, keepdims, skip_nan=False)
+    return order_statistic(as_array(x), q, axis, method, keepdims, skip_nan=False)
 
 
 def nanquantile(
     x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
 ) -> Array:
     """`quantile` of the values that are not NaN."""
-    return _quantile(as_array(x), q, axis, method, keepdims, skip_nan=True)
+    return order_statistic(as_array(x), q, axis, method, keepdims, skip_nan=True)
 
 
-def _quantile(x: Array, q: ArrayLike, axis: Axes, method: str, keepdims: bool, *, skip_nan: bool) -> Array:
+def order_statistic(
+    x: Array,
+    q: ArrayLike,
+    axis: Axes,
+    method: str,
+    keepdims: bool,
+    *,
+    skip_nan: bool,
+    whole: int = 1,
+    weights: ArrayLike | None = None,
+) -> Array:
+    """The values below which `q` parts in `whole` of the elements, or of their `weights`, lie."""
     if method not in _METHODS:
         raise ValueError(f"method must be one of {_METHODS}, got {method!r}")
     if kind(x.dtype) == "c":
         raise TypeError(f"quantiles and medians take real numbers, got {x.dtype}")
     dtype = to_inexact(x.dtype)
-    if type(q) in (int, float):
+    if scalar_kind(q) in ("b", "i", "f"):
         q = convert_scalar(q, float64 if dtype == float64 else default_dtype("f"))
     else:
         with precision(dtype):
             q = as_array(q)
         dtype = result_type(dtype, q.dtype)
-    if (values := peek(q)) is not None and not ((values >= 0) & (values <= 1)).all():
-        raise ValueError(f"quantiles must lie in [0, 1], got {values}")
-    axes = normalize_axes(axis, x.ndim)
+    if (values := peek(q)) is not None and not ((values >= 0) & (values <= whole)).all():
+        raise ValueError(f"quantiles must lie in [0, {whole}], got {values}")
     if method in _PICKING:
         if x.size == 0:
             raise ValueError(f"method {method!r} needs at least one element, got shape {x.shape}")
         dtype = x.dtype
-    return call(_kernel, x, q, axes=axes, method=method, keepdims=bool(keepdims), skip_nan=skip_nan, dtype=dtype)
+    if weights is not None:
+        if method != "inverted_cdf":
+            raise ValueError(f"only the method 'inverted_cdf' takes weights, got {method!r}")
+        with precision(x.dtype):
+            weights = _checked_weights(x, as_array(weights), axis)
+    options = {"method": method, "keepdims": bool(keepdims), "skip_nan": skip_nan, "whole": whole, "dtype": dtype}
+    return call(quantiles, x, q, weights, axes=normalize_axes(axis, x.ndim), **options)
 
 
-def _kernel(
-    x: jax.Array, q: jax.Array, *, axes: tuple[int, ...], method: str, keepdims: bool, skip_nan: bool, dtype: DType
+def _checked_weights(x: Array, weights: Array, axis: Axes) -> Array:
+    weights = align_weights(x, weights, axis)
+    values = peek(weights)
+    if values is not None and not (((values >= 0) & (values < math.inf)).all() and values.any(axis).all()):
+        raise ValueError("the weights of a quantile must be finite, not negative, and not all zero")
+    return weights
+
+
+def quantiles(
+    x: jax.Array,
+    q: jax.Array,
+    weights: jax.Array | None = None,
+    *,
+    axes: tuple[int, ...],
+    method: str,
+    keepdims: bool,
+    dtype: DType,
+    skip_nan: bool = False,
+    whole: int = 1,
 ) -> jax.Array:
+    """The kernel of `order_statistic`."""
     kept = tuple(length for axis, length in enumerate(x.shape) if axis not in axes)
     shape = q.shape + (tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)) if keepdims else kept)
     if x.size == 0:
         return jnp.full(shape, jnp.nan, dtype)
-    columns = jnp.moveaxis(x.astype(dtype), axes, range(len(axes))).reshape(-1, math.prod(kept))
-    ordered = ordering.sort(columns, axis=0, descending=False)  # NaN goes last
-    count = jnp.sum(~jnp.isnan(ordered), axis=0)
-    fractions = q.astype(jnp.result_type(q.dtype, jnp.float32)).reshape(-1, 1)
-    position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, jnp.maximum(count - 1, 0))
-    below, above = (jnp.take_along_axis(ordered, end(position).astype(int), axis=0) for end in (jnp.floor, jnp.ceil))
-    result = below if method in _PICKING else _between(below, above, position - jnp.floor(position))
-    if kind(dtype) == "f" and not skip_nan:
-        result = jnp.where(count < len(ordered), jnp.nan, result)
+
+    def as_columns(values: jax.Array) -> jax.Array:
+        return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axes, range(len(axes))).reshape(-1, math.prod(kept))
+
+    columns = as_columns(x.astype(dtype))
+    count = jnp.sum(~jnp.isnan(columns), axis=0)
+    fractions = widen(q.astype(q.dtype if kind(q.dtype) == "f" else float)).reshape(-1, 1)
+    fractions = fractions if whole == 1 else divide(fractions, jnp.asarray(whole, fractions.dtype))
+    last = jnp.maximum(count - 1, 0)
+    if weights is not None:
+        order = ordering.argsort(columns, axis=0, dtype=count.dtype)
+        ranked = jnp.take_along_axis(jnp.where(jnp.isnan(columns), 0, as_columns(weights)), order, axis=0)
+        place = jnp.minimum(_weighted_position(ranked, fractions[:, 0], count.dtype), last)
+        result = jnp.take_along_axis(columns, jnp.take_along_axis(order, place, axis=0), axis=0)
+    else:
+        ordered = ordering.sort(columns, axis=0, descending=False)  # NaN goes last
+        position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, last)
+        places = (jnp.minimum(end(position).astype(count.dtype), last) for end in (jnp.floor, jnp.ceil))
+        below, above = (jnp.take_along_axis(ordered, place, axis=0) for place in places)
+        result = below if method in _PICKING else _between(widen(below), widen(above), position - jnp.floor(position))
+    if kind(dtype) in "fc" and not skip_nan:
+        result = jnp.where(count < len(columns), jnp.nan, result)
     return result.astype(dtype).reshape(shape)
+
+
+def _weighted_position(weights: jax.Array, q: jax.Array, dtype: DType) -> jax.Array:
+    """For each `q` and each column, the first row that has any weight and by which that share of it is reached."""
+    working = result_type(q.dtype, weights.dtype)
+    weights = jax.lax.stop_gradient(weights)
+    sums = reductions.running(weights, axis=0, dtype=working, multiply=False, include_initial=False)
+    # Partial sums are rounded each in its own way, which must not hand a share to a row without weight.
+    sums = jax.lax.cummax(jnp.where(weights > 0, sums, -1), 0)
+    shares = divide(sums, sums[-1]).astype(q.dtype)
+    search = partial(ordering.searchsorted, side="left", common=q.dtype, dtype=dtype)
+    return jax.vmap(search, (1, None), 1)(shares, q)
 
 
 def _position(method: str, q: jax.Array, n: jax.Array) -> jax.Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from stridex import _namespace as xp
 from stridex._array import Array
+from stridex._call import as_array, precision
 from stridex._dtypes import DType, bfloat16, float16, float32, kind
 
 # What NumPy's wrappers pass for an argument that the caller left out.
@@ -36,6 +37,20 @@ def check_cast(source: DType, target: DType, casting: Any) -> None:
         source, target = (float32 if dtype in (bfloat16, float16) else dtype for dtype in (source, target))
     if not np.can_cast(source, target, casting):
         raise TypeError(f"cannot cast from {source} to {target} according to the rule {casting!r}")
+
+
+def as_arrays(*values: Any) -> list[Array]:
+    """Each value as an array. Beside one of 64 bits, Python's numbers keep their digits whatever the defaults are."""
+    with precision(*(value.dtype for value in values if isinstance(value, Array))):
+        return [as_array(value) for value in values]
+
+
+def as_mask(where: Any) -> Array | None:
+    """The argument `where`; None if it is the default."""
+    mask = None if where is True else as_array(where)
+    if mask is not None and kind(mask.dtype) != "b":
+        raise TypeError(f"where must be boolean, got {mask.dtype}")
+    return mask
 
 
 def cast(x: Array, dtype: DType) -> Array:

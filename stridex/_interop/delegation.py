@@ -8,25 +8,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from stridex._array import Array
-from stridex._call import as_array, call_many, from_jax, precision, require_concrete
-from stridex._dtypes import (
-    NARROWED,
-    DType,
-    as_dtype,
-    convert_scalar,
-    default_dtype,
-    kind,
-    result_type,
-    scalar_kind,
-    to_inexact,
-)
+from stridex._call import call_many
+from stridex._dtypes import DType, as_dtype, complex64, default_dtype, kind, result_type
 from stridex._extras.host import frozen
-from stridex._interop.arguments import NO_VALUE, refusal, store
+from stridex._interop.arguments import NO_VALUE, as_arrays, refusal, store
 from stridex._interop.routes import ROUTES, Route
-
-_WIDENED = {narrow: wide for wide, narrow in NARROWED.items()}
-_NEVER_CAST = ("where", "fweights")
+from stridex._lowering.values import cast
+from stridex._math.arithmetic import widen
 
 
 def delegate(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -39,11 +27,10 @@ def delegate(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if not _is_default(value, signature.parameters[parameter].default)
     }
     out = given.pop("out", None)
-    given.pop("overwrite_input", None)  # a permission, which need not be used
     function = _namesake(func)
     # Required parameters come in the same order in both libraries, though not always under the same names.
     required = tuple(p.name for p in signature.parameters.values() if p.default is p.empty)
-    for parameter in given.keys() - {*required, *_signature(function).parameters}:
+    for parameter in given.keys() - {"dtype", *required, *_signature(function).parameters}:
         raise refusal(f"{name} with {parameter}={given[parameter]!r}")
     if route.check is not None:
         route.check(**given)
@@ -52,76 +39,61 @@ def delegate(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 def run(function: Callable[..., Any], route: Route, given: dict[str, Any], positional: tuple[str, ...]) -> Any:
     """Call a `jax.numpy` function with the arguments `given`, passing those named in `positional` by position."""
-    # Beside a 64-bit array, a list of Python numbers keeps its digits whatever the default dtype is.
-    with precision(*(value.dtype for value in given.values() if isinstance(value, Array))):
-        operands = _operands(route, given)
-    options = {name: _static(name, value) for name, value in given.items() if name not in operands}
-    leaves, structure = jax.tree.flatten(operands, is_leaf=lambda node: not isinstance(node, dict | list))
-    strong = [leaf.dtype for leaf in leaves if isinstance(leaf, Array)]
-    weak = tuple(not isinstance(leaf, Array) for leaf in leaves)
-    wide = any(dtype in NARROWED for dtype in strong)
-    plan = {
-        "function": function,
-        "structure": structure,
-        "weak": weak,
-        "positional": positional,
-        "options": (*route.fixed, *options.items()),
-        "inexact": to_inexact(result_type(*strong)) if route.inexact else None,
-        "index_dtype": default_dtype("i") if route.indices else None,
+    present = {name: value for name, value in given.items() if value is not None}
+    requested = present.pop("dtype", None)
+    operands = {
+        name: list(value) if name in route.lists else value
+        for name, value in present.items()
+        if name in (*route.arrays, *route.lists, *route.reals, *route.counts)
     }
-    leaves = [_host_scalar(leaf, wide) if is_weak else leaf for leaf, is_weak in zip(leaves, weak, strict=True)]
-    if not route.eager:
-        return route.pack(call_many(_kernel, *leaves, **plan))
-    arrays = [as_array(leaf) for leaf in leaves]
-    require_concrete(function.__name__, *arrays)
-    with precision(*strong):
-        return route.pack(tuple(map(from_jax, _kernel(*(array.to_jax() for array in arrays), **plan))))
+    names = tuple((name, len(value) if name in route.lists else None) for name, value in operands.items())
+    flat = [(name, item) for name, count in names for item in ([operands[name]] if count is None else operands[name])]
+    arrays = as_arrays(*(item for _, item in flat))
+    promoted = [array.dtype for (name, _), array in zip(flat, arrays, strict=True) if name not in route.counts]
+    dtype = as_dtype(requested) if requested is not None else _common_dtype(route, promoted)
+    options = tuple((name, frozen(value)) for name, value in given.items() if name not in (*operands, "dtype"))
+    plan = {"function": function, "route": route, "names": names, "positional": positional, "options": options}
+    return route.pack(call_many(_kernel, *arrays, **plan, dtype=dtype, index_dtype=default_dtype("i")))
 
 
-def _kernel(*leaves: jax.Array, **plan: Any) -> list[jax.Array]:
-    """Put the arguments back together, call the function, and flatten what it returns."""
-    # `full_like` of a Python number is weakly typed, so the operand promotes as that number would have.
-    values = [
-        jax.lax.full_like(leaf.dtype.type(0).item(), leaf) if weak else leaf
-        for leaf, weak in zip(leaves, plan["weak"], strict=True)
-    ]
-    arguments = jax.tree.unflatten(plan["structure"], values)
-    if (inexact := plan["inexact"]) is not None:
-        for name in arguments.keys() - _NEVER_CAST:
-            arguments[name] = jax.tree.map(lambda x: _make_inexact(x, inexact), arguments[name])
-    arguments.update(plan["options"])
-    result = plan["function"](*[arguments.pop(name) for name in plan["positional"]], **arguments)
-    results = [jnp.asarray(leaf) for leaf in jax.tree.leaves(result)]
-    index_dtype = plan["index_dtype"]
-    return [x.astype(index_dtype if index_dtype is not None and kind(x.dtype) in "iu" else x.dtype) for x in results]
+def _common_dtype(route: Route, dtypes: list[DType]) -> DType:
+    if route.double:
+        return result_type(*dtypes, default_dtype("f"))
+    return result_type(*dtypes, 0.0) if route.inexact else result_type(*dtypes)
 
 
-def _make_inexact(x: jax.Array, dtype: DType) -> jax.Array:
-    return x if kind(x.dtype) in "fc" else x.astype(jnp.finfo(dtype).dtype)
+def _kernel(
+    *values: jax.Array,
+    function: Callable[..., Any],
+    route: Route,
+    names: tuple[tuple[str, int | None], ...],
+    positional: tuple[str, ...],
+    options: tuple[tuple[str, Any], ...],
+    dtype: DType,
+    index_dtype: DType,
+) -> list[jax.Array]:
+    """Give `function` operands of one dtype, so that JAX has nothing to promote, and flatten what it returns."""
+    remaining = iter(values)
 
+    def operand(name: str) -> jax.Array:
+        value = next(remaining)
+        if name in route.counts:
+            return value
+        value = cast(value, jnp.finfo(dtype).dtype if name in route.reals else dtype)
+        return widen(value) if route.inexact or route.double else value
 
-def _operands(route: Route, given: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that reach the kernel at run time: arrays, lists of them, and Python scalars that stay weak."""
-    operands: dict[str, Any] = {}
-    for name, value in given.items():
-        if value is None:
-            continue
-        if name in route.lists and isinstance(value, list | tuple):
-            operands[name] = [as_array(item) for item in value]
-        elif name in route.weak and scalar_kind(value) is not None:
-            operands[name] = value
-        elif name in route.arrays or name in route.lists or name in route.weak:
-            operands[name] = as_array(value)
-    return operands
+    def finish(result: jax.Array) -> jax.Array:
+        if kind(result.dtype) in "iu" and route.indices:
+            return result.astype(index_dtype)
+        if kind(result.dtype) not in "fc" or kind(dtype) not in "fc":
+            return result
+        return result.astype(jnp.finfo(dtype).dtype if kind(result.dtype) == "f" else result_type(dtype, complex64))
 
-
-def _static(name: str, value: Any) -> Any:
-    return as_dtype(value) if name == "dtype" and value is not None else frozen(value)
-
-
-def _host_scalar(value: Any, wide: bool) -> Any:
-    dtype = result_type(value)
-    return convert_scalar(value, _WIDENED.get(dtype, dtype) if wide else dtype)
+    arguments: dict[str, Any] = dict(options)
+    for name, count in names:
+        arguments[name] = operand(name) if count is None else [operand(name) for _ in range(count)]
+    results = function(*[arguments.pop(name) for name in positional], **arguments)
+    return [finish(jnp.asarray(result)) for result in jax.tree.leaves(results)]
 
 
 def _is_default(value: Any, default: Any) -> bool:

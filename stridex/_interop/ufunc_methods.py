@@ -13,12 +13,25 @@ import numpy as np
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call, elementwise
-from stridex._dtypes import DType, as_dtype, bool_, convert_scalar, kind, result_type, scalar_kind, to_inexact
+from stridex._dtypes import (
+    DType,
+    as_dtype,
+    bool_,
+    convert_scalar,
+    kind,
+    position_dtype,
+    result_type,
+    scalar_kind,
+    to_inexact,
+)
 from stridex._extensions.accumulate import update_at
-from stridex._interop.arguments import cast, store, to_host
+from stridex._interop.arguments import as_mask, cast, store, to_host
 from stridex._interop.ufunc_table import ELEMENTWISE
 from stridex._layout import normalize_axes, normalize_axis
 from stridex._lowering.gather import Combine
+from stridex._lowering.values import cast as cast_value
+from stridex._math import reductions
+from stridex._math.arithmetic import widen
 from stridex._math.ufunc import Ufunc
 from stridex._namespace.operands import accumulator_dtype
 
@@ -36,6 +49,7 @@ _SCATTERS: dict[np.ufunc, Combine] = {
     np.minimum: "min",
     np.maximum: "max",
 }
+_ARITHMETIC = (np.add, np.subtract, np.multiply, np.divide)  # NumPy reduces half precision by these in float32
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 _UNSET: Any = object()
 
@@ -84,13 +98,24 @@ def reduce(
     if start is None and (where is not True or any(x.shape[each] == 0 for each in axes)):
         raise ValueError(f"{ufunc.__name__} has no identity, so `where` or an empty axis needs `initial`")
     start = convert_scalar(start, dtype) if scalar_kind(start) else start
-    mask = None if where is True else xp.broadcast_to(as_array(where), x.shape)
-    result = call(_reduce, x, start, mask, ufunc=ELEMENTWISE[ufunc], axes=axes, dtype=dtype)
+    mask = None if (mask := as_mask(where)) is None else xp.broadcast_to(mask, x.shape)
+    result = call(_reduce, x, start, mask, ufunc=ufunc, axes=axes, dtype=dtype)
     return store(xp.expand_dims(result, axis=axes) if keepdims else result, out, "unsafe")
 
 
+def _to_fold(x: jax.Array, ufunc: np.ufunc, dtype: DType) -> jax.Array:
+    """`x` in the dtype that a reduction to `dtype` keeps its running result in."""
+    return widen(cast_value(x, dtype)) if ufunc in _ARITHMETIC else cast_value(x, dtype)
+
+
 def _reduce(
-    x: jax.Array, start: jax.Array | None, mask: jax.Array | None, *, ufunc: Ufunc, axes: tuple[int, ...], dtype: DType
+    x: jax.Array,
+    start: jax.Array | None,
+    mask: jax.Array | None,
+    *,
+    ufunc: np.ufunc,
+    axes: tuple[int, ...],
+    dtype: DType,
 ) -> jax.Array:
     kept = tuple(length for axis, length in enumerate(x.shape) if axis not in axes)
 
@@ -98,12 +123,16 @@ def _reduce(
         return jnp.moveaxis(values, axes, range(len(axes))).reshape(math.prod(x.shape[a] for a in axes), *kept)
 
     def step(total: jax.Array, row: tuple[jax.Array, jax.Array | None]) -> tuple[jax.Array, None]:
-        combined = ufunc.kernel(total, row[0]).astype(dtype)
-        return combined if row[1] is None else jnp.where(row[1], combined, total), None
+        value, counts = row
+        if counts is None:
+            return ELEMENTWISE[ufunc].kernel(total, value).astype(total.dtype), None
+        # A step that is dropped gets harmless operands, or its NaN would reach the gradient.
+        combined = ELEMENTWISE[ufunc].kernel(*(jnp.where(counts, v, jnp.ones_like(v)) for v in (total, value)))
+        return jnp.where(counts, combined.astype(total.dtype), total), None
 
-    values = rows(x.astype(dtype))
-    first, rest = (values[0], values[1:]) if start is None else (jnp.full(kept, start.astype(dtype)), values)
-    return jax.lax.scan(step, first, (rest, None if mask is None else rows(mask)))[0]
+    values = rows(_to_fold(x, ufunc, dtype))
+    first, rest = (values[0], values[1:]) if start is None else (jnp.full(kept, _to_fold(start, ufunc, dtype)), values)
+    return jax.lax.scan(step, first, (rest, None if mask is None else rows(mask)))[0].astype(dtype)
 
 
 def _one_axis(name: str, x: Array, axis: Any) -> int:
@@ -129,7 +158,7 @@ def _accumulate(x: jax.Array, restarts: jax.Array, *, ufunc: Ufunc, axis: int, d
         total = jnp.where(row[1], row[0], ufunc.kernel(total, row[0]).astype(dtype))
         return total, total
 
-    values = jnp.moveaxis(x.astype(dtype), axis, 0)
+    values = jnp.moveaxis(cast_value(x, dtype), axis, 0)
     return jnp.moveaxis(jax.lax.scan(step, jnp.ones(values.shape[1:], dtype), (values, restarts))[1], 0, axis)
 
 
@@ -141,22 +170,35 @@ def reduceat(ufunc: np.ufunc, x: Array, indices: Any, *, out: Any, axis: Any = 0
         raise TypeError(f"reduceat takes a vector of integers, got {starts.dtype} of shape {starts.shape}")
     if starts.size and not 0 <= int(starts.min()) <= int(starts.max()) < length:
         raise IndexError(f"reduceat's indices must lie in [0, {length}), got {starts.min()} to {starts.max()}")
-    # Lay the segments end to end, accumulate with a restart at each, and keep their last elements.
     starts = starts.astype(np.intp)
     lengths = np.maximum(np.diff(starts, append=length), 1)
+    # Lay the segments end to end, and say for each element which one it belongs to.
+    owners = np.repeat(np.arange(len(starts), dtype=position_dtype(len(starts))), lengths)
     ends = np.cumsum(lengths)
-    within = np.arange(lengths.sum()) - np.repeat(ends - lengths, lengths)
-    segments = xp.take(x, np.repeat(starts, lengths) + within, axis=axis)
-    running = call(_accumulate, segments, within == 0, ufunc=ELEMENTWISE[ufunc], axis=axis, dtype=dtype)
-    return store(xp.take(running, ends - 1, axis=axis), out, "unsafe")
+    segments = xp.take(x, np.arange(len(owners)) + (starts + lengths - ends)[owners], axis=axis)
+    lasts = (ends - 1).astype(position_dtype(len(owners)))
+    return store(call(_reduce_segments, segments, owners, lasts, ufunc=ufunc, axis=axis, dtype=dtype), out, "unsafe")
+
+
+def _reduce_segments(
+    x: jax.Array, owners: jax.Array, lasts: jax.Array, *, ufunc: np.ufunc, axis: int, dtype: DType
+) -> jax.Array:
+    rows = jnp.moveaxis(_to_fold(x, ufunc, dtype), axis, 0)
+    if ufunc is np.add and dtype != bool_:
+        results = reductions.binned_total(rows, owners, length=len(lasts), dtype=rows.dtype)
+    else:
+        restarts = jnp.diff(owners, prepend=-1) != 0
+        results = _accumulate(rows, restarts, ufunc=ELEMENTWISE[ufunc], axis=0, dtype=rows.dtype)[lasts]
+    return jnp.moveaxis(results, 0, axis).astype(dtype)
 
 
 def at(ufunc: np.ufunc, x: Array, key: Any, *values: Any) -> None:
     """Apply `ufunc` in place at `key`, once for each time that a position is named."""
     operands = [value if scalar_kind(value) else as_array(value) for value in values]
-    common = result_type(x.dtype, *(getattr(value, "dtype", value) for value in operands))
+    common = result_type(x.dtype, *(value if scalar_kind(value) else value.dtype for value in operands))
     # A scatter casts the values first and NumPy casts each result, which differ unless the kinds agree.
-    if ufunc in _SCATTERS and kind(x.dtype) != "b" and (common == x.dtype or kind(common) == kind(x.dtype) in "fc"):
+    scatters = ufunc in _SCATTERS and kind(x.dtype) not in ("b" if ufunc in _ARITHMETIC else "bc")
+    if scatters and (common == x.dtype or kind(common) == kind(x.dtype) in "fc"):
         update_at(x, key, operands[0], _SCATTERS[ufunc])
         return
     kernel = ELEMENTWISE[ufunc]
@@ -174,7 +216,7 @@ def _one_by_one(x: jax.Array, positions: jax.Array, *values: jax.Array, ufunc: U
     def step(flat: jax.Array, item: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
         position = jnp.where(item[0] > 0, item[0] - 1, x.size)
         result = ufunc.kernel(*(operand.astype(dtype) for operand in (flat[position], *item[1:])))
-        return flat.at[position].set(result.astype(x.dtype), mode="drop"), None
+        return flat.at[position].set(cast_value(result, x.dtype), mode="drop"), None
 
     if x.size == 0:
         return x

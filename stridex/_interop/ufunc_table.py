@@ -17,7 +17,7 @@ from stridex._array import Array
 from stridex._call import as_array, call, elementwise
 from stridex._dtypes import DType, default_dtype, int32, kind, result_type, scalar_kind, to_inexact
 from stridex._interop.arguments import cast
-from stridex._math import arithmetic
+from stridex._math import arithmetic, comparison
 from stridex._math import elementwise as standard
 from stridex._math.ufunc import Ufunc
 from stridex._namespace.operands import require_rank
@@ -35,7 +35,7 @@ def _fmod(x: jax.Array, y: jax.Array) -> jax.Array:
 
 
 def _heaviside(x: jax.Array, at_zero: jax.Array) -> jax.Array:
-    return jnp.where(x == 0, at_zero, jnp.where(jnp.isnan(x), x, x > 0))
+    return jnp.where(comparison.truth(x), jnp.where(jnp.isnan(x), x, ~jnp.signbit(x)), at_zero)
 
 
 def _fraction(x: jax.Array) -> jax.Array:
@@ -147,7 +147,7 @@ def _both(halves: tuple[Ufunc, Ufunc], *operands: Any) -> tuple[Array, ...]:
 
 def _float_power(x: Any, y: Any) -> Array:
     operands = [value if scalar_kind(value) else as_array(value) for value in (x, y)]
-    dtype = result_type(default_dtype("f"), *(getattr(value, "dtype", value) for value in operands))
+    dtype = result_type(default_dtype("f"), *(value if scalar_kind(value) else value.dtype for value in operands))
     return xp.pow(*(value if scalar_kind(value) else cast(value, dtype) for value in operands))
 
 

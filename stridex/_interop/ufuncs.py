@@ -5,19 +5,33 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from stridex import _extensions
 from stridex import _namespace as xp
 from stridex._array import Array
-from stridex._call import as_array
-from stridex._dtypes import DType, as_dtype, convert_scalar, kind, result_type, scalar_kind
+from stridex._call import as_array, elementwise
+from stridex._dtypes import NARROWED, DType, as_dtype, convert_scalar, kind, result_type, scalar_kind
 from stridex._interop import ufunc_methods
-from stridex._interop.arguments import NO_VALUE, cast, check_cast, check_out, in_order, read_order, refusal, to_host
+from stridex._interop.arguments import (
+    NO_VALUE,
+    as_mask,
+    cast,
+    check_cast,
+    check_out,
+    in_order,
+    read_order,
+    refusal,
+    to_host,
+)
 from stridex._interop.ufunc_table import COMPUTE, ELEMENTWISE, from_scipy
 from stridex._layout import broadcasts_to
+from stridex._math.ufunc import Ufunc
+from stridex._runtime.tracing import is_tracing
 
 _COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
+_SHIELD = Ufunc("where", lambda mask, x: jnp.where(mask, x, jax.lax.stop_gradient(x)), conditions=1)
 _FOLDS: dict[str, Callable[..., Any]] = {
     "reduce": ufunc_methods.reduce,
     "accumulate": ufunc_methods.accumulate,
@@ -42,6 +56,8 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
         first, second = map(as_array, inputs)
         inputs = (first[(..., *(None,) * second.ndim)], second)
     if method in ("__call__", "outer"):
+        if ufunc.signature and kwargs.get("where", True) is not True:
+            raise TypeError(f"{ufunc.__name__} is not elementwise, so it takes no `where`")
         if ufunc is np.vecdot and "axis" in kwargs:
             compute = partial(compute, axis=kwargs.pop("axis"))
         return apply(ufunc.__name__, compute, inputs, **_settle_dtype(ufunc, kwargs))
@@ -95,18 +111,34 @@ def apply(
         dtypes = [as_array(value).dtype for value in inputs if not scalar_kind(value)]
         for each in dtypes:
             check_cast(each, result_type(*dtypes), casting)
-    computed = compute(*inputs)
+    mask = as_mask(where)
+    shielded = mask is not None and is_tracing()
+    computed = compute(*(_shield_inputs(inputs, mask) if shielded else inputs))
     results = computed if isinstance(computed, tuple) else (computed,)
-    if dtype is not None and results[0].dtype != dtype:
+    if dtype is not None and results[0].dtype not in (dtype, NARROWED.get(dtype, dtype) if is_tracing() else dtype):
         raise TypeError(f"{name} has no loop that gives {dtype}")
-    mask = None if where is True else as_array(where)
-    if mask is not None and kind(mask.dtype) != "b":
-        raise TypeError(f"where must be boolean, got {mask.dtype}")
+    if shielded:
+        results = tuple(_shield(result, mask) for result in results)
     targets = out or (None,) * len(results)
     for result, target in zip(results, targets, strict=True):
         _check_target(result, target, mask, casting)
     delivered = tuple(_deliver(result, target, mask, order) for result, target in zip(results, targets, strict=True))
     return delivered if isinstance(computed, tuple) else delivered[0]
+
+
+def _shield(x: Array, mask: Array | None) -> Array:
+    """The same values, through which a derivative passes only where `mask` holds."""
+    return elementwise(_SHIELD, mask, x) if kind(x.dtype) in "fc" else x
+
+
+def _shield_inputs(inputs: tuple[Any, ...], mask: Array | None) -> list[Any]:
+    """Dropping a result is not enough: its zero cotangent, times an infinite slope, would be NaN."""
+    values = [value if scalar_kind(value) else as_array(value) for value in inputs]
+    common = result_type(*(value if scalar_kind(value) else value.dtype for value in values))
+    for place, value in enumerate(values):
+        if isinstance(value, jax.Array) and scalar_kind(value) in ("f", "c"):
+            values[place] = as_array(convert_scalar(value, common))
+    return [_shield(value, mask) if isinstance(value, Array) else value for value in values]
 
 
 def _cast_input(name: str, value: Any, dtype: DType, casting: str) -> Any:

@@ -6,11 +6,13 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._dtypes import DType, kind
+from stridex._dtypes import DType, kind, position_dtype
 from stridex._math.arithmetic import divide, widen
 from stridex._math.comparison import truth
 
 Axis = tuple[int, ...]
+
+_SHORT_CHAIN = 256  # this many additions in a row lose next to nothing
 
 
 def _select(x: jax.Array, where: jax.Array | None, identity: float) -> jax.Array:
@@ -38,6 +40,16 @@ def product(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: ja
     return jnp.prod(x, axis, x.dtype, keepdims=keepdims).astype(dtype)
 
 
+def binned_total(amounts: jax.Array, bins: jax.Array, *, length: int, dtype: DType) -> jax.Array:
+    """For each of `length` bins, the sum of the rows of `amounts` that the vector `bins` puts there."""
+    amounts = widen(amounts.astype(dtype))
+    # A scatter adds one by one, and a long chain of floats loses digits: give each run of rows bins of its own.
+    run = max(length, _SHORT_CHAIN) if kind(dtype) in "fc" else len(bins) + 1
+    runs = lax.iota(position_dtype(len(bins) + 1), len(bins)) // run
+    partial = jnp.zeros((len(bins) // run + 1, length, *amounts.shape[1:]), amounts.dtype).at[runs, bins].add(amounts)
+    return total(partial, axis=(0,), keepdims=False, dtype=amounts.dtype).astype(dtype)
+
+
 def mean(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None) -> jax.Array:
     """Arithmetic mean in the inexact `dtype`; NaN for no elements."""
     x = widen(_select(x, where, 0).astype(dtype))
@@ -50,6 +62,7 @@ def mean(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.A
 def variance(
     x: jax.Array,
     correction: jax.Array,
+    center: jax.Array | None = None,
     *,
     axis: Axis,
     keepdims: bool,
@@ -57,9 +70,10 @@ def variance(
     root: bool = False,
     where: jax.Array | None = None,
 ) -> jax.Array:
-    """Variance of `x` cast to the inexact `dtype`, or with `root` the standard deviation."""
+    """Variance of `x` cast to the inexact `dtype`, about its mean or `center`; with `root`, the standard deviation."""
     x = widen(_select(x, where, 0).astype(dtype))
-    deviation = _select(x - mean(x, axis=axis, keepdims=True, dtype=x.dtype, where=where), where, 0)
+    center = mean(x, axis=axis, keepdims=True, dtype=x.dtype, where=where) if center is None else center.astype(x.dtype)
+    deviation = _select(x - center, where, 0)
     squares = jnp.square(deviation.real) + jnp.square(deviation.imag) if kind(dtype) == "c" else jnp.square(deviation)
     freedom = _count(x, axis, keepdims, where) - correction.astype(squares.dtype)
     result = divide(jnp.sum(squares, axis, keepdims=keepdims), jnp.where(freedom > 0, freedom, jnp.nan))
@@ -106,6 +120,16 @@ def smallest(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | Non
     """The minimum."""
     _require_elements("min", x, axis)
     return _extreme(x, axis, keepdims, where, highest=False)
+
+
+def extreme_or_nan(
+    x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, where: jax.Array | None = None
+) -> jax.Array:
+    """The maximum or minimum; for an inexact dtype, NaN where no element counts."""
+    result = (largest if highest else smallest)(x, axis=axis, keepdims=keepdims, where=where)
+    if where is None or kind(x.dtype) not in "fc":
+        return result
+    return jnp.where(jnp.any(jnp.broadcast_to(where, x.shape), axis, keepdims=keepdims), result, jnp.nan)
 
 
 def position_of_extreme(x: jax.Array, *, axis: int | None, keepdims: bool, highest: bool, dtype: DType) -> jax.Array:

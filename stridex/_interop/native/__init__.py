@@ -3,6 +3,7 @@
 from stridex._interop.native import (
     algebra,
     callbacks,
+    comparisons,
     creation,
     fourier,
     histograms,
@@ -10,7 +11,10 @@ from stridex._interop.native import (
     indexing,
     joining,
     numbers,
+    polynomials,
+    ranges,
     reductions,
+    samples,
     sorting,
     views,
 )
@@ -20,6 +24,7 @@ __all__ = [
     "NATIVE",
     "algebra",
     "callbacks",
+    "comparisons",
     "creation",
     "fourier",
     "histograms",
@@ -27,7 +32,10 @@ __all__ = [
     "indexing",
     "joining",
     "numbers",
+    "polynomials",
+    "ranges",
     "reductions",
+    "samples",
     "sorting",
     "views",
 ]

@@ -1,22 +1,26 @@
-"""Products, polynomials, and `numpy.linalg`."""
+"""Products, and `numpy.linalg`."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from stridex import _extras, linalg
 from stridex import _namespace as xp
 from stridex._array import Array
-from stridex._call import as_array
-from stridex._dtypes import as_dtype, kind, result_type
+from stridex._call import as_array, call
+from stridex._dtypes import DType, as_dtype, float32, kind, result_type, scalar_kind
 from stridex._extras.host import peek
-from stridex._interop.arguments import cast, check_cast, in_order, read_order, refusal, store
+from stridex._interop.arguments import as_arrays, cast, check_cast, in_order, read_order, refusal, store
 from stridex._interop.delegation import delegate
 from stridex._interop.native.registry import implements
-from stridex._interop.native.views import trim_zeros, with_rank
+from stridex._interop.native.views import with_rank
 from stridex._layout import normalize_axes
-from stridex._namespace.operands import accumulator_dtype, non_negative
+
+_PINV_CUTOFF = 1e-15  # NumPy's default
 
 Function = Callable[..., Any]
 
@@ -24,7 +28,7 @@ Function = Callable[..., Any]
 @implements(np.dot)
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     """Sum products over the last axis of `a` and the last but one of `b`."""
-    a, b = as_array(a), as_array(b)
+    a, b = as_arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return store(a * b, out, "no")
     return store(xp.matmul(a, b) if b.ndim <= 2 else xp.tensordot(a, b, axes=(-1, -2)), out, "no")
@@ -33,20 +37,20 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
 @implements(np.inner)
 def inner(a: Any, b: Any, /) -> Array:
     """Sum products over the last axis of each."""
-    x, y = as_array(a), as_array(b)
+    x, y = as_arrays(a, b)
     return xp.tensordot(x, y, axes=(-1, -1)) if x.ndim and y.ndim else x * y
 
 
 @implements(np.vdot)
 def vdot(a: Any, b: Any, /) -> Array:
     """The dot product of the flattened arrays, conjugating the first."""
-    return xp.vecdot(xp.ravel(a), xp.ravel(b))
+    return xp.vecdot(*map(xp.ravel, as_arrays(a, b)))
 
 
 @implements(np.outer)
 def outer(a: Any, b: Any, out: Any = None) -> Any:
     """The outer product of the flattened arrays."""
-    return store(linalg.outer(xp.ravel(a), xp.ravel(b)), out)
+    return store(linalg.outer(*map(xp.ravel, as_arrays(a, b))), out)
 
 
 @implements(np.tensordot)
@@ -80,41 +84,29 @@ def einsum(
 @implements(np.correlate, np.correlate)
 def sliding_product(func: Function, /, a: Any, v: Any, mode: Any = None) -> Any:
     """A convolution or correlation. JAX computes these in floating point, so integers take another way."""
-    a, v, mode = with_rank(a, 1), with_rank(v, 1), mode or ("full" if func is np.convolve else "valid")
-    dtype = result_type(a.dtype, v.dtype)
-    if kind(dtype) in "fc":
-        return delegate(func, a, v, mode)
+    a, v = (with_rank(each, 1) for each in as_arrays(a, v))
+    mode, dtype = mode or ("full" if func is np.convolve else "valid"), result_type(a.dtype, v.dtype)
     if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size or mode not in ("full", "same", "valid"):
         raise ValueError(f"expected two vectors and 'full', 'same' or 'valid'; got {a.shape}, {v.shape} and {mode!r}")
+    if kind(dtype) in "fc":
+        return delegate(func, a, v, mode)
     swapped, v = a.size < v.size, v if func is np.convolve else v[::-1]
     longer, shorter = (v, a) if swapped else (a, v)
-    width = shorter.size
-    before = {"full": width - 1, "same": (width - (swapped and func is np.correlate)) // 2, "valid": 0}[mode]
-    padded = _extras.pad(longer, (before, width - 1 - before if mode == "same" else before))
-    return xp.matmul(_extras.lib.stride_tricks.sliding_window_view(padded, width), shorter[::-1])
+    spare = shorter.size - 1
+    start = {"full": 0, "same": (spare + (swapped and func is np.correlate)) // 2, "valid": spare}[mode]
+    length = longer.size + {"full": spare, "same": 0, "valid": -spare}[mode]
+    return call(_convolve_integers, longer, shorter, start=start, length=length, dtype=dtype)
 
 
-@implements(np.polymul)
-def polymul(a1: Any, a2: Any) -> Any:
-    """The product of two polynomials, without leading zeros."""
-    factors = [with_rank(a, 1) for a in (a1, a2)]
-    trimmed = [trim_zeros(factor, "f") for factor in factors]
-    trimmed = [kept if kept.size else factor[:1] for kept, factor in zip(trimmed, factors, strict=True)]
-    return sliding_product(np.convolve, *trimmed)
+def _convolve_integers(longer: jax.Array, shorter: jax.Array, *, start: int, length: int, dtype: DType) -> jax.Array:
+    """One pass for each element of `shorter`, so that the windows never all exist at once."""
+    padded, taps = jnp.pad(longer.astype(dtype), len(shorter) - 1), shorter.astype(dtype)[::-1]
 
+    def add_tap(k: jax.Array, total: jax.Array) -> jax.Array:
+        return total + jax.lax.dynamic_slice_in_dim(padded, start + k, length) * taps[k]
 
-@implements(np.polyder)
-def polyder(p: Array, m: int = 1) -> Array:
-    """The `m`-th derivative of a polynomial."""
-    for _ in range(non_negative("the order of a derivative", m)):
-        p = p[:-1] * xp.arange(len(p) - 1, 0, -1)
-    return p
-
-
-@implements(np.vander)
-def vander(x: Array, N: int | None = None, increasing: bool = False) -> Any:
-    """Columns of powers. Narrow integers are widened first, as for a product."""
-    return delegate(np.vander, cast(x, accumulator_dtype(x, None)), N, increasing)
+    result: jax.Array = jax.lax.fori_loop(0, len(taps), add_tap, jnp.zeros(length, dtype))
+    return result
 
 
 @implements(np.linalg.cross, linalg.cross)
@@ -157,11 +149,50 @@ def solve(a: Any, b: Any) -> Array:
     return linalg.solve(a, b)
 
 
+@implements(np.linalg.tensorinv)
+def tensorinv(a: Array, ind: int = 2) -> Array:
+    """The inverse with respect to a contraction over `ind` axes."""
+    if ind <= 0:
+        raise ValueError(f"ind must be positive, got {ind}")
+    return xp.reshape(linalg.inv(xp.reshape(a, (math.prod(a.shape[ind:]), -1))), a.shape[ind:] + a.shape[:ind])
+
+
+@implements(np.linalg.tensorsolve)
+def tensorsolve(a: Any, b: Any, axes: Any = None) -> Array:
+    """The `x` whose contraction with the last axes of `a` is `b`; `axes` are moved to the end first."""
+    a, b = as_arrays(a, b)
+    a = a if axes is None else xp.moveaxis(a, tuple(axes), tuple(range(-len(axes), 0)))
+    shape = a.shape[b.ndim :]
+    count = math.prod(shape)
+    if a.size != count**2:
+        raise linalg.LinAlgError(f"tensorsolve needs as many equations as unknowns, got shapes {a.shape} and {b.shape}")
+    return xp.reshape(linalg.solve(xp.reshape(a, (count, count)), xp.ravel(b)), shape)
+
+
+def rounding_noise(shape: tuple[int, ...]) -> float:
+    """The share of a 32-bit matrix's largest singular value that is lost to rounding.
+
+    NumPy factorises in 64 bits whatever it is given, so its own cutoffs would take that noise for data. The standard's,
+    `max(M, N) * eps`, is right for a small matrix, but would drop real values of one with a million rows.
+    """
+    size = max(shape[-2:], default=0)
+    return min(size, 4 * math.sqrt(size)) * float(np.finfo(float32).eps)
+
+
+def _is_single(*arrays: Array) -> bool:
+    return bool(jnp.finfo(result_type(*(x.dtype for x in arrays), 0.0)).bits <= 32)
+
+
 @implements(np.linalg.lstsq)
 def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Array, ...]:
     """Least squares. Residuals are empty unless `a` is tall and of full rank, which a trace takes for granted."""
+    a, b = as_arrays(a, b)
+    if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
+        raise linalg.LinAlgError(f"lstsq needs a matrix and as many rows on the right, got {a.shape} and {b.shape}")
+    if _is_single(a, b) and (rcond is None or (type(rcond) in (int, float) and rcond < 0)):
+        rcond = rounding_noise(a.shape)
     solution, residuals, rank, values = delegate(np.linalg.lstsq, a, b, rcond)
-    rows, columns = np.shape(a)
+    rows, columns = a.shape
     found = peek(rank)
     keep = rows > columns and (found is None or found == columns)
     return solution, residuals if keep else residuals[:0], cast(rank, xp.int32), values
@@ -186,7 +217,7 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
     x = _from_lower_triangle(x) if hermitian else x
     if tol is None:
         return linalg.matrix_rank(x, rtol=rtol)
-    return xp.count_nonzero(linalg.svdvals(x) > as_array(tol)[..., None], axis=-1)
+    return xp.count_nonzero(linalg.svdvals(x) > (tol if scalar_kind(tol) else as_array(tol)[..., None]), axis=-1)
 
 
 def _from_lower_triangle(x: Array) -> Array:
@@ -195,11 +226,14 @@ def _from_lower_triangle(x: Array) -> Array:
 
 
 @implements(np.linalg.pinv)
-def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = 1e-15) -> Array:
-    """The pseudo-inverse. NumPy's default cutoff is 1e-15, and `rtol=None` asks for the standard's."""
-    if rcond is not None and not (type(rtol) is float and rtol == 1e-15):
+def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _PINV_CUTOFF) -> Array:
+    """The pseudo-inverse. NumPy's default cutoff is meant for 64 bits, and `rtol=None` asks for the standard's."""
+    if rcond is not None and not (type(rtol) is float and rtol == _PINV_CUTOFF):
         raise ValueError("give rcond or rtol, not both")
-    return linalg.pinv(_from_lower_triangle(a) if hermitian else a, rtol=rtol if rcond is None else rcond)
+    x, cutoff = as_array(a), rtol if rcond is None else rcond
+    if type(cutoff) is float and cutoff == _PINV_CUTOFF and _is_single(x):
+        cutoff = rounding_noise(x.shape)
+    return linalg.pinv(_from_lower_triangle(x) if hermitian else x, rtol=cutoff)
 
 
 @implements(np.linalg.qr)

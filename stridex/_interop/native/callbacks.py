@@ -8,6 +8,7 @@ import numpy as np
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array
+from stridex._extras.host import rank_of
 from stridex._interop.arguments import cast
 from stridex._interop.native.registry import implements
 from stridex._layout import as_ints, normalize_axis
@@ -47,8 +48,7 @@ def apply_over_axes(func: Callable[..., Any], a: Array, axes: Any) -> Array:
 def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Array:
     """Each function, or constant, where its condition holds; one more than the conditions serves the rest."""
     x = as_array(x)
-    lone = not isinstance(condlist, list | tuple) and np.ndim(condlist) == 0
-    lone = lone or (x.ndim != 0 and not isinstance(condlist[0], list | tuple) and np.ndim(condlist[0]) == 0)
+    lone = rank_of(condlist) == 0 or (x.ndim != 0 and rank_of(condlist[0]) == 0)
     masks = [cast(as_array(condition), xp.bool) for condition in ([condlist] if lone else condlist)]
     if len(funclist) == len(masks) + 1:
         masks.append(~xp.any(xp.stack(masks), axis=0))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import numpy as np
 
 from stridex import _dtypes
@@ -35,7 +36,10 @@ def size(a: Array, axis: Any = None) -> int:
 @implements(np.result_type)
 def result_type(*arrays_and_dtypes: Any) -> Any:
     """The dtype that stridex promotes to; with strings, dates or objects among them, the one that NumPy does."""
-    operands = [x.dtype if isinstance(x, Array | np.ndarray | np.generic) else x for x in arrays_and_dtypes]
+    operands = [
+        x.dtype if isinstance(x, Array | jax.Array | np.ndarray | np.generic) and not _dtypes.scalar_kind(x) else x
+        for x in arrays_and_dtypes
+    ]
     if all(_dtypes.scalar_kind(x) or np.dtype(x) in _dtypes.ALL for x in operands):
         return _dtypes.result_type(*operands)
     return np.result_type(*operands)

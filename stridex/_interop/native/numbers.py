@@ -1,4 +1,4 @@
-"""Elementwise functions that are not ufuncs, differences, and bits."""
+"""Elementwise functions that are not ufuncs, and bits."""
 
 import operator
 from functools import cache, partial
@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex import _extras
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call, elementwise
-from stridex._dtypes import convert_scalar, kind, scalar_kind, to_inexact
-from stridex._interop.arguments import NO_VALUE, store
-from stridex._interop.delegation import delegate, run
+from stridex._dtypes import convert_scalar, kind, result_type, scalar_kind
+from stridex._interop.arguments import NO_VALUE, cast, store
+from stridex._interop.delegation import run
 from stridex._interop.native.registry import implements
 from stridex._interop.routes import route
 from stridex._interop.ufuncs import apply
@@ -44,7 +43,7 @@ def clip(
 
     def compute(x: Any, *values: Any) -> Array:
         # The standard's `clip` keeps the dtype of `x`; NumPy's promotes it with the bounds.
-        dtype = xp.result_type(*(v if scalar_kind(v) else as_array(v) for v in (as_array(x), *values)))
+        dtype = result_type(*(v if scalar_kind(v) else as_array(v).dtype for v in (as_array(x), *values)))
         return xp.clip(xp.astype(as_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
 
     outs = out if isinstance(out, tuple) else (out,)
@@ -76,7 +75,7 @@ def _round(x: jax.Array, *, decimals: int) -> jax.Array:
         units, rest = jnp.divmod(x, unit)
         up = (rest > unit // 2) | ((rest == unit // 2) & (units % 2 == 1))
         return jnp.multiply(units + up, unit)
-    wide = x.astype(jnp.result_type(x.dtype, jnp.float32))
+    wide = arithmetic.widen(x)
     scale = jnp.asarray(10.0 ** min(abs(decimals), int(np.log10(jnp.finfo(wide.dtype).max))), wide.dtype)
     if decimals < 0:
         return (jnp.round(arithmetic.divide(wide, scale)) * scale).astype(x.dtype)
@@ -111,29 +110,12 @@ def _nan_to_num(x: jax.Array, *fills: jax.Array) -> jax.Array:
     return jnp.where(jnp.isnan(x), nan, jnp.where(jnp.isinf(x), jnp.where(x > 0, posinf, neginf), x))
 
 
-@implements(np.diff)
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
-    """The `n`-th differences along `axis`; for 0, `a` itself."""
-    return a if n == 0 else xp.diff(a, n=n, axis=axis, prepend=prepend, append=append)
-
-
-@implements(np.gradient)
-def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
-    """Central differences."""
-    return _extras.gradient(f, *varargs, axis=axis, edge_order=edge_order)
-
-
-@implements(np.trapezoid)
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
-    """The integral by the trapezoidal rule, which is 0 over no samples."""
-    y = as_array(y)
-    return delegate(np.trapezoid, y, x, dx, axis) if y.size else xp.sum(y, axis=axis, dtype=to_inexact(y.dtype))
-
-
 @implements(np.packbits)
 def packbits(a: Array, /, axis: int | None = None, bitorder: str = "big") -> Any:
     """Eight truth values to a byte."""
-    return run(jnp.packbits, route("a"), {"a": a, "axis": axis, "bitorder": bitorder}, ("a",))
+    if kind(a.dtype) not in "biu":
+        raise TypeError(f"packbits takes booleans or integers, got {a.dtype}")
+    return run(jnp.packbits, route("a"), {"a": cast(a, xp.bool), "axis": axis, "bitorder": bitorder}, ("a",))
 
 
 @implements(np.unpackbits)

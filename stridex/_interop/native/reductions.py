@@ -1,20 +1,27 @@
-"""Reductions. The everyday forms go straight to the namespace; `where`, `initial` and `mean` go to `jax.numpy`."""
+"""Reductions. Every form runs the namespace's kernels, which take a mask for `where` and for skipping NaN."""
 
 from collections.abc import Callable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from stridex import _extras
 from stridex import _namespace as xp
 from stridex._array import Array
-from stridex._call import as_array
-from stridex._dtypes import as_dtype, convert_scalar, kind, result_type, scalar_kind, to_inexact
+from stridex._call import as_array, call_many
+from stridex._dtypes import DType, convert_scalar, float32, kind, result_type, scalar_kind
+from stridex._extras import partial_reductions
 from stridex._extras.host import peek
-from stridex._interop.arguments import cast, store
-from stridex._interop.delegation import delegate
+from stridex._extras.nan_reductions import inexact_or_none
+from stridex._extras.partial_reductions import Reduction, reduce_part
+from stridex._extras.quantiles import order_statistic
+from stridex._extras.weights import align_weights
+from stridex._interop.arguments import as_arrays, as_mask, cast, store
 from stridex._interop.native.registry import implements
 from stridex._layout import broadcasts_to, normalize_axes
+from stridex._math import arithmetic, reductions
 from stridex._namespace.operands import accumulator_dtype
 
 Function = Callable[..., Any]
@@ -25,27 +32,18 @@ def _axes(x: Array, axis: Any) -> Any:
     return None if x.ndim == 0 and axis in (0, -1) else axis
 
 
-def _mask(x: Array, where: Any) -> Array:
-    mask = as_array(where)
-    if kind(mask.dtype) != "b":
-        raise TypeError(f"where must be boolean, got {mask.dtype}")
-    if not broadcasts_to(mask.shape, x.shape):
+def _mask(x: Array, where: Any) -> Array | None:
+    mask = as_mask(where)
+    if mask is not None and not broadcasts_to(mask.shape, x.shape):
         raise ValueError(f"where of shape {mask.shape} cannot be broadcast to shape {x.shape}")
     return mask
 
 
-def _masked(func: Function, x: Array, axis: Any, keepdims: bool, where: Any, **options: Any) -> Array:
-    """Delegate one of the rarer forms."""
-    options["where"] = None if where is True else _mask(x, where)
-    given = {name: value for name, value in options.items() if value is not None}
-    result: Array = delegate(func, x, axis=normalize_axes(_axes(x, axis), x.ndim), keepdims=bool(keepdims), **given)
-    return result
-
-
-def _start(initial: Any, dtype: Any) -> Any:
-    if initial is None:
-        return None
-    return convert_scalar(initial, dtype) if scalar_kind(initial) else cast(as_array(initial), dtype)
+def _start(initial: Any, dtype: DType) -> Any:
+    start = convert_scalar(initial, dtype) if scalar_kind(initial) else cast(as_array(initial), dtype)
+    if start.shape:
+        raise ValueError(f"initial must be one number, got shape {start.shape}")
+    return start
 
 
 def _accumulator(x: Array, dtype: Any, out: Any) -> Any:
@@ -53,13 +51,13 @@ def _accumulator(x: Array, dtype: Any, out: Any) -> Any:
     return result_type(x.dtype, out.dtype) if dtype is None and isinstance(out, Array | np.ndarray) else dtype
 
 
-@implements(np.sum, np.sum, xp.sum)
-@implements(np.prod, np.prod, xp.prod)
-@implements(np.nansum, np.nansum, _extras.nansum)
-@implements(np.nanprod, np.nanprod, _extras.nanprod)
+@implements(np.sum, reductions.total, False)
+@implements(np.prod, reductions.product, False)
+@implements(np.nansum, reductions.total, True)
+@implements(np.nanprod, reductions.product, True)
 def total(
-    func: Function,
-    reduce: Function,
+    kernel: Reduction,
+    skip_nan: bool,
     /,
     a: Any,
     axis: Any = None,
@@ -71,11 +69,15 @@ def total(
 ) -> Any:
     """A sum or a product."""
     x = as_array(a)
-    dtype = _accumulator(x, dtype, out)
-    if initial is None and where is True:
-        return store(reduce(x, axis=_axes(x, axis), dtype=dtype, keepdims=keepdims), out, "unsafe")
-    dtype = accumulator_dtype(x, dtype)
-    return store(_masked(func, x, axis, keepdims, where, dtype=dtype, initial=_start(initial, dtype)), out, "unsafe")
+    dtype, mask = _accumulator(x, dtype, out), _mask(x, where)
+    if mask is None and not skip_nan:
+        result = (xp.sum if kernel is reductions.total else xp.prod)(x, _axes(x, axis), dtype, keepdims=keepdims)
+    else:
+        dtype = accumulator_dtype(x, dtype)
+        result = reduce_part(kernel, x, _axes(x, axis), keepdims, mask=mask, skip_nan=skip_nan, dtype=dtype)
+    if initial is not None:
+        result = (xp.add if kernel is reductions.total else xp.multiply)(result, _start(initial, result.dtype))
+    return store(result, out, "unsafe")
 
 
 @implements(np.max, np.maximum, xp.max)
@@ -101,8 +103,8 @@ def extreme(
         return store(reduce(x, axis=_axes(x, axis), keepdims=keepdims), out, "unsafe")
     if initial is None:
         raise ValueError("a minimum or maximum has no identity, so `where` needs `initial`")
-    start = _start(initial, x.dtype)
-    x = x if where is True else xp.where(_mask(x, where), x, start)
+    start, mask = _start(initial, x.dtype), _mask(x, where)
+    x = x if mask is None else xp.where(mask, x, start)
     if x.size == 0:
         return store(xp.full_like(xp.any(x, axis=axis, keepdims=keepdims), start, dtype=x.dtype), out, "unsafe")
     return store(pick(reduce(x, axis=_axes(x, axis), keepdims=keepdims), start), out, "unsafe")
@@ -114,10 +116,10 @@ def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> An
     return store(xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims), out)
 
 
-@implements(np.all, np.all, xp.all)
-@implements(np.any, np.any, xp.any)
+@implements(np.all, reductions.every, xp.all)
+@implements(np.any, reductions.some, xp.any)
 def truth(
-    func: Function,
+    kernel: Reduction,
     reduce: Function,
     /,
     a: Any,
@@ -131,19 +133,13 @@ def truth(
     x = as_array(a)
     if where is True:
         return store(reduce(x, axis=_axes(x, axis), keepdims=keepdims), out, "unsafe")
-    return store(_masked(func, x, axis, keepdims, where), out, "unsafe")
+    return store(reduce_part(kernel, x, _axes(x, axis), keepdims, mask=_mask(x, where)), out, "unsafe")
 
 
-def _widened(x: Array, dtype: Any) -> Array:
-    """`x` in a type that holds `dtype` too, so that a mean or variance is computed at least that exactly."""
-    return x if dtype is None or kind(as_dtype(dtype)) not in "fc" else cast(x, result_type(x.dtype, dtype))
-
-
-@implements(np.mean, np.mean, xp.mean)
-@implements(np.nanmean, np.nanmean, _extras.nanmean)
+@implements(np.mean, False)
+@implements(np.nanmean, True)
 def mean(
-    func: Function,
-    reduce: Function,
+    skip_nan: bool,
     /,
     a: Any,
     axis: Any = None,
@@ -154,19 +150,47 @@ def mean(
     where: Any = True,
 ) -> Any:
     """The arithmetic mean."""
-    x = _widened(as_array(a), dtype)
-    result = reduce(x, axis=axis, keepdims=keepdims) if where is True else _masked(func, x, axis, keepdims, where)
-    return store(result if dtype is None else cast(result, as_dtype(dtype)), out, "unsafe")
+    x = as_array(a)
+    if where is True and dtype is None and not skip_nan:
+        return store(xp.mean(x, axis, keepdims=keepdims), out, "unsafe")
+    dtype = inexact_or_none(dtype) if skip_nan and kind(x.dtype) in "fc" else dtype
+    result = partial_reductions.mean(x, axis, dtype, keepdims, mask=_mask(x, where), skip_nan=skip_nan)
+    return store(result, out, "unsafe")
 
 
-@implements(np.var, np.var, xp.var, "correction")
-@implements(np.std, np.std, xp.std, "correction")
-@implements(np.nanvar, np.nanvar, _extras.nanvar, "ddof")
-@implements(np.nanstd, np.nanstd, _extras.nanstd, "ddof")
+@implements(np.average)
+def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False) -> Any:
+    """The weighted mean; if `returned`, with the sum of the weights."""
+    if weights is None:
+        x = as_array(a)
+        result = xp.mean(x, axis, keepdims=keepdims)
+        return (result, xp.full_like(result, x.size / result.size)) if returned else result
+    x, weights = as_arrays(a, weights)
+    axes, dtype = normalize_axes(axis, x.ndim), result_type(x.dtype, weights.dtype, 0.0)
+    weights = align_weights(x, weights, axis)
+    result, scale, weightless = call_many(_average, x, weights, axis=axes, keepdims=bool(keepdims), dtype=dtype)
+    if peek(weightless):
+        raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
+    return (result, scale) if returned else result
+
+
+def _average(
+    x: jax.Array, weights: jax.Array, *, axis: tuple[int, ...], keepdims: bool, dtype: DType
+) -> tuple[jax.Array, ...]:
+    working = result_type(dtype, float32)
+    x, weights = x.astype(working), weights.astype(working)
+    moment, scale = (reductions.total(v, axis=axis, keepdims=keepdims, dtype=working) for v in (x * weights, weights))
+    result = arithmetic.divide(moment, scale).astype(dtype)
+    return result, jnp.broadcast_to(scale, result.shape).astype(dtype), jnp.any(scale == 0)
+
+
+@implements(np.var, False, False)
+@implements(np.std, True, False)
+@implements(np.nanvar, False, True)
+@implements(np.nanstd, True, True)
 def spread(
-    func: Function,
-    reduce: Function,
-    keyword: str,
+    root: bool,
+    skip_nan: bool,
     /,
     a: Any,
     axis: Any = None,
@@ -182,13 +206,17 @@ def spread(
     """The variance or the standard deviation."""
     if correction is not None and ddof != 0:
         raise ValueError("give ddof or correction, not both")
-    x, ddof = _widened(as_array(a), dtype), ddof if correction is None else correction
-    if where is True and mean is None:
-        result = reduce(x, axis=axis, keepdims=keepdims, **{keyword: ddof})
-    else:
-        mean = None if mean is None else cast(as_array(mean), to_inexact(x.dtype))
-        result = _masked(func, x, axis, keepdims, where, ddof=ddof, mean=mean)
-    return store(result if dtype is None else cast(result, as_dtype(dtype)), out, "unsafe")
+    x, ddof = as_array(a), ddof if correction is None else correction
+    if where is True and mean is None and dtype is None and not skip_nan:
+        return store((xp.std if root else xp.var)(x, axis, correction=ddof, keepdims=keepdims), out, "unsafe")
+    center = None if mean is None else as_arrays(x, mean)[1]
+    if center is not None and not broadcasts_to(center.shape, x.shape):
+        raise ValueError(f"a mean of shape {center.shape} cannot be broadcast to shape {x.shape}")
+    dtype = inexact_or_none(dtype) if skip_nan and kind(x.dtype) in "fc" else dtype
+    result = partial_reductions.variance(
+        x, axis, dtype, ddof, keepdims, root=root, mask=_mask(x, where), skip_nan=skip_nan, center=center
+    )
+    return store(result, out, "unsafe")
 
 
 @implements(np.argmax, xp.argmax)
@@ -249,13 +277,12 @@ def median(
     return store(reduce(a, axis, keepdims=keepdims), out, "unsafe")
 
 
-@implements(np.quantile, np.quantile, _extras.quantile, 1)
-@implements(np.percentile, np.quantile, _extras.quantile, 100)
-@implements(np.nanquantile, np.nanquantile, _extras.nanquantile, 1)
-@implements(np.nanpercentile, np.nanquantile, _extras.nanquantile, 100)
+@implements(np.quantile, False, 1)
+@implements(np.percentile, False, 100)
+@implements(np.nanquantile, True, 1)
+@implements(np.nanpercentile, True, 100)
 def quantile(
-    func: Function,
-    reduce: Function,
+    skip_nan: bool,
     whole: int,
     /,
     a: Any,
@@ -269,16 +296,8 @@ def quantile(
     weights: Any = None,
 ) -> Any:
     """The values below which `q` parts in `whole` of the data lie."""
-    if whole != 1 and isinstance(q, list | tuple | range) and (values := peek(q)) is not None:
-        q = (values / whole).tolist()
-    elif whole != 1:
-        q = (q if scalar_kind(q) else as_array(q)) / whole
-    if weights is None:
-        return store(reduce(a, q, axis, method=method, keepdims=keepdims), out, "unsafe")
-    if method != "inverted_cdf":
-        raise ValueError(f"only the method 'inverted_cdf' takes weights, got {method!r}")
-    result = delegate(func, a, q, axis=axis, method=method, keepdims=keepdims, weights=weights)
-    return store(cast(result, as_array(a).dtype), out, "unsafe")
+    result = order_statistic(as_array(a), q, axis, method, keepdims, skip_nan=skip_nan, whole=whole, weights=weights)
+    return store(result, out, "unsafe")
 
 
 @implements(np.bincount)

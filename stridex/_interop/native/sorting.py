@@ -1,21 +1,22 @@
 """Sorting, searching and sets."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
 from stridex import _namespace as xp
 from stridex._array import Array
-from stridex._call import as_array
-from stridex._dtypes import default_dtype, kind
-from stridex._extras.host import frozen
-from stridex._interop.arguments import cast
-from stridex._interop.delegation import delegate, run
+from stridex._call import as_array, call
+from stridex._dtypes import DType, complex64, default_dtype, kind, result_type, scalar_kind
+from stridex._extras.host import peek
+from stridex._interop.arguments import as_arrays, cast
 from stridex._interop.native.registry import implements
-from stridex._interop.routes import route
-from stridex._layout import as_ints, normalize_axis
+from stridex._layout import normalize_axis
+from stridex._math import comparison, ordering
 
 
 def _no_fields(order: Any) -> None:
@@ -59,15 +60,67 @@ def partition(
     if kind != "introselect":
         raise ValueError(f"kind must be 'introselect', got {kind!r}")
     length = a.size if axis is None else a.shape[normalize_axis(axis, a.ndim)]
-    if a.size and not all(-length <= k < length for k in as_ints(frozen(kth))):
+    places = peek(kth)
+    if places is not None and places.size and places.dtype.kind not in "iu":
+        raise TypeError(f"kth must hold integers, got {kth}")
+    if a.size and places is not None and not ((places >= -length) & (places < length)).all():
         raise ValueError(f"kth must lie in [{-length}, {length}), got {kth}")
     return arrange(a, axis=axis)
 
 
+@implements(np.sort_complex)
+def sort_complex(a: Array) -> Array:
+    """Sorted along the last axis, and made complex."""
+    narrow = kind(a.dtype) == "c" or (kind(a.dtype) in "iu" and a.dtype.itemsize <= 2)
+    return cast(xp.sort(a), result_type(a.dtype, complex64 if narrow else default_dtype("c")))
+
+
 @implements(np.lexsort)
-def lexsort(keys: Any, axis: int = -1) -> Any:
+def lexsort(keys: Any, axis: int = -1) -> Array:
     """The order by several keys, of which the last counts most."""
-    return run(jnp.lexsort, route(lists="keys", indices=True), {"keys": keys, "axis": axis}, ("keys",))
+    if len(keys) == 0:
+        raise TypeError("lexsort needs at least one key")
+    stacks = [keys] if isinstance(keys, Array) else [key[None] for key in as_arrays(*keys)]
+    shapes = {stack.shape[1:] for stack in stacks}
+    if len(shapes) > 1:
+        raise ValueError(f"the keys of lexsort must have one shape, got {' and '.join(map(str, sorted(shapes)))}")
+    axis = normalize_axis(axis, max(stacks[0].ndim - 1, 1))
+    return call(_lexsort, *stacks, axis=axis, dtype=default_dtype("i"))
+
+
+def _lexsort(*stacks: jax.Array, axis: int, dtype: DType) -> jax.Array:
+    """One stable sort for each key in each of `stacks`, which is a loop however many there are."""
+
+    def refine(order: jax.Array, key: jax.Array) -> tuple[jax.Array, None]:
+        within = ordering.argsort(jnp.take_along_axis(key, order, axis), axis=axis, dtype=dtype)
+        return jnp.take_along_axis(order, within, axis), None
+
+    shape = stacks[0].shape[1:]
+    if math.prod(shape) <= 1:
+        return jnp.zeros(shape, dtype)
+    order = jax.lax.broadcasted_iota(dtype, shape, axis)
+    for stack in stacks:
+        order = jax.lax.scan(refine, order, stack)[0]
+    return order
+
+
+@implements(np.digitize)
+def digitize(x: Any, bins: Any, right: bool = False) -> Array:
+    """The bin of each value, among edges that increase or decrease."""
+    values, edges = as_arrays(0 if scalar_kind(x) in ("i", "f") else x, bins)
+    if "c" in (kind(values.dtype), kind(edges.dtype)):
+        raise TypeError(f"digitize takes real numbers, got {values.dtype} and {edges.dtype}")
+    if edges.ndim != 1:
+        raise ValueError(f"bins must be a vector, got shape {edges.shape}")
+    known = peek(edges)
+    if known is not None and np.any(known[1:] < known[:-1]) and np.any(known[1:] > known[:-1]):
+        raise ValueError(f"bins must increase or decrease monotonically, got {known}")
+    x, side = x if scalar_kind(x) else values, "left" if right else "right"
+    if edges.size < 2 or (known is not None and not known[-1] < known[0]):
+        return searchsorted(edges, x, side)
+    falling = edges[-1] < edges[0]
+    found = searchsorted(xp.where(falling, edges[::-1], edges), x, side)
+    return xp.where(falling, edges.size - found, found)
 
 
 @implements(np.searchsorted)
@@ -109,8 +162,9 @@ def unique(
     """The distinct values or slices, always sorted."""
     x, wanted = as_array(ar), (True, return_index, return_inverse, return_counts)
     if axis is not None and (normalize_axis(axis, x.ndim), x.ndim) != (0, 1):
-        found = delegate(np.unique, x, *map(bool, wanted[1:]), axis=axis, equal_nan=False)
-        return (found[0], *(cast(each, default_dtype("i")) for each in found[1:])) if any(wanted[1:]) else found
+        _, *rest = xp.unique_all(call(_slice_ranks, x, axis=normalize_axis(axis, x.ndim), dtype=default_dtype("i")))
+        found = tuple(each for each, keep in zip((xp.take(x, rest[0], axis=axis), *rest), wanted, strict=True) if keep)
+        return found if any(wanted[1:]) else found[0]
     values, *rest = xp.unique_all(x) if any(wanted[1:]) else (xp.unique_values(x),)
     nans = int(xp.count_nonzero(xp.isnan(x))) if equal_nan and kind(x.dtype) in "fc" else 0
     if nans > 1:  # they come last, each by itself: keep the first
@@ -121,6 +175,19 @@ def unique(
             counts[last] = nans
             rest = [indices[: last + 1], xp.minimum(inverse, last), counts[: last + 1]]
     return tuple(each for each, keep in zip((values, *rest), wanted, strict=True) if keep) if rest else values
+
+
+def _slice_ranks(x: jax.Array, *, axis: int, dtype: DType) -> jax.Array:
+    """For each slice along `axis`, how many distinct ones sort before it."""
+    count = x.shape[axis]
+    if x.size == 0:
+        return jnp.zeros(count, dtype)
+    rows = jnp.moveaxis(x, axis, 0).reshape(count, -1)
+    order = _lexsort(rows.T[::-1], axis=0, dtype=dtype)
+    rows = rows[order]
+    changes = comparison.not_equal(rows[1:], rows[:-1]).any(axis=1)
+    ranks = jnp.cumulative_sum(changes, dtype=dtype, include_initial=True)
+    return jnp.zeros(count, dtype).at[order].set(ranks, unique_indices=True)
 
 
 def _distinct(ar: Any, assume_unique: bool) -> Array:

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any
 
+import jax
 import numpy as np
 
 from stridex import _extensions, linalg
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, require_concrete
-from stridex._dtypes import kind
-from stridex._extras.host import frozen
+from stridex._dtypes import ALL, kind
+from stridex._extras.host import frozen, rank_of
 from stridex._interop.arguments import read_only, read_order, refusal, reverse_axes
 from stridex._interop.native.registry import implements
 from stridex._layout import normalize_axes, normalize_axis
@@ -137,10 +138,25 @@ def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Array:
 
 
 @implements(np.broadcast_arrays)
-def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
-    """Views of one shape; of a NumPy array, a read-only copy."""
-    results = zip(args, xp.broadcast_arrays(*args), strict=True)
-    return tuple(read_only(result) if isinstance(arg, np.ndarray) else result for arg, result in results)
+def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
+    """Views of one shape; of a NumPy array, a read-only copy. Strings and objects are NumPy's to broadcast."""
+    arrays = [np.asarray(arg) if _is_foreign(arg) else as_array(arg) for arg in args]
+    if any(isinstance(x, np.ndarray) for x in arrays):
+        shape = xp.broadcast_shapes(*(x.shape for x in arrays))
+        results = tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in arrays)
+    else:
+        results = xp.broadcast_arrays(*arrays)
+    return tuple(
+        read_only(result) if isinstance(arg, np.ndarray) and isinstance(result, Array) else result
+        for arg, result in zip(args, results, strict=True)
+    )
+
+
+def _is_foreign(value: Any) -> bool:
+    """Whether `value` holds something other than numbers."""
+    if isinstance(value, list | tuple):
+        return any(map(_is_foreign, value))
+    return not isinstance(value, Array | jax.Array) and np.asarray(value).dtype.newbyteorder("=") not in ALL
 
 
 @implements(np.meshgrid)
@@ -208,7 +224,7 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
 @implements(np.split, True)
 def split(equal: bool, /, ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     """The pieces between positions along `axis`, or a number of pieces of (nearly) one length."""
-    axis, cuts = normalize_axis(axis, np.ndim(ary)), frozen(indices_or_sections)
+    axis, cuts = normalize_axis(axis, rank_of(ary)), frozen(indices_or_sections)
     ary = ary if isinstance(ary, np.ndarray) else as_array(ary)
     length = ary.shape[axis]
     if not isinstance(cuts, tuple):

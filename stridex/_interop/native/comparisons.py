@@ -1,0 +1,93 @@
+"""Tests of equality, closeness and sign that are not ufuncs, on the namespace's own comparisons."""
+
+import contextlib
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex import _namespace as xp
+from stridex._array import Array
+from stridex._call import as_array, call
+from stridex._dtypes import DType, convert_scalar, kind, result_type, scalar_kind
+from stridex._interop.arguments import as_arrays, store
+from stridex._interop.native.registry import implements
+from stridex._layout import broadcast_shapes
+from stridex._math import differences
+from stridex._namespace.operands import real_parameter
+
+
+def _false() -> Array:
+    return xp.logical_not(as_array(True))
+
+
+@implements(np.array_equal)
+def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Array:
+    """Whether two arrays have the same shape and elements."""
+    x, y = as_arrays(a1, a2)
+    if x.shape != y.shape:
+        return _false()
+    return xp.all((x == y) | (xp.isnan(x) & xp.isnan(y)) if equal_nan else x == y)
+
+
+@implements(np.array_equiv)
+def array_equiv(a1: Any, a2: Any) -> Array:
+    """Whether two arrays broadcast together, and are then equal."""
+    x, y = as_arrays(a1, a2)
+    try:
+        broadcast_shapes(x.shape, y.shape)
+    except ValueError:
+        return _false()
+    return xp.all(x == y)
+
+
+def _to_compare(value: Any, other: Any, dtype: DType) -> Any:
+    """A Python scalar in the inexact `dtype`; but an int beside integers stays one if it can, to keep its digits."""
+    if not scalar_kind(value):
+        return value
+    if scalar_kind(value) == "i" and isinstance(other, Array) and kind(other.dtype) in "iu":
+        if isinstance(value, jax.Array):
+            return as_array(value)
+        with contextlib.suppress(OverflowError):
+            return convert_scalar(value, other.dtype)
+    return convert_scalar(value, dtype)
+
+
+@implements(np.isclose)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
+    """Where `a` is within `atol + rtol * abs(b)` of `b`."""
+    arrays = iter(as_arrays(*(value for value in (a, b, rtol, atol) if not scalar_kind(value))))
+    x, y, rtol, atol = (value if scalar_kind(value) else next(arrays) for value in (a, b, rtol, atol))
+    broadcast_shapes(*(value.shape for value in (x, y, rtol, atol) if isinstance(value, Array)))
+    dtype = result_type(*(value.dtype if isinstance(value, Array) else value for value in (x, y)), 0.0)
+    operands = _to_compare(x, y, dtype), _to_compare(y, x, dtype)
+    tolerances = real_parameter(rtol, dtype), real_parameter(atol, dtype)
+    return call(differences.is_close, *operands, *tolerances, equal_nan=bool(equal_nan), dtype=dtype)
+
+
+@implements(np.allclose)
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
+    """Whether `isclose` holds everywhere."""
+    return xp.all(isclose(a, b, rtol, atol, equal_nan))
+
+
+@implements(np.iscomplex)
+def iscomplex(x: Array) -> Array:
+    """Where the imaginary part is not zero."""
+    return xp.not_equal(xp.imag(x), 0)
+
+
+@implements(np.isreal)
+def isreal(x: Array) -> Array:
+    """Where the imaginary part is zero."""
+    return xp.equal(xp.imag(x), 0)
+
+
+@implements(np.isneginf, -np.inf)
+@implements(np.isposinf, np.inf)
+def is_infinity(infinity: float, /, x: Any, out: Any = None) -> Any:
+    """Where `x` is the infinity of one sign."""
+    x = as_array(x)
+    if kind(x.dtype) == "c":
+        raise TypeError("the sign of a complex infinity is ambiguous")
+    return store(xp.equal(x, infinity), out)

@@ -1,0 +1,135 @@
+"""Polynomials, as vectors of coefficients with the highest power first."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from stridex import _namespace as xp
+from stridex import linalg
+from stridex._array import Array
+from stridex._call import as_array, call, call_many, require_concrete
+from stridex._dtypes import DType, complex64, default_dtype, kind, result_type, to_inexact
+from stridex._extras.host import peek
+from stridex._interop.arguments import as_arrays, cast
+from stridex._interop.delegation import delegate
+from stridex._interop.native.algebra import rounding_noise, sliding_product
+from stridex._interop.native.registry import implements
+from stridex._interop.native.views import trim_zeros, with_rank
+from stridex._math.arithmetic import absolute, divide, widen
+from stridex._namespace.operands import accumulator_dtype, non_negative, require_rank
+
+
+def _coefficients(p: Array) -> Array:
+    if p.ndim > 1:
+        raise ValueError(f"a polynomial is a vector of coefficients, got shape {p.shape}")
+    return with_rank(p, 1)
+
+
+@implements(np.polyval)
+def polyval(p: Any, x: Any) -> Array:
+    """The polynomial's value at each `x`."""
+    p, x = as_arrays(p, x)
+    require_rank("polyval", p, 1)
+    shape = xp.broadcast_shapes(p.shape[1:], x.shape)
+    return call(_horner, p, x, shape=shape, dtype=result_type(p.dtype, x.dtype))
+
+
+def _horner(p: jax.Array, x: jax.Array, *, shape: tuple[int, ...], dtype: DType) -> jax.Array:
+    p, x = widen(p.astype(dtype)), widen(x.astype(dtype))
+    return lax.scan(lambda y, term: (y * x + term, None), jnp.zeros(shape, x.dtype), p, unroll=8)[0].astype(dtype)
+
+
+@implements(np.polymul)
+def polymul(a1: Any, a2: Any) -> Any:
+    """The product of two polynomials, without leading zeros."""
+    factors = [_coefficients(a) for a in as_arrays(a1, a2)]
+    trimmed = [trim_zeros(factor, "f") for factor in factors]
+    trimmed = [kept if kept.size else factor[:1] for kept, factor in zip(trimmed, factors, strict=True)]
+    return sliding_product(np.convolve, *trimmed)
+
+
+@implements(np.polydiv)
+def polydiv(u: Any, v: Any) -> tuple[Array, Array]:
+    """The quotient, and the remainder without its leading zeros."""
+    u, v = map(_coefficients, as_arrays(u, v))
+    require_concrete("polydiv", u, v)
+    quotient, rest, zeros = call_many(_long_division, u, v, dtype=result_type(u.dtype, v.dtype, 0.0))
+    return quotient, rest[int(zeros) :]
+
+
+def _long_division(u: jax.Array, v: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
+    u, v = widen(u.astype(dtype)), widen(v.astype(dtype))
+
+    def step(rest: jax.Array, k: jax.Array) -> tuple[jax.Array, jax.Array]:
+        window = lax.dynamic_slice_in_dim(rest, k, len(v))
+        factor = divide(window[0], v[0])
+        return lax.dynamic_update_slice_in_dim(rest, (window - factor * v).at[0].set(0), k, 0), factor
+
+    rest, quotient = (u, jnp.zeros(1)) if len(u) < len(v) else lax.scan(step, u, jnp.arange(len(u) - len(v) + 1))
+    # NumPy takes 1e-8 for zero. In 32 bits, a coefficient that cancels leaves more than that behind.
+    negligible = absolute(rest) <= jnp.maximum(1e-8, 4 * jnp.finfo(u.dtype).eps * absolute(u))
+    return quotient.astype(dtype), rest.astype(dtype), jnp.argmin(negligible.at[-1].set(False))
+
+
+@implements(np.polyder)
+def polyder(p: Array, m: int = 1) -> Array:
+    """The `m`-th derivative of a polynomial."""
+    for _ in range(non_negative("the order of a derivative", m)):
+        p = p[:-1] * xp.arange(len(p) - 1, 0, -1)
+    return p
+
+
+@implements(np.poly)
+def poly(seq_of_zeros: Any) -> Array:
+    """The monic polynomial with these roots, or the characteristic polynomial of a matrix."""
+    zeros = with_rank(seq_of_zeros, 1)
+    if zeros.ndim > 2 or (zeros.ndim == 2 and not zeros.shape[0] == zeros.shape[1] > 0):
+        raise ValueError(f"poly takes a vector or a square matrix that is not empty, got shape {zeros.shape}")
+    return call(_expand, linalg.eigvals(zeros) if zeros.ndim == 2 else zeros, dtype=to_inexact(zeros.dtype))
+
+
+def _expand(zeros: jax.Array, *, dtype: DType) -> jax.Array:
+    zeros = widen(zeros.astype(result_type(zeros.dtype, dtype)))
+    one = jnp.zeros(len(zeros) + 1, zeros.dtype).at[0].set(1)
+    product = lax.scan(lambda p, zero: (p.at[1:].add(-zero * p[:-1]), None), one, zeros)[0]
+    return (product if kind(dtype) == "c" else product.real).astype(dtype)
+
+
+@implements(np.roots)
+def roots(p: Any) -> Array:
+    """The roots, which are always complex: the eigenvalues of the companion matrix, then those that are zero."""
+    p = _coefficients(as_array(p))
+    require_concrete("roots", p)
+    p = trim_zeros(cast(p, to_inexact(p.dtype)), "f")
+    inner = trim_zeros(p, "b")
+    zeros = xp.zeros(p.size - inner.size, dtype=result_type(p.dtype, complex64))
+    if inner.size < 2:
+        return zeros
+    companion = xp.concat([-inner[None, 1:] / inner[0], xp.eye(inner.size - 2, inner.size - 1, dtype=p.dtype)])
+    return xp.concat([linalg.eigvals(companion), zeros])
+
+
+@implements(np.polyfit)
+def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None, cov: Any = False) -> Any:
+    """The polynomial of degree `deg` that is nearest by least squares. Residuals are kept as `lstsq` keeps them."""
+    x, y = as_arrays(x, y)
+    if rcond is None:
+        single = np.finfo(result_type(x.dtype, y.dtype, default_dtype("f"))).bits == 32
+        # NumPy's cutoff grows with the number of points: among a million in float32, it would drop a line's slope.
+        rcond = rounding_noise(x.shape) if single else x.size * float(np.finfo(np.float64).eps)
+    found = delegate(np.polyfit, x, y, deg, float(rcond), full, w, cov)
+    if not full:
+        return found
+    coefficients, residuals, rank, values, _ = found
+    known = peek(rank)
+    keep = x.size > deg + 1 and (known is None or known == deg + 1)
+    return coefficients, residuals if keep else residuals[:0], cast(rank, xp.int32), values, rcond
+
+
+@implements(np.vander)
+def vander(x: Array, N: int | None = None, increasing: bool = False) -> Any:
+    """Columns of powers. Narrow integers are widened first, as for a product."""
+    return delegate(np.vander, cast(x, accumulator_dtype(x, None)), N, increasing)
