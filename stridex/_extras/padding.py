@@ -129,4 +129,4 @@ def _statistic(x: jax.Array, axis: int, mode: str) -> jax.Array:
         return origin + offset.astype(f"u{x.dtype.itemsize}").astype(x.dtype)
     if mode == "mean":
         return reductions.mean(x, axis=(axis,), keepdims=True, dtype=to_inexact(x.dtype))
-    return quantiles(x, jnp.asarray(0.5), axes=(axis,), method="midpoint", keepdims=True, dtype=to_inexact(x.dtype))
+    return quantiles(x, jnp.asarray(0.5), axis=(axis,), method="midpoint", keepdims=True, dtype=to_inexact(x.dtype))

@@ -5,9 +5,10 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, precision
+from stridex._call import as_array, call, precision, reduce
 from stridex._dtypes import DType, convert_scalar, default_dtype, float64, kind, result_type, scalar_kind, to_inexact
 from stridex._extras.host import peek
 from stridex._extras.weights import align_weights
@@ -93,8 +94,10 @@ def order_statistic(
             raise ValueError(f"only the method 'inverted_cdf' takes weights, got {method!r}")
         with precision(x.dtype):
             weights = _checked_weights(x, as_array(weights), axis)
-    options = {"method": method, "keepdims": bool(keepdims), "skip_nan": skip_nan, "whole": whole, "dtype": dtype}
-    return call(quantiles, x, q, weights, axes=normalize_axes(axis, x.ndim), **options)
+    options = {"method": method, "skip_nan": skip_nan, "whole": whole, "dtype": dtype}
+    if weights is None and not np.ndim(q):
+        return reduce(quantiles, x, axis, keepdims, q, **options)
+    return call(quantiles, x, q, weights, axis=normalize_axes(axis, x.ndim), keepdims=bool(keepdims), **options)
 
 
 def _checked_weights(x: Array, weights: Array, axis: Axes) -> Array:
@@ -110,7 +113,7 @@ def quantiles(
     q: jax.Array,
     weights: jax.Array | None = None,
     *,
-    axes: tuple[int, ...],
+    axis: tuple[int, ...],
     method: str,
     keepdims: bool,
     dtype: DType,
@@ -118,13 +121,13 @@ def quantiles(
     whole: int = 1,
 ) -> jax.Array:
     """The kernel of `order_statistic`."""
-    kept = tuple(length for axis, length in enumerate(x.shape) if axis not in axes)
-    shape = q.shape + (tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)) if keepdims else kept)
+    kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
+    shape = q.shape + (tuple(1 if each in axis else n for each, n in enumerate(x.shape)) if keepdims else kept)
     if x.size == 0:
         return jnp.full(shape, jnp.nan, dtype)
 
     def as_columns(values: jax.Array) -> jax.Array:
-        return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axes, range(len(axes))).reshape(-1, math.prod(kept))
+        return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(-1, math.prod(kept))
 
     columns = as_columns(x.astype(dtype))
     count = jnp.sum(~jnp.isnan(columns), axis=0)

@@ -13,6 +13,7 @@ import numpy as np
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call, elementwise
+from stridex._call import reduce as reduce_over
 from stridex._dtypes import (
     DType,
     as_dtype,
@@ -98,9 +99,12 @@ def reduce(
     if start is None and (where is not True or any(x.shape[each] == 0 for each in axes)):
         raise ValueError(f"{ufunc.__name__} has no identity, so `where` or an empty axis needs `initial`")
     start = convert_scalar(start, dtype) if scalar_kind(start) else start
-    mask = None if (mask := as_mask(where)) is None else xp.broadcast_to(mask, x.shape)
-    result = call(_reduce, x, start, mask, ufunc=ufunc, axes=axes, dtype=dtype)
-    return store(xp.expand_dims(result, axis=axes) if keepdims else result, out, "unsafe")
+    if (mask := as_mask(where)) is None:
+        result = reduce_over(_reduce, x, axes, keepdims, start, None, ufunc=ufunc, dtype=dtype)
+    else:
+        mask = xp.broadcast_to(mask, x.shape)
+        result = call(_reduce, x, start, mask, ufunc=ufunc, axis=axes, keepdims=bool(keepdims), dtype=dtype)
+    return store(result, out, "unsafe")
 
 
 def _to_fold(x: jax.Array, ufunc: np.ufunc, dtype: DType) -> jax.Array:
@@ -114,13 +118,14 @@ def _reduce(
     mask: jax.Array | None,
     *,
     ufunc: np.ufunc,
-    axes: tuple[int, ...],
+    axis: tuple[int, ...],
+    keepdims: bool,
     dtype: DType,
 ) -> jax.Array:
-    kept = tuple(length for axis, length in enumerate(x.shape) if axis not in axes)
+    kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
 
     def rows(values: jax.Array) -> jax.Array:
-        return jnp.moveaxis(values, axes, range(len(axes))).reshape(math.prod(x.shape[a] for a in axes), *kept)
+        return jnp.moveaxis(values, axis, range(len(axis))).reshape(math.prod(x.shape[a] for a in axis), *kept)
 
     def step(total: jax.Array, row: tuple[jax.Array, jax.Array | None]) -> tuple[jax.Array, None]:
         value, counts = row
@@ -132,7 +137,8 @@ def _reduce(
 
     values = rows(_to_fold(x, ufunc, dtype))
     first, rest = (values[0], values[1:]) if start is None else (jnp.full(kept, _to_fold(start, ufunc, dtype)), values)
-    return jax.lax.scan(step, first, (rest, None if mask is None else rows(mask)))[0].astype(dtype)
+    result = jax.lax.scan(step, first, (rest, None if mask is None else rows(mask)))[0].astype(dtype)
+    return jnp.expand_dims(result, axis) if keepdims else result
 
 
 def _one_axis(name: str, x: Array, axis: Any) -> int:

@@ -1,5 +1,7 @@
 """Calls of NumPy's functions, by name. The first of each must succeed in NumPy; later ones may raise."""
 
+import operator
+
 import numpy as np
 from numpy_oracle import Call
 
@@ -19,6 +21,30 @@ B = M > 0
 LIKE = np.zeros(1)
 
 EXAMPLES = {}
+
+
+def _svd_without_signs(result):
+    if not isinstance(result, tuple):
+        return result
+    count = len(result.S)
+    return result._replace(U=result.U[:, :count, None] * result.Vh[:count], Vh=np.abs(result.Vh[:count]))
+
+
+def _eigh_without_signs(result):
+    return result._replace(eigenvectors=result.eigenvectors[:, None] * np.conj(result.eigenvectors))
+
+
+# Each singular vector or eigenvector is defined up to a factor, which cancels in its outer product.
+_CANONICAL = {"linalg.svd": _svd_without_signs, "linalg.eigh": _eigh_without_signs}
+
+
+def lookup(name):
+    return operator.attrgetter(name)(np)
+
+
+def comparable(name):
+    """NumPy's function `name`, less whatever it leaves open in its result."""
+    return lambda *args, **kwargs: _CANONICAL.get(name, lambda result: result)(lookup(name)(*args, **kwargs))
 
 
 def example(names, *calls):
@@ -202,7 +228,8 @@ example("linalg.multi_dot", Call([M, S, V]))
 example("linalg.cholesky linalg.det linalg.inv linalg.slogdet linalg.eigvalsh", Call(P), Call(M))
 example("linalg.inv linalg.cholesky", Call(0 * P))
 example("linalg.eigvalsh", Call(S, "U"))
-example("linalg.eigh linalg.svd", Call(np.diag([3.0, 1.0, 2.0, 4.0])))
+example("linalg.eigh", Call(P), Call(S + 1j * P, "U"))
+example("linalg.svd", Call(S), Call(M + 1j * N, False))
 example("linalg.eig linalg.eigvals", Call(np.diag(Z)))
 example("linalg.svd", Call(M, compute_uv=False))
 example("linalg.cond linalg.pinv linalg.svdvals linalg.matrix_norm linalg.vector_norm linalg.qr", Call(M))

@@ -2,7 +2,6 @@
 
 import inspect
 import io
-import operator
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +10,7 @@ import numpy.lib.recfunctions
 import pytest
 from helpers import assert_same, count_compilations
 from numpy.testing.overrides import get_overridable_numpy_array_functions
-from numpy_examples import EXAMPLES, GAPS, B, K, M, V, W
+from numpy_examples import EXAMPLES, GAPS, B, K, M, V, W, comparable, lookup
 from numpy_oracle import assert_close, assert_like_numpy
 
 import stridex as xp
@@ -19,10 +18,6 @@ from stridex._interop.functions import treatment
 from stridex._interop.native import NATIVE
 
 OVERRIDABLE = get_overridable_numpy_array_functions()
-
-
-def lookup(name):
-    return operator.attrgetter(name)(np)
 
 
 def shared_with_jax():
@@ -36,7 +31,7 @@ def shared_with_jax():
     ("name", "index"), [(name, index) for name, calls in EXAMPLES.items() for index in range(len(calls))]
 )
 def test_agrees_with_numpy(name, index):
-    outcome = assert_like_numpy(lookup(name), EXAMPLES[name][index])
+    outcome = assert_like_numpy(comparable(name), EXAMPLES[name][index])
     assert index > 0 or outcome == "returned"
 
 

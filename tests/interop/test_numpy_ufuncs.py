@@ -28,7 +28,7 @@ def test_every_ufunc(name):
         operands = (FLOATS, FLOATS[::-1])
     else:
         operands = (INTEGERS, np.abs(INTEGERS[::-1]))
-    assert assert_like_numpy(ufunc, Call(*operands[: ufunc.nin])) == "returned"
+    assert assert_like_numpy(ufunc, Call(*operands[: ufunc.nin]), each=not ufunc.signature) == "returned"
 
 
 CALLS = [

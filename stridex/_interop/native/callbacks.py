@@ -10,6 +10,7 @@ from stridex._array import Array
 from stridex._call import as_array
 from stridex._extras.host import rank_of
 from stridex._interop.arguments import cast
+from stridex._interop.native.creation import full_beside
 from stridex._interop.native.registry import implements
 from stridex._layout import as_ints, normalize_axis
 
@@ -26,7 +27,7 @@ def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Array, *args: A
     for position in np.ndindex(others):
         value = as_array(func1d(rows[(*position, ...)], *args, **kwargs))
         if result is None:
-            result = xp.empty(others + value.shape, dtype=value.dtype, device=arr.device)
+            result = full_beside(arr, others + value.shape, 0, value.dtype)
         result[position] = value
     assert result is not None
     added = range(len(others), result.ndim)
