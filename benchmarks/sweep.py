@@ -77,9 +77,11 @@ def misses(ours: Cost, theirs: Cost) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sweep")
     parser.add_argument("names", nargs="*", help="only the calls whose name has one of these texts")
+    parser.add_argument("--skip", nargs="+", default=[], help="leave out those whose name has one of these texts")
     parser.add_argument("--side", type=int, default=1000, help="of the square arrays; a multiple of 4")
     options = parser.parse_args()
     chosen = [c for c in cases(options.side) if not options.names or any(text in c.name for text in options.names)]
+    chosen = [c for c in chosen if not any(text in c.name for text in options.skip)]
     if not chosen:
         parser.error(f"no call has any of {options.names} in its name")
     jax.config.update("jax_enable_x64", False)
@@ -90,6 +92,7 @@ def main() -> int:
     print("| call | s | CPU s | MiB | NumPy s | NumPy MiB | over |\n" + "| --- " * 7 + "|")
     failures = []
     for name, function, reference, call in chosen:
+        print(f"| {name} | ", end="", flush=True)  # now, in case the call never ends
         theirs = _first_call(call, reference, np.copy)
         try:
             ours = _first_call(call, function, xp.asarray)
@@ -97,7 +100,7 @@ def main() -> int:
             over, figures = [repr(error)[:200]], " | | "
         else:
             over, figures = misses(ours, theirs), f"{ours.wall:.2f} | {ours.cpu:.2f} | {ours.peak:.0f}"
-        print(f"| {name} | {figures} | {theirs.wall:.2f} | {theirs.peak:.0f} | {', '.join(over)} |", flush=True)
+        print(f"{figures} | {theirs.wall:.2f} | {theirs.peak:.0f} | {', '.join(over)} |", flush=True)
         failures += [name] * bool(over)
     print(f"\n{len(chosen) - len(failures)} of {len(chosen)} calls are within the limits", *failures, sep="\nover: ")
     return int(bool(failures))

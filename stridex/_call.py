@@ -33,8 +33,8 @@ __all__ = [
 
 
 def as_array(source: Any) -> Array:
-    """`source` itself if it is an array, else a new one that holds it."""
-    return source if isinstance(source, Array) else as_view(Array, as_data(source))
+    """`source` itself if it is an array, else a new one that holds it. A Python scalar, traced or not, gets a dtype."""
+    return source if isinstance(source, Array) and not source._weak else as_view(Array, as_data(source))
 
 
 def from_jax(value: jax.Array) -> Array:

@@ -15,7 +15,7 @@ from stridex._dtypes import DTypeLike
 from stridex._layout import Axes, normalize_axis
 from stridex._math import fourier
 from stridex._namespace.manipulation import roll
-from stridex._namespace.operands import is_python_scalar, one_or_many
+from stridex._namespace.operands import one_or_many
 
 __all__ = [
     "fft",
@@ -149,7 +149,7 @@ def _frequencies(n: int, d: ArrayLike, dtype: DTypeLike | None, device: Any, hal
     if _dtypes.kind(dtype) != "f":
         raise TypeError(f"frequencies need a real floating dtype, got {dtype}")
     working = _dtypes.result_type(dtype, _dtypes.default_dtype("f"))
-    spacing = _dtypes.convert_scalar(d, working) if is_python_scalar(d) else as_array(d).astype(working)
+    spacing = _dtypes.convert_scalar(d, working) if _dtypes.scalar_kind(d) else as_array(d).astype(working)
     return create(fourier.frequencies, spacing, n=n, half=half, dtype=dtype, device=device)
 
 

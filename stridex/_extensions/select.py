@@ -54,7 +54,7 @@ def choose(
         raise ValueError("choose needs at least one choice")
     if isinstance(choices, (list, tuple)):
         options = [choice if scalar_kind(choice) else as_array(choice) for choice in choices]
-        dtype = result_type(*(getattr(option, "dtype", option) for option in options))
+        dtype = result_type(*options)
         choices = broadcast_arrays(*(asarray(option, dtype) for option in options))
     table = asarray(choices)
     shape = broadcast_shapes(index.shape, table.shape[1:])

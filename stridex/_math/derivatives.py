@@ -5,6 +5,8 @@ from typing import Any
 
 import jax
 
+from stridex._math.rules import own_rules
+
 Kernel = Callable[..., jax.Array]
 
 
@@ -17,6 +19,7 @@ def differentiated_as(plain: Kernel) -> Callable[[Kernel], Kernel]:
     def decorate(mended: Kernel) -> Kernel:
         kernel = jax.custom_jvp(mended)
 
+        @own_rules()  # this is traced after the kernel, under whatever is set by then
         def push(primals: tuple[jax.Array, ...], tangents: tuple[Any, ...]) -> tuple[jax.Array, jax.Array]:
             # Leave constant operands out: in `x ** 2` the slope along the exponent is NaN for negative `x`.
             moving = [i for i, t in enumerate(tangents) if not isinstance(t, jax.custom_derivatives.SymbolicZero)]

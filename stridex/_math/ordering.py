@@ -71,11 +71,27 @@ def _precedes(x: jax.Array, y: jax.Array) -> jax.Array:
     return result
 
 
+def _recast(x: jax.Array, dtype: DType) -> tuple[jax.Array, jax.Array]:
+    """Integers in another integer dtype, and which of them it holds."""
+    cast = x.astype(dtype)
+    return cast, (cast.astype(x.dtype) == x) & ((cast < 0) == (x < 0))
+
+
 def searchsorted(
-    table: jax.Array, values: jax.Array, sorter: jax.Array | None = None, *, side: str, common: DType, dtype: DType
+    table: jax.Array,
+    values: jax.Array,
+    sorter: jax.Array | None = None,
+    *,
+    side: str,
+    common: DType | None,
+    dtype: DType,
 ) -> jax.Array:
-    """Binary search for each of `values`, compared as `common`."""
+    """Binary search for each of `values`, compared as `common`; with `None`, as integers of any two dtypes."""
     size = table.shape[0]
+    if common is None:
+        cast, fits = _recast(values, table.dtype)
+        found = searchsorted(table, cast, sorter, side=side, common=table.dtype, dtype=dtype)
+        return jnp.where(fits, found, jnp.where(values < 0, 0, size))
     count = jnp.zeros(values.shape, dtype)
     if size == 0:
         return count
@@ -93,16 +109,13 @@ def searchsorted(
     return result
 
 
-def isin(x: jax.Array, candidates: jax.Array, *, common: DType, invert: bool) -> jax.Array:
-    """Whether each element of `x` equals a candidate."""
+def isin(x: jax.Array, candidates: jax.Array, *, common: DType | None, invert: bool) -> jax.Array:
+    """Whether each element of `x` equals a candidate, compared as `common`; with `None`, as integers."""
     candidates = candidates.ravel()
-    possible = jnp.asarray(True)
-    if kind(common) == "f" and {kind(x.dtype), kind(candidates.dtype)} == {"i", "u"}:
-        # No dtype holds uint64 and a signed integer, but they can be equal only where both fit int64.
-        x, candidates = x.astype(jnp.int64), candidates.astype(jnp.int64)
-        possible = x >= 0
+    if common is None:
+        x, possible = _recast(x, candidates.dtype)
     else:
-        x, candidates = x.astype(common), candidates.astype(common)
+        x, candidates, possible = x.astype(common), candidates.astype(common), jnp.asarray(True)
     if candidates.size <= _FEW_CANDIDATES:
         found = jnp.any(equal(x[..., None], candidates), axis=-1)
     else:

@@ -7,19 +7,14 @@ from jax import lax
 from stridex._dtypes import DType
 
 
-def full_precision() -> lax.Precision | None:
-    """Accelerators multiply float32 with fewer bits unless told not to; a precision that the user has set stands."""
-    return None if jax.config.values["jax_default_matmul_precision"] else lax.Precision.HIGHEST
-
-
 def matmul(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
     """`x @ y`."""
-    return jnp.matmul(x.astype(dtype), y.astype(dtype), precision=full_precision())
+    return jnp.matmul(x.astype(dtype), y.astype(dtype))
 
 
 def tensordot(x: jax.Array, y: jax.Array, *, left: tuple[int, ...], right: tuple[int, ...], dtype: DType) -> jax.Array:
     """Contract the `left` axes of `x` with the `right` axes of `y`."""
-    return lax.dot_general(x.astype(dtype), y.astype(dtype), ((left, right), ((), ())), precision=full_precision())
+    return lax.dot_general(x.astype(dtype), y.astype(dtype), ((left, right), ((), ())))
 
 
 def vecdot(x: jax.Array, y: jax.Array, *, left: int, right: int, dtype: DType) -> jax.Array:

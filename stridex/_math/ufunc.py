@@ -14,5 +14,5 @@ class Ufunc:
     kernel: Callable[..., jax.Array]  # takes operands of one dtype, not yet broadcast
     kinds: str = "biufc"  # the kinds of promoted dtype that it accepts
     inexact: bool = False  # integers and booleans go to the default float first
-    compares: bool = False  # uint64 beside a signed integer is left for the kernel to compare exactly
+    compares: bool = False  # an unsigned integer beside a signed one is left for the kernel to compare exactly
     conditions: int = 0  # this many leading operands are cast to bool and left out of promotion

@@ -13,11 +13,11 @@ from jax import lax
 from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, call_many, create
-from stridex._dtypes import DType, DTypeLike
+from stridex._dtypes import DType, DTypeLike, scalar_kind
 from stridex._layout import Shape, broadcast_shapes, normalize_shape
 from stridex._math.arithmetic import divide, rounded, widen
 from stridex._math.matrices import diagonal_numbers
-from stridex._namespace.operands import is_python_scalar, non_negative, pinned_device, require_rank
+from stridex._namespace.operands import non_negative, pinned_device, require_rank
 from stridex._runtime.placement import default_device
 
 ShapeLike = int | Sequence[int]
@@ -38,7 +38,7 @@ def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
     Array([7, 7], dtype=int32)
     """
     shape = normalize_shape(shape)
-    if is_python_scalar(fill_value):
+    if scalar_kind(fill_value):
         dtype = _dtypes.result_type(fill_value) if dtype is None else _dtypes.as_dtype(dtype)
         return create(_full, _dtypes.convert_scalar(fill_value, dtype), shape=shape, dtype=dtype, device=device)
     value = as_array(fill_value)
@@ -66,11 +66,16 @@ def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Any = Non
 def full_like(x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
     """An array filled with `fill_value`, with the shape of `x`, and its dtype and device unless others are named."""
     x = as_array(x)
-    dtype, device = x.dtype if dtype is None else dtype, pinned_device(x) if device is None else device
+    return full_beside(x, x.shape, fill_value, x.dtype if dtype is None else dtype, device)
+
+
+def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike, device: Any = None) -> Array:
+    """`full`, by default on the device of `x`, and pinned there only if `x` is."""
+    device = pinned_device(x) if device is None else device
     if device is not None or x.device == default_device():
-        return full(x.shape, fill_value, dtype, device=device)
-    with jax.default_device(x.device):  # beside `x`, and as free to move
-        return full(x.shape, fill_value, dtype)
+        return full(shape, fill_value, dtype, device=device)
+    with jax.default_device(x.device):
+        return full(shape, fill_value, dtype)
 
 
 def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
@@ -131,7 +136,7 @@ def arange(
         if length:
             _dtypes.convert_scalar(first + (length - 1) * stride, dtype)  # raises, where the kernel would wrap
     else:
-        dtype = _dtypes.result_type(_dtypes.default_dtype("f"), *(getattr(x, "dtype", x) for x in bounds))
+        dtype = _dtypes.result_type(_dtypes.default_dtype("f"), *bounds)
     if dtype == _dtypes.bool_ and length > 2:
         raise TypeError(f"arange of booleans holds two elements at most, got length {length}")
     # As in NumPy, the step is the distance between the first two elements once they have the dtype.
@@ -175,19 +180,21 @@ def linspace(
     >>> xp.linspace(0, 1, 4, endpoint=False)
     Array([0.  , 0.25, 0.5 , 0.75], dtype=float32)
     """
-    bounds: list[Any] = [x if is_python_scalar(x) else as_array(x) for x in (start, stop)]
-    natural = _dtypes.to_inexact(_dtypes.result_type(*(getattr(x, "dtype", x) for x in bounds)))
+    bounds: list[Any] = [x if scalar_kind(x) else as_array(x) for x in (start, stop)]
+    natural = _dtypes.to_inexact(_dtypes.result_type(*bounds))
     dtype = natural if dtype is None else _dtypes.as_dtype(dtype)
     working = _dtypes.result_type(
         natural, dtype, _dtypes.float64 if dtype.itemsize == 8 and dtype.kind in "iu" else 0.0
     )
-    bounds = [_dtypes.convert_scalar(x, working) if is_python_scalar(x) else x for x in bounds]
+    bounds = [_dtypes.convert_scalar(x, working) if scalar_kind(x) else x for x in bounds]
     num = non_negative("num", num)
     return create(_linspace, *bounds, num=num, endpoint=bool(endpoint), working=working, dtype=dtype, device=device)
 
 
 def _diagonal_number(k: int, rows: int, columns: int) -> int:
-    """`k`, brought near enough to the matrix to fit any integer dtype."""
+    """`k`, brought near enough to the matrix to fit any integer dtype. A traced Python int has a dtype already."""
+    if scalar_kind(k) == "i" and not isinstance(k, int):
+        return k
     return max(-rows - 1, min(operator.index(k), columns + 1))
 
 

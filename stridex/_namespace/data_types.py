@@ -9,8 +9,7 @@ import numpy as np
 
 from stridex import _dtypes
 from stridex._array import ArrayLike
-from stridex._dtypes import DType, DTypeLike
-from stridex._namespace.operands import is_python_scalar
+from stridex._dtypes import DType, DTypeLike, scalar_kind
 
 bool = _dtypes.bool_
 int8 = _dtypes.int8
@@ -70,7 +69,7 @@ class IntegerInfo:
 
 def _dtype_of(value: Any) -> DType:
     """The dtype of an array, or the one that `value` names; a Python scalar has the default of its kind."""
-    if is_python_scalar(value):
+    if scalar_kind(value):
         return _dtypes.result_type(value)
     if isinstance(value, type) or not hasattr(value, "dtype"):
         return _dtypes.as_dtype(value)
@@ -83,7 +82,7 @@ def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, /) -> builtins.bool:
     >>> xp.can_cast(xp.uint8, xp.int16), xp.can_cast(xp.int64, xp.float32)
     (True, False)
     """
-    if is_python_scalar(from_):
+    if scalar_kind(from_):
         raise TypeError(f"can_cast needs a dtype or an array, got the Python scalar {from_!r}")
     return np.can_cast(_dtype_of(from_), _dtypes.as_dtype(to))
 
@@ -135,4 +134,4 @@ def result_type(*arrays_and_dtypes: ArrayLike | DTypeLike) -> DType:
     """
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least one array or dtype")
-    return _dtypes.result_type(*(x if is_python_scalar(x) else _dtype_of(x) for x in arrays_and_dtypes))
+    return _dtypes.result_type(*(x if scalar_kind(x) else _dtype_of(x) for x in arrays_and_dtypes))

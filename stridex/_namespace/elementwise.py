@@ -1,12 +1,14 @@
 """The standard's elementwise functions."""
 
 import builtins
+from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, elementwise
-from stridex._dtypes import kind
+from stridex._dtypes import kind, scalar_kind
 from stridex._math import elementwise as ufuncs
 
 
@@ -90,6 +92,17 @@ def ceil(x: ArrayLike, /) -> Array:
     return elementwise(ufuncs.CEIL, x)
 
 
+def _held(bound: Any, limit: int, *, lower: bool) -> Any:
+    """A Python int, traced or not, that goes no further than `limit`; any other bound as it is."""
+    if scalar_kind(bound) != "i":
+        return bound
+    if isinstance(bound, int):
+        return builtins.max(bound, limit) if lower else builtins.min(bound, limit)
+    value = bound.__jax_array__() if isinstance(bound, Array) else bound
+    own = np.iinfo(value.dtype)
+    return (jnp.maximum if lower else jnp.minimum)(value, limit) if own.min < limit < own.max else bound
+
+
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
     """Hold each element between `min` and `max`. The dtype stays that of `x`, unless a bound is of a higher kind.
 
@@ -100,8 +113,7 @@ def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = 
     if kind(x.dtype) in "iu":
         # A Python int beyond the dtype's range, on its own side, binds nothing.
         limits = np.iinfo(x.dtype)
-        min = builtins.max(min, limits.min) if isinstance(min, int) else min
-        max = builtins.min(max, limits.max) if isinstance(max, int) else max
+        min, max = _held(min, limits.min, lower=True), _held(max, limits.max, lower=False)
     if min is None:
         result = elementwise(ufuncs.MINIMUM, x, x if max is None else max)
     elif max is None:

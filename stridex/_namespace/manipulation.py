@@ -77,8 +77,7 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Arra
     if axis is not None:
         axis = normalize_axis(axis, max(x.ndim, 1))
         axis = axis if x.ndim else None
-    if isinstance(repeats, Array | jax.Array):
-        require_concrete("repeat", as_array(repeats))
+    require_concrete("repeat", *(repeats if isinstance(repeats, list | tuple) else [repeats]))
     counts = np.asarray(repeats)
     if counts.dtype.kind not in "biu" and counts.size:
         raise TypeError(f"repeats must be integers, got {counts.dtype}")
@@ -100,6 +99,8 @@ def _roll(x: jax.Array, *shifts: jax.Array, axes: tuple[int, ...], flat: bool) -
     result = x.ravel() if flat else x
     for shift, axis in zip(shifts, axes, strict=True):
         size = result.shape[axis]
+        if shift.dtype.itemsize >= 4 and size <= jnp.iinfo(shift.dtype).max:
+            shift %= shift.dtype.type(size)  # first, as an unsigned shift may not fit an int
         start = size - shift.astype(int) % size
         result = lax.dynamic_slice_in_dim(jnp.concatenate([result, result], axis), start, size, axis)
     return result.reshape(x.shape)

@@ -1,40 +1,44 @@
 """What the chapters share: how operands promote, and which dtypes results get."""
 
 import operator
-from typing import Any, SupportsIndex, TypeGuard
+from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stridex import _dtypes
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array
-from stridex._dtypes import DType, DTypeLike, Scalar
+from stridex._dtypes import DType, DTypeLike, scalar_kind
 from stridex._runtime.placement import Device, is_abstract
 
-
-def is_python_scalar(value: object) -> TypeGuard[Scalar]:
-    """Whether `value` is a number with no dtype of its own; `numpy.float64` is a `float`, but has one."""
-    return isinstance(value, int | float | complex) and not isinstance(value, np.generic)
+_INTEGERS = (_dtypes.int32, _dtypes.uint32, _dtypes.int64, _dtypes.uint64)
 
 
-def promote(*operands: ArrayLike, widen_integers: bool = False) -> tuple[DType, list[Any]]:
-    """The dtype that the operands promote to, and the operands as arrays; only Python scalars are cast to it yet.
+def promote(*operands: ArrayLike) -> tuple[DType, list[Any]]:
+    """The dtype that the operands promote to, and the operands as arrays; only Python scalars are cast to it yet."""
+    values = [x if scalar_kind(x) else as_array(x) for x in operands]
+    dtype = _dtypes.result_type(*values)
+    return dtype, [_dtypes.convert_scalar(x, dtype) if scalar_kind(x) else x for x in values]
 
-    A Python int that does not fit raises, unless `widen_integers`: a search may well ask for 300 among int8.
-    """
-    values: list[Any] = [x if is_python_scalar(x) else as_array(x) for x in operands]
-    dtype = _dtypes.result_type(*(x.dtype if isinstance(x, Array) else x for x in values))
-    try:
-        return dtype, [x if isinstance(x, Array) else _dtypes.convert_scalar(x, dtype) for x in values]
-    except OverflowError:
-        if not widen_integers:
-            raise
-    return promote(*(x if isinstance(x, Array) else np.asarray(x) for x in values))
+
+def promote_to_search(*operands: ArrayLike) -> tuple[DType | None, list[Any]]:
+    """`promote` for a search. Integers are compared as they are, under `None`: one may well ask for 300 among int8."""
+    values: list[Any] = [x if scalar_kind(x) else as_array(x) for x in operands]
+    if any((scalar_kind(x) or _dtypes.kind(x.dtype)) not in "iu" for x in values):
+        return promote(*values)
+    return None, [_exactly(x) if isinstance(x, int) else x for x in values]
+
+
+def _exactly(value: int) -> NDArray[Any]:
+    """In 32 bits where it fits, which every trace can hold."""
+    fitting = (np.array(value, dtype) for dtype in _INTEGERS if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
+    return next(fitting, np.asarray(value))
 
 
 def real_parameter(value: Any, dtype: DType) -> Any:
     """A number that goes with data of the inexact `dtype`, with as many bits as they have whatever the default is."""
-    if not is_python_scalar(value):
+    if not scalar_kind(value):
         return value
     wide = dtype in (_dtypes.float64, _dtypes.complex128)
     return _dtypes.convert_scalar(value, _dtypes.float64 if wide else _dtypes.float32)

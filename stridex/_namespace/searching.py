@@ -13,7 +13,7 @@ from stridex._layout import Axes, normalize_axis
 from stridex._math import ordering, reductions
 from stridex._math.elementwise import WHERE
 from stridex._namespace.indexing import nonzero
-from stridex._namespace.operands import index_dtype, promote
+from stridex._namespace.operands import index_dtype, promote_to_search
 from stridex._runtime.tracing import is_tracing
 
 
@@ -74,7 +74,7 @@ def searchsorted(
         raise ValueError(f"side must be 'left' or 'right', got {side!r}")
     if sorter is not None:
         sorter = _checked_sorter(sorter, x1.size)
-    common, operands = promote(x1, x2, widen_integers=True)
+    common, operands = promote_to_search(x1, x2)
     return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=index_dtype())
 
 

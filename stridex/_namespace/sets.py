@@ -5,7 +5,7 @@ from typing import NamedTuple
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array, call, call_many, require_concrete
 from stridex._math import ordering
-from stridex._namespace.operands import index_dtype, promote
+from stridex._namespace.operands import index_dtype, promote_to_search
 
 
 class UniqueAllResult(NamedTuple):
@@ -37,7 +37,7 @@ def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     >>> xp.isin(xp.arange(3), xp.asarray([2, 0]))
     Array([ True, False,  True], dtype=bool)
     """
-    common, operands = promote(x1, x2, widen_integers=True)
+    common, operands = promote_to_search(x1, x2)
     return call(ordering.isin, *operands, common=common, invert=bool(invert))
 
 
