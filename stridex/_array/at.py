@@ -152,7 +152,7 @@ class AtKey(Generic[V]):
     def _combine(self, values: Any, combine: Combine, options: Options) -> V:
         result = materialize(self._array)
         plan = self._plan(result, _policies(options)[1], options)
-        (write if combine == "set" else accumulate)(result, plan, values, combine)
+        _store(result, plan, values, combine)
         return _placed(result, options)
 
     def _scale(self, ufunc: Ufunc, values: Any, dtype: DType, options: Options) -> V:
@@ -163,10 +163,10 @@ class AtKey(Generic[V]):
         if options.get("unique_indices") or all(pick.index.dtype == bool_ for pick in plan.picks):
             values = values if scalar_kind(values) else as_data(values)
             check_cast(result_type(dtype, values), dtype, "same_kind")
-            write(factors, plan, values)  # unlike a scatter that multiplies, this has a derivative
+            _store(factors, plan, values, "set")  # unlike a scatter that multiplies, this has a derivative
         else:
-            accumulate(factors, plan, values, "multiply")
-        write(named, plan, True)
+            _store(factors, plan, values, "multiply")
+        _store(named, plan, True, "set")
         return _placed(elementwise(type(x), ufuncs.WHERE, (named, elementwise(View, ufunc, (x, factors)), x)), options)
 
 
@@ -178,6 +178,12 @@ def _policies(options: Options) -> tuple[Policy, Policy]:
     if mode not in _POLICIES:
         raise ValueError(f"mode must be 'promise_in_bounds', 'clip', 'drop', 'fill' or None, got {mode!r}")
     return _POLICIES[mode]
+
+
+def _store(target: View, plan: Plan, values: Any, combine: Combine) -> None:
+    if 0 in target.shape and any(pick.mode != "checked" for pick in plan.picks):
+        return  # under a mode, an empty axis is no error
+    (write if combine == "set" else accumulate)(target, plan, values, combine)
 
 
 def _as_fill(value: Any, dtype: DType) -> Any:

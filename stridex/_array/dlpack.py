@@ -8,7 +8,8 @@ import numpy as np
 
 from stridex._dtypes import bfloat16
 from stridex._layout import is_contiguous
-from stridex._ops.transfer import materialize, outside_trace, peek, precision, private_copy, to_jax, upload
+from stridex._ops.transfer import outside_trace, peek, precision, private_copy, to_jax, upload
+from stridex._runtime.placement import backend_of
 from stridex._runtime.storage import View
 
 _CPU = 1  # DLPack's kDLCPU
@@ -16,12 +17,8 @@ _CPU = 1  # DLPack's kDLCPU
 
 def export_device(view: View) -> tuple[int, int]:
     """Where an export lives. A sharded array is gathered on the first of its devices in this process."""
-    storage = view._storage
-    with storage.lock:
-        buffer = storage.buffer
-        if storage.sharded and not storage.traced:
-            buffer = buffer.addressable_data(0)
-        device: tuple[int, int] = buffer.__dlpack_device__()
+    with view._storage.lock:
+        device: tuple[int, int] = _first_part(view).__dlpack_device__()
     return device
 
 
@@ -40,11 +37,22 @@ def export(
         return np.array(peek(view), order="C").__dlpack__(max_version=max_version)
     if copy is False:
         _check_whole(view)
-    if target == export_device(view):
-        return _snapshot(view).__dlpack__(stream=stream)
-    if not may_move:
+    own = export_device(view)
+    if target != own and not may_move:
         raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or a CPU copy")
-    return _through_host(view, jax.local_devices(backend="cpu")[0]).__dlpack__()
+    with view._storage.lock:
+        device = _first_part(view).device
+    if target != own or not isinstance(device, jax.Device):
+        device = jax.local_devices(backend="cpu")[0]
+    return _snapshot(view, device).__dlpack__(stream=stream)
+
+
+def _first_part(view: View) -> Any:
+    """The buffer, or the first shard of it. Call with the lock held."""
+    if view._is_traced():
+        raise BufferError("a traced array has no memory to export; return it from the transform first")
+    storage = view._storage
+    return storage.buffer.addressable_data(0) if storage.sharded else storage.buffer
 
 
 def _check_whole(view: View) -> None:
@@ -56,18 +64,10 @@ def _check_whole(view: View) -> None:
         raise BufferError("only a whole contiguous array can be exported with copy=False, not a part or a transpose")
 
 
-def _snapshot(view: View) -> Any:
+def _snapshot(view: View, device: jax.Device) -> Any:
     storage = view._storage
-    if storage.sharded:
-        with storage.lock:
-            device = storage.buffer.addressable_data(0).device
-        return _through_host(view, device)
-    with outside_trace(view), precision(view.dtype), storage.lock:
-        if view._is_whole() and type(storage.buffer) is not np.ndarray:
-            return jax.device_put(storage.buffer, may_alias=False)  # no kernel to compile
-        return to_jax(materialize(view))
-
-
-def _through_host(view: View, device: jax.Device) -> Any:
-    host = private_copy(peek(view), view.dtype)
-    return upload(View, host, jax.sharding.make_single_device_sharding(device))._storage.buffer
+    if storage.sharded or backend_of(storage.placement).host_memory:  # this way compiles nothing
+        host = private_copy(peek(view), view.dtype)
+        return upload(View, host, jax.sharding.make_single_device_sharding(device))._storage.buffer
+    with outside_trace(view), precision(view.dtype):
+        return jax.device_put(to_jax(view), device, may_alias=False)

@@ -144,6 +144,11 @@ def test_dtypes():
                 refused()
 
 
+def test_everything_is_dropped_from_an_empty_array():
+    empty = np.zeros(0, np.float32)
+    assert_same(xp.asarray(empty).at[[1]].add(1, mode="drop"), empty)
+
+
 def test_a_fill_value_does_not_trip_debug_nans():
     with jax.debug_nans(True):
         assert xp.asarray(BASE[0]).at[[1, 9]].get(mode="fill", fill_value=0).tolist() == [2, 0]

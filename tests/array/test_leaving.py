@@ -1,5 +1,6 @@
 """What has left an array is nobody else's: a write to it changes neither the array nor anything else that has left."""
 
+import contextlib
 import ctypes
 import pickle
 
@@ -10,6 +11,7 @@ from helpers import assert_same, counting
 
 import stridex as xp
 from stridex._dtypes import ALL
+from stridex._lowering.strategy import force
 
 OPTIONS = [{}, {"copy": True}, {"copy": False}, {"device": "cpu"}]
 
@@ -37,6 +39,24 @@ def test_a_write_to_a_dlpack_export_changes_nothing_else(origin, options, x64):
         assert_same(x, twin)
         for other in earlier + later:
             np.testing.assert_array_equal(other, twin)
+
+
+@pytest.mark.parametrize("platform", ["cpu", "gpu"])
+@pytest.mark.parametrize("on_mesh", [False, True])
+def test_an_export_on_each_platform_and_under_a_mesh(platform, on_mesh):
+    twin, x = counting(3, 4)
+    mesh = jax.set_mesh(jax.make_mesh((jax.device_count(),), ("a",))) if on_mesh else contextlib.nullcontext()
+    with force(platform=platform), mesh:
+        for ours, theirs in ((x, twin), (x.T, twin.T)):
+            exported = np.from_dlpack(ours)
+            np.testing.assert_array_equal(exported, theirs, strict=True)
+            scribble(exported)
+    assert_same(x, twin)
+
+
+def test_a_traced_array_is_refused():
+    with pytest.raises(BufferError, match="traced"):
+        jax.jit(np.from_dlpack)(counting(3, 4)[1])
 
 
 def test_numpy_may_write_only_to_what_it_knows_for_a_copy():
