@@ -203,6 +203,7 @@ def _table(n: int) -> dict[str, list[Call]]:
     add("lexsort", Call((V, K.ravel())))
     add("searchsorted", Call(UP, W))
     add("isin union1d setdiff1d setxor1d intersect1d", Call(flat, K.ravel()))
+    add("isin", Call(K, rows[:32], label="among few"))
     add("unique unique_all unique_counts unique_inverse unique_values", Call(K))
     add("unique", Call(K % 2, axis=0, label="rows"))
 
@@ -300,6 +301,7 @@ def _table(n: int) -> dict[str, list[Call]]:
 
     # Products and linear algebra
     add("matmul linalg.matmul __matmul__ dot inner vdot vecdot linalg.vecdot tensordot linalg.tensordot", Call(M, N))
+    add("matmul dot vecdot", Call(V, row[::4], via=lambda f, v, w: f(windows(v, len(w)), w), label="windows"))
     add("matvec", Call(M, row))
     add("vecmat", Call(row, M))
     add("outer linalg.outer kron", Call(row, row))

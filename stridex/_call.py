@@ -9,7 +9,7 @@ import numpy as np
 from stridex._array import Array
 from stridex._dtypes import NARROWED, SCALAR_KINDS, convert_scalar, default_dtype
 from stridex._errors import data_dependent_shape
-from stridex._layout import Axes, normalize_axes
+from stridex._layout import Axes, Shape, normalize_axes
 from stridex._lowering.blocks import footprint, reduce_in_blocks
 from stridex._math.ufunc import Ufunc
 from stridex._ops import compute
@@ -28,6 +28,7 @@ __all__ = [
     "from_jax",
     "precision",
     "reduce",
+    "reduce_repeating",
     "require_concrete",
 ]
 
@@ -67,14 +68,24 @@ def elementwise(ufunc: Ufunc, /, *operands: Any) -> Array:
 def reduce(function: Callable[..., Any], x: Any, axis: Axes, keepdims: bool, /, *extra: Any, **options: Any) -> Array:
     """`function(value, *extra, axis=, keepdims=, **options)`. If it takes `where=`, it serves traced selections too."""
     array = as_array(x)
-    frozen = (("keepdims", bool(keepdims)), *_freeze(options))
     axes, operands = normalize_axes(axis, len(array.shape)), _operands(extra)
-    repeating = None if array._deferred is not None else footprint(array._layout)
-    if repeating is None or any(getattr(operand, "shape", ()) for operand in operands):
-        return compute.reduce(array, function, axes, operands, frozen)
+    if not any(getattr(operand, "shape", ()) for operand in operands):
+        result = reduce_repeating(function, array, axes, keepdims, *operands, **options)
+        if result is not None:
+            return result
+    return compute.reduce(array, function, axes, operands, (("keepdims", bool(keepdims)), *_freeze(options)))
+
+
+def reduce_repeating(
+    function: Callable[..., Any], x: Array, axes: Shape, keepdims: bool, /, *extra: Any, **options: Any
+) -> Array | None:
+    """`reduce` for a large view that repeats its elements, or else `None`. Each block of `x` gets all of `extra`."""
+    repeating = None if x._deferred is not None else footprint(x._layout)
+    if repeating is None:
+        return None
     covered, layout = repeating
-    settings = (("function", function), ("layout", layout), ("axis", axes), *frozen)
-    return _wrap(run(reduce_in_blocks, [array._derive(covered), *operands], settings))
+    options.update(function=function, layout=layout, axis=axes, keepdims=bool(keepdims))
+    return call(reduce_in_blocks, x._derive(covered), *extra, **options)
 
 
 def require_concrete(name: str, *arrays: Any) -> None:

@@ -17,6 +17,15 @@ def tensordot(x: jax.Array, y: jax.Array, *, left: tuple[int, ...], right: tuple
     return lax.dot_general(x.astype(dtype), y.astype(dtype), ((left, right), ((), ())))
 
 
+def weighted_sum(
+    x: jax.Array, weights: jax.Array, *, axis: tuple[int, ...], keepdims: bool, conjugate: bool, dtype: DType
+) -> jax.Array:
+    """As a reduction: contract `axis` of `x`, or of its conjugate, with all the axes of `weights`."""
+    x = jnp.conj(x) if conjugate else x
+    result = tensordot(x, weights, left=axis, right=tuple(range(weights.ndim)), dtype=dtype)
+    return jnp.expand_dims(result, axis) if keepdims else result
+
+
 def vecdot(x: jax.Array, y: jax.Array, *, left: int, right: int, dtype: DType) -> jax.Array:
     """Dot products of the conjugate of `x` along `left` with `y` along `right`."""
     x, y = jnp.moveaxis(x.astype(dtype), left, -1), jnp.moveaxis(y.astype(dtype), right, -1)

@@ -4,10 +4,21 @@ import operator
 from collections.abc import Sequence
 
 from stridex._array import Array, ArrayLike
-from stridex._call import call
-from stridex._layout import broadcast_shapes, normalize_axes, normalize_axis
+from stridex._call import call, reduce_repeating
+from stridex._dtypes import DType
+from stridex._layout import Shape, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._math import products
 from stridex._namespace.operands import one_or_many, promote
+
+
+def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjugate: bool = False) -> Array | None:
+    """A contraction of sliding windows, or the like, with one set of weights; `None` for any other."""
+    if not left or (len(right) < b.ndim and (len(left) < a.ndim or conjugate)):
+        return None
+    if len(right) < b.ndim:
+        a, b, left, right = b, a, right, left
+    axes = tuple(axis for _, axis in sorted(zip(right, left, strict=True)))
+    return reduce_repeating(products.weighted_sum, a, axes, False, b, conjugate=conjugate, dtype=dtype)
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -18,7 +29,8 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise ValueError(f"matmul needs as many columns on the left as rows on the right, got {a.shape} and {b.shape}")
     broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return call(products.matmul, a, b, dtype=dtype)
+    filtered = _filter(a, b, (a.ndim - 1,), (max(b.ndim - 2, 0),), dtype)
+    return call(products.matmul, a, b, dtype=dtype) if filtered is None else filtered
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
@@ -35,7 +47,8 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequen
     left, right = normalize_axes(first, a.ndim), normalize_axes(second, b.ndim)
     if [a.shape[i] for i in left] != [b.shape[i] for i in right]:
         raise ValueError(f"tensordot needs equal lengths along axes {left} of {a.shape} and axes {right} of {b.shape}")
-    return call(products.tensordot, a, b, left=left, right=right, dtype=dtype)
+    filtered = _filter(a, b, left, right, dtype)
+    return call(products.tensordot, a, b, left=left, right=right, dtype=dtype) if filtered is None else filtered
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
@@ -49,4 +62,5 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     if a.shape[left] != b.shape[right]:
         raise ValueError(f"vecdot needs equal lengths along axis {axis}, got shapes {a.shape} and {b.shape}")
     broadcast_shapes(a.shape[:left] + a.shape[left + 1 :], b.shape[:right] + b.shape[right + 1 :])
-    return call(products.vecdot, a, b, left=left, right=right, dtype=dtype)
+    filtered = _filter(a, b, (left,), (right,), dtype, conjugate=True)
+    return call(products.vecdot, a, b, left=left, right=right, dtype=dtype) if filtered is None else filtered

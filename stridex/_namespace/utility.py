@@ -11,13 +11,20 @@ from stridex._math import reductions
 from stridex._namespace.operands import non_negative, promote, require_rank
 
 
-def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """Whether every element over `axis` is nonzero."""
+def _refuse_out(name: str, out: object) -> None:
+    if out is not None:
+        raise TypeError(f"stridex.{name} returns a new array; to write into `out`, call numpy.{name}")
+
+
+def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
+    """Whether every element over `axis` is nonzero. `out` is for xarray, which passes NumPy's `out=None` on."""
+    _refuse_out("all", out)
     return reduce(reductions.every, x, axis, keepdims)
 
 
-def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """Whether some element over `axis` is nonzero."""
+def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
+    """Whether some element over `axis` is nonzero. `out` is as for `all`."""
+    _refuse_out("any", out)
     return reduce(reductions.some, x, axis, keepdims)
 
 

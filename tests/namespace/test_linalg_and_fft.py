@@ -12,12 +12,9 @@ POSITIVE = SQUARE @ np.conj(SQUARE.mT) + np.eye(3)
 SIGNAL, WAVES = sample((3, 4), np.float32), sample((3, 4), np.complex128)
 
 CALLS = {
-    "cholesky": (lambda ns, x: ns.linalg.cholesky(x), np.tril(POSITIVE)),
     "cross": (lambda ns, x, y: ns.linalg.cross(x, y, axis=-2), WIDE, WIDE[:, :1]),
     "det": (lambda ns, x: ns.linalg.det(x), SQUARE),
     "diagonal": (lambda ns, x: ns.linalg.diagonal(x, offset=-1), SQUARE),
-    "eig": (lambda ns, x: ns.abs(ns.linalg.eig(x).eigenvectors), SQUARE),
-    "eigh": (lambda ns, x: ns.abs(ns.linalg.eigh(x).eigenvectors), np.tril(POSITIVE)),
     "eigvals": (lambda ns, x: ns.linalg.eigvals(x), SQUARE),
     "eigvalsh": (lambda ns, x: ns.linalg.eigvalsh(x), np.tril(POSITIVE)),
     "inv": (lambda ns, x: ns.linalg.inv(x), SQUARE),
@@ -29,7 +26,6 @@ CALLS = {
     "qr": (lambda ns, x: ns.linalg.qr(x, mode="complete"), WIDE.T),
     "slogdet": (lambda ns, x: ns.linalg.slogdet(x), SQUARE),
     "solve": (lambda ns, x, y: ns.linalg.solve(x, y), SQUARE, WIDE[:, 0]),
-    "svd": (lambda ns, x: ns.abs(ns.linalg.svd(x, full_matrices=False).Vh), WIDE),
     "svdvals": (lambda ns, x: ns.linalg.svdvals(x), WIDE),
     "trace": (lambda ns, x: ns.linalg.trace(x, offset=1), WHOLE),
     "vector_norm": (lambda ns, x: ns.linalg.vector_norm(x, axis=(0, 2)), SQUARE),
@@ -67,6 +63,70 @@ def test_matches_numpy(name, wrap):
 @pytest.mark.parametrize("name", CORNERS)
 def test_corner_matches_numpy(name):
     compare(*CORNERS[name], ulps=100)
+
+
+def adjoint(x):
+    return np.conj(x.mT)
+
+
+def assert_equal_products(left, right, dtype):
+    """Up to the rounding of a stable factorisation in `dtype`."""
+    np.testing.assert_allclose(left, right, 0, 20 * left.shape[-1] * np.finfo(dtype).eps * np.abs(right).max())
+
+
+def assert_orthonormal(columns):
+    products = adjoint(columns) @ columns
+    assert_equal_products(products, np.broadcast_to(np.eye(columns.shape[-1]), products.shape), columns.dtype)
+
+
+@pytest.fixture(
+    params=[(SQUARE, xp.asarray), (SQUARE, as_view), (sample((256, 256), np.float32), xp.asarray)],
+    ids=["complex", "view", "large float32 without x64"],
+)
+def matrix(request):
+    """Values, and the way to make an array of them. Vectors are known only up to a phase, so tests rebuild these."""
+    with jax.enable_x64(request.param[0].dtype != np.float32):
+        yield request.param
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_svd_rebuilds_the_matrix(matrix, full):
+    values, wrap = matrix[0][..., 1:, :], matrix[1]
+    ours, theirs = xp.linalg.svd(wrap(values), full_matrices=full), np.linalg.svd(values, full_matrices=full)
+    assert [(x.shape, x.dtype) for x in ours] == [(x.shape, x.dtype) for x in theirs]
+    assert_close(ours.S, theirs.S, ulps=100)
+    u, s, vh = map(np.asarray, ours)
+    assert_equal_products(u * s[..., None, :] @ vh[..., : s.shape[-1], :], values, values.dtype)
+    assert_orthonormal(u)
+    assert_orthonormal(adjoint(vh))
+
+
+def test_eigh_rebuilds_the_matrix_from_its_lower_triangle(matrix):
+    values, wrap = matrix
+    hermitian = values + adjoint(values)
+    ours = xp.linalg.eigh(wrap(np.tril(hermitian) + np.triu(values, 1)))
+    assert_close(ours.eigenvalues, np.linalg.eigvalsh(hermitian), ulps=100)
+    w, v = map(np.asarray, ours)
+    assert v.dtype == values.dtype
+    assert_equal_products(v * w[..., None, :] @ adjoint(v), hermitian, values.dtype)
+    assert_orthonormal(v)
+
+
+def test_eig_gives_a_basis_of_unit_eigenvectors(matrix):
+    values, wrap = matrix
+    w, v = map(np.asarray, xp.linalg.eig(wrap(values)))
+    assert w.dtype == v.dtype == np.result_type(values, np.complex64)
+    assert_equal_products(values @ v, v * w[..., None, :], values.dtype)
+    assert_equal_products(np.linalg.vector_norm(v, axis=-2), np.ones(w.shape), values.dtype)
+    assert_equal_products(np.sort(np.abs(w)), np.sort(np.abs(np.linalg.eigvals(values))), values.dtype)
+
+
+def test_cholesky_rebuilds_the_matrix(matrix):
+    values, wrap = matrix
+    positive = values @ adjoint(values) + np.eye(values.shape[-1], dtype=values.dtype)
+    lower = np.asarray(xp.linalg.cholesky(wrap(np.tril(positive) + np.triu(values, 1))))
+    assert lower.dtype == values.dtype and not np.triu(lower, 1).any()
+    assert_equal_products(lower @ adjoint(lower), positive, values.dtype)
 
 
 @pytest.mark.parametrize("order", ["nuc", 1, -1, 2, -2, np.inf, -np.inf])

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 from helpers import assert_same, count_compilations
-from namespace_cases import assert_close, sample
+from namespace_cases import assert_close, compare, sample
 from numpy.lib.stride_tricks import sliding_window_view as windows
 
 import stridex as xp
@@ -88,6 +88,20 @@ def test_reduction_by_blocks_matches_numpy(name, view, options):
 
 
 @pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(
+    "product",
+    [
+        lambda ns, x: x[:40, 0] @ windows(x[:, 1], 40).T,
+        lambda ns, x: ns.tensordot(windows(x, (9, 3)), x[:9, :3].T, ((2, 3), (1, 0))),
+        lambda ns, x: ns.vecdot(windows(x, 40, axis=0), x[:40, 0]),
+    ],
+    ids=["matmul", "tensordot", "vecdot"],
+)
+def test_windows_times_weights_matches_numpy(product):
+    compare(product, sample((200, 6), np.complex64), ulps=64)
+
+
+@pytest.mark.usefixtures("small_blocks")
 def test_gradient_by_blocks_at_a_traced_position():
     def loss(x, i):
         return xp.sum(windows(x.T[i], 40).mean(axis=1) ** 2).to_jax()
@@ -104,9 +118,10 @@ def test_gradient_by_blocks_at_a_traced_position():
         lambda x: windows(x, (16, 16)).var(),
         lambda x: xp.max(xp.broadcast_to(x, (250, 1000, 1000)), axis=0),
         lambda x: xp.linalg.vector_norm(windows(x, 250, axis=0), axis=-1),
+        lambda x: windows(x.reshape(-1), 250) @ x[0, :250],
         jax.grad(lambda x: windows(x, (16, 16)).max(axis=(2, 3)).sum().to_jax()),
     ],
-    ids=["sum", "var of all", "broadcast", "norm", "gradient"],
+    ids=["sum", "var of all", "broadcast", "norm", "matmul", "gradient"],
 )
 def test_repeated_elements_are_not_written_out(reduction):
     x = jax.ShapeDtypeStruct((1000, 1000), np.float32)
