@@ -52,8 +52,9 @@ def pad(x: ArrayLike, /, pad_width: Any, mode: str = "constant", **options: Any)
         given = options.get("stat_length")
         lengths = _pairs("stat_length", [(n, n) for n in x.shape] if given is None else given, x.ndim)
         return call(_pad_with_statistic, x, widths=widths, lengths=lengths, mode=mode)
+    mode = "constant" if mode == "empty" else mode
     if mode not in ("constant", "linear_ramp"):
-        return call(_pad_from_within, x, widths=widths, mode=mode, options=tuple(options.items()))
+        return call(_pad_from_within, x, widths=widths, mode=mode, odd=options.get("reflect_type") == "odd")
     given = options.get(_OPTIONS[mode], 0)
     dtype = x.dtype if mode == "constant" else result_type(to_inexact(x.dtype), float32)
     with precision(x.dtype):
@@ -76,10 +77,6 @@ def _pairs(name: str, given: Any, ndim: int) -> Pairs:
     return pairs
 
 
-def _pad_from_within(x: jax.Array, *, widths: Pairs, mode: str, options: tuple[tuple[str, str], ...]) -> jax.Array:
-    return jnp.pad(x, widths, mode, **dict(options)) if x.ndim else x
-
-
 def _pad_with_constant(x: jax.Array, values: jax.Array, *, widths: Pairs) -> jax.Array:
     return jnp.pad(x, widths, constant_values=values) if x.ndim else x
 
@@ -99,6 +96,31 @@ def _extend(x: jax.Array, widths: Pairs, border: Callable[[jax.Array, int, int],
 def _end(x: jax.Array, axis: int, side: int, length: int) -> jax.Array:
     start = max(x.shape[axis] - length, 0) * side
     return lax.slice_in_dim(x, start, min(start + length, x.shape[axis]), axis=axis)
+
+
+def _pad_from_within(x: jax.Array, *, widths: Pairs, mode: str, odd: bool) -> jax.Array:
+    """Each border is one gather, however many times the axis repeats in it."""
+
+    def repeated(x: jax.Array, axis: int, side: int) -> jax.Array:
+        length, width = x.shape[axis], widths[axis][side]
+        if mode == "edge" or length == 1:
+            return _end(x, axis, side, 1)
+        period = {"wrap": length, "reflect": 2 * length - 2, "symmetric": 2 * length}[mode]
+        turns, place = jnp.divmod(jnp.arange(width) + (length if side else -width), period)
+        mirrored = place >= length
+        values = jnp.take(x, jnp.where(mirrored, period - place - (mode == "symmetric"), place), axis, mode="clip")
+        if not odd:
+            return values
+        first, last = _end(x, axis, 0, 1), _end(x, axis, 1, 1)
+        turns, mirrored = (each.reshape(-1, *(1,) * (x.ndim - axis - 1)) for each in (turns, mirrored))
+        # Mirror about the nearer end, so that a border shorter than the axis never involves the other.
+        values = jnp.where(mirrored, 2 * (last if side else first) - values, values)
+        turns = turns if side else turns + mirrored
+        return jnp.where(
+            turns == 0, values, values + 2 * turns.astype(values.dtype) * (last.astype(values.dtype) - first)
+        )
+
+    return _extend(x, widths, repeated)
 
 
 def _pad_with_ramp(x: jax.Array, ends: jax.Array, *, widths: Pairs) -> jax.Array:

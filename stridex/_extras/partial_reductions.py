@@ -13,6 +13,7 @@ from stridex._layout import Axes, normalize_axes
 from stridex._lowering.values import cast
 from stridex._math import reductions
 from stridex._namespace.operands import real_parameter
+from stridex._ops.transfer import warn_if_narrowed
 
 Reduction = Callable[..., jax.Array]
 
@@ -53,6 +54,8 @@ def _over_part(
 
 def _working_dtype(x: Array, dtype: DType | None) -> DType:
     """An inexact dtype that holds both the values of `x` and `dtype`."""
+    if dtype is not None:
+        warn_if_narrowed(dtype)
     return result_type(x.dtype, dtype) if dtype is not None and kind(dtype) in "fc" else to_inexact(x.dtype)
 
 

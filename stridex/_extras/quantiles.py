@@ -34,12 +34,12 @@ def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Arr
     >>> xp.median(xp.asarray([4, 1, 2, 9]))
     Array(3., dtype=float32)
     """
-    return order_statistic(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=False)
+    return order_statistic(as_array(x), None, axis, "midpoint", keepdims, skip_nan=False)
 
 
 def nanmedian(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """`median` of the values that are not NaN."""
-    return order_statistic(as_array(x), 0.5, axis, "midpoint", keepdims, skip_nan=True)
+    return order_statistic(as_array(x), None, axis, "midpoint", keepdims, skip_nan=True)
 
 
 def quantile(
@@ -62,7 +62,7 @@ def nanquantile(
 
 def order_statistic(
     x: Array,
-    q: ArrayLike,
+    q: ArrayLike | None,
     axis: Axes,
     method: str,
     keepdims: bool,
@@ -71,12 +71,12 @@ def order_statistic(
     whole: int = 1,
     weights: ArrayLike | None = None,
 ) -> Array:
-    """The values below which `q` parts in `whole` of the elements, or of their `weights`, lie."""
+    """The values below which `q` parts in `whole` of the elements, or of their `weights`, lie; with no `q`, half."""
     if method not in _METHODS:
         raise ValueError(f"method must be one of {_METHODS}, got {method!r}")
-    if kind(x.dtype) == "c":
-        raise TypeError(f"quantiles and medians take real numbers, got {x.dtype}")
-    dtype = to_inexact(x.dtype)
+    if kind(x.dtype) == "c" and q is not None:
+        raise TypeError(f"quantiles take real numbers, got {x.dtype}")
+    q, dtype = 0.5 if q is None else q, to_inexact(x.dtype)
     if scalar_kind(q) in ("b", "i", "f"):
         q = convert_scalar(q, float64 if dtype == float64 else default_dtype("f"))
     else:

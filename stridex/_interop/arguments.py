@@ -8,7 +8,7 @@ import numpy as np
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, precision
-from stridex._dtypes import DType, bfloat16, float16, float32, kind
+from stridex._dtypes import DType, check_cast, kind
 
 # What NumPy's wrappers pass for an argument that the caller left out.
 NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default
@@ -27,16 +27,6 @@ def to_host(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(to_host, value))
     return value.to_numpy() if isinstance(value, Array) else value
-
-
-def check_cast(source: DType, target: DType, casting: Any) -> None:
-    """Raise unless NumPy's rule `casting` allows it. For "same_kind", bfloat16 is a float like any other."""
-    if source == target:
-        return
-    if casting == "same_kind":
-        source, target = (float32 if dtype in (bfloat16, float16) else dtype for dtype in (source, target))
-    if not np.can_cast(source, target, casting):
-        raise TypeError(f"cannot cast from {source} to {target} according to the rule {casting!r}")
 
 
 def as_arrays(*values: Any) -> list[Array]:

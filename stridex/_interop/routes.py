@@ -41,6 +41,11 @@ def _check_weights(fweights: Any = None, aweights: Any = None, **_: Any) -> None
             raise ValueError(f"the weights of a covariance cannot be negative, got {values.min()}")
 
 
+def _check_real(x: Array) -> None:
+    if x.dtype.kind == "c":
+        raise TypeError(f"i0 takes real numbers, got {x.dtype}")
+
+
 _POSITIONS = route("arr", indices=True, pack=tuple)
 
 ROUTES: dict[Callable[..., Any], Route] = {
@@ -50,7 +55,7 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.cross: route("a b"),
     np.diag_indices_from: _POSITIONS,
     np.diagflat: route("v"),
-    np.i0: route("x", inexact=True),
+    np.i0: route("x", inexact=True, check=_check_real),
     np.kron: route("a b"),
     np.polyadd: route("a1 a2"),
     np.polyint: route("p k", inexact=True),
@@ -63,7 +68,5 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.linalg.multi_dot: route(lists="arrays"),
     # These are native, and come here for part of their work.
     **dict.fromkeys((np.convolve, np.correlate), route("a v", inexact=True)),
-    np.linalg.lstsq: route("a b", counts="rcond", inexact=True),
-    np.polyfit: route("x y", reals="w", double=True),
     np.vander: route("x"),
 }

@@ -35,6 +35,7 @@ from stridex._math import reductions
 from stridex._math.arithmetic import widen
 from stridex._math.ufunc import Ufunc
 from stridex._namespace.operands import accumulator_dtype
+from stridex._ops.transfer import warn_if_narrowed
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
     np.add: np.sum,
@@ -59,6 +60,7 @@ def _fold_dtype(ufunc: np.ufunc, x: Array, dtype: Any, out: Any) -> DType:
     """The one dtype that both operands and the result have at every step."""
     if dtype is not None:
         chosen = as_dtype(dtype)
+        warn_if_narrowed(chosen)
     elif ufunc in _LOGICAL:
         chosen = bool_
     elif out is not None:
@@ -201,7 +203,7 @@ def _reduce_segments(
 def at(ufunc: np.ufunc, x: Array, key: Any, *values: Any) -> None:
     """Apply `ufunc` in place at `key`, once for each time that a position is named."""
     operands = [value if scalar_kind(value) else as_array(value) for value in values]
-    common = result_type(x.dtype, *(value if scalar_kind(value) else value.dtype for value in operands))
+    common = result_type(x.dtype, *operands)
     # A scatter casts the values first and NumPy casts each result, which differ unless the kinds agree.
     scatters = ufunc in _SCATTERS and kind(x.dtype) not in ("b" if ufunc in _ARITHMETIC else "bc")
     if scatters and (common == x.dtype or kind(common) == kind(x.dtype) in "fc"):

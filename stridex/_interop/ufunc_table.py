@@ -147,7 +147,7 @@ def _both(halves: tuple[Ufunc, Ufunc], *operands: Any) -> tuple[Array, ...]:
 
 def _float_power(x: Any, y: Any) -> Array:
     operands = [value if scalar_kind(value) else as_array(value) for value in (x, y)]
-    dtype = result_type(default_dtype("f"), *(value if scalar_kind(value) else value.dtype for value in operands))
+    dtype = result_type(default_dtype("f"), *operands)
     return xp.pow(*(value if scalar_kind(value) else cast(value, dtype) for value in operands))
 
 

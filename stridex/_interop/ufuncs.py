@@ -12,13 +12,12 @@ from stridex import _extensions
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, elementwise
-from stridex._dtypes import NARROWED, DType, as_dtype, convert_scalar, kind, result_type, scalar_kind
+from stridex._dtypes import NARROWED, DType, as_dtype, check_cast, convert_scalar, kind, result_type, scalar_kind
 from stridex._interop import ufunc_methods
 from stridex._interop.arguments import (
     NO_VALUE,
     as_mask,
     cast,
-    check_cast,
     check_out,
     in_order,
     read_order,
@@ -43,7 +42,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
     """Run a ufunc or one of its methods on stridex arrays, unless another type among its operands should decide."""
     operands = (*inputs, *kwargs.get("out", ()), kwargs.get("where")) if kwargs else inputs
     if not _COMMON_TYPES.issuperset(map(type, operands)) and any(map(_decides_for_itself, operands)):
-        return NotImplemented
+        return _beside_pandas(ufunc, method, inputs, kwargs) if _only_pandas_decides(operands) else NotImplemented
     if method == "at" and not isinstance(inputs[0], Array):
         return ufunc.at(*to_host(inputs))  # a NumPy target is NumPy's to write
     compute = COMPUTE.get(ufunc) or from_scipy(ufunc)
@@ -75,6 +74,31 @@ def _decides_for_itself(operand: Any) -> bool:
     if isinstance(operand, Array | jax.Array) or type(operand) in (np.ndarray, np.memmap):
         return False
     return hasattr(type(operand), "__array_ufunc__")
+
+
+def _is_pandas(operand: Any) -> bool:
+    return hasattr(type(operand), "__pandas_priority__")
+
+
+def _only_pandas_decides(operands: tuple[Any, ...]) -> bool:
+    return all(map(_is_pandas, filter(_decides_for_itself, operands)))
+
+
+def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """pandas yields to every type that it does not know, so yielding to it would leave nobody to answer.
+
+    The result is pandas', made from host copies, unless it is to be written to a stridex array.
+    """
+    targets = inputs[:1] if method == "at" else kwargs.get("out", ())
+    if not any(isinstance(target, Array) for target in targets):
+        return getattr(ufunc, method)(*to_host(inputs), **{name: to_host(value) for name, value in kwargs.items()})
+
+    def plain(value: Any) -> Any:
+        return np.asarray(value) if _is_pandas(value) else value
+
+    if any(map(_is_pandas, targets)):
+        return NotImplemented
+    return array_ufunc(ufunc, method, tuple(map(plain, inputs)), {name: plain(value) for name, value in kwargs.items()})
 
 
 def _settle_dtype(ufunc: np.ufunc, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -134,9 +158,9 @@ def _shield(x: Array, mask: Array | None) -> Array:
 def _shield_inputs(inputs: tuple[Any, ...], mask: Array | None) -> list[Any]:
     """Dropping a result is not enough: its zero cotangent, times an infinite slope, would be NaN."""
     values = [value if scalar_kind(value) else as_array(value) for value in inputs]
-    common = result_type(*(value if scalar_kind(value) else value.dtype for value in values))
+    common = result_type(*values)
     for place, value in enumerate(values):
-        if isinstance(value, jax.Array) and scalar_kind(value) in ("f", "c"):
+        if isinstance(value, Array | jax.Array) and scalar_kind(value) in ("f", "c"):
             values[place] = as_array(convert_scalar(value, common))
     return [_shield(value, mask) if isinstance(value, Array) else value for value in values]
 

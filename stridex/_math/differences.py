@@ -45,11 +45,11 @@ def interpolate(
     left: jax.Array | None,
     right: jax.Array | None,
     *,
-    common: DType,
+    common: DType | None,
     dtype: DType,
     index_dtype: DType,
 ) -> jax.Array:
-    """The broken line through `values` at the ascending `knots`, which are compared with `x` as `common`."""
+    """The broken line through `values` at the ascending `knots`, among which `x` is sought as `common`."""
     real, values, count = jnp.finfo(dtype).dtype, values.astype(dtype), len(knots)
     passed = ordering.searchsorted(knots, x, side="right", common=common, dtype=index_dtype)
     low, high = jnp.maximum(passed - 1, 0), jnp.minimum(passed, count - 1)

@@ -82,13 +82,15 @@ def test_quantile_is_one_kernel_for_every_fraction():
         ("constant", {"constant_values": ((0.1, 2), (3, 4))}),
         ("edge", {}),
         ("wrap", {}),
+        ("reflect", {}),
+        ("reflect", {"reflect_type": "odd"}),
         ("symmetric", {"reflect_type": "odd"}),
         ("linear_ramp", {"end_values": (1, 2)}),
         ("mean", {"stat_length": 2}),
     ],
 )
 def test_pad(mode, options):
-    check("pad", M, ((1, 0), (2, 7)), mode, **options)
+    check("pad", M, ((1, 0), (20, 17)), mode, **options)
 
 
 @pytest.mark.parametrize("edge_order", [1, 2])

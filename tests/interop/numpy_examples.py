@@ -211,7 +211,7 @@ example("poly polyder polyint", Call(V))
 example("polyder", Call(J, 2))
 example("roots", Call(np.array([1.0, 0.0, 1.0])))
 example("polyadd polysub polymul polydiv polyval", Call(V, W[:2]))
-example("polyfit", Call(UP, V, 1))
+example("polyfit", Call(UP, V, 1), Call(UP, M.T, 2, full=True), Call(UP, V, 1, w=W, cov=True))
 
 # Products and linear algebra
 example("dot", Call(M, V), Call(M.T, T), Call(M, 2), Call(M, N))

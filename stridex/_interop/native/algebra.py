@@ -11,14 +11,17 @@ import numpy as np
 from stridex import _extras, linalg
 from stridex import _namespace as xp
 from stridex._array import Array
-from stridex._call import as_array, call
-from stridex._dtypes import DType, as_dtype, float32, kind, result_type, scalar_kind
+from stridex._call import as_array, call, call_many
+from stridex._dtypes import DType, as_dtype, check_cast, float32, kind, result_type, scalar_kind
 from stridex._extras.host import peek
-from stridex._interop.arguments import as_arrays, cast, check_cast, in_order, read_order, refusal, store
+from stridex._interop.arguments import as_arrays, cast, in_order, read_order, refusal, store
 from stridex._interop.delegation import delegate
 from stridex._interop.native.registry import implements
 from stridex._interop.native.views import with_rank
 from stridex._layout import normalize_axes
+from stridex._math import matrices, reductions
+from stridex._math.arithmetic import widen
+from stridex._namespace.operands import real_parameter
 
 _PINV_CUTOFF = 1e-15  # NumPy's default
 
@@ -189,13 +192,31 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Array, ...]:
     a, b = as_arrays(a, b)
     if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
         raise linalg.LinAlgError(f"lstsq needs a matrix and as many rows on the right, got {a.shape} and {b.shape}")
-    if _is_single(a, b) and (rcond is None or (type(rcond) in (int, float) and rcond < 0)):
-        rcond = rounding_noise(a.shape)
-    solution, residuals, rank, values = delegate(np.linalg.lstsq, a, b, rcond)
-    rows, columns = a.shape
+    dtype = result_type(a.dtype, b.dtype, 0.0)
+    if rcond is None or (isinstance(rcond, int | float) and rcond < 0):
+        double = np.finfo(np.float64).eps * (max(a.shape) if rcond is None else 1)
+        rcond = rounding_noise(a.shape) if _is_single(a, b) else float(double)
+    solution, residuals, rank, values = call_many(least_squares, a, b, real_parameter(rcond, dtype), dtype=dtype)
+    return solution, kept_residuals(residuals, rank, a.shape), rank, values
+
+
+def least_squares(a: jax.Array, b: jax.Array, rcond: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
+    """The shortest best solution, the squared residuals, the rank, and the singular values."""
+    a, columns = widen(a.astype(dtype)), widen((b if b.ndim == 2 else b[:, None]).astype(dtype))
+    u, values, vh = matrices.svd(a, full_matrices=False, dtype=a.dtype)
+    kept = ~(values <= values[:1] * jnp.where(rcond < 0, jnp.finfo(dtype).eps, rcond).astype(values.dtype))
+    scaled = jnp.where(kept[:, None], (jnp.conj(u.T) @ columns) / jnp.where(kept, values, 1)[:, None], 0)
+    solution = jnp.conj(vh.T) @ scaled
+    errors, real = columns - a @ solution, jnp.finfo(dtype).dtype
+    residuals = reductions.total((errors * jnp.conj(errors)).real, axis=(0,), keepdims=False, dtype=real)
+    solution = solution if b.ndim == 2 else solution[:, 0]
+    return solution.astype(dtype), residuals, jnp.sum(kept, dtype=jnp.int32), values.astype(real)
+
+
+def kept_residuals(residuals: Array, rank: Array, shape: tuple[int, ...]) -> Array:
+    """None of them, unless a matrix of `shape` is tall and of full rank."""
     found = peek(rank)
-    keep = rows > columns and (found is None or found == columns)
-    return solution, residuals if keep else residuals[:0], cast(rank, xp.int32), values
+    return residuals if shape[0] > shape[1] and (found is None or found == shape[1]) else residuals[:0]
 
 
 @implements(np.linalg.matrix_power)

@@ -10,9 +10,9 @@ from stridex._array import Array
 from stridex._call import as_array
 from stridex._extras.host import rank_of
 from stridex._interop.arguments import cast
-from stridex._interop.native.creation import full_beside
 from stridex._interop.native.registry import implements
 from stridex._layout import as_ints, normalize_axis
+from stridex._namespace.creation import full_beside
 
 
 @implements(np.apply_along_axis)

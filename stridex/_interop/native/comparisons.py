@@ -1,20 +1,18 @@
 """Tests of equality, closeness and sign that are not ufuncs, on the namespace's own comparisons."""
 
-import contextlib
 from typing import Any
 
-import jax
 import numpy as np
 
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call
-from stridex._dtypes import DType, convert_scalar, kind, result_type, scalar_kind
+from stridex._dtypes import convert_scalar, kind, result_type, scalar_kind
 from stridex._interop.arguments import as_arrays, store
 from stridex._interop.native.registry import implements
 from stridex._layout import broadcast_shapes
 from stridex._math import differences
-from stridex._namespace.operands import real_parameter
+from stridex._namespace.operands import promote_to_search, real_parameter
 
 
 def _false() -> Array:
@@ -41,26 +39,17 @@ def array_equiv(a1: Any, a2: Any) -> Array:
     return xp.all(x == y)
 
 
-def _to_compare(value: Any, other: Any, dtype: DType) -> Any:
-    """A Python scalar in the inexact `dtype`; but an int beside integers stays one if it can, to keep its digits."""
-    if not scalar_kind(value):
-        return value
-    if scalar_kind(value) == "i" and isinstance(other, Array) and kind(other.dtype) in "iu":
-        if isinstance(value, jax.Array):
-            return as_array(value)
-        with contextlib.suppress(OverflowError):
-            return convert_scalar(value, other.dtype)
-    return convert_scalar(value, dtype)
-
-
 @implements(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
     """Where `a` is within `atol + rtol * abs(b)` of `b`."""
     arrays = iter(as_arrays(*(value for value in (a, b, rtol, atol) if not scalar_kind(value))))
     x, y, rtol, atol = (value if scalar_kind(value) else next(arrays) for value in (a, b, rtol, atol))
     broadcast_shapes(*(value.shape for value in (x, y, rtol, atol) if isinstance(value, Array)))
-    dtype = result_type(*(value.dtype if isinstance(value, Array) else value for value in (x, y)), 0.0)
-    operands = _to_compare(x, y, dtype), _to_compare(y, x, dtype)
+    dtype = result_type(x, y, 0.0)
+    if all((scalar_kind(value) or kind(value.dtype)) in "iu" for value in (x, y)):
+        operands = promote_to_search(x, y)[1]  # integers keep their digits
+    else:
+        operands = [convert_scalar(value, dtype) if scalar_kind(value) else value for value in (x, y)]
     tolerances = real_parameter(rtol, dtype), real_parameter(atol, dtype)
     return call(differences.is_close, *operands, *tolerances, equal_nan=bool(equal_nan), dtype=dtype)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import numpy as np
 
 from stridex import _namespace as xp
@@ -12,9 +11,8 @@ from stridex._call import as_array
 from stridex._dtypes import as_dtype
 from stridex._interop.arguments import in_order, read_order, refusal, reverse_axes
 from stridex._interop.native.registry import implements
-from stridex._layout import Shape, normalize_shape
-from stridex._namespace.operands import pinned_device
-from stridex._runtime.placement import default_device
+from stridex._layout import normalize_shape
+from stridex._namespace.creation import full_beside
 
 
 @implements(np.asarray)
@@ -91,15 +89,6 @@ def filled(
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, device: Any = None) -> Array:
     """A new array of `fill_value`."""
     return in_order(xp.full(shape, fill_value, dtype=dtype, device=device), read_order(order))
-
-
-def full_beside(model: Array, shape: Shape, fill_value: Any, dtype: Any, device: Any = None) -> Array:
-    """`full` on the device of `model`, and pinned there only if that is."""
-    device = pinned_device(model) if device is None else device
-    if device is not None or model.device == default_device():
-        return xp.full(shape, fill_value, dtype, device=device)
-    with jax.default_device(model.device):
-        return xp.full(shape, fill_value, dtype)
 
 
 @implements(np.full_like)

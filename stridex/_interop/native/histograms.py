@@ -67,17 +67,9 @@ def _count(columns: list[Array], edges: list[Array], weights: Array | None, dens
 
 def _bin_of(x: jax.Array, edges: jax.Array, dtype: DType) -> jax.Array:
     """Bin 0 and the last gather what lies outside; the top edge belongs to the bin below it."""
-    if {kind(x.dtype), kind(edges.dtype)} == {"i", "u"}:
-        # No dtype need hold both. So bring the edges into the range of `x`, where those from above must not count.
-        limits, own = jnp.iinfo(x.dtype), jnp.iinfo(edges.dtype)
-        least, most = (np.array(bound, edges.dtype) for bound in (max(limits.min, own.min), min(limits.max, own.max)))
-        near, beyond = jnp.clip(edges, least, most).astype(x.dtype), jnp.sum(edges > most, dtype=dtype)
-        passed = ordering.searchsorted(near, x, side="right", common=x.dtype, dtype=dtype)
-        on_top = (x == near[-1]) & (edges[-1] >= least) & (beyond == 0)
-        return jnp.minimum(passed, len(edges) - beyond) - on_top
-    common = result_type(x.dtype, edges.dtype)
+    common = None if kind(x.dtype) in "iu" and kind(edges.dtype) in "iu" else result_type(x.dtype, edges.dtype)
     passed = ordering.searchsorted(edges, x, side="right", common=common, dtype=dtype)
-    return passed - comparison.equal(x.astype(common), edges[-1].astype(common))
+    return passed - comparison.equal(*(each if common is None else each.astype(common) for each in (x, edges[-1])))
 
 
 def _histogram(

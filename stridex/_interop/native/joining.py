@@ -9,9 +9,9 @@ from stridex import _extras
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array
-from stridex._dtypes import as_dtype
+from stridex._dtypes import as_dtype, check_cast
 from stridex._extras.calculus import along
-from stridex._interop.arguments import cast, check_cast, check_out, store, to_host
+from stridex._interop.arguments import as_arrays, cast, check_out, store, to_host
 from stridex._interop.native.registry import implements
 from stridex._interop.native.views import with_rank
 from stridex._layout import normalize_axis
@@ -96,7 +96,7 @@ def block(arrays: Any) -> Array:
 @implements(np.append)
 def append(arr: Any, values: Any, axis: int | None = None) -> Array:
     """`values` joined to the end."""
-    return xp.concat([arr, values], axis=axis)
+    return xp.concat(as_arrays(arr, values), axis=axis)
 
 
 @implements(np.delete)

@@ -12,7 +12,7 @@ from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call, elementwise
 from stridex._dtypes import convert_scalar, kind, result_type, scalar_kind
-from stridex._interop.arguments import NO_VALUE, cast, store
+from stridex._interop.arguments import NO_VALUE, as_arrays, cast, store
 from stridex._interop.delegation import run
 from stridex._interop.native.registry import implements
 from stridex._interop.routes import route
@@ -43,7 +43,7 @@ def clip(
 
     def compute(x: Any, *values: Any) -> Array:
         # The standard's `clip` keeps the dtype of `x`; NumPy's promotes it with the bounds.
-        dtype = result_type(*(v if scalar_kind(v) else as_array(v).dtype for v in (as_array(x), *values)))
+        dtype = result_type(*as_arrays(x), *(v if scalar_kind(v) else as_array(v) for v in values))
         return xp.clip(xp.astype(as_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
 
     outs = out if isinstance(out, tuple) else (out,)

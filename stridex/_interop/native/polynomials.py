@@ -12,14 +12,13 @@ from stridex import linalg
 from stridex._array import Array
 from stridex._call import as_array, call, call_many, require_concrete
 from stridex._dtypes import DType, complex64, default_dtype, kind, result_type, to_inexact
-from stridex._extras.host import peek
 from stridex._interop.arguments import as_arrays, cast
 from stridex._interop.delegation import delegate
-from stridex._interop.native.algebra import rounding_noise, sliding_product
+from stridex._interop.native.algebra import kept_residuals, least_squares, rounding_noise, sliding_product
 from stridex._interop.native.registry import implements
 from stridex._interop.native.views import trim_zeros, with_rank
 from stridex._math.arithmetic import absolute, divide, widen
-from stridex._namespace.operands import accumulator_dtype, non_negative, require_rank
+from stridex._namespace.operands import non_negative, real_parameter, require_rank
 
 
 def _coefficients(p: Array) -> Array:
@@ -115,21 +114,41 @@ def roots(p: Any) -> Array:
 @implements(np.polyfit)
 def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None, cov: Any = False) -> Any:
     """The polynomial of degree `deg` that is nearest by least squares. Residuals are kept as `lstsq` keeps them."""
-    x, y = as_arrays(x, y)
+    x, y, *weights = as_arrays(x, y, *([] if w is None else [w]))
+    order = non_negative("the degree", int(deg)) + 1
+    if x.ndim != 1 or not x.size or y.ndim not in (1, 2) or len(y) != len(x):
+        raise TypeError(f"polyfit needs a vector of points and a value or a row for each, got {x.shape} and {y.shape}")
+    if weights and weights[0].shape != x.shape:
+        raise TypeError(f"polyfit needs a weight for each of {len(x)} points, got shape {weights[0].shape}")
+    dtype = result_type(x.dtype, y.dtype, *weights, default_dtype("f"))
     if rcond is None:
-        single = np.finfo(result_type(x.dtype, y.dtype, default_dtype("f"))).bits == 32
         # NumPy's cutoff grows with the number of points: among a million in float32, it would drop a line's slope.
-        rcond = rounding_noise(x.shape) if single else x.size * float(np.finfo(np.float64).eps)
-    found = delegate(np.polyfit, x, y, deg, float(rcond), full, w, cov)
-    if not full:
-        return found
-    coefficients, residuals, rank, values, _ = found
-    known = peek(rank)
-    keep = x.size > deg + 1 and (known is None or known == deg + 1)
-    return coefficients, residuals if keep else residuals[:0], cast(rank, xp.int32), values, rcond
+        rcond = rounding_noise(x.shape) if np.finfo(dtype).bits == 32 else x.size * float(np.finfo(dtype).eps)
+    operands = x, y, weights[0] if weights else None, real_parameter(rcond, dtype)
+    coefficients, gram, residuals, rank, values = call_many(_fit, *operands, order=order, dtype=dtype)
+    if full:
+        return coefficients, kept_residuals(residuals, rank, (len(x), order)), rank, values, as_array(operands[3])
+    if not cov:
+        return coefficients
+    if cov != "unscaled" and len(x) <= order:
+        raise ValueError(f"a scaled covariance needs more points than coefficients, got {len(x)} and {order}")
+    covariance = linalg.inv(gram)[..., None] * (1 if cov == "unscaled" else residuals / (len(x) - order))
+    return coefficients, covariance if y.ndim == 2 else covariance[..., 0]
+
+
+def _fit(
+    x: jax.Array, y: jax.Array, w: jax.Array | None, rcond: jax.Array, *, order: int, dtype: DType
+) -> tuple[jax.Array, ...]:
+    """The coefficients, the Gram matrix of the powers, and the rest of what `least_squares` gives."""
+    powers, y, as_rows = jnp.vander(x.astype(dtype), order), y.astype(dtype), (slice(None), *(None,) * (y.ndim - 1))
+    if w is not None:
+        powers, y = powers * w.astype(dtype)[:, None], y * w.astype(dtype)[as_rows]
+    scale = jnp.sqrt(jnp.sum(powers * powers, axis=0))  # columns of one size make the problem better conditioned
+    solution, *rest = least_squares(powers / scale, y, rcond, dtype=dtype)
+    return solution / scale[as_rows], powers.T @ powers, *rest
 
 
 @implements(np.vander)
 def vander(x: Array, N: int | None = None, increasing: bool = False) -> Any:
-    """Columns of powers. Narrow integers are widened first, as for a product."""
-    return delegate(np.vander, cast(x, accumulator_dtype(x, None)), N, increasing)
+    """Columns of powers. Integers are promoted with the default one first."""
+    return delegate(np.vander, cast(x, result_type(x.dtype, default_dtype("i"))), N, increasing)

@@ -18,7 +18,7 @@ def _in_one_dtype(values: tuple[Any, ...], dtype: Any, *floor: DType) -> list[Ar
     """The values as arrays of the inexact dtype that holds them all, and `dtype` too."""
     operands = [value if scalar_kind(value) else as_array(value) for value in values]
     wanted = () if dtype is None or kind(as_dtype(dtype)) not in "fc" else (as_dtype(dtype),)
-    common = result_type(*(x if scalar_kind(x) else x.dtype for x in operands), *wanted, *floor, 0.0)
+    common = result_type(*operands, *wanted, *floor, 0.0)
     return [xp.asarray(x, dtype=common) for x in operands]
 
 

@@ -9,8 +9,8 @@ from stridex import _extras
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, call
-from stridex._dtypes import convert_scalar, default_dtype, kind, position_dtype, result_type, scalar_kind
-from stridex._interop.arguments import as_arrays, cast, check_cast
+from stridex._dtypes import check_cast, convert_scalar, default_dtype, kind, position_dtype, result_type, scalar_kind
+from stridex._interop.arguments import as_arrays, cast
 from stridex._interop.native.registry import implements
 from stridex._layout import broadcast_shapes, normalize_axis
 from stridex._math import differences
@@ -20,7 +20,11 @@ from stridex._namespace.operands import promote, real_parameter
 @implements(np.diff)
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
     """The `n`-th differences along `axis`; for 0, `a` itself."""
-    return a if n == 0 else xp.diff(a, n=n, axis=axis, prepend=prepend, append=append)
+    if n == 0:
+        return a
+    # To NumPy a Python number here has the default dtype, so that `prepend=0` gives signed differences of bytes.
+    before, after = (None if end is None else as_arrays(a, end)[1] for end in (prepend, append))
+    return xp.diff(a, n=n, axis=axis, prepend=before, append=after)
 
 
 @implements(np.ediff1d)
@@ -96,7 +100,7 @@ def _interpolate(x: Array, knots: Array, values: Array, left: Any, right: Any, p
         knots, values = knots[order], values[order]
         knots = xp.concat([knots[-1:] - period, knots, knots[:1] + period])
         values = xp.concat([values[-1:], values, values[:1]])
-    common = real if "f" in (kind(x.dtype), kind(knots.dtype)) else result_type(x.dtype, knots.dtype)
+    common = None if kind(x.dtype) in "iu" and kind(knots.dtype) in "iu" else real
     ends = [convert_scalar(end, dtype) if scalar_kind(end) else end for end in (left, right)]
     options = {"common": common, "dtype": dtype, "index_dtype": position_dtype(2 * knots.size)}
     return call(differences.interpolate, x, knots, values, *ends, **options)
