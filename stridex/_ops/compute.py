@@ -38,16 +38,14 @@ def elementwise(cls: type[V], ufunc: Ufunc, operands: Sequence[Any]) -> V:
 
 
 def update(view: V, ufunc: Ufunc, other: Any) -> V:
-    """`view op= other`; what it returns is what the name is then bound to."""
-    if view._is_scalar():
-        return elementwise(type(view), ufunc, (view, other))
+    """`view op= other`, which gives `view`."""
     data, dtype = _prepare(ufunc, (view, other))
     options: Options = (("ufunc", ufunc), ("dtype", dtype))
     if dtype != view.dtype:
         check_cast(dtype, view.dtype, result_of=ufunc.name)
         options += (("result", view.dtype),)
     if view._deferred is not None:
-        view._deferred = _compute(type(view), data, options)._deferred  # type: ignore[misc]
+        view._deferred = _compute_selection(data, options, in_place=True)._deferred  # type: ignore[misc]
         return view
     check_writeable(view)
     if broadcast_shapes(view.shape, data[1].shape) != view.shape:
@@ -171,8 +169,8 @@ def _padded_alike(data: list[Data], shape: Shape) -> list[Data] | None:
     return operands if len(lengths) == 1 and not is_tracing() else None
 
 
-def _compute_selection(data: list[Data], options: Options) -> Any:
-    lead, values = deferred.broadcast_selections([hosted(operand) for operand in data])
+def _compute_selection(data: list[Data], options: Options, *, in_place: bool = False) -> Any:
+    lead, values = deferred.broadcast_selections([hosted(operand) for operand in data], in_place=in_place)
     broadcast_shapes(*[value.shape for value in values])
     storage = run(_apply_masked, (adopt(View, lead.where), *values), options)
     return deferred.wrap(lead._replace(values=type(lead.values)._whole(storage)))

@@ -149,20 +149,41 @@ def spread(values: V, axis: int, mask: jax.Array, mode: Mode) -> V:
     return _take(values, View._whole(run(running_count, [adopt(View, mask)], (("dtype", int32),))), axis, mode)
 
 
-def broadcast_selections(operands: Sequence[Any]) -> tuple[Deferred, list[Any]]:
-    """The first selection among `operands`, and all of them as full-length values under its mask."""
-    lead: Deferred = next(op._deferred for op in operands if isinstance(op, View) and op._deferred is not None)
+def broadcast_selections(operands: Sequence[View], *, in_place: bool) -> tuple[Deferred, list[View]]:
+    """A selection with the length that `operands` broadcast to, and all of them as full-length values under its mask.
+
+    If `in_place`, the first operand is the target, and its length stands.
+    """
+    selections: list[Deferred] = [operand._deferred for operand in operands if operand._deferred is not None]
+    lead = selections[0]
+    if any(selection.after != lead.after for selection in selections):
+        raise data_dependent_shape("broadcasting two selections along different axes")
+    lengths = [1 if operand._deferred is not None else _length_beside(lead, operand) for operand in operands]
+    masks = [selection.mask for selection in selections if not selection.mask_id.matches(lead.mask_id)]
+    fixed = [length for length in lengths if length != 1]
+    if (masks or fixed) and not in_place:
+        lead = _broadcast_length(lead, masks, fixed)
     values = []
-    for operand in operands:
-        if isinstance(operand, View) and operand._deferred is not None:
-            if operand._deferred.after != lead.after:
-                raise data_dependent_shape("broadcasting two selections along different axes")
+    for operand, length in zip(operands, lengths, strict=True):
+        if operand._deferred is not None:
             operand = align(operand._deferred, lead.mask, lead.mask_id)
-        elif len(shape := getattr(operand, "shape", ())) > lead.after and shape[-lead.after - 1] != 1:
-            axis = len(shape) - lead.after - 1
-            operand = expand(operand, axis, lead.mask, shape[axis])
+        elif length != 1:
+            operand = expand(operand, len(operand.shape) - lead.after - 1, lead.mask, length)
         values.append(operand)
     return lead, values
+
+
+def _length_beside(selection: Deferred, operand: View) -> int:
+    return operand.shape[-selection.after - 1] if len(operand.shape) > selection.after else 1
+
+
+def _broadcast_length(lead: Deferred, masks: Sequence[jax.Array], fixed: Sequence[int]) -> Deferred:
+    """`lead` under a mask that counts to the first length that is not 1. Any selection may turn out to hold one."""
+    count = jnp.sum(lead.mask)
+    for other in [*map(jnp.sum, masks), *map(jnp.asarray, fixed)]:
+        count = jnp.where(count == 1, other, count)
+    mask = jnp.arange(max([lead.mask.size, *(mask.size for mask in masks), *fixed]), dtype=count.dtype) < count
+    return lead._replace(mask=mask, mask_id=MaskId.of(adopt(View, mask)))
 
 
 def _take(values: V, positions: View, axis: int, mode: Mode) -> V:

@@ -111,7 +111,7 @@ def accumulate(view: View, plan: Plan, value: Any, combine: Combine) -> None:
     mask = lone_mask(plan)
     if mask is not None and is_traced(mask):
         current = deferred.select(view, plan)
-        _, (old, new) = deferred.broadcast_selections([current, hosted(as_value(data, view.dtype))])
+        _, (old, new) = deferred.broadcast_selections([current, hosted(as_value(data, view.dtype))], in_place=True)
         write(old, Plan(old._layout, old._pins), new, combine)
         return write(view, plan, current)
     write(view, plan, data, combine)
