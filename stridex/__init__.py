@@ -5,6 +5,7 @@ from stridex import linalg as linalg
 from stridex import special as special
 from stridex._array import Array as Array
 from stridex._errors import DataDependentShapeError as DataDependentShapeError
+from stridex._errors import LostWriteWarning as LostWriteWarning
 from stridex._errors import PrecisionWarning as PrecisionWarning
 from stridex._errors import TraceError as TraceError
 from stridex._extensions import *  # noqa: F403

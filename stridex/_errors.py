@@ -1,5 +1,10 @@
 """The errors and warnings that stridex adds to NumPy's, each with the way out in its message."""
 
+import inspect
+import warnings
+
+_LIBRARIES = ("stridex", "jax", "contextlib")
+
 
 class TraceError(RuntimeError):
     """An array was used across the boundary of a JAX transform in a way that would give a wrong answer."""
@@ -11,6 +16,28 @@ class DataDependentShapeError(TypeError):
 
 class PrecisionWarning(UserWarning):
     """A 64-bit array was narrowed to 32 bits because a JAX transform is running with x64 off."""
+
+
+class LostWriteWarning(UserWarning):
+    """A function wrote to an argument that a JAX transform passed by value, and nothing came of the write."""
+
+
+class UnknownOffsetError(TypeError):
+    """Something needs to know where a view starts, and that is a run-time value."""
+
+
+def user_line() -> tuple[str, int, int]:
+    """The file and line of the user's code that is running, and how many frames above the caller that is."""
+    frame, depth = inspect.currentframe(), -1
+    assert frame is not None
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame, depth = frame.f_back, depth + 1
+    return frame.f_code.co_filename, frame.f_lineno, depth
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the user's own line: Python shows a warning once for each place."""
+    warnings.warn(message, category, stacklevel=user_line()[2] + 1)
 
 
 def captured_write() -> TraceError:
@@ -32,6 +59,14 @@ def stale_capture(function: str) -> TraceError:
     return TraceError(
         f"{function} reads an array from outside its arguments, and that array changes after the function is "
         "traced, so the compiled code would see old values; pass it as an argument"
+    )
+
+
+def lost_change(what: str) -> TraceError:
+    return TraceError(
+        f"the function changes {what}, which stridex.jit cannot hand back to the caller: the change would happen "
+        "once, while tracing. Make it outside the function, or keep that state in an array, a list, a dict or an "
+        "attribute of an ordinary argument"
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stridex._array import Array, ArrayLike
 from stridex._call import as_array
+from stridex._errors import UnknownOffsetError
 from stridex._layout import Axes, Layout, as_ints, check_rank, contiguous, extent, normalize_axis, normalize_shape
 
 
@@ -35,6 +36,8 @@ def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequen
         low, high = extent(hidden)
         size = math.prod((x._storage.padded or x._storage.layout).shape)
         if low < 0 or high >= size:
+            if any(pin.mode == "exact" for pin in x._pins):
+                raise UnknownOffsetError("whether the view stays in its storage depends on an offset that is traced")
             raise ValueError(f"the view would reach element {low if low < 0 else high} of a storage of {size}")
     return x._derive(layout, writeable=False)
 
@@ -59,7 +62,7 @@ def shares_memory(a: object, b: object, /) -> bool:
     if not (isinstance(a, Array) and isinstance(b, Array) and a._storage is b._storage):
         return False
     if a._pins or b._pins:
-        raise TypeError("whether views at traced positions overlap is not known while tracing")
+        raise UnknownOffsetError("whether views at traced positions overlap is not known while tracing")
     anchor = np.empty(1, np.uint8)
     return bool(np.shares_memory(_stand_in(anchor, a._layout), _stand_in(anchor, b._layout)))
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -20,13 +19,16 @@ from stridex._dtypes import (
     as_dtype,
     convert_scalar,
     default_dtype,
+    int64,
     kind,
     result_type,
     scalar_kind,
     x64_enabled,
 )
+from stridex._errors import warn
 from stridex._layout import MAX_RANK, Shape
 from stridex._lowering.values import cast
+from stridex._ops import join
 from stridex._runtime.kernels import check_fits, warn_narrowed
 from stridex._runtime.launch import identity, run
 from stridex._runtime.placement import Placement, backend_of, check_supported
@@ -113,7 +115,7 @@ def scalar_as_data(value: Any, dtype: DType) -> Data:
 def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) -> Data:
     """Anything array-like as a kernel's operand. Host data is converted to `dtype`; device data is left to be cast.
 
-    Without a `dtype`, Python numbers take the default dtypes, or with `widest` 64 bits.
+    Without a `dtype`, Python numbers take the default dtypes, or with `widest`, as for an index, 64 bits.
     """
     if isinstance(source, (View, jax.Array)):
         if scalar_kind(source):
@@ -127,7 +129,7 @@ def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) ->
     if isinstance(source, (list, tuple)):
         types = _leaf_types(source, 1)
         if any(issubclass(leaf, (View, jax.Array, jax.core.Tracer)) for leaf in types):
-            return _stack(source, dtype)
+            return _stack(source, dtype, widest)
         return _from_python(source, dtype, weak=not widest and types <= SCALAR_KINDS.keys())
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__"):
         return as_data(from_dlpack(source), dtype)
@@ -138,10 +140,14 @@ def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) ->
 
 def from_dlpack(source: Any) -> Any:
     """A NumPy or JAX array that may share memory with `source`."""
+    if hasattr(source, "resolve_neg"):  # PyTorch may keep a sign apart from the data, and does not export it
+        source = source.resolve_conj().resolve_neg()
     if source.__dlpack_device__()[0] == 1:
         # On the CPU, NumPy takes any strides and read-only memory, but not bfloat16.
         with contextlib.suppress(BufferError, RuntimeError):
             return np.from_dlpack(source)
+    if hasattr(source, "contiguous"):  # JAX takes no gaps
+        source = source.contiguous()
     with jax.enable_x64(True):
         return jax.device_put(jnp.from_dlpack(source), may_alias=False)
 
@@ -181,7 +187,7 @@ def keep_scalar(source: View, fresh: V) -> V:
 
 def warn_if_lossy(source: DType, target: DType) -> None:
     if source.kind == "c" and kind(target) not in "cb":
-        warnings.warn("casting complex values to real discards the imaginary part", ComplexWarning, stacklevel=4)
+        warn("casting complex values to real discards the imaginary part", ComplexWarning)
 
 
 def to_jax(view: View) -> jax.Array:
@@ -251,17 +257,25 @@ def _from_python(source: Any, dtype: DType | None, *, weak: bool) -> NDArray[Any
     return host.astype(dtype, copy=False)
 
 
-def _stack(nested: Sequence[Any], dtype: DType | None) -> View:
+def _stack(nested: Sequence[Any], dtype: DType | None, widest: bool) -> View:
     """A sequence that holds device arrays is put together on the device."""
-    items = [item if scalar_kind(item) else as_data(item, dtype) for item in nested]
+    items = [item if scalar_kind(item) else as_data(item, dtype, widest=widest) for item in nested]
     if dtype is None:
         dtype = result_type(*items)
+    if widest and kind(dtype) != "b" and all((scalar_kind(item) or kind(item.dtype)) in "biu" for item in items):
+        dtype = default_dtype("i") if is_tracing() else int64
+        items = [item if scalar_kind(item) else _as_signed(item, dtype) for item in items]
     parts = [scalar_as_data(item, dtype) if scalar_kind(item) else item for item in items]
     shapes = {part.shape for part in parts}
     if len(shapes) > 1:
         raise ValueError(f"the items of a sequence must have one shape, got {' and '.join(map(str, sorted(shapes)))}")
-    return View._whole(run(_stack_kernel, parts, (("dtype", dtype),)))
+    return View._whole(join.stack(parts, 0, dtype))
 
 
-def _stack_kernel(*parts: jax.Array, dtype: DType) -> jax.Array:
-    return jnp.stack([cast(part, dtype) for part in parts])
+def _as_signed(index: Data, dtype: DType) -> Data:
+    """An index that `dtype` cannot hold must stay out of range, and not wrap round to a negative one."""
+    if isinstance(index, np.ndarray):
+        return np.array(index.tolist(), dtype).reshape(index.shape)
+    if index.dtype.kind == "u" and index.dtype.itemsize >= dtype.itemsize:
+        return View._whole(run(jnp.minimum, [index, np.array(np.iinfo(dtype).max, index.dtype)]))
+    return index

@@ -13,7 +13,8 @@ from jax import lax
 enabled = jax.make_user_context(default_value=False)
 
 # Callbacks run on XLA's threads and cannot tell whose call they serve, so checked calls take turns.
-_turn = threading.RLock()
+# Take this before any storage's lock.
+turn = threading.RLock()
 _collectors: list[list[Exception]] = []
 
 
@@ -35,7 +36,7 @@ def require(ok: jax.Array, culprit: jax.Array, error: Callable[[int], Exception]
 def collecting() -> Iterator[None]:
     """Raise, as itself, the first failure of the compiled code that runs in this block."""
     failures: list[Exception] = []
-    with _turn:
+    with turn:
         _collectors.append(failures)
         try:
             yield

@@ -39,12 +39,13 @@ def exhaust(stores: Iterator[None], warm: bool) -> None:
     if warm:
         any(stores)
     else:
-        with _interrupts_deferred():
+        with interrupts_deferred():
             any(stores)
 
 
 @contextlib.contextmanager
-def _interrupts_deferred() -> Iterator[None]:
+def interrupts_deferred() -> Iterator[None]:
+    """Ctrl-C takes effect at the end of this block."""
     handler = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield

@@ -1,9 +1,7 @@
 """Compiled kernels: one jitted closure for each signature, in a bounded cache."""
 
-import contextlib
 import math
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -13,12 +11,13 @@ import numpy as np
 from jax import lax
 
 from stridex._dtypes import ALL, NARROWED, DType, int64, uint32
-from stridex._errors import PrecisionWarning
+from stridex._errors import PrecisionWarning, warn
 from stridex._layout import Shape, check_rank
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.recipe import Recipe
+from stridex._math.rules import own_rules
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 
 # Each kernel holds up to 1.6 MB and about ten memory maps, of the 65,530 that Linux allows a process.
@@ -61,7 +60,8 @@ class Kernel:
         self.integer_dtype = np.result_type(np.int32, *{reader.index_dtype for reader in readers})
         wide = any(dtype in NARROWED for dtype in (*dtypes, self.integer_dtype))
         self.widens = wide and not signature.x64 and not signature.tracing  # x64 must be on around the call
-        self.mesh = None if signature.device is not None else common_placement(placements)
+        target = placements[0] if signature.writes else None
+        self.mesh = None if signature.device is not None else common_placement(placements, target)
         self.placed = any(placements)
         home = signature.device or next(filter(None, placements), None)
         if not signature.tracing:
@@ -98,12 +98,11 @@ def check_fits(shape: Shape, itemsize: int, limit: int = _MEMORY) -> None:
 
 
 def warn_narrowed(dtype: DType) -> None:
-    warnings.warn(
+    warn(
         f"a {dtype} array becomes {NARROWED[dtype]} in a JAX transform or tree function, as x64 is off. "
         "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1; "
         f"to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
         PrecisionWarning,
-        stacklevel=4,
     )
 
 
@@ -112,17 +111,6 @@ def _narrowed_result(given: list[DType], wanted: list[DType]) -> DType | None:
     if int64 in wanted and uint32 in given:
         return int64
     return None if any(dtype in NARROWED for dtype in given) else next((d for d in wanted if d in NARROWED), None)
-
-
-@contextlib.contextmanager
-def _own_rules() -> Iterator[None]:
-    """Promotion is settled before a kernel runs, so JAX's strict modes have nothing to catch in one.
-
-    Accelerators multiply float32 with fewer bits unless told not to; a precision that the user has set stands.
-    """
-    precision = jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"), precision:
-        yield
 
 
 def _walk(specs: Sequence["Spec | None"]) -> Iterator[Spec]:
@@ -140,7 +128,7 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
         options = {name: NARROWED.get(v, v) if isinstance(v, np.dtype) else v for name, v in options.items()}
     count = sum(spec[0].width for spec in _walk(specs) if spec[0] is not None)
 
-    @_own_rules()
+    @own_rules()
     def body(*arguments: jax.Array) -> Any:
         buffers = iter(arguments)
         packed = arguments[-1] if count else None

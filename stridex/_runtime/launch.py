@@ -17,6 +17,7 @@ from stridex._lowering.elastic import Elastic
 from stridex._lowering.recipe import Recipe, lower_pattern
 from stridex._lowering.strategy import forced
 from stridex._runtime.donation import exhaust, jit_is_disabled, make_private, may_donate
+from stridex._runtime.journal import shared_scope
 from stridex._runtime.kernels import Kernel, Options, kernel_for, warn_narrowed
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import Storage, View, with_locks
@@ -179,8 +180,16 @@ def _buffers(kernel: Kernel, arguments: list[Any], storages: list[Storage], trac
     return [a.buffer_on(kernel.mesh) if type(a) is Storage else a for a in arguments]
 
 
+def _call(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
+    buffers = _buffers(kernel, arguments, storages, trace)
+    if trace is None:
+        return kernel.call(*buffers)
+    with shared_scope():
+        return kernel.call(*buffers)
+
+
 def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
-    result = kernel.call(*_buffers(kernel, arguments, storages, trace))
+    result = _call(kernel, arguments, storages, trace)
     shared = trace is not None or jit_is_disabled()
     if type(result) is tuple:
         return tuple([Storage(buffer, trace, shared=shared) for buffer in result])
@@ -195,7 +204,7 @@ def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace:
     target = storages[0]
     if not kernel.donates:
         target.check_write(trace)
-        return target.replace(kernel.call(*_buffers(kernel, arguments, storages, trace)), trace, shared=True)
+        return target.replace(_call(kernel, arguments, storages, trace), trace, shared=True)
     target.begin_write(None)
     if target.shared:
         make_private(target)

@@ -13,8 +13,9 @@ from stridex._dtypes import DType
 from stridex._errors import captured_write, escaped_array
 from stridex._indexing.selection import Pin
 from stridex._layout import Layout, Shape, contiguous
-from stridex._runtime.placement import Device, Placement, device_of, traced_placement
-from stridex._runtime.tracing import Trace, current_trace, note_read
+from stridex._runtime.journal import UnreadWrite, note_read, note_write
+from stridex._runtime.placement import Device, Placement, device_of, is_apart, traced_placement
+from stridex._runtime.tracing import Trace, current_trace
 
 T = TypeVar("T")
 
@@ -36,6 +37,8 @@ class Storage:
     sharded = False
     scalar = False  # stands for a NumPy scalar: in-place operators rebind
     weak = False  # stands for a Python number, which takes the dtype of the arrays that it meets
+    by_value = False  # an argument of one of JAX's own transforms, whose caller sees no write
+    unread: UnreadWrite | None = None
     padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
 
     def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
@@ -72,8 +75,8 @@ class Storage:
         self.shared = shared or traced or type(buffer) is np.ndarray
 
     def buffer_on(self, mesh: Placement) -> Any:
-        """The buffer, copied to `mesh` if one is given and it sits on a single device."""
-        return self.buffer if mesh is None or self.sharded or self.traced else jax.device_put(self.buffer, mesh)
+        """The buffer, copied to `mesh` if one is given and it sits elsewhere."""
+        return jax.device_put(self.buffer, mesh) if is_apart(self.placement, mesh) else self.buffer
 
     def notice_move(self) -> None:
         """After a donating call: the buffer may have followed a pinned operand, or gone to the mesh that is set."""
@@ -89,12 +92,15 @@ class Storage:
 
     def begin_read(self, trace: Trace) -> None:
         """Call with the lock held, before the buffer is used under `trace`."""
+        if self.unread is not None:
+            self.unread.dismiss()
+            self.unread = None
         if trace is None:
             if self.traced:
                 raise escaped_array()
         else:
             self.shared = True  # the trace may keep the buffer as a constant or a residual
-            note_read(self)
+            note_read(self, trace)
 
     def check_write(self, trace: Trace) -> None:
         if trace is None:
@@ -111,6 +117,10 @@ class Storage:
         """A write that donates nothing."""
         self.begin_write(trace)
         self.hold(buffer, shared=shared)
+        if trace is not None:
+            note_write(self)
+            if self.by_value and self.unread is None:
+                self.unread = UnreadWrite(trace)
 
     def export(self) -> Any:
         """The buffer, for someone who will keep it."""
@@ -170,6 +180,14 @@ class View:
         view._pins = ()
         view._writeable = True
         view._base = None
+        return view
+
+    @classmethod
+    def _assemble(
+        cls, storage: Storage, layout: Layout, pins: tuple[Pin, ...], writeable: bool, base: Self | None
+    ) -> Self:
+        view = _new(cls)
+        view._storage, view._layout, view._pins, view._writeable, view._base = storage, layout, pins, writeable, base
         return view
 
     def _derive(self, layout: Layout, *, writeable: bool = True) -> Self:

@@ -1,9 +1,7 @@
-"""Which JAX trace is running, and which arrays it has captured."""
+"""Which JAX trace is running."""
 
 import contextlib
-import threading
 import weakref
-from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import jax
@@ -31,26 +29,3 @@ def resumed(owner: Trace) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
     context: contextlib.AbstractContextManager[Any] = set_current_trace((owner and owner()) or _TOP_LEVEL)
     return context
-
-
-class _Recorders(threading.local):
-    active: tuple[Callable[[Any], None], ...] = ()
-
-
-_recorders = _Recorders()
-
-
-@contextlib.contextmanager
-def reporting_reads(record: Callable[[Any], None]) -> Iterator[None]:
-    """Call `record` with each storage that is read under a trace in this block."""
-    outer = _recorders.active
-    _recorders.active = (*outer, record)
-    try:
-        yield
-    finally:
-        _recorders.active = outer
-
-
-def note_read(storage: Any) -> None:
-    for record in _recorders.active:
-        record(storage)

@@ -1,130 +1,246 @@
-"""One traced signature of a `stridex.jit` function: a pure function of buffers, and its twin for eager calls."""
+"""One traced signature of a `stridex.jit` function, and how it is run so that nothing is lost.
 
+The user's code runs with no storage locked: it may use other arrays, or wait for a thread that does.
+"""
+
+import contextlib
+import functools
+import inspect
+import threading
 import weakref
-from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat, starmap
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
+from jax.extend.core import Jaxpr, jaxprs_in_params
 
-from stridex._array import Array
-from stridex._ops.transfer import adopt, keep_scalar, materialize
-from stridex._runtime.placement import common_placement
-from stridex._runtime.storage import Storage, View, next_serial
-from stridex._runtime.tracing import reporting_reads
-from stridex._transforms.references import Packer, Reference, rebuild
+from stridex._dtypes import convert_scalar
+from stridex._errors import stale_capture
+from stridex._runtime import checks
+from stridex._runtime.donation import exhaust, interrupts_deferred, make_private, may_donate
+from stridex._runtime.journal import journalling, note_read, shared_scope
+from stridex._runtime.placement import common_placement, is_apart
+from stridex._runtime.storage import Storage, next_serial, with_locks
+from stridex._runtime.tracing import Trace, current_trace
+from stridex._transforms.arguments import Call, Outcome
+from stridex._transforms.body import Blueprint, run_body
 
-# The version that each captured storage had when it was read.
-Captures = weakref.WeakKeyDictionary[Storage, int]
-
-
-class Call(NamedTuple):
-    """What is static about a call's arguments."""
-
-    tree: Any
-    leaves: tuple[Any, ...]  # for an Array its number; for anything else its shape and type
-    references: tuple[Reference, ...]
-    statics: tuple[tuple[int | str, type, Any], ...]
+_UNLOCKED_ATTEMPTS = 3
+_NOTHING = contextlib.nullcontext()
 
 
-class Outcome(NamedTuple):
-    """What is static about a call's results."""
-
-    written: tuple[int, ...]  # the storages that the function writes
-    tree: Any
-    leaves: tuple[int | None, ...]  # for an Array its number, counting the arguments first
-    references: tuple[Reference, ...]
+class OutdatedError(Exception):
+    """Under other settings of JAX's, the function has turned out to do something else."""
 
 
-def is_array(leaf: Any) -> bool:
-    return isinstance(leaf, Array)
+class _UntracedError(Exception):
+    """JAX wants to trace the function again, and storages are locked."""
+
+
+class _Thread(threading.local):
+    holds_locks = False
+
+
+_thread = _Thread()
+
+
+class _Label(str):
+    """A parameter's name that may be any text. JAX takes the names in its messages from a function's signature."""
+
+    def isidentifier(self) -> bool:
+        return True
+
+
+class Effects(NamedTuple):
+    """What a program does besides computing its result, which decides how it is compiled and called."""
+
+    written: tuple[int, ...]
+    shardings: tuple[Any, ...]
+    calls_back: bool  # so it may fail at run time, which would destroy a donated buffer
 
 
 class Program:
-    """`pure` takes (buffers, positions, other leaves) to {outcome: (written, new buffers, positions, other leaves)}.
-
-    The outcome rides on a dictionary's key because JAX keeps that with each trace, and rebuilds it without Python.
-    """
-
-    def __init__(
-        self, function: Callable[..., Any], call: Call, captures: Captures, storages: Sequence[Storage], rest: Any
-    ) -> None:
-        def pure(buffers: list[Any], positions: list[Any], others: list[Any]) -> dict[Outcome, Any]:
-            first = next_serial()
-
-            def record(storage: Storage) -> None:
-                if storage.serial < first or not storage.traced:  # a constant made here may be kept, and written later
-                    captures.setdefault(storage, storage.version)
-
-            with reporting_reads(record):
-                result = _run(function, call, first, buffers, positions, others)
-            for storage in list(captures):
-                if storage.serial >= first and storage.traced:
-                    del captures[storage]
-            return result
-
-        self.name = pure.__name__ = pure.__qualname__ = getattr(function, "__name__", "function")
-        self.pure = jax.jit(pure)
-        self.placements = [storage.placement for storage in storages]
+    def __init__(self, blueprint: Blueprint, call: Call, compiler_options: dict[str, Any] | None) -> None:
+        self.name = getattr(blueprint.function, "__name__", type(blueprint.function).__name__)
+        self.compiler_options = compiler_options
+        self.captures: list[tuple[weakref.ref[Storage], int]] = []  # with the version that each had when it was read
+        self.pure = _as_pure_function(blueprint, call.operand_names(blueprint.function), self.name, self.captures)
+        self.placements = [storage.placement for storage in call.storages]
         self.mesh = common_placement(self.placements)
-        traced = self.pure.trace(self.buffers(storages), *rest)
-        (outcome,) = traced.out_info
-        self.written: tuple[int, ...] = outcome.written
-        self.may_fail = bool(
-            traced.jaxpr.effects
-        )  # a bounds check or other callback: a failure would destroy a donation
+        self.jitted: dict[tuple[bool, bool], Any] = {}
         self.warm = False
+        self.outcome, self.effects = _examine(self._trace(jax.jit(self.pure), call))
 
-    def buffers(self, storages: Sequence[Storage]) -> list[Any]:
-        return [storage.buffer_on(self.mesh) for storage in storages]
+    def _trace(self, jitted: Any, call: Call) -> Any:
+        # A buffer may be donated by another thread at any time, but its type outlives it.
+        operands = with_locks(call.storages, self._operands, call)
+        with shared_scope():
+            return jitted.trace(*operands)
 
-    @cached_property
-    def eager(self) -> Callable[..., Any]:
-        """Takes the written buffers apart, and returns their successors, then what `pure` does without them."""
-        pure, written = self.pure, self.written
+    def trace(self, call: Call) -> Any:
+        """JAX's `Traced` for what an outermost call runs."""
+        traced = self._trace(self._jit(nested=False, donates=self.donates()), call)
+        if _examine(traced)[1] != self.effects:
+            raise OutdatedError
+        return traced
 
-        def call(targets: list[Any], buffers: list[Any], *rest: Any) -> tuple[Any, ...]:
-            buffers = [targets[written.index(n)] if n in written else b for n, b in enumerate(buffers)]
-            ((outcome, (new, *results)),) = pure(buffers, *rest).items()
-            successors = [new.pop(number, buffers[number]) for number in written]
-            return (*successors, {outcome: (new, *results)})
+    def donates(self) -> bool:
+        return not self.effects.calls_back and may_donate()
 
-        call.__name__ = call.__qualname__ = self.name
-        shardings = [self.placements[number] for number in written]
-        options: dict[str, Any] = {"out_shardings": (*shardings, None)} if any(shardings) else {}
-        return jax.jit(call, donate_argnums=() if self.may_fail else 0, keep_unused=True, **options)
+    def _operands(self, call: Call) -> list[Any]:
+        return [*(storage.buffer_on(self.mesh) for storage in call.storages), *call.other_operands()]
+
+    def _jit(self, *, nested: bool, donates: bool) -> Any:
+        if (nested, donates) not in self.jitted:
+            written, asked, _ = self.effects
+            kept = [None if nested or is_apart(self.placements[n], self.mesh) else self.placements[n] for n in written]
+            options: dict[str, Any] = {} if nested else {"keep_unused": True, "compiler_options": self.compiler_options}
+            if any(sharding is not None for sharding in (*kept, *asked)):
+                count = len(self.outcome.storages)
+                options["out_shardings"] = (*kept, (list(asked[:count]), None, list(asked[count:]), None))
+            self.jitted[nested, donates] = jax.jit(self.pure, donate_argnums=written if donates else (), **options)
+        return self.jitted[nested, donates]
+
+    def run(self, call: Call, executable: Callable[..., Any] | None = None) -> Any:
+        """Call the program, or the `executable` that was compiled from `trace`, and hand back what it did."""
+        trace, outcome = current_trace(), self.outcome
+        targets = [call.storages[number] for number in outcome.written]
+        self._check_captures(targets, trace)
+        for storage in targets:
+            storage.check_write(trace)
+        for number, dtype in outcome.conversions:
+            convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
+        with interrupts_deferred() if outcome.changes or call.regions else _NOTHING:
+            if trace is not None:
+                rest = self._run_nested(call, trace)
+            elif self.donates():
+                rest = self._run_donating(call, targets, executable)
+            else:
+                rest = self._run_copying(call, targets, executable or self._jit(nested=False, donates=False))
+            *results, (outcome,) = rest
+            return call.hand_back(outcome, *results, nested=trace is not None)
+
+    def _check_captures(self, targets: Sequence[Storage], trace: Trace) -> None:
+        for reference, version in self.captures:
+            if (storage := reference()) is not None:
+                if storage.version != version or storage in targets:
+                    raise stale_capture(self.name)
+                note_read(storage, trace)  # for a stridex.jit further out, which will not trace this one again
+
+    def _lend(self, call: Call, trace: Trace) -> list[Any]:
+        """The operands, for use once the locks are released."""
+        for storage in call.storages:
+            storage.begin_read(trace)
+            storage.shared = True
+        return self._operands(call)
+
+    def _run_nested(self, call: Call, trace: Trace) -> Any:
+        operands = with_locks(call.storages, self._lend, call, trace)
+        # Under an eager grad or vmap, the checks run here.
+        with checks.collecting() if checks.enabled.value else _NOTHING, shared_scope():
+            *successors, rest = self._jit(nested=True, donates=False)(*operands)
+        (outcome,) = rest[-1]
+        for number, buffer in zip(outcome.written, successors, strict=True):
+            call.storages[number].replace(buffer, trace, shared=True)
+        return rest
+
+    def _run_donating(self, call: Call, targets: list[Storage], executable: Callable[..., Any] | None) -> Any:
+        jitted = executable or self._jit(nested=False, donates=True)
+
+        def attempt(may_trace: bool) -> Any:
+            for storage in call.storages:
+                storage.begin_read(None)
+            for storage in targets:
+                make_private(storage)
+            try:
+                _thread.holds_locks = not may_trace
+                return self._commit(targets, starmap(jitted, [self._operands(call)]), self.warm and not executable)
+            finally:
+                _thread.holds_locks = False
+
+        try:
+            return with_locks(call.storages, attempt, False)
+        except _UntracedError:
+            self.warm = False
+        self.trace(call)
+        return with_locks(call.storages, attempt, True)
+
+    def _run_copying(self, call: Call, targets: list[Storage], jitted: Callable[..., Any]) -> Any:
+        """Store nothing until the call has succeeded. If another thread wrote to a target meanwhile, start again."""
+
+        def versions() -> list[int]:
+            return [storage.version for storage in targets]
+
+        def attempt() -> Any:
+            operands, before = with_locks(call.storages, lambda: (self._lend(call, None), versions()))
+            with checks.collecting():
+                results = jax.block_until_ready(jitted(*operands))
+            (outcome,) = results[-1][-1]
+            if outcome.written != self.effects.written:
+                raise OutdatedError
+            return with_locks(targets, lambda: versions() == before and self._commit(targets, [results], True))
+
+        with checks.turn:
+            for _ in range(_UNLOCKED_ATTEMPTS):
+                if rest := attempt():
+                    return rest
+            return with_locks(call.storages, attempt)
+
+    def _commit(self, targets: list[Storage], results: Iterable[Any], warm: bool) -> Any:
+        """Give the locked targets their new buffers, from the one item of `results`, and return what follows those."""
+        last = SimpleNamespace()
+        for storage in targets:
+            storage.begin_write(None)
+        exhaust(map(setattr, (*targets, last), repeat("buffer"), chain.from_iterable(results)), warm)
+        self.warm = True
+        for storage in targets:
+            storage.shared = False
+            storage.notice_move()
+            if is_apart(storage.placement, self.mesh):  # the program ran on a mesh, and the target goes back
+                storage.hold(jax.device_put(storage.buffer, storage.placement), shared=False)
+        return last.buffer
 
 
-def _run(
-    function: Callable[..., Any], call: Call, first: int, buffers: list[Any], positions: list[Any], others: list[Any]
-) -> dict[Outcome, Any]:
-    storages = [adopt(View, buffer)._storage for buffer in buffers]
-    given = rebuild(call.references, storages, positions, {})
-    remaining = iter(others)
-    args, kwargs = call.tree.unflatten([given[leaf] if type(leaf) is int else next(remaining) for leaf in call.leaves])
-    for name, _, value in call.statics:
-        (args if type(name) is int else kwargs)[name] = value
-    leaves, tree = jax.tree.flatten(function(*args, **kwargs), is_leaf=is_array)
+def _as_pure_function(
+    blueprint: Blueprint, names: Sequence[str], name: str, captures: list[tuple["weakref.ref[Storage]", int]]
+) -> Callable[..., Any]:
+    """`run_body` as a function of the operands, which JAX takes for the user's own."""
 
-    numbers = {id(x): number for number, x in enumerate(given)}
-    users = Counter(x._storage for x in {id(x): x for x in leaves if is_array(x)}.values())
-    packer = Packer(storages)
-    for x in leaves:
-        if is_array(x) and id(x) not in numbers:
-            # Nobody can tell a lone view of a temporary from a copy, and the copy lets XLA drop the rest.
-            alone = x._storage not in storages and users[x._storage] == 1 and not x._is_whole()
-            captured = x._storage.serial < first  # it cannot be aliased, so its copy must refuse writes
-            numbers[id(x)] = len(given) + packer.add(_detach(x, not captured) if alone or captured else x)
-    written = {number: storage.export() for number, storage in enumerate(storages) if storage.version}
-    outcome = Outcome(
-        tuple(written), tree, tuple(numbers[id(x)] if is_array(x) else None for x in leaves), tuple(packer.references)
-    )
-    fresh = [storage.export() for storage in packer.storages[len(storages) :]]
-    return {outcome: (written, fresh, packer.positions, [leaf for leaf in leaves if not is_array(leaf)])}
+    @functools.wraps(blueprint.function, updated=())
+    def pure(*operands: Any) -> Any:
+        if _thread.holds_locks:
+            raise _UntracedError
+        first = next_serial()
+        with journalling() as journal:
+            results = run_body(blueprint, operands)
+        # A constant that is made here may be kept, and written later.
+        captures.extend((weakref.ref(s), v) for s, v in journal.versions.items() if s.serial < first or not s.traced)
+        return results
+
+    labels = [_Label(each if each not in names[:place] else f"{each}#{place}") for place, each in enumerate(names)]
+    parameters = [inspect.Parameter(label, inspect.Parameter.POSITIONAL_ONLY) for label in labels]
+    pure.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    pure.__name__ = name
+    return pure
 
 
-def _detach(x: Array, writeable: bool) -> Array:
-    copy = keep_scalar(x, materialize(x))
-    copy._writeable = writeable and x._writeable
-    return copy
+def _examine(traced: Any) -> tuple[Outcome, Effects]:
+    (outcome,) = traced.out_info[-1][-1]
+    calls_back = bool(traced.jaxpr.effects) or _has_callback(traced.jaxpr)
+    return outcome, Effects(outcome.written, outcome.shardings, calls_back)
+
+
+def _has_callback(jaxpr: Jaxpr) -> bool:
+    """A pure callback and a foreign function have no effect to show for themselves."""
+    pending, seen = [jaxpr], set()
+    while pending:
+        for equation in pending.pop().eqns:
+            if equation.primitive.name in ("pure_callback", "ffi_call"):
+                return True
+            for inner in jaxprs_in_params(equation.params):
+                if id(inner) not in seen:
+                    seen.add(id(inner))
+                    pending.append(inner)
+    return False

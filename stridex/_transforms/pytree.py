@@ -11,6 +11,7 @@ from stridex._dtypes import ALL, NARROWED, x64_enabled
 from stridex._layout import Layout
 from stridex._namespace import sets
 from stridex._ops.transfer import adopt, to_jax
+from stridex._runtime.journal import is_starting
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, resumed
@@ -50,7 +51,9 @@ def _unflatten(_: None, leaves: Any) -> Array:
         (leaf,), _ = _flatten(leaf)
     if isinstance(leaf, jax.Array) and leaf.dtype in ALL:
         with resumed(None):
-            return adopt(Array, leaf)
+            x = adopt(Array, leaf)
+            x._storage.by_value = is_starting(current_trace())
+            return x
     if type(leaf) is np.ndarray and leaf.dtype in ALL:
         host = leaf.copy()
         host.flags.writeable = False  # flattening hands it out again

@@ -6,79 +6,95 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stridex._array import Array
+from stridex._dtypes import DType
 from stridex._indexing.selection import Mode, Pin
-from stridex._layout import Layout
+from stridex._layout import Layout, Shape
 from stridex._lowering.recipe import Recipe
-from stridex._ops.transfer import adopt, materialize, to_jax
+from stridex._ops.transfer import Data, adopt, materialize, to_jax
 from stridex._runtime.launch import locate
 from stridex._runtime.storage import Storage, View
 
 
+class Held(NamedTuple):
+    """A storage without its values."""
+
+    shape: Shape
+    dtype: DType
+    scalar: bool
+    weak: bool
+    padded: Layout | None
+
+    @classmethod
+    def of(cls, storage: Storage) -> "Held":
+        return cls(storage.layout.shape, storage.dtype, storage.scalar, storage.weak, storage.padded)
+
+    def around(self, buffer: Any, *, shared: bool) -> Storage:
+        storage = adopt(View, buffer)._storage
+        storage.shared, storage.scalar, storage.weak, storage.padded = shared, self.scalar, self.weak, self.padded
+        return storage
+
+
+class LoosePin(NamedTuple):
+    """A pin whose position travels apart."""
+
+    length: int
+    stride: int
+    period: int
+    position: int  # its number
+    mode: Mode
+
+
 class Reference(NamedTuple):
-    """An array without its values: which storage it views, and how. The positions of its pins travel apart."""
+    """An array without its values: which storage it views, and how."""
 
     storage: int
     layout: Layout
-    pins: tuple[tuple[int, int, int, Mode], ...]
+    pins: tuple[LoosePin, ...]
     writeable: bool
-    scalar: bool
-    owns: bool
+    base: int | None  # its number in the graph
+
+    def rebuild(self, storages: Sequence[Storage], positions: Sequence[Data], base: Array | None) -> Array:
+        """The array. A position that is a host array is known, and goes back into the offset."""
+        layout, pins = self.layout, []
+        for pin in self.pins:
+            position = positions[pin.position]
+            if isinstance(position, np.ndarray):
+                layout = layout._replace(offset=layout.offset + int(position) * pin.stride)
+            else:
+                pins.append(Pin(pin.length, pin.stride, pin.period, position, pin.mode))
+        return Array._assemble(storages[self.storage], layout, tuple(pins), self.writeable, base)
 
 
 class Packer:
-    """Numbers the distinct arrays and storages that it is shown."""
+    """Numbers the distinct storages and positions of the arrays that it is shown, after those it starts with."""
 
-    def __init__(self, storages: Sequence[Storage] = ()) -> None:
-        self.storages = list(storages)
-        self.arrays: list[Array] = []
-        self.references: list[Reference] = []
-        self.positions: list[Any] = []
-        self._storage_numbers = {storage: number for number, storage in enumerate(storages)}
-        self._array_numbers: dict[int, int] = {}
+    def __init__(self, storages: Sequence[Storage] = (), positions: Sequence[Data] = ()) -> None:
+        self.storages, self.positions = list(storages), list(positions)
+        self._numbers = {id(each): number for known in (storages, positions) for number, each in enumerate(known)}
 
-    def add(self, x: Array, *, movable: bool = False) -> int:
-        """The number of `x`. If `movable`, its offset becomes pins too, so that one compilation serves any."""
-        number = self._array_numbers.setdefault(id(x), len(self.arrays))
-        if number < len(self.arrays):
-            return number
+    def describe(self, x: Array, base: int | None, *, movable: bool) -> Reference:
+        """If `movable`, the offset of a view becomes pins too, so that one compilation serves any."""
         storage, layout = x._storage, x._layout
-        place = self._storage_numbers.setdefault(storage, len(self.storages))
-        if place == len(self.storages):
-            self.storages.append(storage)
-        pins = [(pin.length, pin.stride, pin.period, pin.mode) for pin in x._pins]
-        self.positions += [to_jax(pin.position) for pin in x._pins]
-        if movable and layout != storage.layout and 0 not in layout.shape:
+        pins = [
+            LoosePin(pin.length, pin.stride, pin.period, self._number(self.positions, pin.position), pin.mode)
+            for pin in x._pins
+        ]
+        if movable and base is not None and layout != storage.layout and 0 not in layout.shape:
             _, recipe, corners, _ = locate(storage, layout, x._pins)
             assert isinstance(recipe, Recipe)
             corner, frame = sum(corners), recipe.frame
             layout = layout._replace(offset=layout.offset - corner)
             for length, pitch, slack in zip(frame.shape, frame.pitches, frame.slack, strict=True):
                 if slack:
-                    pins.append((slack + 1, pitch, 0, "exact"))
-                    self.positions.append(np.array(corner // pitch % length, recipe.index_dtype))
-        self.arrays.append(x)
-        self.references.append(Reference(place, layout, tuple(pins), x._writeable, storage.scalar, x._base is None))
+                    position = np.array(corner // pitch % length, recipe.index_dtype)
+                    pins.append(LoosePin(slack + 1, pitch, 0, self._number(self.positions, position), "exact"))
+        return Reference(self._number(self.storages, storage), layout, tuple(pins), x._writeable, base)
+
+    def _number(self, numbered: list[Any], item: Storage | Data) -> int:
+        number = self._numbers.setdefault(id(item), len(numbered))
+        if number == len(numbered):
+            numbered.append(item)
         return number
-
-
-def rebuild(
-    references: Sequence[Reference], storages: Sequence[Storage], positions: Sequence[Any], bases: dict[int, Array]
-) -> list[Array]:
-    """The arrays that `references` describe. `bases` holds the owner of each storage that already has one."""
-    remaining = iter(positions)
-    arrays = []
-    for reference in references:
-        storage = storages[reference.storage]
-        storage.scalar = reference.scalar
-        x = Array._whole(storage)
-        x._layout, x._writeable = reference.layout, reference.writeable
-        x._pins = tuple(Pin(*pin[:3], adopt(View, next(remaining)), pin[3]) for pin in reference.pins)
-        if reference.owns and reference.storage not in bases:
-            bases[reference.storage] = x
-        else:
-            x._base = bases.setdefault(reference.storage, Array._whole(storage))
-        arrays.append(x)
-    return arrays
 
 
 def settle(x: Array) -> Array:
@@ -88,9 +104,14 @@ def settle(x: Array) -> Array:
         position = int(to_jax(pin.position))
         position += pin.period if position < 0 else 0
         if not 0 <= position < pin.length:  # a view of nothing: it reads as fill values
-            x = materialize(x)
-            x._writeable = False
-            return x
+            return read_only_copy(x)
         offset += position * pin.stride
     x._layout, x._pins = x._layout._replace(offset=offset), ()
     return x
+
+
+def read_only_copy(x: Array) -> Array:
+    """For an array that cannot be aliased: a write to a copy would be lost. A scalar takes no writes."""
+    copy = materialize(x)
+    copy._storage.scalar, copy._writeable = x._is_scalar(), False
+    return copy

@@ -1,4 +1,4 @@
-"""A value that is read from its own target, inside one compiled program, where XLA updates the buffer in place."""
+"""A value or a key that is read from its own target, in one compiled program, where XLA writes in place."""
 
 import jax
 import numpy as np
@@ -50,3 +50,50 @@ def test_the_value_is_read_in_full_first(update):
     assert_same(by_value, expected)
     assert_same(by_reference, expected)
     assert_same(x, twin)
+
+
+def by_element(x):
+    x[x[0, 0] + 1] = 1
+
+
+def by_window(x):
+    x[jax.ds(x[0, 0] + 1, 2)] = 1
+
+
+def by_pinned_view(x):
+    x[x[0, 0] + 1][: x.shape[1] - 1].fill(1)
+
+
+def by_array(x):
+    x[x[0, :2] + 1] = 1
+
+
+def by_accumulation(x):
+    np.add.at(x, x[0, :2] + 1, 2)
+
+
+def by_mask(x):
+    x[x[::-1, ::-1] < 0] = 1
+
+
+def by_row_mask(x):
+    x[1:][x[1:, 0] < 0] = 1
+
+
+@pytest.mark.parametrize(
+    "update", [by_element, by_window, by_pinned_view, by_array, by_accumulation, by_mask, by_row_mask]
+)
+def test_the_key_is_read_in_full_first(update, monkeypatch):
+    """On this much data XLA uses threads, and one may overwrite an index before another has read it."""
+
+    def function(x):
+        update(x)
+        return x.reshape(1, 4, -1).copy()
+
+    start = np.full((4, 2**19), -1, np.int32)
+    expected, jitted, x = start.copy(), jax.jit(function), xp.asarray(start)
+    with monkeypatch.context() as patch:
+        patch.setattr(jax, "ds", lambda start, size: slice(start, start + size))
+        update(expected)
+    for _ in range(10):
+        assert np.array_equal(jitted(x).to_numpy()[0], expected)

@@ -58,3 +58,52 @@ def test_stridex_jit_turns_the_flag_on():
 def test_jax_s_own_transforms_narrow_with_a_warning(transform):
     with pytest.warns(xp.PrecisionWarning, match="stridex.jit"):
         assert_same(transform(xp.asarray(FINE)), np.float32([2, 6]))
+
+
+LARGE, SIGNED = np.uint32([2**31 + 5, 7, 0]), np.int32([2, -7, -(2**31)])
+
+
+@pytest.mark.parametrize("jit", [jax.jit, xp.jit])
+def test_mixed_signs_give_the_eager_answer_where_32_bits_hold_it(jit):
+    def function(x, y):
+        narrow = y.astype(xp.int8)
+        return x > y, y >= x, x == y, narrow < x, x / y, xp.logical_and(x, y), x != SIGNED
+
+    x, y = xp.asarray(LARGE), xp.asarray(SIGNED)
+    for actual, expected in zip(jit(function)(x, y), function(x, y), strict=True):
+        assert_same(actual, expected)
+    assert_same(x > y, LARGE > SIGNED)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: x + y,
+        lambda x, y: y // x,
+        lambda x, y: x * SIGNED,
+        lambda x, y: x - np.int64(1),
+        lambda x, y: y + np.int64(2**40),
+        lambda x, y: xp.maximum(x, y),
+        lambda x, y: xp.where(y > 0, x, y),
+        lambda x, y: xp.concat([x, y]),
+        lambda x, y: xp.asarray([x, y]),
+        lambda x, y: x @ y,
+        lambda x, y: x.astype(xp.uint64),
+        lambda x, y: x[:2].view(xp.float64),
+        lambda x, y: xp.sum(y, dtype=xp.int64),
+        lambda x, y: xp.cumsum(y, dtype=xp.float64),
+        lambda x, y: xp.nanmean(y, dtype=xp.float64),
+        lambda x, y: xp.zeros_like(y, dtype=xp.complex128),
+        lambda x, y: np.sum(y, dtype=np.float64, initial=1),
+        lambda x, y: np.var(y, dtype=np.float64),
+        lambda x, y: np.add(y, 1, dtype=np.int64),
+        lambda x, y: np.add.reduce(y, dtype=np.int64, where=y > 0),
+        lambda x, y: np.concatenate([y, y], dtype=np.float64),
+    ],
+)
+def test_a_64_bit_result_is_never_narrowed_silently(function):
+    x, y = xp.asarray(LARGE), xp.asarray(SIGNED)
+    for _ in range(2):  # the second time, the kernels are cached
+        with pytest.warns(xp.PrecisionWarning) as caught:
+            xp.jit(function).eval_shape(x, y)
+        assert caught[0].filename == __file__

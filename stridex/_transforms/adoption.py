@@ -1,0 +1,91 @@
+"""NumPy arrays as stridex arrays for the length of one call, aliasing as they do, with their writes copied back."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from stridex._array import Array
+from stridex._dtypes import as_dtype
+from stridex._layout import Layout
+from stridex._ops.transfer import peek, private_copy
+from stridex._runtime.storage import Storage
+
+
+class Region:
+    """A stretch of the caller's memory, and the storage that stands for it."""
+
+    def __init__(self, hosts: Sequence[NDArray[Any]]) -> None:
+        self.hosts = hosts
+        self.anchor = max(hosts, key=lambda host: host.flags.writeable)
+        size, dtype = self.anchor.itemsize, as_dtype(self.anchor.dtype)
+        self.start = min(byte_bounds(host)[0] for host in hosts)
+        count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
+        whole = next((host for host in hosts if host.flags.c_contiguous and host.size in (0, count)), None)
+        values = self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole
+        self.storage = Storage(private_copy(values, dtype), None, shared=True)
+        # What lies between the arrays' elements is not theirs to write.
+        base = Array._assemble(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable, None)
+        self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
+
+    def _view(self, host: NDArray[Any], base: Array) -> Array:
+        size = host.itemsize
+        layout = Layout(host.shape, tuple(s // size for s in host.strides), (_address(host) - self.start) // size)
+        return Array._assemble(self.storage, layout, (), host.flags.writeable, base)
+
+    def _at(self, layout: Layout, *, writeable: bool) -> NDArray[Any]:
+        size = self.anchor.itemsize
+        first = as_strided(self.anchor, (2,), (self.start + layout.offset * size - _address(self.anchor),))[1:]
+        return as_strided(first, layout.shape, [stride * size for stride in layout.strides], writeable=writeable)
+
+    def host_view(self, x: Array) -> NDArray[Any]:
+        """The caller's own memory under a view of the storage."""
+        return self._at(x._layout, writeable=x._writeable)
+
+    def write_back(self) -> None:
+        for host, x in zip(self.hosts, self.arrays, strict=True):
+            if host.flags.writeable:
+                np.copyto(host, peek(x))
+
+
+def adopt_hosts(hosts: Sequence[NDArray[Any]]) -> tuple[dict[int, Array], list[Region]]:
+    """The array for each host array's id, and the regions that they lie in."""
+    arrays: dict[int, Array] = {}
+    regions = []
+    for group in _overlapping(hosts):
+        if _share_a_grid(group):
+            regions.append(Region(group))
+            arrays.update(zip(map(id, group), regions[-1].arrays, strict=True))
+            continue
+        for host in group:  # no storage can alias these as they are, so they refuse writes
+            storage = Storage(private_copy(host, as_dtype(host.dtype)), None, shared=True)
+            arrays[id(host)] = Array._assemble(storage, storage.layout, (), False, None)
+    return arrays, regions
+
+
+def _overlapping(hosts: Sequence[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:
+    yield from ([host] for host in hosts if not host.size)
+    group: list[NDArray[Any]] = []
+    reach = 0
+    for host in sorted((host for host in hosts if host.size), key=byte_bounds):
+        low, high = byte_bounds(host)
+        if group and low >= reach:
+            yield group
+            group = []
+        group.append(host)
+        reach = max(reach, high)
+    if group:
+        yield group
+
+
+def _share_a_grid(group: Sequence[NDArray[Any]]) -> bool:
+    first = group[0]
+    steps = [step for host in group for step in (*host.strides, _address(host) - _address(first))]
+    return all(host.dtype == first.dtype for host in group) and not any(step % first.itemsize for step in steps)
+
+
+def _address(host: NDArray[Any]) -> int:
+    return host.ctypes.data

@@ -1,0 +1,213 @@
+"""One call of a `stridex.jit` function, seen from outside: its arguments taken apart, and its outcome handed back."""
+
+import inspect
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from stridex._array import Array
+from stridex._dtypes import NARROWED, as_dtype, scalar_kind
+from stridex._ops.transfer import Data, adopt, peek, to_jax
+from stridex._runtime.storage import Storage, View
+from stridex._transforms.adoption import Region, adopt_hosts
+from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker
+from stridex._transforms.objects import Slots, Static, fill
+from stridex._transforms.references import Held, Packer, Reference, settle
+
+
+class Policy(NamedTuple):
+    """What a function's traces have shown about how to pass its arguments."""
+
+    movable: bool = True  # the offsets of views are run-time values
+    varying: frozenset[Path] = frozenset()  # numbers in plain objects that the function changes, and so are traced
+    fixed: frozenset[Path] = frozenset()  # those that it changes, but needs as Python numbers
+
+
+class Signature(NamedTuple):
+    """What is static about a call's arguments."""
+
+    nodes: tuple[Node, ...]
+    roots: tuple[tuple[int | str, int], ...]  # each argument's position or name, and its node
+    storages: tuple[Held, ...]
+
+
+class Change(NamedTuple):
+    """What a function has done to one of the caller's objects."""
+
+    target: int
+    slots: Slots
+    children: tuple[int, ...]
+    removed: tuple[str, ...]
+
+
+class Outcome(NamedTuple):
+    """What is static about a call's results and effects."""
+
+    nodes: tuple[Node, ...]
+    result: int
+    storages: tuple[Held, ...]  # the new ones
+    written: tuple[int, ...]  # the caller's storages that are written
+    changes: tuple[Change, ...]
+    stored_leaves: int  # how many leaves belong to the changes; those of the result follow
+    flags: tuple[tuple[int, bool], ...]  # the arrays that were made read-only or writeable
+    shardings: tuple[Any, ...]  # asked of the new storages, then of the leaves
+    conversions: tuple[tuple[int, Any], ...]  # Python numbers, each with a dtype that it must fit
+    changed_numbers: frozenset[Path]
+
+
+class Call(Walker):
+    """The arguments of one call. If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
+
+    def __init__(
+        self,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        static: set[Any],
+        policy: Policy,
+        adopts: bool,
+        abstract: bool,
+    ) -> None:
+        super().__init__(Packer(), policy.varying, movable=policy.movable)
+        self.adopts, self.abstract = adopts, abstract
+        self.hosts: list[int] = []
+        self.regions: list[Region] = []
+        if static:
+            static = {name + len(args) if type(name) is int and name < 0 else name for name in static}
+        named: list[tuple[int | str, Any]] = [*enumerate(args), *kwargs.items()]
+        roots = [(name, self._add_declared(name, v) if name in static else self.add(v)) for name, v in named]
+        if self.hosts:
+            self._adopt_hosts()
+        self.storages = self.packer.storages
+        self.signature = Signature(tuple(self.nodes), tuple(roots), tuple(map(Held.of, self.storages)))
+
+    def _add_declared(self, name: int | str, value: Any) -> int:
+        if not isinstance(value, Hashable):
+            raise TypeError(f"static argument {name!r} must be hashable, got {type(value).__name__}")
+        return self.append(Static(value, declared=True), value)
+
+    def add_array(self, x: Array, number: int | None = None) -> int:
+        if self.abstract and x._deferred is None and not isinstance(x._storage, Storage):
+            return self.add_other(x._storage.leaf)
+        return super().add_array(x, number)
+
+    def add_host(self, host: Any) -> int:
+        if not self.adopts or isinstance(host, np.ma.MaskedArray):
+            return super().add_host(host)
+        self.hosts.append(self.reserve(host))  # which of them overlap is known only when all have been seen
+        return self.hosts[-1]
+
+    def _adopt_hosts(self) -> None:
+        arrays, self.regions = adopt_hosts([self.objects[number] for number in self.hosts])
+        adopted = {number: arrays[id(self.objects[number])] for number in self.hosts}
+        self.known.update({id(x): number for number, x in adopted.items()})
+        for number, x in adopted.items():
+            self.add_array(x, number)
+
+    def add_other(self, value: Any) -> int:
+        if not isinstance(value, jax.ShapeDtypeStruct):
+            return super().add_other(value)
+        if not self.abstract:
+            raise TypeError(f"{value} has no values to compute with: pass it to `.lower` or `.eval_shape`")
+        if value.weak_type or not isinstance(value.dtype, np.dtype):
+            return self.add_leaf(value)  # a Python scalar, or a random key
+        as_dtype(value.dtype)
+        storage = Storage(value, None, shared=True)
+        storage.placement = value.sharding
+        storage.sharded = value.sharding is not None and value.sharding.num_devices > 1
+        return self.add_array(Array._whole(storage))
+
+    def needs_x64(self) -> bool:
+        wide = any(getattr(value, "dtype", None) in NARROWED for value in (*self.storages, *self.leaves))
+        return wide or any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
+
+    def other_operands(self) -> list[Any]:
+        """What the program takes after the storages' buffers."""
+        return [*(to_jax(each) if isinstance(each, View) else each for each in self.packer.positions), *self.leaves]
+
+    def hand_back(
+        self, outcome: Outcome, buffers: list[Any], positions: list[Any], leaves: list[Any], *, nested: bool
+    ) -> Any:
+        """Make the function's changes to the caller's objects, and give its result. The storages are up to date."""
+        storages = [
+            *self.storages,
+            *(h.around(b, shared=nested) for h, b in zip(outcome.storages, buffers, strict=True)),
+        ]
+        places: list[Data] = [*self.packer.positions, *(adopt(View, position) for position in positions)]
+        regions = {region.storage: region for region in self.regions}
+
+        def make_array(reference: Reference, base: Any) -> Any:
+            x = reference.rebuild(storages, places, base)
+            x = x if nested else settle(x)
+            if x._storage in regions and not x._pins:
+                return regions[x._storage].host_view(x)
+            return peek(x).item() if x._weak and not x._is_traced() else x
+
+        if outcome.stored_leaves and not any(isinstance(leaf, jax.Array) and scalar_kind(leaf) for leaf in self.leaves):
+            leaves = [*map(_as_python, leaves[: outcome.stored_leaves]), *leaves[outcome.stored_leaves :]]
+        builder = Builder(outcome.nodes, leaves, make_array, self.objects)
+        result = builder.build(outcome.result)
+        stored = [builder.build_all(change.children) for change in outcome.changes]
+        for region in self.regions:
+            if region.storage.version:
+                region.write_back()
+        for change, values in zip(outcome.changes, stored, strict=True):
+            fill(self.objects[change.target], change.slots, values, change.removed)
+        for number, writeable in outcome.flags:
+            x = self.objects[number]
+            x.setflags(write=writeable) if isinstance(x, np.ndarray) else setattr(x, "_writeable", writeable)
+        return result
+
+    def operand_names(self, function: Callable[..., Any]) -> list[str]:
+        """What the user calls each of the program's operands, as in `state['u']` and `self.time`."""
+        names = self.node_names(function)
+        storages: dict[int, str] = {}
+        positions: dict[int, str] = {}
+        leaves = []
+        for number, node in enumerate(self.nodes):
+            if type(node) is Leaf:
+                leaves.append(names[number])
+            elif type(node) is Reference:
+                storages.setdefault(node.storage, names[number])
+                positions.update({pin.position: f"{names[number]}.offset{k}" for k, pin in enumerate(node.pins)})
+        return [*(found[number] for found in (storages, positions) for number in range(len(found))), *leaves]
+
+    def node_names(self, function: Callable[..., Any]) -> dict[int, str]:
+        try:
+            parameters = inspect.signature(function).parameters.values()
+        except ValueError:  # a built-in function
+            parameters = {}.values()
+        positional = dict(
+            enumerate(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+        )
+        pending = [
+            (number, name if isinstance(name, str) else positional.get(name, f"args[{name - len(positional)}]"))
+            for name, number in self.signature.roots
+        ]
+        names: dict[int, str] = {}
+        for number, name in pending:  # which grows as it goes
+            if number not in names:
+                names[number] = name
+                pending += [(child, name + step) for child, step in self._steps(number)]
+        return names
+
+    def _steps(self, number: int) -> Iterator[tuple[int, str]]:
+        node = self.nodes[number]
+        steps: Iterable[str]
+        if type(node) is Reference and node.base is not None:
+            yield node.base, ".base"
+        elif type(node) is Mutable:
+            steps = [*(f"[{key!r}]" for key in node.slots.keys or ()), *(f".{name}" for name in node.slots.attributes)]
+            yield from zip(node.children, steps, strict=True)
+        elif type(node) is Packed:
+            steps = (".__func__", ".__self__")
+            if not inspect.ismethod(self.objects[number]):
+                steps = [str(key) for key, _ in jax.tree_util.flatten_one_level_with_keys(self.objects[number])[0]]
+            yield from zip(node.children, steps, strict=True)
+
+
+def _as_python(leaf: Any) -> Any:
+    """Arithmetic on Python numbers gives Python numbers."""
+    return leaf.item() if scalar_kind(leaf) and not isinstance(leaf, jax.core.Tracer) else leaf

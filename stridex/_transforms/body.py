@@ -1,0 +1,211 @@
+"""One call of a `stridex.jit` function, seen from inside: run it on copies of its arguments, and see what it did."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from stridex._array import Array
+from stridex._dtypes import DType, conversion_watcher, kind, scalar_kind
+from stridex._errors import lost_change
+from stridex._ops.transfer import adopt, keep_scalar, materialize, to_jax
+from stridex._runtime.storage import View, next_serial
+from stridex._transforms.arguments import Change, Outcome, Signature
+from stridex._transforms.graph import Builder, Leaf, Mutable, Packed, Path, Walker, open_pytree
+from stridex._transforms.objects import NUMBERS, Slots, Static, contents, fingerprint, is_plain, snapshot
+from stridex._transforms.references import Held, Packer, Reference, read_only_copy
+
+_ABSENT = object()
+_STORED: Path = ("stored",)  # a Python number that is stored in an argument stays one
+
+
+class Blueprint(NamedTuple):
+    """All that it takes to trace one signature. It holds none of the call's arrays."""
+
+    function: Callable[..., Any]
+    signature: Signature
+    names: dict[int, str]
+    positions: int
+    scalars: frozenset[int]  # the nodes of numbers that arrive as stridex arrays
+    numbers: dict[Path, list[Static]]
+    out_shardings: Any
+
+
+def run_body(blueprint: Blueprint, operands: Sequence[Any]) -> tuple[Any, ...]:
+    """The new buffers of the written storages, then (new buffers, positions, leaves, {outcome: None}).
+
+    The outcome rides on a dictionary's key because JAX keeps that with each trace, and rebuilds it without Python.
+    """
+    frame = _Frame(blueprint, operands)
+    args = [frame.given[number] for name, number in blueprint.signature.roots if isinstance(name, int)]
+    kwargs = {name: frame.given[number] for name, number in blueprint.signature.roots if isinstance(name, str)}
+    watching = conversion_watcher.set(frame.note_conversion)
+    try:
+        result = blueprint.function(*args, **kwargs)
+    finally:
+        conversion_watcher.reset(watching)
+    return frame.pack(result)
+
+
+class _Frame:
+    """The objects that the function is given, and what they held when it started."""
+
+    def __init__(self, blueprint: Blueprint, operands: Sequence[Any]) -> None:
+        self.blueprint, self.nodes = blueprint, blueprint.signature.nodes
+        self.first = next_serial()
+        remaining = iter(operands)
+        self.storages = [held.around(next(remaining), shared=True) for held in blueprint.signature.storages]
+        self.positions = [adopt(View, next(remaining)) for _ in range(blueprint.positions)]
+        numbers = [number for number, node in enumerate(self.nodes) if type(node) is Leaf]
+        leaves = [
+            _as_scalar(next(remaining), self.nodes[n]) if n in blueprint.scalars else next(remaining) for n in numbers
+        ]
+        builder = Builder(self.nodes, leaves, lambda array, base: array.rebuild(self.storages, self.positions, base))
+        self.given = builder.build_all(range(len(self.nodes)))
+        self.known = {id(value): number for number, value in enumerate(self.given)}
+        self.before = {
+            n: contents(self.given[n]) for n, node in enumerate(self.nodes) if type(node) in (Mutable, Packed)
+        }
+        self.hidden = self._hidden_state()
+        self.conversions: set[tuple[int, DType]] = set()
+
+    def note_conversion(self, scalar: Any, dtype: DType) -> None:
+        if id(scalar) in self.known and kind(dtype) in "iu":
+            self.conversions.add((self.known[id(scalar)], dtype))
+
+    def _hidden_state(self) -> dict[int, Any]:
+        """What cannot be handed back: the state of opaque objects, of static arguments, and of pytrees' own parts."""
+        state: dict[int, Any] = {}
+        for number, (node, value) in enumerate(zip(self.nodes, self.given, strict=True)):
+            if type(node) is Static and node.watched:
+                state[number] = fingerprint(value)
+            elif type(node) is Static and is_plain(type(value)):  # declared static; it may still fill a cache
+                state[number] = {
+                    at: held for at, held in snapshot(value).items() if isinstance(held, (*NUMBERS, Array))
+                }
+            elif type(node) is Packed and node.maker is not tuple:
+                state[number] = {at: held for at, held in snapshot(value, self.known).items() if at[0] != id(value)}
+        return state
+
+    def _check_hidden_state(self) -> None:
+        for number, after in self._hidden_state().items():
+            before = self.hidden[number]
+            if isinstance(before, dict):
+                holders = {holder for holder, _ in before} & {holder for holder, _ in after}
+                places = before.keys() if type(self.nodes[number]) is Static else before.keys() | after.keys()
+                changed = any(
+                    at[0] in holders and _differ(before.get(at, _ABSENT), after.get(at, _ABSENT)) for at in places
+                )
+            else:
+                changed = before != after
+            if changed:
+                raise self._lost(number)
+
+    def _lost(self, number: int) -> Exception:
+        return lost_change(f"`{self.blueprint.names[number]}`, a {type(self.given[number]).__name__}")
+
+    def _change(self, number: int, walker: Walker) -> Change | None:
+        holder, node, (old_slots, old) = self.given[number], self.nodes[number], self.before[number]
+        slots, values = contents(holder)
+        count, old_count = len(slots.keys or ()), len(old_slots.keys or ())
+        items_changed = slots.keys != old_slots.keys or any(map(_differ, old[:count], values))
+        had = dict(zip(old_slots.attributes, old[old_count:], strict=True))
+        has = dict(zip(slots.attributes, values[count:], strict=True))
+        changed = {name: value for name, value in has.items() if _differ(had.get(name, _ABSENT), value)}
+        removed = tuple(name for name in had if name not in has)
+        if not (items_changed or changed or removed):
+            return None
+        # A number that a pytree leaves out when it is flattened did not come from the caller.
+        recounted = any(isinstance(had.get(name), NUMBERS) and id(had[name]) not in self.known for name in changed)
+        if type(node) is Packed and recounted and open_pytree(holder)[1] == node.maker:
+            raise self._lost(number)
+        slots = Slots(slots.keys if items_changed else None, tuple(changed))
+        stored = [*(values[:count] if items_changed else ()), *changed.values()]
+        return Change(number, slots, walker.add_slots(type(holder), slots, stored, _STORED), removed)
+
+    def _changed_numbers(self) -> frozenset[Path]:
+        walker = Walker(Packer())
+        for _, number in self.blueprint.signature.roots:
+            if type(self.nodes[number]) is not Static:
+                walker.add(self.given[number])
+        after = {
+            path: [Static(v) if isinstance(v, NUMBERS) else None for v in found]
+            for path, found in walker.numbers.items()
+        }
+        return frozenset(path for path, before in self.blueprint.numbers.items() if after.get(path, before) != before)
+
+    def pack(self, result: Any) -> tuple[Any, ...]:
+        self._check_hidden_state()
+        walker = _ResultWalker(self)
+        changes = tuple(filter(None, (self._change(number, walker) for number in self.before)))
+        stored_leaves = len(walker.leaves)
+        shardings: dict[int, Any] = {}
+        root = walker.add_result(_with_shardings(result, self.blueprint.out_shardings, shardings))
+        fresh, positions = walker.packer.storages[len(self.storages) :], walker.packer.positions[len(self.positions) :]
+        written = tuple(number for number, storage in enumerate(self.storages) if storage.version)
+        arrays = [(n, node, self.given[n]) for n, node in enumerate(self.nodes) if type(node) is Reference]
+        outcome = Outcome(
+            nodes=tuple(walker.nodes[len(self.nodes) :]),
+            result=root,
+            storages=tuple(map(Held.of, fresh)),
+            written=written,
+            changes=changes,
+            stored_leaves=stored_leaves,
+            flags=tuple((n, x._writeable) for n, node, x in arrays if x._writeable != node.writeable),
+            shardings=tuple(shardings.get(id(each)) for each in (*fresh, *walker.leaves)),
+            conversions=tuple(self.conversions),
+            changed_numbers=self._changed_numbers() if changes else frozenset(),
+        )
+        rest = [storage.export() for storage in fresh], list(map(to_jax, positions)), walker.leaves, {outcome: None}  # type: ignore[arg-type]
+        return *(self.storages[number].export() for number in written), rest
+
+
+class _ResultWalker(Walker):
+    """Goes on from the arguments' nodes."""
+
+    def __init__(self, frame: _Frame) -> None:
+        super().__init__(Packer(frame.storages, frame.positions))
+        self.first = frame.first
+        self.nodes, self.objects, self.known = list(frame.nodes), list(frame.given), dict(frame.known)
+
+    def add_result(self, result: Any) -> int:
+        """As under `jax.jit`, a number or a NumPy array that is returned comes back as a JAX array."""
+        self.known = {
+            key: number
+            for key, number in self.known.items()
+            if type(self.nodes[number]) is not Leaf or isinstance(self.objects[number], Array)
+        }
+        return self.add(result)
+
+    def add_array(self, x: Array, number: int | None = None) -> int:
+        if x._storage.serial >= self.first:
+            return super().add_array(x, number)
+        number = self.known[id(x)] = super().add_array(read_only_copy(x))  # it was captured
+        return number
+
+
+def _as_scalar(tracer: Any, node: Any) -> Array:
+    x = adopt(Array, tracer)
+    x._storage.scalar, x._storage.weak = True, bool(scalar_kind(tracer)) or node.dtype is bool
+    return x
+
+
+def _differ(old: Any, new: Any) -> bool:
+    return old is not new and not (isinstance(old, NUMBERS) and isinstance(new, NUMBERS) and Static(old) == Static(new))
+
+
+def _with_shardings(result: Any, prefix: Any, shardings: dict[int, Any]) -> Any:
+    """`result`, with a copy for each array that `prefix` gives a sharding. Those go into `shardings`, by id."""
+
+    def copy(sharding: Any, leaf: Any) -> Any:
+        fresh = keep_scalar(leaf, materialize(leaf)) if isinstance(leaf, Array) else jnp.array(leaf)
+        shardings[id(fresh._storage if isinstance(fresh, Array) else fresh)] = sharding
+        return fresh
+
+    def below(sharding: Any, tree: Any) -> Any:
+        if sharding is None:
+            return tree
+        return jax.tree.map(lambda leaf: copy(sharding, leaf), tree, is_leaf=lambda node: isinstance(node, Array))
+
+    return jax.tree.map(below, prefix, result, is_leaf=lambda node: node is None)

@@ -1,0 +1,129 @@
+"""A `stridex.jit` function: its programs, and what tracing has taught it about how to pass its arguments."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from stridex._dtypes import float64, scalar_kind, x64_enabled
+from stridex._errors import UnknownOffsetError
+from stridex._lowering.strategy import forced
+from stridex._runtime import checks
+from stridex._runtime.kernels import warn_narrowed
+from stridex._runtime.tracing import is_tracing
+from stridex._transforms.arguments import Call, Policy
+from stridex._transforms.body import Blueprint
+from stridex._transforms.graph import Leaf
+from stridex._transforms.objects import NUMBERS, Static
+from stridex._transforms.program import OutdatedError, Program
+
+T = TypeVar("T")
+
+_NOTHING = contextlib.nullcontext()
+_WRITE_ERRORS = ("in-place", "in place", "out must be")  # JAX's own message, and ours
+
+
+class Options(NamedTuple):
+    static: set[Any]  # positions and names
+    check_bounds: bool
+    x64: bool
+    adopt: bool
+    out_shardings: Any
+    compiler_options: dict[str, Any] | None
+
+
+class Function:
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        self.function, self.options = function, options
+        self.clear_cache()
+
+    def clear_cache(self) -> None:
+        """Forget every compilation, and with them the values of captured arrays."""
+        self.programs: dict[Any, Program] = {}
+        self.policy = Policy()
+
+    def with_program(
+        self,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        action: Callable[[Program, Call], T],
+        *,
+        abstract: bool = False,
+    ) -> T:
+        """Find or trace the program for these arguments, and call `action` under the settings that it needs."""
+        policy, options = self.policy, self.options
+        while True:
+            call = Call(args, kwargs, options.static, policy, options.adopt, abstract)
+            with self._precision(call), checks.enabled(True) if options.check_bounds else _NOTHING:
+                placements = tuple([storage.placement for storage in call.storages])
+                key = call.signature, placements, x64_enabled(), checks.enabled.value, forced.strategy, forced.platform
+                program = self.programs.get(key) or self._trace(call, policy)
+                if isinstance(program, Policy):
+                    policy = program
+                    continue
+                self.programs[key], self.policy = program, policy
+                try:
+                    return action(program, call)
+                except OutdatedError:
+                    self.programs.pop(key, None)
+
+    def run_uncompiled(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        with self._precision(Call(args, kwargs, self.options.static, self.policy, adopts=False, abstract=False)):
+            return self.function(*args, **kwargs)
+
+    def _precision(self, call: Call) -> contextlib.AbstractContextManager[Any]:
+        if x64_enabled():
+            return _NOTHING
+        if not is_tracing():
+            return jax.enable_x64(True) if self.options.x64 or call.needs_x64() else _NOTHING
+        if self.options.x64:
+            warn_narrowed(float64)
+        return _NOTHING
+
+    def _trace(self, call: Call, policy: Policy) -> Program | Policy:
+        """A new program; or another way to pass the arguments, if tracing shows that this one will not do."""
+        try:
+            program = Program(self._blueprint(call), call, self.options.compiler_options)
+        except UnknownOffsetError:
+            if not policy.movable:
+                raise
+            return policy._replace(movable=False)
+        except (TypeError, jax.errors.JAXIndexError) as error:
+            traced = policy.varying & call.numbers.keys()
+            if traced:  # perhaps one of them decides a shape or a branch, and an int is likelier to than a float
+                blamed = {path for path in traced if isinstance(call.numbers[path][0], (int, np.integer))} or traced
+                return policy._replace(varying=policy.varying - blamed, fixed=policy.fixed | blamed)
+            if (
+                self._would_adopt(call)
+                and type(error) is TypeError
+                and any(text in str(error) for text in _WRITE_ERRORS)
+            ):
+                raise TypeError(
+                    f"{error}\nUnder stridex.jit, Python scalars and NumPy arrays arrive as JAX arrays, and so is what "
+                    "is computed from them, such as `dt * x`. With `stridex.jit(f, adopt=True)` they arrive as stridex "
+                    "arrays, which can be written"
+                ) from error
+            raise
+        changed = program.outcome.changed_numbers - policy.varying - policy.fixed
+        return policy._replace(varying=policy.varying | changed) if changed else program
+
+    def _would_adopt(self, call: Call) -> bool:
+        return not self.options.adopt and any(isinstance(leaf, (*NUMBERS, np.ndarray)) for leaf in call.leaves)
+
+    def _blueprint(self, call: Call) -> Blueprint:
+        leaves = [(n, value) for n, value in enumerate(call.objects) if type(call.nodes[n]) is Leaf]
+        scalars = [
+            n for n, value in leaves if self.options.adopt and (isinstance(value, NUMBERS) or scalar_kind(value))
+        ]
+        numbers = {path: [Static(v) for v in found if isinstance(v, NUMBERS)] for path, found in call.numbers.items()}
+        return Blueprint(
+            function=self.function,
+            signature=call.signature,
+            names=call.node_names(self.function),
+            positions=len(call.packer.positions),
+            scalars=frozenset(scalars),
+            numbers={path: found for path, found in numbers.items() if found},
+            out_shardings=self.options.out_shardings,
+        )
