@@ -32,8 +32,8 @@ class Journal:
     """The reads of one function while it is traced, those of its loop bodies and branches included."""
 
     def __init__(self) -> None:
-        self.versions: dict[Any, int] = {}  # of each storage, when it was first read
-        self.lent: set[Cell] = set()  # read by a trace further in, which JAX may reuse
+        self.versions = weakref.WeakKeyDictionary[Any, int]()  # of each storage, when it was first read
+        self.lent = weakref.WeakSet[Cell]()  # read by a trace further in, which JAX may reuse
         self.scopes = contextlib.ExitStack()
 
     def renew_scope(self) -> None:

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -43,8 +44,12 @@ class Change(NamedTuple):
     removed: tuple[str, ...]
 
 
-class Outcome(NamedTuple):
-    """What is static about a call's results and effects."""
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What is static about a call's results and effects.
+
+    It is hashed by identity: JAX does that between a call and the storing of its results, where no Python may run.
+    """
 
     nodes: tuple[Node, ...]
     result: int
