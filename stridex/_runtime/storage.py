@@ -31,6 +31,7 @@ class Storage:
     owner: Trace = None  # the trace that may write to it
     serial = -1  # counts those made under a trace, to tell an array that a function made from one that it captured
     version = 0  # counts the writes
+    read_version = 0  # what that was at the last read under a trace
     shared = False  # someone else may hold the buffer, so it must not be donated
     traced = False
     placement: Placement = None
@@ -100,6 +101,7 @@ class Storage:
                 raise escaped_array()
         else:
             self.shared = True  # the trace may keep the buffer as a constant or a residual
+            self.read_version = self.version
             note_read(self, trace)
 
     def check_write(self, trace: Trace) -> None:

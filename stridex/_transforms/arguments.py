@@ -55,6 +55,7 @@ class Outcome:
     result: int
     storages: tuple[Held, ...]  # the new ones
     written: tuple[int, ...]  # the caller's storages that are written
+    read_back: tuple[int, ...]  # those of them that are read after their last write
     changes: tuple[Change, ...]
     stored_leaves: int  # how many leaves belong to the changes; those of the result follow
     flags: tuple[tuple[int, bool], ...]  # the arrays that were made read-only or writeable

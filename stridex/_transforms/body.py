@@ -150,6 +150,7 @@ class _Frame:
             result=root,
             storages=tuple(map(Held.of, fresh)),
             written=written,
+            read_back=tuple(n for n in written if self.storages[n].read_version == self.storages[n].version),
             changes=changes,
             stored_leaves=stored_leaves,
             flags=tuple((n, x._writeable) for n, node, x in arrays if x._writeable != node.writeable),

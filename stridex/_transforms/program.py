@@ -144,6 +144,8 @@ class Program:
         (outcome,) = rest[-1]
         for number, buffer in zip(outcome.written, successors, strict=True):
             call.storages[number].replace(buffer, trace, shared=True)
+        for number in outcome.read_back:
+            call.storages[number].begin_read(trace)
         return rest
 
     def _run_donating(self, call: Call, targets: list[Storage], executable: Callable[..., Any] | None) -> Any:

@@ -14,7 +14,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from flax import nnx
 from helpers import assert_same, count_compilations
 
 import stridex as xp
@@ -277,6 +276,8 @@ def test_an_equinox_module():
 
 
 def test_a_flax_module_gets_its_changes():
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)  # Flax lags behind the newest JAX
+
     class Counter(nnx.Module):
         def __init__(self):
             self.total = nnx.Variable(jnp.zeros(3))

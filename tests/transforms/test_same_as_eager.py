@@ -167,6 +167,7 @@ BY_VALUE = {
     "checkpoint": lambda f, x: jax.checkpoint(f)(x),
     "scan": lambda f, x: lax.scan(lambda _, row: (None, f(row)), None, x[None]),
     "cond": lambda f, x: lax.cond(True, f, f, x),
+    "stridex.jit inside": lambda f, x: jax.jit(lambda x: xp.jit(f)(x))(x),
 }
 
 
