@@ -12,9 +12,9 @@ def gathering_if_refused(function: Callable[..., Any], /, *operands: jax.Array |
 
     Only tracing can tell, and JAX refuses with errors of many classes. One with another cause is raised again.
     """
-    shardings = [jax.typeof(operand).sharding for operand in operands if operand is not None]
-    mesh = next((sharding.mesh for sharding in shardings if any(sharding.spec)), None)
-    if mesh is None:
+    meshes = [jax.typeof(operand).sharding.mesh for operand in operands if operand is not None]
+    mesh = next((mesh for mesh in (*meshes, jax.sharding.get_abstract_mesh()) if mesh.explicit_axes), None)
+    if mesh is None or not meshes:
         return function(*operands, **options)
     with jax.sharding.use_abstract_mesh(mesh):
         try:

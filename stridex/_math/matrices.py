@@ -5,6 +5,7 @@ A kernel that can fail returns a flag last: XLA cannot raise, so the caller does
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -13,6 +14,7 @@ from jax import lax
 
 from stridex._dtypes import DType, int32
 from stridex._math.arithmetic import absolute, widen
+from stridex._math.derivatives import differentiated_as
 from stridex._math.products import matmul
 from stridex._math.reductions import largest, smallest
 
@@ -106,7 +108,9 @@ def eigvals(x: jax.Array, *, dtype: DType) -> jax.Array:
 
 def qr(x: jax.Array, *, mode: str, dtype: DType) -> tuple[jax.Array, ...]:
     """The factors Q and R."""
-    return tuple(lax.linalg.qr(x.astype(dtype), full_matrices=mode == "complete"))
+    factorise: Callable[..., Any] = partial(lax.linalg.qr, full_matrices=mode == "complete")
+    # Unlike its others, JAX's rule for this derivative names no precision, so it must be traced under ours.
+    return tuple(differentiated_as(factorise)(lambda x: factorise(x))(x.astype(dtype)))
 
 
 def svd(x: jax.Array, *, full_matrices: bool, dtype: DType) -> tuple[jax.Array, ...]:
