@@ -1,6 +1,7 @@
 """NumPy names that the standard lacks and that scikit-learn, SciPy and xarray look up in a namespace."""
 
 from stridex._extras import lib
+from stridex._extras.axes import cross, transpose
 from stridex._extras.calculus import cumprod, cumsum, gradient
 from stridex._extras.contraction import einsum
 from stridex._extras.counting import bincount, unravel_index
@@ -22,6 +23,7 @@ from stridex._extras.quantiles import median, nanmedian, nanquantile, quantile
 
 __all__ = [
     "bincount",
+    "cross",
     "cumprod",
     "cumsum",
     "einsum",
@@ -43,5 +45,6 @@ __all__ = [
     "nanvar",
     "pad",
     "quantile",
+    "transpose",
     "unravel_index",
 ]

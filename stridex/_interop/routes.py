@@ -52,7 +52,6 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.angle: route("z", inexact=True),
     np.corrcoef: route("x y", double=True),
     np.cov: route("m y", reals="aweights", counts="fweights", double=True, check=_check_weights),
-    np.cross: route("a b"),
     np.diag_indices_from: _POSITIONS,
     np.diagflat: route("v"),
     np.i0: route("x", inexact=True, check=_check_real),

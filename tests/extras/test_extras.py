@@ -107,6 +107,13 @@ def test_einsum_views():
         xp.einsum("ii->i", x[:, :3])[0] = 1.0
 
 
+def test_numpys_ways_of_naming_axes():
+    check("cross", M, M[::-1], axis=0)
+    check("transpose", M)
+    x = xp.asarray(M)
+    assert xp.shares_memory(xp.transpose(x, (1, 0)), x)
+
+
 def test_counting():
     check("bincount", K, minlength=12)
     check("bincount", K, M[0])

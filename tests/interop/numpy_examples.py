@@ -18,6 +18,7 @@ UP = np.array([-1.0, 0.0, 0.5, 2.0])
 K = np.array([2, 0, 2, 1])
 J = np.array([1, 5, 7, 2])
 B = M > 0
+INTEGERS = np.array([0, 1, -1, 6, -7, 12, 3, 2])
 LIKE = np.zeros(1)
 
 EXAMPLES = {}
@@ -220,6 +221,7 @@ example("vdot linalg.vecdot", Call(Z, Z))
 example("linalg.outer", Call(V, W))
 example("linalg.matmul", Call(M, S))
 example("cross linalg.cross", Call(M.T, N.T))
+example("cross", Call(M, N, axis=0), Call(M, N.T, 0, 1, 0), Call(M, N))
 example("tensordot linalg.tensordot", Call(T, M))
 example("trace", Call(T, 1))
 example("einsum", Call("ij,kj", M, N), Call("ij->ji", M), Call("ii->i", S), Call(M, [0, 1], V, [1], out=W[:3]))
@@ -253,3 +255,53 @@ example("array_repr array_str array2string", Call(M))
 example("size", Call(M, 1))
 example("result_type", Call(K, 1.0, np.complex128), Call(M, object))
 example("can_cast", Call(K, np.float32))
+
+# Ufuncs, with their keywords and methods
+UFUNCS = {value.__name__: value for value in vars(np).values() if isinstance(value, np.ufunc)}
+UFUNC_CALLS = [
+    (np.add, Call(M, V, N)),
+    (np.add, Call(V, 1, out=N, where=B)),
+    (np.add, Call(M, 1, out=V)),
+    (np.add, Call(V, 1, out=K)),
+    (np.add, Call(V, 1, out=K, casting="unsafe")),
+    (np.add, Call(V, 1, out=W, where=K)),
+    (np.add, Call(K, 1, dtype=np.float32)),
+    (np.add, Call(V, 1, dtype=np.int64)),
+    (np.add, Call(V, K, casting="no")),
+    (np.less, Call(V, 0.5, dtype=bool)),
+    (np.sqrt, Call(K, dtype=np.int64)),
+    (np.divmod, Call(V, W, out=(V, None))),
+    (np.reciprocal, Call(INTEGERS[1:])),
+    (np.fmod, Call(INTEGERS, INTEGERS[::-1])),
+    (np.vecdot, Call(M, N, axis=0)),
+    (np.matmul, Call(M, S, out=N)),
+    (np.add.reduce, Call(M)),
+    (np.add.reduce, Call(B, None, keepdims=True)),
+    (np.multiply.reduce, Call(array=M, axis=1, initial=2, where=B)),
+    (np.maximum.reduce, Call(M, 0, out=V)),
+    (np.logical_or.reduce, Call(M, 1)),
+    (np.logical_xor.reduce, Call(B, (0, 1))),
+    (np.bitwise_and.reduce, Call(J.astype(np.uint8), where=K > 1)),
+    (np.subtract.reduce, Call(M, 1)),
+    (np.subtract.reduce, Call(M, (0, 1))),
+    (np.subtract.reduce, Call(M[:0])),
+    (np.divide.reduce, Call(J, initial=3)),
+    (np.logaddexp.reduce, Call(M, None)),
+    (np.fmax.reduce, Call(ODD)),
+    (np.less.reduce, Call(V)),
+    (np.add.accumulate, Call(M, 1)),
+    (np.maximum.accumulate, Call(M, out=N)),
+    (np.subtract.accumulate, Call(Z)),
+    (np.add.accumulate, Call(M, None)),
+    (np.add.reduceat, Call(M, [0, 3, 1], 1)),
+    (np.minimum.reduceat, Call(V, K)),
+    (np.add.reduceat, Call(V, [4])),
+    (np.subtract.outer, Call(V, M)),
+    (np.add.at, Call(M, (K[:3], K[1:]), V[:3])),
+    (np.maximum.at, Call(M, K, W)),
+    (np.add.at, Call(V, J, 1)),
+    (np.add.at, Call(J, K, -0.5)),
+    (np.divide.at, Call(V, K, W)),
+    (np.negative.at, Call(V, K)),
+    (np.bitwise_xor.at, Call(J, K, 3)),
+]

@@ -104,6 +104,7 @@ def test_least_squares_over_many_rows_keeps_every_column():
 WIDE = {
     "cov": lambda x: np.cov(x, dtype=np.float64),
     "var": lambda x: np.var(x, dtype=np.float64),
+    "std": lambda x: np.std(x.astype(np.int32), dtype=np.float64),
     "nanmean": lambda x: np.nanmean(x, dtype=np.float64),
     "sum": lambda x: np.sum(x, dtype=np.float64, where=x > 0, initial=1),
     "add": lambda x: np.add(x, 1, dtype=np.float64),

@@ -56,6 +56,13 @@ def outer(a: Any, b: Any, out: Any = None) -> Any:
     return store(linalg.outer(*map(xp.ravel, as_arrays(a, b))), out)
 
 
+@implements(np.cross)
+def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Array:
+    """Cross products."""
+    x, y = as_arrays(a, b)
+    return _extras.cross(x, y, axisa, axisb, axisc, axis)
+
+
 @implements(np.tensordot)
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
     """Sum products over pairs of axes."""

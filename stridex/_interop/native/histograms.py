@@ -69,7 +69,9 @@ def _bin_of(x: jax.Array, edges: jax.Array, dtype: DType) -> jax.Array:
     """Bin 0 and the last gather what lies outside; the top edge belongs to the bin below it."""
     common = None if kind(x.dtype) in "iu" and kind(edges.dtype) in "iu" else result_type(x.dtype, edges.dtype)
     passed = ordering.searchsorted(edges, x, side="right", common=common, dtype=dtype)
-    return passed - comparison.equal(*(each if common is None else each.astype(common) for each in (x, edges[-1])))
+    if common is None:
+        return passed - (differences.gap(x, edges[-1], float32) == 0)
+    return passed - comparison.equal(x.astype(common), edges[-1].astype(common))
 
 
 def _histogram(

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from stridex import _extensions, linalg
+from stridex import _extensions, _extras, linalg
 from stridex import _namespace as xp
 from stridex._array import Array
 from stridex._call import as_array, require_concrete
@@ -23,7 +23,7 @@ from stridex._namespace.operands import require_rank
 @implements(np.transpose)
 def transpose(a: Array, axes: Any = None) -> Array:
     """The axes in the order `axes`; by default, reversed."""
-    return reverse_axes(a) if axes is None else xp.permute_dims(a, axes)
+    return _extras.transpose(a, axes)
 
 
 @implements(np.matrix_transpose)
