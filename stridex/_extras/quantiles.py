@@ -102,8 +102,8 @@ def order_statistic(
 
 def _checked_weights(x: Array, weights: Array, axis: Axes) -> Array:
     weights = align_weights(x, weights, axis)
-    values = peek(weights)
-    if values is not None and not (((values >= 0) & (values < math.inf)).all() and values.any(axis).all()):
+    values, axes = peek(weights), normalize_axes(axis, x.ndim)
+    if values is not None and not (((values >= 0) & (values < math.inf)).all() and values.any(axes).all()):
         raise ValueError("the weights of a quantile must be finite, not negative, and not all zero")
     return weights
 

@@ -130,7 +130,7 @@ def test_mixed_signs_compare_exactly_when_compiled():
     assert_close(rest, list(job(U, I)[1:]), narrow=True)
 
 
-@pytest.mark.parametrize("adopt", [False, True] if "adopt" in xp.jit.__code__.co_varnames else [False])
+@pytest.mark.parametrize("adopt", [False, True])
 def test_a_python_scalar_argument_means_what_it_does_eagerly(adopt):
     def job(x, k, s, n):
         np.add.at(y := x.copy(), [0, 0], s)
@@ -149,7 +149,7 @@ def test_a_python_scalar_argument_means_what_it_does_eagerly(adopt):
         ]
 
     arguments = xp.asarray(np.float16([0.1, -2, 4])), xp.asarray(np.int8([1, 2, 9])), 0.1, 2
-    compiled = xp.jit(job, **({"adopt": True} if adopt else {}))
+    compiled = xp.jit(job, adopt=adopt)
     actual, expected = compiled(*arguments), [result.to_numpy() for result in job(*arguments)]
     assert [result.dtype for result in actual] == [result.dtype for result in expected]
     assert_close(actual, expected)

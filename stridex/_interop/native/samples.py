@@ -79,7 +79,8 @@ def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * mat
 @implements(np.interp)
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Array:
     """The broken line through the points `(xp, fp)`, at `x`."""
-    return _interpolate(*as_arrays(x, xp, fp), left, right, period)
+    x, knots, values = as_arrays(x, xp, fp)
+    return _interpolate(x, knots, values, left, right, period)
 
 
 def _interpolate(x: Array, knots: Array, values: Array, left: Any, right: Any, period: Any) -> Array:
