@@ -90,6 +90,7 @@ def on_auto_axes(
 ) -> jax.Array:
     """Explicit mesh axes refuse most gathers and reshapes, so leave those to the compiler and state the outcome."""
     meshes = [jax.typeof(leaf).sharding.mesh for leaf in jax.tree.leaves(operands)]
+    meshes.append(jax.sharding.get_abstract_mesh())  # constants that are made here lie on that one
     mesh = next((mesh for mesh in meshes if AxisType.Explicit in mesh.axis_types), None)
     if mesh is None:
         return emit(*operands)

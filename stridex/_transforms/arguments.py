@@ -22,6 +22,7 @@ from stridex._transforms.references import Held, Packer, Reference, settle
 class Policy(NamedTuple):
     """What a function's traces have shown about how to pass its arguments."""
 
+    passes_self: bool = False  # the object that a bound method belongs to is an argument, and not captured
     movable: bool = True  # the offsets of views are run-time values
     varying: frozenset[Path] = frozenset()  # numbers in plain objects that the function changes, and so are traced
     fixed: frozenset[Path] = frozenset()  # those that it changes, but needs as Python numbers

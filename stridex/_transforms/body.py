@@ -1,6 +1,7 @@
 """One call of a `stridex.jit` function, seen from inside: run it on copies of its arguments, and see what it did."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +14,17 @@ from stridex._ops.transfer import adopt, keep_scalar, materialize, to_jax
 from stridex._runtime.storage import View, next_serial
 from stridex._transforms.arguments import Change, Outcome, Signature
 from stridex._transforms.graph import Builder, Leaf, Mutable, Packed, Path, Walker, open_pytree
-from stridex._transforms.objects import NUMBERS, Slots, Static, contents, fingerprint, is_plain, snapshot
+from stridex._transforms.objects import (
+    NUMBERS,
+    Slots,
+    Snapshot,
+    Static,
+    contents,
+    differ,
+    fingerprint,
+    holders,
+    is_plain,
+)
 from stridex._transforms.references import Held, Packer, Reference, read_only_copy
 
 _ABSENT = object()
@@ -67,40 +78,23 @@ class _Frame:
         self.before = {
             n: contents(self.given[n]) for n, node in enumerate(self.nodes) if type(node) in (Mutable, Packed)
         }
-        self.hidden = self._hidden_state()
+        self.watches = {n: self._watch(n) for n, node in enumerate(self.nodes) if type(node) in (Static, Packed)}
         self.conversions: set[tuple[int, DType]] = set()
 
     def note_conversion(self, scalar: Any, dtype: DType) -> None:
         if id(scalar) in self.known and kind(dtype) in "iu":
             self.conversions.add((self.known[id(scalar)], dtype))
 
-    def _hidden_state(self) -> dict[int, Any]:
-        """What cannot be handed back: the state of opaque objects, of static arguments, and of pytrees' own parts."""
-        state: dict[int, Any] = {}
-        for number, (node, value) in enumerate(zip(self.nodes, self.given, strict=True)):
-            if type(node) is Static and node.watched:
-                state[number] = fingerprint(value)
-            elif type(node) is Static and is_plain(type(value)):  # declared static; it may still fill a cache
-                state[number] = {
-                    at: held for at, held in snapshot(value).items() if isinstance(held, (*NUMBERS, Array))
-                }
-            elif type(node) is Packed and node.maker is not tuple:
-                state[number] = {at: held for at, held in snapshot(value, self.known).items() if at[0] != id(value)}
-        return state
-
-    def _check_hidden_state(self) -> None:
-        for number, after in self._hidden_state().items():
-            before = self.hidden[number]
-            if isinstance(before, dict):
-                holders = {holder for holder, _ in before} & {holder for holder, _ in after}
-                places = before.keys() if type(self.nodes[number]) is Static else before.keys() | after.keys()
-                changed = any(
-                    at[0] in holders and _differ(before.get(at, _ABSENT), after.get(at, _ABSENT)) for at in places
-                )
-            else:
-                changed = before != after
-            if changed:
-                raise self._lost(number)
+    def _watch(self, number: int) -> Callable[[], bool]:
+        """A test for changes that cannot be handed back: to an opaque or static argument, or a pytree's own parts."""
+        node, value = self.nodes[number], self.given[number]
+        if type(node) is Static and node.watched:
+            state = fingerprint(value)
+            return lambda: fingerprint(value) != state
+        if type(node) is Static and is_plain(type(value)):
+            return partial(state_has_changed, Snapshot(holders(value)))
+        snapshot = Snapshot(holders(value, self.known)[1:] if type(node) is Packed else ())
+        return lambda: bool(list(snapshot.replaced()))
 
     def _lost(self, number: int) -> Exception:
         return lost_change(f"`{self.blueprint.names[number]}`, a {type(self.given[number]).__name__}")
@@ -109,10 +103,10 @@ class _Frame:
         holder, node, (old_slots, old) = self.given[number], self.nodes[number], self.before[number]
         slots, values = contents(holder)
         count, old_count = len(slots.keys or ()), len(old_slots.keys or ())
-        items_changed = slots.keys != old_slots.keys or any(map(_differ, old[:count], values))
+        items_changed = slots.keys != old_slots.keys or any(map(differ, old[:count], values))
         had = dict(zip(old_slots.attributes, old[old_count:], strict=True))
         has = dict(zip(slots.attributes, values[count:], strict=True))
-        changed = {name: value for name, value in has.items() if _differ(had.get(name, _ABSENT), value)}
+        changed = {name: value for name, value in has.items() if differ(had.get(name, _ABSENT), value)}
         removed = tuple(name for name in had if name not in has)
         if not (items_changed or changed or removed):
             return None
@@ -136,7 +130,9 @@ class _Frame:
         return frozenset(path for path, before in self.blueprint.numbers.items() if after.get(path, before) != before)
 
     def pack(self, result: Any) -> tuple[Any, ...]:
-        self._check_hidden_state()
+        for number, has_changed in self.watches.items():
+            if has_changed():
+                raise self._lost(number)
         walker = _ResultWalker(self)
         changes = tuple(filter(None, (self._change(number, walker) for number in self.before)))
         stored_leaves = len(walker.leaves)
@@ -192,8 +188,9 @@ def _as_scalar(tracer: Any, node: Any) -> Array:
     return x
 
 
-def _differ(old: Any, new: Any) -> bool:
-    return old is not new and not (isinstance(old, NUMBERS) and isinstance(new, NUMBERS) and Static(old) == Static(new))
+def state_has_changed(snapshot: Snapshot) -> bool:
+    """Whether a number or an array has been replaced. An object that is only read may still fill a cache."""
+    return any(isinstance(old, (*NUMBERS, Array)) for old in snapshot.replaced())
 
 
 def _with_shardings(result: Any, prefix: Any, shardings: dict[int, Any]) -> Any:

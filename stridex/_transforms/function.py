@@ -2,21 +2,22 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
 from stridex._dtypes import float64, scalar_kind, x64_enabled
-from stridex._errors import UnknownOffsetError
+from stridex._errors import TraceError, UnknownOffsetError
 from stridex._lowering.strategy import forced
 from stridex._runtime import checks
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.arguments import Call, Policy
-from stridex._transforms.body import Blueprint
+from stridex._transforms.body import Blueprint, state_has_changed
 from stridex._transforms.graph import Leaf
-from stridex._transforms.objects import NUMBERS, Static
+from stridex._transforms.objects import NUMBERS, Snapshot, Static, holders, is_plain
 from stridex._transforms.program import OutdatedError, Program
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class Options(NamedTuple):
 class Function:
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         self.function, self.options = function, options
+        self.owner, self.method = _unbind(function)
         self.clear_cache()
 
     def clear_cache(self) -> None:
@@ -55,11 +57,15 @@ class Function:
         """Find or trace the program for these arguments, and call `action` under the settings that it needs."""
         policy, options = self.policy, self.options
         while True:
-            call = Call(args, kwargs, options.static, policy, options.adopt, abstract)
+            given, static = args, options.static
+            if policy.passes_self:
+                given, static = (self.owner, *args), {n + 1 if type(n) is int and n >= 0 else n for n in static}
+            call = Call(given, kwargs, static, policy, options.adopt, abstract)
             with self._precision(call), checks.enabled(True) if options.check_bounds else _NOTHING:
                 placements = tuple([storage.placement for storage in call.storages])
-                key = call.signature, placements, x64_enabled(), checks.enabled.value, forced.strategy, forced.platform
-                program = self.programs.get(key) or self._trace(call, policy)
+                settings = x64_enabled(), checks.enabled.value, forced.strategy, forced.platform, policy.passes_self
+                key = call.signature, placements, settings
+                program = self.programs.get(key) or self._trace_watching_self(call, policy)
                 if isinstance(program, Policy):
                     policy = program
                     continue
@@ -82,10 +88,22 @@ class Function:
             warn_narrowed(float64)
         return _NOTHING
 
+    def _trace_watching_self(self, call: Call, policy: Policy) -> Program | Policy:
+        """A bound method captures its object, as under `jax.jit`, until it turns out to change it."""
+        if self.owner is None or policy.passes_self:
+            return self._trace(call, policy)
+        snapshot = Snapshot(holders(self.owner))
+        with contextlib.suppress(TraceError):
+            traced = self._trace(call, policy)
+            if not state_has_changed(snapshot):
+                return traced
+        snapshot.restore()
+        return policy._replace(passes_self=True)
+
     def _trace(self, call: Call, policy: Policy) -> Program | Policy:
         """A new program; or another way to pass the arguments, if tracing shows that this one will not do."""
         try:
-            program = Program(self._blueprint(call), call, self.options.compiler_options)
+            program = Program(self._blueprint(call, policy), call, self.options.compiler_options)
         except UnknownOffsetError:
             if not policy.movable:
                 raise
@@ -112,18 +130,27 @@ class Function:
     def _would_adopt(self, call: Call) -> bool:
         return not self.options.adopt and any(isinstance(leaf, (*NUMBERS, np.ndarray)) for leaf in call.leaves)
 
-    def _blueprint(self, call: Call) -> Blueprint:
+    def _blueprint(self, call: Call, policy: Policy) -> Blueprint:
+        function = self.method if policy.passes_self else self.function
         leaves = [(n, value) for n, value in enumerate(call.objects) if type(call.nodes[n]) is Leaf]
         scalars = [
             n for n, value in leaves if self.options.adopt and (isinstance(value, NUMBERS) or scalar_kind(value))
         ]
         numbers = {path: [Static(v) for v in found if isinstance(v, NUMBERS)] for path, found in call.numbers.items()}
         return Blueprint(
-            function=self.function,
+            function=function,
             signature=call.signature,
-            names=call.node_names(self.function),
+            names=call.node_names(function),
             positions=len(call.packer.positions),
             scalars=frozenset(scalars),
             numbers={path: found for path, found in numbers.items() if found},
             out_shardings=self.options.out_shardings,
         )
+
+
+def _unbind(function: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
+    """The plain object that a method is bound to, or that is itself called, and the function that takes it first."""
+    owner, method = (
+        (function.__self__, function.__func__) if type(function) is MethodType else (function, type(function).__call__)
+    )
+    return (owner, method) if is_plain(type(owner)) else (None, function)

@@ -6,7 +6,7 @@ import enum
 import pickle
 import sys
 from collections import deque
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from types import MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
@@ -162,18 +162,46 @@ class _Sealed:
     __iter__ = __next__ = __enter__ = __exit__ = __getattr__ = _refuse
 
 
-def snapshot(root: Any, apart: Container[int] = ()) -> dict[tuple[int, Hashable], Any]:
-    """What each place below `root` holds, without entering the objects whose ids are `apart`."""
-    found: dict[tuple[int, Hashable], Any] = {}
-    pending, seen = [root], {id(root)}
-    while pending:
-        holder = pending.pop()
-        slots, values = contents(holder)
-        found[id(holder), ...] = holder  # so that an empty one has an entry too
-        for place, value in zip((*(slots.keys or ()), *slots.attributes), values, strict=True):
-            found[id(holder), place] = value
+def holders(root: Any, apart: Container[int] = ()) -> list[Any]:
+    """`root`, and the collections and plain objects below it, without entering those whose ids are `apart`."""
+    found, seen = [root], {id(root)}
+    for holder in found:  # which grows as it goes
+        for value in contents(holder)[1]:
             opens = isinstance(value, (*COLLECTIONS, tuple)) or is_plain(type(value))
             if opens and id(value) not in seen and id(value) not in apart:
                 seen.add(id(value))
-                pending.append(value)
+                found.append(value)
     return found
+
+
+def differ(old: Any, new: Any) -> bool:
+    """Whether a place holds something else than it did. Numbers go by value."""
+    return old is not new and not (isinstance(old, NUMBERS) and isinstance(new, NUMBERS) and Static(old) == Static(new))
+
+
+class Snapshot:
+    """What some objects hold now, to tell later whether they have changed."""
+
+    def __init__(self, watched: Iterable[Any]) -> None:
+        self.saved = [(holder, *contents(holder)) for holder in watched]
+
+    def replaced(self) -> Iterator[Any]:
+        """The values that have lost their place; `None` for a place that is new."""
+        for holder, slots, values in self.saved:
+            before, after = _by_place(slots, values), _by_place(*contents(holder))
+            yield from (old for place, old in before.items() if place not in after or differ(old, after[place]))
+            yield from (None for place in after if place not in before)
+
+    def restore(self) -> None:
+        for holder, slots, values in self.saved:
+            if not isinstance(holder, tuple):
+                fill(
+                    holder,
+                    slots,
+                    values,
+                    [name for name in contents(holder)[0].attributes if name not in slots.attributes],
+                )
+
+
+def _by_place(slots: Slots, values: Sequence[Any]) -> dict[Hashable, Any]:
+    return dict(zip((*(slots.keys or ()), *((..., name) for name in slots.attributes)), values, strict=True))

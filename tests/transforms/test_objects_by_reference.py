@@ -228,6 +228,29 @@ def test_a_method():
     assert (type(p.time), type(p.steps)) == (float, int)
 
 
+@pytest.mark.parametrize("writes", [True, False])
+@pytest.mark.parametrize("bind", [lambda counter: counter, lambda counter: counter.__call__], ids=["object", "method"])
+def test_a_bound_method_changes_its_object(bind, writes):
+    class Counter(Plain):
+        def __call__(self, size):
+            self.calls += 1
+            if writes:
+                self.u[:size] += 1
+
+    counter = Counter(u=xp.zeros(3), calls=0)
+    jitted = xp.jit(bind(counter), static_argnums=0)
+    jitted(1), jitted(2), jitted(2)
+    assert (counter.u.tolist(), counter.calls) == ([3 * writes, 2 * writes, 0], 3)
+
+
+def test_a_bound_method_that_only_reads_keeps_its_constants():
+    class Table(Plain):
+        def head(self, x):
+            return x[: self.sizes.max()]
+
+    assert xp.jit(Table(sizes=np.array([1, 2])).head)(ones()).shape == (2,)
+
+
 def test_a_changed_number_that_python_needs_stays_static():
     def grow(s):
         s.length += 1

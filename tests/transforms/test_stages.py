@@ -104,6 +104,19 @@ def test_out_shardings():
     assert_same(x, twin)
 
 
+@pytest.mark.parametrize("axis_type", [jax.sharding.AxisType.Auto, jax.sharding.AxisType.Explicit])
+def test_an_array_from_outside_under_a_mesh(axis_type):
+    def function(v, i):
+        v[i] = 7
+        v[v > 6] += v[[i, 0]].sum()
+
+    twin, x = counting(4)
+    with jax.set_mesh(jax.make_mesh((4,), ("rows",), axis_types=(axis_type,))):
+        for i in (1, 0):
+            function(twin[1:], i), xp.jit(function)(x[1:], i)
+    assert_same(x, twin)
+
+
 def test_compiler_options_reach_the_compiler():
     x = xp.zeros(2)
     xp.jit(lambda x: x.fill(1), compiler_options={"xla_backend_optimization_level": 0})(x)
