@@ -19,7 +19,7 @@ from stridex._runtime.storage import View
 
 def make_plan(view: View, key: Any, style: Style = "numpy") -> Plan:
     items = key if isinstance(key, tuple) else (key,)
-    plan = plan_key(view._layout, view._pins, tuple([_adopt(item) for item in items]), style)
+    plan = plan_key(view._layout, view._pins, tuple([as_entry(item) for item in items]), style)
     if len(plan.pins) > len(view._pins) and checks.enabled.value:
         for pin in plan.pins[len(view._pins) :]:
             check_traced(pin.position, pin.source_axis, pin.length, pin.period)
@@ -54,12 +54,13 @@ def _invalid(source: Any) -> IndexError:
     )
 
 
-def _adopt(item: Any) -> Any:
+def as_entry(item: Any) -> Any:
+    """One item of a key in the form that the planner takes."""
     item_type = type(item)
     if item_type is slice or item_type is int or item is None or item is ... or item_type is bool:
         return item
     if hasattr(item, "start") and item_type is type(jax.ds(0, 1)):  # asked so late because it imports Pallas
-        start = _adopt(item.start)
+        start = as_entry(item.start)
         if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
             raise IndexError(f"the start of jax.ds must be one integer, got {item.start!r}")
         size, step = operator.index(item.size), operator.index(item.stride)

@@ -14,8 +14,7 @@ from stridex._indexing.selection import Pick, Pin, Plan
 from stridex._layout import Layout
 from stridex._lowering.coordinates import normalize_index
 from stridex._ops.bounds import extremes
-from stridex._ops.keys import _adopt as as_entry
-from stridex._ops.keys import make_plan
+from stridex._ops.keys import as_entry, make_plan
 from stridex._ops.read import read
 from stridex._ops.resolve import is_traced
 from stridex._ops.transfer import Data, V, as_view, hosted, to_jax
