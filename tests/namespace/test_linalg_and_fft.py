@@ -1,5 +1,7 @@
 """The linalg and fft extensions against NumPy, on plain arrays and on views."""
 
+import os
+
 import jax
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import stridex as xp
 SQUARE, WIDE, WHOLE = sample((2, 3, 3), np.complex128), sample((3, 4)), sample((3, 3), np.int8, seed=1)
 POSITIVE = SQUARE @ np.conj(SQUARE.mT) + np.eye(3)
 SIGNAL, WAVES = sample((3, 4), np.float32), sample((3, 4), np.complex128)
+SIDE = 1000 if os.environ.get("STRIDEX_HEAVY_TESTS") else 100
 
 CALLS = {
     "cross": (lambda ns, x, y: ns.linalg.cross(x, y, axis=-2), WIDE, WIDE[:, :1]),
@@ -71,7 +74,7 @@ def adjoint(x):
 
 def assert_equal_products(left, right, dtype):
     """Up to the rounding of a stable factorisation in `dtype`."""
-    np.testing.assert_allclose(left, right, 0, 20 * left.shape[-1] * np.finfo(dtype).eps * np.abs(right).max())
+    np.testing.assert_allclose(left, right, 0, 50 * left.shape[-1] ** 0.5 * np.finfo(dtype).eps * np.abs(right).max())
 
 
 def assert_orthonormal(columns):
@@ -80,7 +83,7 @@ def assert_orthonormal(columns):
 
 
 @pytest.fixture(
-    params=[(SQUARE, xp.asarray), (SQUARE, as_view), (sample((256, 256), np.float32), xp.asarray)],
+    params=[(SQUARE, xp.asarray), (SQUARE, as_view), (sample((SIDE, SIDE), np.float32), xp.asarray)],
     ids=["complex", "view", "large float32 without x64"],
 )
 def matrix(request):

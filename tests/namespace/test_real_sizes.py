@@ -25,8 +25,8 @@ JOINS = {
     "two dtypes in turn": (lambda ns, x: ns.concat([r for two in zip(x, x > 0, strict=True) for r in two]), 3),
     "separate arrays": (lambda ns, x: ns.stack([row.copy() for row in x], axis=1), 4),
     "views of separate arrays": (lambda ns, x: ns.concat([row.copy()[i % 7 :] for i, row in enumerate(x)]), 5),
-    "rows and columns": (lambda ns, x: ns.stack([x[0], x[:6, 1]] * 17), 3),
-    "flattened": (lambda ns, x: ns.concat([x[i : i + 2] for i in range(64)], axis=None), 2),
+    "rows and columns": (lambda ns, x: ns.stack([x[0]] * 32 + [x[:6, 1]]), 3),
+    "flattened": (lambda ns, x: ns.concat([x[:2, :2].copy()] * 64, axis=None), 3),
 }
 
 
