@@ -8,8 +8,13 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.demo
 	$(BIN)/python examples/digits.py
 
+# These run on one device, as most users do. The other tests have four.
+ONE_DEVICE := tests/differential tests/indexing tests/interop tests/robustness tests/test_docs.py
+PYTEST := JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
+
 test: $(VENV)/.test
-	JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
+	JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(ONE_DEVICE)
+	$(PYTEST) $(addprefix --ignore=,$(ONE_DEVICE))
 
 # Install the extra for your hardware first, as in `.venv/bin/pip install -e '.[cuda]'`.
 test-device: $(VENV)/.test

@@ -3,6 +3,7 @@ nav:
   - Start: index.md
   - Indexing: indexing.md
   - Using stridex with JAX: jax.md
+  - stridex.jit: jit.md
   - NumPy and libraries: numpy-and-libraries.md
   - Devices and sharding: devices.md
   - Differences from NumPy: differences.md

@@ -1,4 +1,4 @@
-"""Settings for every test: 64 bits on, four CPU devices, and seeded property tests."""
+"""Settings for every test: 64 bits on and four CPU devices, unless the environment says otherwise, and seeds."""
 
 import gc
 import os
@@ -7,7 +7,7 @@ import jax
 from hypothesis import HealthCheck, settings
 
 jax.config.update("jax_enable_x64", os.environ.get("JAX_ENABLE_X64", "1") == "1")
-jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_num_cpu_devices", int(os.environ.get("JAX_NUM_CPU_DEVICES", "4")))
 jax.config.update("jax_traceback_in_locations_limit", 0)  # recording pytest's deep stack slows every compilation
 
 

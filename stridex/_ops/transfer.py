@@ -149,7 +149,7 @@ def from_dlpack(source: Any) -> Any:
     if hasattr(source, "contiguous"):  # JAX takes no gaps
         source = source.contiguous()
     with jax.enable_x64(True):
-        return jax.device_put(jnp.from_dlpack(source), may_alias=False)
+        return jax.device_put(jnp.from_dlpack(source), may_alias=False).block_until_ready()  # JAX reads late
 
 
 def as_view(cls: type[V], data: Data) -> V:

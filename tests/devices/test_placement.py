@@ -60,6 +60,7 @@ def test_the_device_under_a_trace_is_usable():
 
 
 def test_a_tpu_refuses_double_precision():
+    xp.zeros((17, 19), dtype=xp.complex128)  # a kernel that is cached for the CPU must not serve
     with force(platform="tpu"):
         with pytest.raises(TypeError, match="cannot compute in float64"):
             xp.asarray(np.ones(2))
