@@ -50,8 +50,8 @@ def pad(x: ArrayLike, /, pad_width: Any, mode: str = "constant", **options: Any)
         raise ValueError(f"only the modes 'constant' and 'empty' can extend an empty axis, got shape {x.shape}")
     if mode in _STATISTICS:
         given = options.get("stat_length")
-        lengths = _pairs("stat_length", [(n, n) for n in x.shape] if given is None else given, x.ndim)
-        return call(_pad_with_statistic, x, widths=widths, lengths=lengths, mode=mode)
+        given = [(n, n) for n in x.shape] if given is None else np.round(frozen(given)).astype(int)
+        return call(_pad_with_statistic, x, widths=widths, lengths=_pairs("stat_length", given, x.ndim), mode=mode)
     mode = "constant" if mode == "empty" else mode
     if mode not in ("constant", "linear_ramp"):
         return call(_pad_from_within, x, widths=widths, mode=mode, odd=options.get("reflect_type") == "odd")
@@ -106,8 +106,11 @@ def _pad_from_within(x: jax.Array, *, widths: Pairs, mode: str, odd: bool) -> ja
         if mode == "edge" or length == 1:
             return _end(x, axis, side, 1)
         period = {"wrap": length, "reflect": 2 * length - 2, "symmetric": 2 * length}[mode]
-        turns, place = jnp.divmod(jnp.arange(width) + (length if side else -width), period)
-        mirrored = place >= length
+        # Where `reflect` turns, an element belongs to the copy that is nearer to `x`.
+        shift = side if mode == "reflect" else 0
+        turns, place = jnp.divmod(jnp.arange(width) + (length if side else -width) - shift, period)
+        place += shift
+        mirrored = place >= length - (mode == "reflect" and not side)
         values = jnp.take(x, jnp.where(mirrored, period - place - (mode == "symmetric"), place), axis, mode="clip")
         if not odd:
             return values

@@ -78,7 +78,7 @@ def _kernel(
     def operand(name: str) -> jax.Array:
         value = next(remaining)
         if name in route.counts:
-            return value
+            return value if kind(value.dtype) in "iu" else cast(value, index_dtype)
         value = cast(value, jnp.finfo(dtype).dtype if name in route.reals else dtype)
         return widen(value) if route.inexact or route.double else value
 

@@ -21,7 +21,7 @@ class Route:
     arrays: tuple[str, ...] = ()  # parameters that are arrays, and are cast to the dtype that they promote to
     lists: tuple[str, ...] = ()  # those that are lists of such arrays
     reals: tuple[str, ...] = ()  # those that stay real beside complex ones
-    counts: tuple[str, ...] = ()  # arrays that keep their own dtype
+    counts: tuple[str, ...] = ()  # arrays of whole numbers, which take no part in promotion
     inexact: bool = False  # integers are computed in the default float, and half precision in float32
     double: bool = False  # NumPy computes in float64, so the dtype is at least the default float
     indices: bool = False  # integer results are positions, of the default int
@@ -39,6 +39,8 @@ def _check_weights(fweights: Any = None, aweights: Any = None, **_: Any) -> None
         values = None if weights is None else peek(weights)
         if values is not None and (values < 0).any():
             raise ValueError(f"the weights of a covariance cannot be negative, got {values.min()}")
+        if values is not None and weights is fweights and (values % 1).any():
+            raise TypeError("fweights must be whole numbers")
 
 
 def _check_real(x: Array) -> None:
@@ -55,7 +57,6 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.diag_indices_from: _POSITIONS,
     np.diagflat: route("v"),
     np.i0: route("x", inexact=True, check=_check_real),
-    np.kron: route("a b"),
     np.polyadd: route("a1 a2"),
     np.polyint: route("p k", inexact=True),
     np.polysub: route("a1 a2"),
@@ -65,7 +66,5 @@ ROUTES: dict[Callable[..., Any], Route] = {
     np.triu_indices_from: _POSITIONS,
     np.linalg.cond: route("x", inexact=True),
     np.linalg.multi_dot: route(lists="arrays"),
-    # These are native, and come here for part of their work.
-    **dict.fromkeys((np.convolve, np.correlate), route("a v", inexact=True)),
-    np.vander: route("x"),
+    np.vander: route("x"),  # native, and comes here once it has its dtype
 }

@@ -149,6 +149,13 @@ def test_agrees_with_numpy(name, index, form):
         assert_like_numpy(comparable(name), call, narrow=None if form == "mixed" or asks_for_64_bits else True)
 
 
+@pytest.mark.parametrize(("name", "index", "form"), some(cases(["float32"]), 10))
+def test_under_a_mesh_and_strict_promotion(name, index, form):
+    mesh = jax.make_mesh((4,), ("rows",))
+    with jax.set_mesh(mesh), jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        test_agrees_with_numpy(name, index, form)
+
+
 @pytest.mark.parametrize(("name", "index", "form"), some([c for c in cases(["float32", "mixed"]) if compiles(*c)], 25))
 def test_compiled_agrees_with_eager(name, index, form):
     """Every array and Python float is an argument, and JAX's strictest promotion rules are on."""

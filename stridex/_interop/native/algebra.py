@@ -1,6 +1,7 @@
 """Products, and `numpy.linalg`."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -15,12 +16,12 @@ from stridex._call import as_array, call, call_many
 from stridex._dtypes import DType, as_dtype, check_cast, float32, kind, result_type, scalar_kind
 from stridex._extras.host import peek
 from stridex._interop.arguments import as_arrays, cast, in_order, read_order, refusal, store
-from stridex._interop.delegation import delegate
 from stridex._interop.native.registry import implements
 from stridex._interop.native.views import with_rank
 from stridex._layout import normalize_axes
 from stridex._math import matrices, reductions
 from stridex._math.arithmetic import widen
+from stridex._math.convolution import convolve
 from stridex._namespace.operands import real_parameter
 
 _PINV_CUTOFF = 1e-15  # NumPy's default
@@ -54,6 +55,16 @@ def vdot(a: Any, b: Any, /) -> Array:
 def outer(a: Any, b: Any, out: Any = None) -> Any:
     """The outer product of the flattened arrays."""
     return store(linalg.outer(*map(xp.ravel, as_arrays(a, b))), out)
+
+
+@implements(np.kron)
+def kron(a: Any, b: Any) -> Array:
+    """A block for each element of `a`: that element times `b`."""
+    arrays = as_arrays(a, b)
+    rank = max(x.ndim for x in arrays)
+    x, y = (xp.reshape(each, (1,) * (rank - each.ndim) + each.shape) for each in arrays)
+    blocks = xp.expand_dims(x, axis=tuple(range(1, 2 * rank, 2))) * xp.expand_dims(y, axis=tuple(range(0, 2 * rank, 2)))
+    return xp.reshape(blocks, tuple(map(operator.mul, x.shape, y.shape))) if rank else blocks
 
 
 @implements(np.cross)
@@ -93,30 +104,17 @@ def einsum(
 @implements(np.convolve, np.convolve)
 @implements(np.correlate, np.correlate)
 def sliding_product(func: Function, /, a: Any, v: Any, mode: Any = None) -> Any:
-    """A convolution or correlation. JAX computes these in floating point, so integers take another way."""
+    """A convolution, or a correlation, which is one with `v` reversed and conjugated."""
     a, v = (with_rank(each, 1) for each in as_arrays(a, v))
     mode, dtype = mode or ("full" if func is np.convolve else "valid"), result_type(a.dtype, v.dtype)
     if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size or mode not in ("full", "same", "valid"):
         raise ValueError(f"expected two vectors and 'full', 'same' or 'valid'; got {a.shape}, {v.shape} and {mode!r}")
-    if kind(dtype) in "fc":
-        return delegate(func, a, v, mode)
-    swapped, v = a.size < v.size, v if func is np.convolve else v[::-1]
+    swapped, v = a.size < v.size, v if func is np.convolve else (xp.conj(v) if kind(v.dtype) == "c" else v)[::-1]
     longer, shorter = (v, a) if swapped else (a, v)
     spare = shorter.size - 1
     start = {"full": 0, "same": (spare + (swapped and func is np.correlate)) // 2, "valid": spare}[mode]
     length = longer.size + {"full": spare, "same": 0, "valid": -spare}[mode]
-    return call(_convolve_integers, longer, shorter, start=start, length=length, dtype=dtype)
-
-
-def _convolve_integers(longer: jax.Array, shorter: jax.Array, *, start: int, length: int, dtype: DType) -> jax.Array:
-    """One pass for each element of `shorter`, so that the windows never all exist at once."""
-    padded, taps = jnp.pad(longer.astype(dtype), len(shorter) - 1), shorter.astype(dtype)[::-1]
-
-    def add_tap(k: jax.Array, total: jax.Array) -> jax.Array:
-        return total + jax.lax.dynamic_slice_in_dim(padded, start + k, length) * taps[k]
-
-    result: jax.Array = jax.lax.fori_loop(0, len(taps), add_tap, jnp.zeros(length, dtype))
-    return result
+    return call(convolve, longer, shorter, start=start, length=length, dtype=dtype)
 
 
 @implements(np.linalg.cross, linalg.cross)

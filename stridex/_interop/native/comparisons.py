@@ -22,6 +22,8 @@ def _false() -> Array:
 @implements(np.array_equal)
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Array:
     """Whether two arrays have the same shape and elements."""
+    if any(value is None or isinstance(value, str) for value in (a1, a2)):
+        return _false()
     x, y = as_arrays(a1, a2)
     if x.shape != y.shape:
         return _false()

@@ -62,15 +62,17 @@ def polydiv(u: Any, v: Any) -> tuple[Array, Array]:
 def _long_division(u: jax.Array, v: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
     u, v = widen(u.astype(dtype)), widen(v.astype(dtype))
 
-    def step(rest: jax.Array, k: jax.Array) -> tuple[jax.Array, jax.Array]:
-        window = lax.dynamic_slice_in_dim(rest, k, len(v))
+    def step(head: jax.Array, brought_down: jax.Array) -> tuple[jax.Array, jax.Array]:
+        window = jnp.append(head, brought_down)
         factor = divide(window[0], v[0])
-        return lax.dynamic_update_slice_in_dim(rest, (window - factor * v).at[0].set(0), k, 0), factor
+        return window[1:] - factor * v[1:], factor
 
-    rest, quotient = (u, jnp.zeros(1)) if len(u) < len(v) else lax.scan(step, u, jnp.arange(len(u) - len(v) + 1))
+    zero, degree = jnp.zeros(1, u.dtype), len(v) - 1
+    rest, quotient = (u, zero) if len(u) <= degree else lax.scan(step, u[:degree], u[degree:])
+    rest = rest if degree else zero
     # NumPy takes 1e-8 for zero. In 32 bits, a coefficient that cancels leaves more than that behind.
-    negligible = absolute(rest) <= jnp.maximum(1e-8, 4 * jnp.finfo(u.dtype).eps * absolute(u))
-    return quotient.astype(dtype), rest.astype(dtype), jnp.argmin(negligible.at[-1].set(False))
+    negligible = absolute(rest) <= jnp.maximum(1e-8, 4 * jnp.finfo(u.dtype).eps * absolute(u[-len(rest) :]))
+    return quotient.astype(dtype), rest.astype(dtype), jnp.argmin(jnp.append(negligible[:-1], False))
 
 
 @implements(np.polyder)
