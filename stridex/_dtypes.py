@@ -99,8 +99,8 @@ def scalar_kind(value: Any) -> str | None:
         return found
     if isinstance(value, (int, float, complex)):
         return next(kind for base, kind in SCALAR_KINDS.items() if isinstance(value, base))
-    weak = value.weak_type and not value.shape if isinstance(value, jax.Array) else getattr(value, "_weak", False)
-    return _KINDS[value.dtype].replace("u", "i") if weak is True else None
+    weak = getattr(value, "weak_type" if isinstance(value, jax.Array) else "_weak", False)
+    return _KINDS[value.dtype].replace("u", "i") if weak is True and not value.shape else None
 
 
 def result_type(*operands: Any) -> DType:

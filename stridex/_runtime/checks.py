@@ -13,9 +13,15 @@ from jax import lax
 enabled = jax.make_user_context(default_value=False)
 
 # Callbacks run on XLA's threads and cannot tell whose call they serve, so checked calls take turns.
-# Take this before any storage's lock.
-turn = threading.RLock()
+_turn = threading.RLock()
 _collectors: list[list[Exception]] = []
+
+
+class _Tally(threading.local):
+    checks = 0  # traced so far, so that a function can tell whether its trace holds any
+
+
+tally = _Tally()
 
 
 def require(ok: jax.Array, culprit: jax.Array, error: Callable[[int], Exception]) -> None:
@@ -29,6 +35,7 @@ def require(ok: jax.Array, culprit: jax.Array, error: Callable[[int], Exception]
             raise failure
         _collectors[-1].append(failure)
 
+    tally.checks += 1
     lax.cond(jnp.all(ok), lambda: None, lambda: jax.debug.callback(report, ok, culprit))
 
 
@@ -36,7 +43,7 @@ def require(ok: jax.Array, culprit: jax.Array, error: Callable[[int], Exception]
 def collecting() -> Iterator[None]:
     """Raise, as itself, the first failure of the compiled code that runs in this block."""
     failures: list[Exception] = []
-    with turn:
+    with _turn:
         _collectors.append(failures)
         try:
             yield

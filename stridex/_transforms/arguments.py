@@ -26,6 +26,8 @@ class Policy(NamedTuple):
     movable: bool = True  # the offsets of views are run-time values
     varying: frozenset[Path] = frozenset()  # numbers in plain objects that the function changes, and so are traced
     fixed: frozenset[Path] = frozenset()  # those that it changes, but needs as Python numbers
+    constant_hosts: bool = False  # NumPy arrays in plain objects stay NumPy's, since it needs their values
+    texts: frozenset[str] | None = None  # the strings that it gave, while `varying` is on trial
 
 
 class Signature(NamedTuple):
@@ -64,6 +66,10 @@ class Outcome:
     conversions: tuple[tuple[int, Any], ...]  # Python numbers, each with a dtype that it must fit
     changed_numbers: frozenset[Path]
 
+    @property
+    def texts(self) -> frozenset[str]:
+        return frozenset(node.value for node in self.nodes if type(node) is Static and isinstance(node.value, str))
+
 
 class Call(Walker):
     """The arguments of one call. If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
@@ -78,7 +84,8 @@ class Call(Walker):
         abstract: bool,
     ) -> None:
         super().__init__(Packer(), policy.varying, movable=policy.movable)
-        self.adopts, self.abstract = adopts, abstract
+        self.adopts, self.abstract, self.constant_hosts = adopts, abstract, policy.constant_hosts
+        self.holds_hosts = False  # in plain objects
         self.hosts: list[int] = []
         self.regions: list[Region] = []
         if static:
@@ -100,9 +107,15 @@ class Call(Walker):
             return self.add_other(x._storage.leaf)
         return super().add_array(x, number)
 
-    def add_host(self, host: Any) -> int:
+    def add_host(self, host: Any, path: Path) -> int:
+        if not self.adopts and path is not None:
+            self.holds_hosts = True
+            if self.constant_hosts:
+                constant = host.copy()
+                constant.flags.writeable = False
+                return self.append(Static(constant), host)
         if not self.adopts or isinstance(host, np.ma.MaskedArray):
-            return super().add_host(host)
+            return super().add_host(host, path)
         self.hosts.append(self.reserve(host))  # which of them overlap is known only when all have been seen
         return self.hosts[-1]
 
@@ -209,8 +222,8 @@ class Call(Walker):
             steps = [*(f"[{key!r}]" for key in node.slots.keys or ()), *(f".{name}" for name in node.slots.attributes)]
             yield from zip(node.children, steps, strict=True)
         elif type(node) is Packed:
-            steps = (".__func__", ".__self__")
-            if not inspect.ismethod(self.objects[number]):
+            steps = [f"[{place}]" for place in range(len(node.children))]
+            if node.is_pytree:
                 steps = [str(key) for key, _ in jax.tree_util.flatten_one_level_with_keys(self.objects[number])[0]]
             yield from zip(node.children, steps, strict=True)
 

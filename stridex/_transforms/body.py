@@ -1,7 +1,6 @@
 """One call of a `stridex.jit` function, seen from inside: run it on copies of its arguments, and see what it did."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -14,18 +13,9 @@ from stridex._ops.transfer import adopt, keep_scalar, materialize, to_jax
 from stridex._runtime.storage import View, next_serial
 from stridex._transforms.arguments import Change, Outcome, Signature
 from stridex._transforms.graph import Builder, Leaf, Mutable, Packed, Path, Walker, open_pytree
-from stridex._transforms.objects import (
-    NUMBERS,
-    Slots,
-    Snapshot,
-    Static,
-    contents,
-    differ,
-    fingerprint,
-    holders,
-    is_plain,
-)
+from stridex._transforms.objects import NUMBERS, Slots, Static, contents, differ, is_plain
 from stridex._transforms.references import Held, Packer, Reference, read_only_copy
+from stridex._transforms.snapshot import Snapshot
 
 _ABSENT = object()
 _STORED: Path = ("stored",)  # a Python number that is stored in an argument stays one
@@ -78,7 +68,10 @@ class _Frame:
         self.before = {
             n: contents(self.given[n]) for n, node in enumerate(self.nodes) if type(node) in (Mutable, Packed)
         }
-        self.watches = {n: self._watch(n) for n, node in enumerate(self.nodes) if type(node) in (Static, Packed)}
+        self.watches = {n: self._watch(n) for n, node in enumerate(self.nodes) if type(node) is Static}
+        self.parts = {
+            n: self._own_parts(n) for n, node in enumerate(self.nodes) if type(node) is Packed and node.is_pytree
+        }
         self.conversions: set[tuple[int, DType]] = set()
 
     def note_conversion(self, scalar: Any, dtype: DType) -> None:
@@ -86,15 +79,16 @@ class _Frame:
             self.conversions.add((self.known[id(scalar)], dtype))
 
     def _watch(self, number: int) -> Callable[[], bool]:
-        """A test for changes that cannot be handed back: to an opaque or static argument, or a pytree's own parts."""
+        """A test for changes that cannot be handed back, to an argument that is opaque or declared static."""
         node, value = self.nodes[number], self.given[number]
-        if type(node) is Static and node.watched:
-            state = fingerprint(value)
-            return lambda: fingerprint(value) != state
-        if type(node) is Static and is_plain(type(value)):
-            return partial(state_has_changed, Snapshot(holders(value)))
-        snapshot = Snapshot(holders(value, self.known)[1:] if type(node) is Packed else ())
-        return lambda: bool(list(snapshot.replaced()))
+        watched = isinstance(node, Static) and (node.watched or is_plain(type(value)))
+        return Snapshot(value if watched else None).state_changed
+
+    def _own_parts(self, number: int) -> dict[str, Snapshot]:
+        """What a pytree node's attributes hold beside its children, such as a list that it has put them in."""
+        slots, values = self.before[number]
+        attributes = zip(slots.attributes, values[len(slots.keys or ()) :], strict=True)
+        return {name: Snapshot(value, self.known) for name, value in attributes}
 
     def _lost(self, number: int) -> Exception:
         return lost_change(f"`{self.blueprint.names[number]}`, a {type(self.given[number]).__name__}")
@@ -106,14 +100,18 @@ class _Frame:
         items_changed = slots.keys != old_slots.keys or any(map(differ, old[:count], values))
         had = dict(zip(old_slots.attributes, old[old_count:], strict=True))
         has = dict(zip(slots.attributes, values[count:], strict=True))
-        changed = {name: value for name, value in has.items() if differ(had.get(name, _ABSENT), value)}
+        deep = {name for name, snapshot in self.parts.get(number, {}).items() if snapshot.anything_changed()}
+        changed = {name: value for name, value in has.items() if name in deep or differ(had.get(name, _ABSENT), value)}
         removed = tuple(name for name in had if name not in has)
         if not (items_changed or changed or removed):
             return None
-        # A number that a pytree leaves out when it is flattened did not come from the caller.
-        recounted = any(isinstance(had.get(name), NUMBERS) and id(had[name]) not in self.known for name in changed)
-        if type(node) is Packed and recounted and open_pytree(holder)[1] == node.maker:
-            raise self._lost(number)
+        if isinstance(node, Packed) and node.is_pytree:
+            # What a pytree leaves out when it is flattened did not come from the caller.
+            children, treedef = open_pytree(holder)
+            counted = any(isinstance(had.get(name), NUMBERS) and id(had[name]) not in self.known for name in changed)
+            unseen = deep and not any(map(differ, children, [self.given[child] for child in node.children]))
+            if treedef == node.maker and (counted or unseen):
+                raise self._lost(number)
         slots = Slots(slots.keys if items_changed else None, tuple(changed))
         stored = [*(values[:count] if items_changed else ()), *changed.values()]
         return Change(number, slots, walker.add_slots(type(holder), slots, stored, _STORED), removed)
@@ -186,11 +184,6 @@ def _as_scalar(tracer: Any, node: Any) -> Array:
     x = adopt(Array, tracer)
     x._storage.scalar, x._storage.weak = True, bool(scalar_kind(tracer)) or node.dtype is bool
     return x
-
-
-def state_has_changed(snapshot: Snapshot) -> bool:
-    """Whether a number or an array has been replaced. An object that is only read may still fill a cache."""
-    return any(isinstance(old, (*NUMBERS, Array)) for old in snapshot.replaced())
 
 
 def _with_shardings(result: Any, prefix: Any, shardings: dict[int, Any]) -> Any:

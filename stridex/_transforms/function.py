@@ -9,16 +9,17 @@ import jax
 import numpy as np
 
 from stridex._dtypes import float64, scalar_kind, x64_enabled
-from stridex._errors import TraceError, UnknownOffsetError
+from stridex._errors import TraceError, UnknownOffsetError, lost_change
 from stridex._lowering.strategy import forced
 from stridex._runtime import checks
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.arguments import Call, Policy
-from stridex._transforms.body import Blueprint, state_has_changed
+from stridex._transforms.body import Blueprint
 from stridex._transforms.graph import Leaf
-from stridex._transforms.objects import NUMBERS, Snapshot, Static, holders, is_plain
+from stridex._transforms.objects import NUMBERS, Static, is_plain
 from stridex._transforms.program import OutdatedError, Program
+from stridex._transforms.snapshot import Snapshot
 
 T = TypeVar("T")
 
@@ -65,11 +66,15 @@ class Function:
                 placements = tuple([storage.placement for storage in call.storages])
                 settings = x64_enabled(), checks.enabled.value, forced.strategy, forced.platform, policy.passes_self
                 key = call.signature, placements, settings
-                program = self.programs.get(key) or self._trace_watching_self(call, policy)
-                if isinstance(program, Policy):
-                    policy = program
-                    continue
-                self.programs[key], self.policy = program, policy
+                program = self.programs.get(key)
+                if program is None:
+                    traced = self._trace_watching_self(call, policy)
+                    if isinstance(traced, Policy):
+                        policy = traced
+                        continue
+                    program = self.programs[key] = traced
+                if policy is not self.policy:
+                    self.policy = policy._replace(texts=None)
                 try:
                     return action(program, call)
                 except OutdatedError:
@@ -92,12 +97,14 @@ class Function:
         """A bound method captures its object, as under `jax.jit`, until it turns out to change it."""
         if self.owner is None or policy.passes_self:
             return self._trace(call, policy)
-        snapshot = Snapshot(holders(self.owner))
+        snapshot = Snapshot(self.owner)
         with contextlib.suppress(TraceError):
             traced = self._trace(call, policy)
-            if not state_has_changed(snapshot):
+            if not snapshot.state_changed():
                 return traced
         snapshot.restore()
+        if snapshot.opaque_changed():
+            raise lost_change(f"a NumPy array or other opaque value in its {type(self.owner).__name__}")
         return policy._replace(passes_self=True)
 
     def _trace(self, call: Call, policy: Policy) -> Program | Policy:
@@ -109,13 +116,9 @@ class Function:
                 raise
             return policy._replace(movable=False)
         except (TypeError, jax.errors.JAXIndexError) as error:
-            traced = policy.varying & call.numbers.keys()
-            if traced:  # perhaps one of them decides a shape or a branch, and an int is likelier to than a float
-                blamed = {path for path in traced if isinstance(call.numbers[path][0], (int, np.integer))} or traced
-                return policy._replace(varying=policy.varying - blamed, fixed=policy.fixed | blamed)
             if (
-                self._would_adopt(call)
-                and type(error) is TypeError
+                type(error) is TypeError
+                and self._would_adopt(call)
                 and any(text in str(error) for text in _WRITE_ERRORS)
             ):
                 raise TypeError(
@@ -123,9 +126,16 @@ class Function:
                     "is computed from them, such as `dt * x`. With `stridex.jit(f, adopt=True)` they arrive as stridex "
                     "arrays, which can be written"
                 ) from error
+            if call.holds_hosts and not policy.constant_hosts:
+                return policy._replace(constant_hosts=True)
+            if fewer := _with_fewer_traced(call, policy):
+                return fewer
             raise
-        changed = program.outcome.changed_numbers - policy.varying - policy.fixed
-        return policy._replace(varying=policy.varying | changed) if changed else program
+        outcome = program.outcome
+        if policy.texts not in (None, outcome.texts) and (fewer := _with_fewer_traced(call, policy)):
+            return fewer  # a traced number has been put into words
+        changed = outcome.changed_numbers - policy.varying - policy.fixed
+        return policy._replace(varying=policy.varying | changed, texts=outcome.texts) if changed else program
 
     def _would_adopt(self, call: Call) -> bool:
         return not self.options.adopt and any(isinstance(leaf, (*NUMBERS, np.ndarray)) for leaf in call.leaves)
@@ -146,6 +156,13 @@ class Function:
             numbers={path: found for path, found in numbers.items() if found},
             out_shardings=self.options.out_shardings,
         )
+
+
+def _with_fewer_traced(call: Call, policy: Policy) -> Policy | None:
+    """One of the numbers in plain objects may decide a shape or a branch, and an int is likelier to than a float."""
+    traced = policy.varying & call.numbers.keys()
+    blamed = {path for path in traced if isinstance(call.numbers[path][0], (int, np.integer))} or traced
+    return policy._replace(varying=policy.varying - blamed, fixed=policy.fixed | blamed) if blamed else None
 
 
 def _unbind(function: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:

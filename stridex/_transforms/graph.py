@@ -6,13 +6,13 @@ numbering of its arguments, so that a low number means the caller's own object.
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from types import MethodType
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
 
 from stridex._array import Array
+from stridex._transforms.callables import open_callable
 from stridex._transforms.objects import COLLECTIONS, NUMBERS, Slots, Static, blank, contents, fill, is_plain
 from stridex._transforms.references import Packer, Reference
 
@@ -41,11 +41,15 @@ class Mutable(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """A tuple, a bound method or a pytree node, which is made from its children."""
+    """A tuple, a callable or a pytree node, which is made from its children."""
 
-    maker: Any  # `tuple`, `MethodType`, or a treedef of one level
+    maker: Any  # a function of the children, or a treedef of one level
     children: tuple[int, ...]
     cls: type
+
+    @property
+    def is_pytree(self) -> bool:
+        return isinstance(self.maker, jax.tree_util.PyTreeDef)
 
 
 Node: TypeAlias = Reference | Leaf | Static | Mutable | Packed
@@ -77,7 +81,7 @@ class Walker:
         if isinstance(value, _JAX_VALUES):
             return self.add_leaf(value)
         if isinstance(value, np.ndarray) and value.dtype.kind not in "OUSMm":
-            return self.add_host(value)
+            return self.add_host(value, path)
         if cls is tuple:
             return self.append(Packed(tuple, self._add_all(value, path), cls), value)
         if cls is not dict and cls is not list and value is not None and jax.tree_util.is_tree_node(cls):
@@ -91,8 +95,9 @@ class Walker:
             maxlen = value.maxlen if isinstance(value, deque) else None
             self.nodes[number] = Mutable(cls, maxlen, slots, self.add_slots(cls, slots, values, path))
             return number
-        if cls is MethodType and is_plain(type(value.__self__)):
-            return self.append(Packed(cls, self._add_all((value.__func__, value.__self__), path), cls), value)
+        if callable(value) and (opened := open_callable(value, self.known)):
+            parts = (self.add_other(opened.fixed), *self._add_all(opened.held, path or ("bound",)))
+            return self.append(Packed(opened.maker, parts, cls), value)
         return self.add_other(value)
 
     def add_slots(self, cls: type, slots: Slots, values: Sequence[Any], path: Path) -> tuple[int, ...]:
@@ -120,7 +125,7 @@ class Walker:
         self.leaves.append(value)
         return self.append(Leaf(getattr(value, "shape", None), getattr(value, "dtype", type(value))), value)
 
-    def add_host(self, host: Any) -> int:
+    def add_host(self, host: Any, path: Path) -> int:
         number = self.known[id(host)] = self.add_leaf(host.copy())  # JAX reads it late
         self.objects[number] = host
         return number
@@ -170,10 +175,7 @@ class Builder:
             return holder
         if isinstance(node, Packed):
             children = self.build_all(node.children)
-            if node.maker is tuple:
-                value: Any = tuple(children)
-            else:
-                value = MethodType(*children) if node.maker is MethodType else node.maker.unflatten(children)
+            value: Any = node.maker.unflatten(children) if node.is_pytree else node.maker(children)
         elif isinstance(node, Reference):
             value = self.make_array(node, None if node.base is None else self.build(node.base))
         else:

@@ -6,7 +6,7 @@ import enum
 import pickle
 import sys
 from collections import deque
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from types import MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
@@ -25,17 +25,17 @@ _LIBRARIES = {*sys.stdlib_module_names, "jax", "jaxlib", "numpy"} - {"__main__"}
 class Slots(NamedTuple):
     """The places in an object that hold values: first its items, then its attributes."""
 
-    keys: Sequence[Hashable] | None  # a set's members count as keys; None if it has no items, or they are left alone
+    keys: Sequence[Hashable] | None  # a set's members count as keys; None if there are no items to set
     attributes: tuple[str, ...]
 
 
 def contents(holder: Any) -> tuple[Slots, list[Any]]:
     keys: Sequence[Hashable] | None = None
     values: list[Any] = []
-    if isinstance(holder, dict):
-        keys, values = tuple(holder), list(holder.values())
-    elif isinstance(holder, set):
-        keys, values = tuple(holder), [None] * len(holder)
+    if isinstance(holder, (dict, set)):
+        keys, values = tuple(holder), list(holder.values()) if isinstance(holder, dict) else [None] * len(holder)
+        if any(type(key).__hash__ is object.__hash__ and is_plain(type(key)) for key in keys):
+            keys, values = range(2 * len(keys)), [*keys, *values]  # such keys are copied, like values
     elif isinstance(holder, (list, deque, tuple)):
         keys, values = range(len(holder)), list(holder)
     attributes = dict(getattr(holder, "__dict__", ()))
@@ -50,21 +50,24 @@ def fill(holder: Any, slots: Slots, values: Sequence[Any], removed: Sequence[str
     count = 0
     if slots.keys is not None:
         count = len(slots.keys)
-        if isinstance(holder, list):
-            holder[:] = values[:count]
-        elif isinstance(holder, dict):
-            if tuple(holder) != slots.keys:
-                holder.clear()
-            for key, value in zip(slots.keys, values, strict=False):
-                holder[key] = value
-        else:
-            holder.clear()
-            holder.extend(values[:count]) if isinstance(holder, deque) else holder.update(slots.keys)
+        _fill_items(holder, slots.keys, values[:count])
     members = _members(type(holder))
     for name, value in zip(slots.attributes, values[count:], strict=True):
         members[name].__set__(holder, value) if name in members else vars(holder).__setitem__(name, value)
     for name in removed:
         members[name].__delete__(holder) if name in members else vars(holder).pop(name, None)
+
+
+def _fill_items(holder: Any, keys: Sequence[Hashable], values: Sequence[Any]) -> None:
+    if isinstance(holder, (list, deque)):
+        holder.clear()
+        return holder.extend(values)
+    if type(keys) is range:
+        keys, values = tuple(values[: len(keys) // 2]), values[len(keys) // 2 :]
+    if tuple(holder) != keys:
+        holder.clear()
+    for key, value in zip(keys, values, strict=True):
+        holder.add(key) if isinstance(holder, set) else holder.__setitem__(key, value)
 
 
 def blank(cls: type, maxlen: int | None) -> Any:
@@ -121,10 +124,12 @@ class Static:
             key = repr(value)  # which tells -0.0 from 0.0, and finds NaN equal to NaN
         elif isinstance(value, Iterator) and not declared:
             key, self.value = None, _Sealed(cls.__name__)
-        elif not (declared or isinstance(value, _IMMUTABLE) or (callable(value) and _is_hashable(value))):
+        elif not declared and is_opaque(value):
             self.watched = True
-            if not _is_hashable(value) or _is_foreign_array(cls):
+            if not _is_hashable(value):
                 key = fingerprint(value) or id(value)
+            elif not _belongs_to_library(cls):  # a library's generator or lock may change between calls, unread
+                key = id(value), fingerprint(value)
         self.key = cls, key
 
     def __eq__(self, other: object) -> bool:
@@ -132,6 +137,11 @@ class Static:
 
     def __hash__(self) -> int:
         return hash(self.key)
+
+
+def is_opaque(value: Any) -> bool:
+    """Whether a value that is not looked into may have a state that changes."""
+    return not (isinstance(value, (*_IMMUTABLE, *NUMBERS)) or (callable(value) and _is_hashable(value)))
 
 
 def _is_hashable(value: Any) -> bool:
@@ -162,46 +172,6 @@ class _Sealed:
     __iter__ = __next__ = __enter__ = __exit__ = __getattr__ = _refuse
 
 
-def holders(root: Any, apart: Container[int] = ()) -> list[Any]:
-    """`root`, and the collections and plain objects below it, without entering those whose ids are `apart`."""
-    found, seen = [root], {id(root)}
-    for holder in found:  # which grows as it goes
-        for value in contents(holder)[1]:
-            opens = isinstance(value, (*COLLECTIONS, tuple)) or is_plain(type(value))
-            if opens and id(value) not in seen and id(value) not in apart:
-                seen.add(id(value))
-                found.append(value)
-    return found
-
-
 def differ(old: Any, new: Any) -> bool:
     """Whether a place holds something else than it did. Numbers go by value."""
     return old is not new and not (isinstance(old, NUMBERS) and isinstance(new, NUMBERS) and Static(old) == Static(new))
-
-
-class Snapshot:
-    """What some objects hold now, to tell later whether they have changed."""
-
-    def __init__(self, watched: Iterable[Any]) -> None:
-        self.saved = [(holder, *contents(holder)) for holder in watched]
-
-    def replaced(self) -> Iterator[Any]:
-        """The values that have lost their place; `None` for a place that is new."""
-        for holder, slots, values in self.saved:
-            before, after = _by_place(slots, values), _by_place(*contents(holder))
-            yield from (old for place, old in before.items() if place not in after or differ(old, after[place]))
-            yield from (None for place in after if place not in before)
-
-    def restore(self) -> None:
-        for holder, slots, values in self.saved:
-            if not isinstance(holder, tuple):
-                fill(
-                    holder,
-                    slots,
-                    values,
-                    [name for name in contents(holder)[0].attributes if name not in slots.attributes],
-                )
-
-
-def _by_place(slots: Slots, values: Sequence[Any]) -> dict[Hashable, Any]:
-    return dict(zip((*(slots.keys or ()), *((..., name) for name in slots.attributes)), values, strict=True))

@@ -30,6 +30,9 @@ from stridex._transforms.body import Blueprint, run_body
 _UNLOCKED_ATTEMPTS = 3
 _NOTHING = contextlib.nullcontext()
 
+# Calls that copy a target take turns at it, so that they do not make each other start again.
+_turns: weakref.WeakKeyDictionary[Storage, Any] = weakref.WeakKeyDictionary()
+
 
 class OutdatedError(Exception):
     """Under other settings of JAX's, the function has turned out to do something else."""
@@ -71,7 +74,9 @@ class Program:
         self.mesh = common_placement(self.placements)
         self.jitted: dict[tuple[bool, bool], Any] = {}
         self.warm = False
+        before = checks.tally.checks
         self.outcome, self.effects = _examine(self._trace(jax.jit(self.pure), call))
+        self.checked = checks.tally.checks > before
 
     def _trace(self, jitted: Any, call: Call) -> Any:
         # A buffer may be donated by another thread at any time, but its type outlives it.
@@ -139,7 +144,8 @@ class Program:
     def _run_nested(self, call: Call, trace: Trace) -> Any:
         operands = with_locks(call.storages, self._lend, call, trace)
         # Under an eager grad or vmap, the checks run here.
-        with checks.collecting() if checks.enabled.value else _NOTHING, shared_scope():
+        checks.tally.checks += self.checked
+        with checks.collecting() if self.checked else _NOTHING, shared_scope():
             *successors, rest = self._jit(nested=True, donates=False)(*operands)
         (outcome,) = rest[-1]
         for number, buffer in zip(outcome.written, successors, strict=True):
@@ -177,14 +183,16 @@ class Program:
 
         def attempt() -> Any:
             operands, before = with_locks(call.storages, lambda: (self._lend(call, None), versions()))
-            with checks.collecting():
+            with checks.collecting() if self.checked else _NOTHING:
                 results = jax.block_until_ready(jitted(*operands))
             (outcome,) = results[-1][-1]
             if outcome.written != self.effects.written:
                 raise OutdatedError
             return with_locks(targets, lambda: versions() == before and self._commit(targets, [results], True))
 
-        with checks.turn:
+        with contextlib.ExitStack() as turns:
+            for storage in sorted(targets, key=id):
+                turns.enter_context(_turns.setdefault(storage, threading.RLock()))
             for _ in range(_UNLOCKED_ATTEMPTS):
                 if rest := attempt():
                     return rest

@@ -104,6 +104,12 @@ def test_no_lock_is_held_in_a_callback_and_a_write_made_meanwhile_is_kept():
     assert x.tolist() == [1, 6, 1]
 
 
+def test_a_callback_may_wait_for_a_checked_call():
+    checked, y = xp.jit(lambda y, i: y[i].fill(1), check_bounds=True), xp.zeros((2, 2))
+    xp.jit(lambda: jax.debug.callback(lambda: elsewhere(lambda: checked(y, 1))))()
+    assert y.tolist() == [[0, 0], [1, 1]]
+
+
 def test_threads_that_trace_and_call_at_once_lose_no_write():
     x, y, start = xp.zeros(3), xp.zeros(3), threading.Barrier(4)
 

@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import enum
+import functools
 import itertools
 import logging
 import threading
@@ -27,7 +28,7 @@ def flag_off():
 
 def describe(value, seen):
     """Values and types, with a number for each array and mutable object so that aliases and cycles show."""
-    if isinstance(value, (int, float, str, type(None), enum.Enum, types.FunctionType, set)):
+    if isinstance(value, (int, float, str, type(None), enum.Enum)):
         return type(value), value
     if not isinstance(value, tuple):
         if id(value) in seen:
@@ -37,7 +38,7 @@ def describe(value, seen):
         return type(value), value.dtype, value.tolist(), describe(getattr(value, "base", None), seen)
     if isinstance(value, dict):
         parts = list(value.items())
-    elif isinstance(value, (list, tuple, collections.deque)):
+    elif isinstance(value, (list, tuple, collections.deque, set)):
         parts = value
     else:
         parts = [(name, getattr(value, name)) for name in dir(value) if not name.startswith("_")]
@@ -158,7 +159,50 @@ def swap_foreign(s):
     s[0], s[1] = s[1], s[0]
 
 
+def with_callables():
+    s = Plain(u=ones(), time=1.0, log=[None])
+    s.rate, s.tick, s.forget = lambda x: x * s.time, functools.partial(advance, s), s.log.clear
+    return s
+
+
+def through_callables(s):
+    s.tick()
+    s.u[:] = s.rate(s.u)
+    s.forget()
+
+
+def keyed_by_objects():
+    first, second = Plain(u=ones(), time=0.0), Plain(u=ones(), time=1.0)
+    return [first, second], {first: 5}, {second}
+
+
+def look_up(s):
+    (first, second), weights, active = s
+    first.u *= weights.get(first, 0) + weights.get(second, 0)
+    weights[first] += 1
+    for each in active:
+        advance(each)
+
+
+def put_into_words(s):
+    s.steps += 1
+    s.name = f"step {s.steps}"
+
+
+def use_numpy(s):
+    s.u[: s.sizes.max()] += np.sqrt(s.sizes[0], dtype=np.float32)
+
+
+def draw(s):
+    s["key"], key = jax.random.split(s["key"])
+    s["w"] = s["w"] + jax.random.randint(key, (2,), 0, 100)
+
+
 CASES = {
+    through_callables: with_callables,
+    look_up: keyed_by_objects,
+    put_into_words: lambda: Plain(steps=0, name=""),
+    use_numpy: lambda: Plain(u=ones(), sizes=np.int32([1, 2])),
     swap_keys: lambda: {"old": ones(), "new": ones()},
     rebind_and_count: lambda: {"u": ones(), "time": 0.0, "steps": 0, "name": "done"},
     rotate: lambda: [ones(), ones()],
@@ -286,6 +330,33 @@ def test_objects_under_an_outer_transform():
     assert_same(jax.jit(jax.grad(loss))(ones()), np.full(3, 14, np.float32))
 
 
+@pytest.mark.parametrize("adopt", [False, True])
+def test_a_random_key_is_handed_back(adopt):
+    theirs, ours = ({"key": jax.random.key(0), "w": jnp.zeros(2, int)} for _ in range(2))
+    jitted = xp.jit(draw, adopt=adopt)
+    for _ in range(2):
+        draw(theirs), jitted(ours)
+    assert ours["w"].tolist() == theirs["w"].tolist()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda s: s.history.append(1),
+        lambda s: setattr(s, "weights", s.weights + 1),
+        lambda s: setattr(s, "last", s.u * 2),
+    ],
+)
+def test_any_change_has_a_bound_method_take_its_object(change):
+    theirs, ours = (Plain(u=ones(), history=[], weights=jnp.zeros(2), last=None) for _ in range(2))
+    jitted = xp.jit(types.MethodType(change, ours))
+    for _ in range(2):
+        change(theirs), jitted()
+    assert describe(ours, {}) == describe(theirs, {})
+    with pytest.raises(xp.TraceError, match="cannot hand back"):
+        xp.jit(types.MethodType(lambda s: s.rng.normal(), Plain(rng=np.random.default_rng(0))))()
+
+
 def test_an_equinox_module():
     model, x = eqx.nn.MLP(3, 3, 3, 1, key=jax.random.key(0)), ones()
 
@@ -338,7 +409,6 @@ class Boxed:
         (lambda: Plain(rng=np.random.default_rng(0)), lambda s: s.rng.normal()),
         (lambda: Plain(numbers=itertools.count()), lambda s: next(s.numbers)),
         (lambda: Plain(data=bytearray(2)), lambda s: s.data.append(1)),
-        (lambda: Boxed(ones(), ones()), lambda s: s.items.reverse()),
         (lambda: Boxed(ones()), lambda s: s.log.append(1)),
         (lambda: Boxed(ones()), lambda s: setattr(s, "uses", s.uses + 1)),
     ],
@@ -347,6 +417,13 @@ def test_a_change_that_cannot_be_handed_back_raises(make, change):
     assert xp.jit(lambda s: 1)(make()) == 1
     with pytest.raises(xp.TraceError, match="cannot hand back"):
         xp.jit(change)(make())
+
+
+def test_a_pytree_s_own_list_is_handed_back():
+    first, second = ones(), ones()
+    box = Boxed(first, second)
+    xp.jit(lambda s: s.items.reverse())(box)
+    assert list(map(id, box.items)) == [id(second), id(first)]
 
 
 def test_a_static_argument_may_fill_a_cache_but_not_count():
@@ -360,3 +437,17 @@ def test_an_opaque_value_that_the_caller_changes_is_seen():
     assert first(state) == 1
     state.data[0] = 2
     assert first(state) == 2
+
+
+def test_an_object_with_a_finalizer_is_not_copied_and_does_not_go_stale():
+    resource, scale = Resource(), xp.jit(lambda r: r.scale)
+    for resource.scale in (1, 2):
+        assert scale(resource) == resource.scale
+    assert not Resource.closed
+
+
+class Resource:
+    closed = False
+
+    def __del__(self):
+        Resource.closed = True

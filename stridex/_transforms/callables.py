@@ -1,0 +1,58 @@
+"""Callables that hold an argument's objects. Inside the function, they must hold its copies instead."""
+
+from collections.abc import Callable, Container, Sequence
+from functools import partial
+from types import BuiltinMethodType, CellType, FunctionType, MethodType
+from typing import Any, NamedTuple
+
+from stridex._transforms.objects import COLLECTIONS, is_plain
+
+
+class Opened(NamedTuple):
+    """`maker([fixed, *held])` is the same callable, around other objects."""
+
+    maker: Callable[[Sequence[Any]], Any]
+    fixed: Any
+    held: Sequence[Any]
+
+
+def open_callable(value: Any, known: Container[int]) -> Opened | None:
+    """`None` if it holds nothing to copy. A closure is opened only for the objects whose ids are `known`."""
+    cls = type(value)
+    if cls is MethodType and is_plain(type(value.__self__)):
+        return Opened(_method, value.__func__, [value.__self__])
+    if cls is BuiltinMethodType and isinstance(value.__self__, COLLECTIONS):
+        return Opened(_built_in_method, value.__name__, [value.__self__])
+    if cls is partial:
+        return Opened(_partial, None, [value.func, value.args, value.keywords])
+    if cls is FunctionType and value.__closure__:
+        held = [(place, inner) for place, inner in enumerate(map(_inside, value.__closure__)) if id(inner) in known]
+        return Opened(_closure, value, held) if held else None
+    return None
+
+
+def _inside(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # the variable is not yet bound
+        return cell
+
+
+def _method(parts: Sequence[Any]) -> Any:
+    return MethodType(*parts)
+
+
+def _built_in_method(parts: Sequence[Any]) -> Any:
+    return getattr(parts[1], parts[0])
+
+
+def _partial(parts: Sequence[Any]) -> Any:
+    return partial(parts[1], *parts[2], **parts[3])
+
+
+def _closure(parts: Sequence[Any]) -> Any:
+    function, held = parts[0], dict(parts[1:])
+    cells = [CellType(held[place]) if place in held else cell for place, cell in enumerate(function.__closure__)]
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__, tuple(cells))
+    copy.__kwdefaults__, copy.__dict__ = function.__kwdefaults__, function.__dict__
+    return copy

@@ -1,0 +1,76 @@
+"""Noticing changes to objects that a function gets as they are, and not as copies."""
+
+from collections import deque
+from collections.abc import Container, Hashable, Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._array import Array
+from stridex._transforms.objects import (
+    COLLECTIONS,
+    NUMBERS,
+    Slots,
+    contents,
+    differ,
+    fill,
+    fingerprint,
+    is_opaque,
+    is_plain,
+)
+
+_ARRAYS = (Array, jax.Array, jax.core.Tracer)
+_ABSENT = object()
+
+
+class Snapshot:
+    """What `root` and the collections and plain objects below it hold now, bar those whose ids are `apart`."""
+
+    def __init__(self, root: Any, apart: Container[int] = ()) -> None:
+        self.saved: list[tuple[Any, Slots, list[Any]]] = []
+        self.opaque: list[tuple[Any, bytes | None]] = []
+        pending, seen = [root], set()
+        for value in pending:  # which grows as it goes
+            if id(value) in seen or id(value) in apart or isinstance(value, _ARRAYS):
+                continue
+            seen.add(id(value))
+            if isinstance(value, (*COLLECTIONS, tuple)) or is_plain(type(value)):
+                self.saved.append((value, *contents(value)))
+                pending += self.saved[-1][2]
+            elif is_opaque(value):
+                self.opaque.append((value, fingerprint(value)))
+
+    def _replacements(self) -> Iterator[tuple[Any, Any, Any]]:
+        for holder, slots, values in self.saved:
+            before, after = _by_place(slots, values), _by_place(*contents(holder))
+            pairs = ((before.get(place, _ABSENT), after.get(place, _ABSENT)) for place in before.keys() | after.keys())
+            yield from ((holder, old, new) for old, new in pairs if differ(old, new))
+
+    def anything_changed(self) -> bool:
+        return any(True for _ in self._replacements()) or self.opaque_changed()
+
+    def opaque_changed(self) -> bool:
+        """Whether there is a change that `restore` cannot undo."""
+        return any(fingerprint(value) != state for value, state in self.opaque)
+
+    def state_changed(self) -> bool:
+        """Whether there is a change other than the filling of a cache with constants."""
+        return self.opaque_changed() or any(
+            isinstance(holder, (list, deque)) or isinstance(old, (*NUMBERS, *_ARRAYS, np.ndarray)) or _is_traced(new)
+            for holder, old, new in self._replacements()
+        )
+
+    def restore(self) -> None:
+        for holder, slots, values in self.saved:
+            if not isinstance(holder, tuple):
+                added = [name for name in contents(holder)[0].attributes if name not in slots.attributes]
+                fill(holder, slots, values, added)
+
+
+def _by_place(slots: Slots, values: Sequence[Any]) -> dict[Hashable, Any]:
+    return dict(zip((*(slots.keys or ()), *((..., name) for name in slots.attributes)), values, strict=True))
+
+
+def _is_traced(value: Any) -> bool:
+    return isinstance(value, jax.core.Tracer) or (isinstance(value, Array) and value._is_traced())
