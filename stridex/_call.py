@@ -9,8 +9,8 @@ import numpy as np
 from stridex._array import Array
 from stridex._dtypes import NARROWED, SCALAR_KINDS, convert_scalar, default_dtype
 from stridex._errors import data_dependent_shape
-from stridex._layout import Axes, Shape, normalize_axes
-from stridex._lowering.blocks import footprint, reduce_in_blocks
+from stridex._layout import Axes, normalize_axes
+from stridex._lowering.blocks import footprint, needs_blocks, reduce_in_blocks
 from stridex._math.ufunc import Ufunc
 from stridex._ops import compute
 from stridex._ops.transfer import adopt, as_data, as_view, precision, warn_if_narrowed
@@ -28,7 +28,7 @@ __all__ = [
     "from_jax",
     "precision",
     "reduce",
-    "reduce_repeating",
+    "repeats_itself",
     "require_concrete",
 ]
 
@@ -66,26 +66,22 @@ def elementwise(ufunc: Ufunc, /, *operands: Any) -> Array:
 
 
 def reduce(function: Callable[..., Any], x: Any, axis: Axes, keepdims: bool, /, *extra: Any, **options: Any) -> Array:
-    """`function(value, *extra, axis=, keepdims=, **options)`. If it takes `where=`, it serves traced selections too."""
+    """`function(value, *extra, axis=, keepdims=, **options)`, where each of `extra` broadcasts to the shape of `x`.
+
+    If `function` takes `where=`, it serves traced selections too.
+    """
     array = as_array(x)
-    axes, operands = normalize_axes(axis, len(array.shape)), _operands(extra)
-    if not any(getattr(operand, "shape", ()) for operand in operands):
-        result = reduce_repeating(function, array, axes, keepdims, *operands, **options)
-        if result is not None:
-            return result
-    return compute.reduce(array, function, axes, operands, (("keepdims", bool(keepdims)), *_freeze(options)))
+    axes = normalize_axes(axis, len(array.shape))
+    if repeats_itself(array):
+        covered, layout = footprint(array._layout)
+        options.update(function=function, layout=layout, axis=axes, keepdims=bool(keepdims))
+        return call(reduce_in_blocks, array._derive(covered), *extra, **options)
+    return compute.reduce(array, function, axes, _operands(extra), (("keepdims", bool(keepdims)), *_freeze(options)))
 
 
-def reduce_repeating(
-    function: Callable[..., Any], x: Array, axes: Shape, keepdims: bool, /, *extra: Any, **options: Any
-) -> Array | None:
-    """`reduce` for a large view that repeats its elements, or else `None`. Each block of `x` gets all of `extra`."""
-    repeating = None if x._deferred is not None else footprint(x._layout)
-    if repeating is None:
-        return None
-    covered, layout = repeating
-    options.update(function=function, layout=layout, axis=axes, keepdims=bool(keepdims))
-    return call(reduce_in_blocks, x._derive(covered), *extra, **options)
+def repeats_itself(x: Array) -> bool:
+    """Whether `reduce` takes `x`, a large view of few elements, a block at a time."""
+    return x._deferred is None and needs_blocks(x._layout)
 
 
 def require_concrete(name: str, *arrays: Any) -> None:

@@ -40,17 +40,18 @@ _SECOND_STAGES: dict[Reduction, Reduction] = {
 }
 
 
-def footprint(layout: Layout) -> tuple[Layout, Layout] | None:
-    """For a view that is far larger than what it covers: a 1-d view of that, and the view's layout within it."""
+def needs_blocks(layout: Layout) -> bool:
+    """Whether a view is large, and far larger than what it covers."""
     size = math.prod(layout.shape)
-    if size < _FROM:
-        return None
+    return size >= _FROM and size >= 2 * footprint(layout)[0].shape[0]
+
+
+def footprint(layout: Layout) -> tuple[Layout, Layout]:
+    """A 1-d view of what a view covers, and that view's layout within it."""
     strides = [stride if n > 1 else 0 for n, stride in zip(layout.shape, layout.strides, strict=True)]
     pitch = math.gcd(*strides) or 1
     low, high = extent(layout)
     length = (high - low) // pitch + 1
-    if size < 2 * length:
-        return None
     within = Layout(layout.shape, tuple(stride // pitch for stride in strides), (layout.offset - low) // pitch)
     return Layout((length,), (pitch,), low), within
 
@@ -61,19 +62,21 @@ def reduce_in_blocks(
     """`function(view, *extra, axis=, keepdims=, **options)` for the view of the 1-d `covered` that has `layout`."""
     spread = function is reductions.variance
     staged = (spread or function in _SECOND_STAGES) and all(operand is None for operand in extra[spread:])
+    rank = len(layout.shape)
+    extra = tuple(x if x is None or not x.ndim else lax.expand_dims(x, range(rank - x.ndim)) for x in extra)
+    varying = {a for x in extra if x is not None for a, n in enumerate(x.shape) if n > 1}
+    staged = staged and not varying
     # An axis of stride 0 is read once, unless it is reduced by a function that cannot make up for that.
-    once = [stride == 0 and (staged or a not in axis) for a, stride in enumerate(layout.strides)]
+    once = [stride == 0 and (staged or a not in (*axis, *varying)) for a, stride in enumerate(layout.strides)]
     read = layout._replace(shape=tuple(1 if flag else n for flag, n in zip(once, layout.shape, strict=True)))
     repeats = math.prod(layout.shape[a] for a in axis if once[a])
     budget = max(_BLOCK, covered.size // 4)  # a gradient costs the whole of `covered` for each block
     inner = _fitting(read.shape, axis, budget) if staged else axis
 
     def first_stage(reduction: Reduction, *operands: Any, **settings: Any) -> jax.Array:
-        def reduce_block(block: jax.Array) -> jax.Array:
-            return reduction(block, *operands, axis=inner, keepdims=True, **settings)
-
-        loop = partial(_by_blocks, reduce_block, layout=read, axes=inner, budget=budget)
-        return emit.on_auto_axes(loop, lambda _: jax.P(), covered)
+        reduce = partial(reduction, axis=inner, keepdims=True, **settings)
+        loop = partial(_by_blocks, reduce, layout=read, axes=inner, budget=budget)
+        return emit.on_auto_axes(loop, lambda _: jax.P(), covered, *operands)
 
     if len(inner) == len(axis) and repeats == 1:
         result = first_stage(function, *extra, **options)
@@ -100,8 +103,10 @@ def _fitting(shape: Shape, axes: Shape, budget: int) -> Shape:
     return tuple(sorted(chosen))
 
 
-def _by_blocks(reduce: Reduction, covered: jax.Array, *, layout: Layout, axes: Shape, budget: int) -> jax.Array:
-    """Apply `reduce`, which leaves `axes` with length 1, to blocks that hold those axes whole."""
+def _by_blocks(
+    reduce: Reduction, covered: jax.Array, *extra: Any, layout: Layout, axes: Shape, budget: int
+) -> jax.Array:
+    """Apply `reduce`, which leaves `axes` with length 1, to blocks that hold those axes whole, and their `extra`."""
     shape, strides, offset = layout
     lengths, room = list(shape), max(budget // math.prod(shape[a] for a in axes), 1)
     for axis in reversed(range(len(shape))):
@@ -113,19 +118,23 @@ def _by_blocks(reduce: Reduction, covered: jax.Array, *, layout: Layout, axes: S
     recipe, _ = lower_pattern((high - low + 1,), Pattern(tuple(lengths), strides), -low, False)
     dtype = position_dtype(max(covered.size, math.prod(counts), *shape))
 
+    def cut(x: jax.Array, corner: list[jax.Array]) -> jax.Array:
+        # A start is clamped, so along an axis of length 1 it is 0.
+        return lax.dynamic_slice(x, corner, list(map(min, x.shape, lengths))) if x.ndim else x
+
     @jax.checkpoint  # or a gradient would keep every block
-    def reduce_at(covered: jax.Array, start: jax.Array) -> jax.Array:
+    def reduce_at(corner: list[jax.Array]) -> jax.Array:
+        start = sum((c * stride for c, stride in zip(corner, strides, strict=True)), jnp.asarray(offset + low, dtype))
         span = lax.dynamic_slice(covered, [start], [high - low + 1], allow_negative_indices=False)
-        return reduce(emit.read(Address(recipe, None, ()), span))
+        return reduce(emit.read(Address(recipe, None, ()), span), *jax.tree.map(lambda x: cut(x, corner), extra))
 
     def step(result: jax.Array, number: jax.Array) -> tuple[jax.Array, None]:
         # The last block along an axis steps back to fit, and does some of the work again.
         places = zip(jnp.unravel_index(number, counts), shape, lengths, strict=True)
         corner = [jnp.minimum(place * length, n - length).astype(dtype) for place, n, length in places]
-        start = sum((c * stride for c, stride in zip(corner, strides, strict=True)), jnp.asarray(offset + low, dtype))
-        return lax.dynamic_update_slice(result, reduce_at(covered, start), corner, allow_negative_indices=False), None
+        return lax.dynamic_update_slice(result, reduce_at(corner), corner, allow_negative_indices=False), None
 
-    model = jax.eval_shape(reduce_at, covered, jnp.zeros((), dtype))
+    model = jax.eval_shape(reduce_at, [jnp.zeros((), dtype)] * len(shape))
     empty = jnp.zeros_like(covered, model.dtype, [1 if a in axes else n for a, n in enumerate(shape)])
     result: jax.Array = lax.scan(step, empty, lax.iota(dtype, math.prod(counts)))[0]
     return result

@@ -20,9 +20,10 @@ def tensordot(x: jax.Array, y: jax.Array, *, left: tuple[int, ...], right: tuple
 def weighted_sum(
     x: jax.Array, weights: jax.Array, *, axis: tuple[int, ...], keepdims: bool, conjugate: bool, dtype: DType
 ) -> jax.Array:
-    """As a reduction: contract `axis` of `x`, or of its conjugate, with all the axes of `weights`."""
+    """As a reduction: contract `axis` of `x`, or of its conjugate, with `weights`, whose other axes have length 1."""
     x = jnp.conj(x) if conjugate else x
-    result = tensordot(x, weights, left=axis, right=tuple(range(weights.ndim)), dtype=dtype)
+    weights = weights.reshape([x.shape[a] for a in axis])
+    result = tensordot(x, weights, left=axis, right=tuple(range(len(axis))), dtype=dtype)
     return jnp.expand_dims(result, axis) if keepdims else result
 
 

@@ -4,9 +4,9 @@ import operator
 from collections.abc import Sequence
 
 from stridex._array import Array, ArrayLike
-from stridex._call import call, reduce_repeating
+from stridex._call import call, reduce, repeats_itself
 from stridex._dtypes import DType
-from stridex._layout import Shape, broadcast_shapes, normalize_axes, normalize_axis
+from stridex._layout import Shape, broadcast_shapes, expand, normalize_axes, normalize_axis, permute
 from stridex._math import products
 from stridex._namespace.operands import one_or_many, promote
 
@@ -17,8 +17,11 @@ def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjuga
         return None
     if len(right) < b.ndim:
         a, b, left, right = b, a, right, left
-    axes = tuple(axis for _, axis in sorted(zip(right, left, strict=True)))
-    return reduce_repeating(products.weighted_sum, a, axes, False, b, conjugate=conjugate, dtype=dtype)
+    if not repeats_itself(a):
+        return None
+    axes, order = zip(*sorted(zip(left, right, strict=True)), strict=True)
+    weights = b._derive(expand(permute(b._layout, order), [axis for axis in range(a.ndim) if axis not in axes]))
+    return reduce(products.weighted_sum, a, axes, False, weights, conjugate=conjugate, dtype=dtype)
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:

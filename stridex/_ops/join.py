@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stridex._dtypes import DType, position_dtype
 from stridex._indexing.selection import Picker
-from stridex._layout import Layout, Shape
+from stridex._layout import Layout, extent
 from stridex._lowering.values import cast
 from stridex._runtime.launch import locate, run
 from stridex._runtime.storage import Storage, View
@@ -55,22 +55,26 @@ def _joined(*parts: jax.Array, axis: int | None, dtype: DType, new_axis: bool) -
 
 def _gather(parts: Sequence[Part], axis: int | None, dtype: DType, new_axis: bool) -> Storage | None:
     """One gather from the parts' storages, whatever their lengths and offsets; `None` where that does not pay."""
-    views = [part for part in parts if isinstance(part, View) and not part._pins and not part._storage.sharded]
+    views = [part for part in parts if isinstance(part, View) and not part._storage.sharded]
     if len(views) < len(parts) or (axis is None and any(len(view.shape) != 1 for view in views)):
         return None
     if all(view._is_whole() for view in views) and len({(view.shape, view.dtype) for view in views}) == 1:
         return None
     axis = axis or 0
-    filled = [(view._storage, *_split(view._layout, axis, new_axis)) for view in views if 0 not in view.shape]
-    slices = {each[:2] for _, each, _, _ in filled}
-    if len(slices) != 1 or sum(count for _, _, count, _ in filled) > _SHORT * len(filled):
+    filled = [view for view in views if 0 not in view.shape]
+    pieces = [_split(view._layout, axis, new_axis) for view in filled]
+    slices = {each[:2] for each, _, _ in pieces}
+    if len(slices) != 1 or sum(count for _, count, _ in pieces) > _SHORT * len(pieces):
         return None
-    pooled = _pool([storage for storage, *_ in filled], sum(math.prod(view.shape) for view in views), dtype)
+    pooled = _pool(filled, dtype)
     if pooled is None:
         return None
-    pool, bases = pooled
+    pool, shifts = pooled
     starts = np.concatenate(
-        [bases[id(storage)] + each.offset + step * np.arange(count) for storage, each, count, step in filled]
+        [
+            shift + each.offset + step * np.arange(count)
+            for shift, (each, count, step) in zip(shifts, pieces, strict=True)
+        ]
     )
     first = int(starts.min())
     pitch = int(np.gcd.reduce(starts - first)) or 1
@@ -78,7 +82,7 @@ def _gather(parts: Sequence[Part], axis: int | None, dtype: DType, new_axis: boo
     index = ((starts - first) // pitch).astype(position_dtype(length))
     shape, strides = slices.pop()
     selection = ((Picker((0,), index.shape, "exact"),), index.shape, axis, False)
-    site = locate(pool, Layout((length, *shape), (pitch, *strides), first), (), selection, (index,))
+    site = locate(pool._storage, Layout((length, *shape), (pitch, *strides), first), pool._pins, selection, (index,))
     result: Storage = run(cast, [site], (("dtype", dtype),))
     return result
 
@@ -90,19 +94,28 @@ def _split(layout: Layout, axis: int, new_axis: bool) -> tuple[Layout, int, int]
     return Layout(tuple(shape), tuple(strides), layout.offset), count, step
 
 
-def _pool(storages: list[Storage], wanted: int, dtype: DType) -> tuple[Storage, dict[int, int]] | None:
-    """One storage that holds all of these, and where each starts in it; `None` if too little of it is `wanted`."""
-
-    def likeness(storage: Storage) -> tuple[Shape, int]:
-        return storage.layout.shape, storage.dtype.num
-
-    distinct = sorted({id(storage): storage for storage in storages}.values(), key=likeness)
-    bases, size = {}, 0
-    for storage in distinct:
-        bases[id(storage)] = size
-        size += math.prod(storage.layout.shape)
-    if len(distinct) == 1:
-        return distinct[0], bases
-    if size > max(_SMALL_POOL, 3 * wanted):
+def _pool(views: list[View], dtype: DType) -> tuple[View, list[int]] | None:
+    """A view whose storage and pins serve all of these, and what to add to their offsets; `None` if it is too large."""
+    keys = [(id(view._storage), *map(id, view._pins)) for view in views]
+    groups: dict[tuple[int, ...], list[View]] = {}
+    for key, view in zip(keys, views, strict=True):
+        groups.setdefault(key, []).append(view)
+    if len(groups) == 1:
+        return views[0], [0] * len(views)
+    sources = {key: _covering(group) for key, group in groups.items()}
+    order = sorted(sources, key=lambda key: (sources[key].shape, sources[key].dtype.num))  # so that batches are alike
+    shifts, size = {}, 0
+    for key in order:
+        shifts[key] = size - sources[key]._layout.offset
+        size += math.prod(sources[key].shape)
+    if size > max(_SMALL_POOL, 3 * sum(math.prod(view.shape) for view in views)):
         return None
-    return _in_batches(list(map(View._whole, distinct)), None, dtype, False), bases
+    return View._whole(_in_batches([sources[key] for key in order], None, dtype, False)), [shifts[key] for key in keys]
+
+
+def _covering(views: list[View]) -> View:
+    """A contiguous view over these, which share storage and pins. Without pins, the whole: its shape may recur."""
+    if not views[0]._pins:
+        return View._whole(views[0]._storage)
+    lows, highs = zip(*[extent(view._layout) for view in views], strict=True)
+    return views[0]._derive(Layout((max(highs) - min(lows) + 1,), (1,), min(lows)))

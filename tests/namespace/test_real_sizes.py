@@ -42,12 +42,17 @@ def test_many_parts_are_joined_by_few_kernels(name):
 
 
 def test_joining_many_views_is_one_step_under_a_trace():
-    def loss(x):
-        return xp.sum(xp.stack([x[i % 50] for i in range(3000)]) ** 2).to_jax()
+    def loss(x, i):
+        first, second = x.reshape(4, 50, 6)[i], x.reshape(8, 25, 6)[i + 1]
+        return xp.sum(xp.stack([*first, *second] * 40) * np.float32(np.arange(3000) % 75)[:, None]).to_jax()
 
-    traced = jax.jit(jax.grad(loss)).trace(xp.asarray(TABLE))
-    assert len(traced.lower().as_text().splitlines()) < 300
-    assert_close(jax.jit(jax.grad(loss))(xp.asarray(TABLE)), 120 * TABLE * (np.arange(200) < 50)[:, None], ulps=16)
+    lowered = jax.jit(jax.value_and_grad(loss)).lower(xp.asarray(TABLE), 2)
+    assert len(lowered.as_text().splitlines()) < 400
+    expected = np.zeros_like(TABLE)
+    expected[[*range(100, 150), *range(75, 100)]] = 40 * np.arange(75)[:, None]
+    value, slope = lowered.compile()(xp.asarray(TABLE), 2)
+    assert_same(slope, expected)
+    assert float(value) == pytest.approx(np.sum(expected * TABLE), rel=1e-3)
 
 
 VIEWS = {
@@ -83,7 +88,7 @@ def small_blocks(monkeypatch):
 def test_reduction_by_blocks_matches_numpy(name, view, options):
     values = np.where(TABLE > 2, 0, TABLE)
     repeating = VIEWS[view](xp.asarray(values))
-    assert blocks.footprint(repeating._layout)
+    assert blocks.needs_blocks(repeating._layout)
     assert_close(getattr(xp, name)(repeating, **options), getattr(np, name)(VIEWS[view](values), **options), ulps=64)
 
 
