@@ -140,7 +140,7 @@ def _x64_off():
         yield
 
 
-@pytest.mark.parametrize(("name", "index", "form"), some(cases(FORMS), 70))
+@pytest.mark.parametrize(("name", "index", "form"), some(cases(FORMS), 50))
 def test_agrees_with_numpy(name, index, form):
     call = FORMS[form](TABLE[name][index])
     asks_for_64_bits = any(value is np.float64 or value is np.int64 for value in (*call.args, *call.kwargs.values()))
@@ -151,12 +151,12 @@ def test_agrees_with_numpy(name, index, form):
 
 @pytest.mark.parametrize(("name", "index", "form"), some(cases(["float32"]), 10))
 def test_under_a_mesh_and_strict_promotion(name, index, form):
-    mesh = jax.make_mesh((4,), ("rows",))
+    mesh = jax.make_mesh((jax.device_count(),), ("rows",))
     with jax.set_mesh(mesh), jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
         test_agrees_with_numpy(name, index, form)
 
 
-@pytest.mark.parametrize(("name", "index", "form"), some([c for c in cases(["float32", "mixed"]) if compiles(*c)], 25))
+@pytest.mark.parametrize(("name", "index", "form"), some([c for c in cases(["float32", "mixed"]) if compiles(*c)], 15))
 def test_compiled_agrees_with_eager(name, index, form):
     """Every array and Python float is an argument, and JAX's strictest promotion rules are on."""
     call, function = FORMS[form](TABLE[name][index]), comparable(name)

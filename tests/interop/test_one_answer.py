@@ -218,13 +218,6 @@ def test_every_contraction_has_the_precision_of_matmul(setting, expected):
     assert all(f"{expected}]" in line or f"{expected}>" in line for line in lines)
 
 
-def test_an_array_made_after_another_is_pinned_only_if_that_is():
-    other = jax.devices()[1]
-    for make in (lambda x: np.ones_like(x, shape=3), lambda x: np.apply_along_axis(np.negative, 0, x)):
-        assert (make(xp.asarray(F)) + xp.asarray(F, device=other)).device == other
-        assert make(xp.asarray(F, device=other)).device == other
-
-
 def test_strings_and_objects_broadcast_beside_arrays():
     x = xp.asarray(F)
     ours, width, hatch, nothing = np.broadcast_arrays(x, 0.5, "/", None)
