@@ -3,7 +3,6 @@
 import builtins
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from stridex._array import Array, ArrayLike
@@ -98,9 +97,12 @@ def _held(bound: Any, limit: int, *, lower: bool) -> Any:
         return bound
     if isinstance(bound, int):
         return builtins.max(bound, limit) if lower else builtins.min(bound, limit)
-    value = bound.__jax_array__() if isinstance(bound, Array) else bound
-    own = np.iinfo(value.dtype)
-    return (jnp.maximum if lower else jnp.minimum)(value, limit) if own.min < limit < own.max else bound
+    own = np.iinfo(bound.dtype)
+    if not own.min < limit < own.max:
+        return bound
+    held = elementwise(ufuncs.MAXIMUM if lower else ufuncs.MINIMUM, as_array(bound), limit)
+    held._storage.weak = True
+    return held
 
 
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:

@@ -1,5 +1,7 @@
 """With x64 off, each function gives under `stridex.jit` what it gives eagerly, or warns that it cannot."""
 
+import os
+
 import jax
 import numpy as np
 import pytest
@@ -109,6 +111,12 @@ def loaded(arguments):
 def test_compiled_equals_eager(table, name):
     function, *arguments = TABLES[table][name]
     assert_same(xp.jit(function)(*loaded(arguments)), function(*loaded(arguments)).to_numpy())
+
+
+@pytest.mark.parametrize("name", SCALARS if os.environ.get("STRIDEX_HEAVY_TESTS") else list(SCALARS)[:5])
+def test_an_adopted_scalar_is_as_weak(name):
+    function, *arguments = SCALARS[name]
+    assert_same(xp.jit(function, adopt=True)(*loaded(arguments)), function(*loaded(arguments)).to_numpy())
 
 
 def test_searches_among_mixed_integers_match_numpy():
