@@ -35,9 +35,14 @@ def settled(value: T) -> T:
 
 def _fence(value: Any) -> Any:
     if jax.__version_info__ >= (0, 12):
-        return lax.optimization_barrier(value)
+        return _barriers(value)
     # Earlier versions drop a barrier before they fuse, but after they could have simplified this conditional away.
-    return lax.cond(lax.optimization_barrier(np.True_), lambda value: value, lax.optimization_barrier, value)
+    return lax.cond(lax.optimization_barrier(np.True_), lambda value: value, _barriers, value)
+
+
+def _barriers(value: Any) -> Any:
+    # One each: inside shard_map, a shared one would make all the arrays vary over the mesh if one does.
+    return jax.tree.map(lax.optimization_barrier, value)
 
 
 def fill_invalid(valid: jax.Array | None, value: jax.Array) -> jax.Array:

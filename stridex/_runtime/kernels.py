@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -16,6 +16,7 @@ from stridex._layout import Shape, check_rank
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.elastic import Elastic
+from stridex._lowering.explicit import gathering_if_refused
 from stridex._lowering.recipe import Recipe
 from stridex._math.rules import own_rules
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
@@ -157,9 +158,9 @@ def _make_body(signature: Signature, limit: int) -> Callable[..., Any]:
             address, buffer = locate(specs[0], writing=True)
             if address is not None and address.recipe.writes_by == "gather":
                 check_fits(address.recipe.shape, buffer.dtype.itemsize, limit)
-            result = function(address, buffer, *map(read, specs[1:]), **options)
+            result = gathering_if_refused(partial(function, address, buffer), *map(read, specs[1:]), **options)
         else:
-            result = function(*map(read, specs), **options)
+            result = gathering_if_refused(function, *map(read, specs), **options)
         return tuple(finish(r) for r in result) if isinstance(result, (tuple, list)) else finish(result)
 
     def finish(result: Any) -> jax.Array:

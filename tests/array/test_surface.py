@@ -152,3 +152,7 @@ def test_a_subnormal_is_not_zero():
     x = xp.asarray(np.float32([1e-45, -0.0]))
     assert x.astype(bool).tolist() == [True, False]
     assert xp.nonzero(x)[0].tolist() == [0]
+
+
+def test_a_dtype_s_class_names_it():
+    assert np.subtract(xp.ones(2, dtype=xp.int8), 1, dtype=np.dtypes.Float32DType).dtype == xp.float32
