@@ -41,7 +41,7 @@ def as_float32(call):
 
 
 def as_int32(call):
-    return call.with_arrays(lambda a: np.round(20 * a).astype(np.int32) if is_data(a) else single(a))
+    return call.with_arrays(lambda a: np.asarray(np.round(20 * a), np.int32) if is_data(a) else single(a))
 
 
 def as_complex64(call):
@@ -92,6 +92,7 @@ LEFT_OUT = [
     (["mixed"], "divide.at"),
     (["mixed", "int32"], "sinc spacing"),
     (["long", "mixed", "complex64"], "polydiv"),
+    (["int32"], "polyfit"),  # it returns its cutoff, which is that for 32 bits
     # One of the two refuses these arguments.
     (["complex64"], "histogram histogram2d histogramdd"),
     (["mixed"], "place putmask take select maximum.reduce"),
