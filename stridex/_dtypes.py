@@ -128,6 +128,8 @@ def convert_scalar(value: Any, dtype: DType) -> Any:
                 raise TypeError(f"cannot convert a complex number to {dtype}")
             if (watcher := conversion_watcher.get()) is not None:
                 watcher(value, dtype)
+            if dtype == bool_:
+                return given != given.dtype.type(0)
             return jax.lax.convert_element_type(given, jax.dtypes.canonicalize_dtype(dtype))
         value = given.item()
     if dtype == bfloat16 and type(value) is not float:

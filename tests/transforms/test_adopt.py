@@ -35,6 +35,14 @@ def test_a_python_scalar_stays_weak(jit, values, scalar):
         assert_same(actual, expected)
 
 
+def test_a_complex_scalar_is_true_by_either_part_and_is_no_real_number():
+    flags, store = xp.zeros(2, dtype=xp.bool), xp.jit(lambda x, s: x.__setitem__(0, s))
+    store(flags, 1j)
+    assert flags.tolist() == [True, False]
+    with pytest.raises(TypeError, match="complex"):
+        store(xp.zeros(2), 1j)
+
+
 @pytest.mark.parametrize("adopt", [False, True])
 def test_an_int_that_does_not_fit_raises_or_compares_as_it_does_eagerly(adopt):
     x = xp.asarray(np.uint8([1, 200]))
