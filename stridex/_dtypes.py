@@ -63,7 +63,8 @@ def as_dtype(dtype: Any) -> DType:
     """The supported dtype that `dtype` names. Python's own number types name the defaults."""
     if type(dtype) is type and dtype in SCALAR_KINDS:
         return default_dtype(SCALAR_KINDS[dtype])
-    named = np.dtype(dtype.type if isinstance(dtype, type) and issubclass(dtype, np.dtype) else dtype)
+    is_class = isinstance(dtype, type) and issubclass(dtype, np.dtype)
+    named = np.dtype(dtype.type if is_class else dtype)
     supported = _CANONICAL.get(named if named.isnative else named.newbyteorder("="))
     if supported is None or dtype is None:
         raise TypeError(f"stridex holds booleans and numbers ({', '.join(map(str, ALL))}), got dtype {dtype}")

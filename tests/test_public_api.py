@@ -1,4 +1,5 @@
-"""The public names and signatures, as released. A line of public_api.txt may be added, but not changed or removed.
+"""The public names and signatures, as released. A line of public_api.txt may be added. One may change only if every
+call that it allowed still works.
 
 To add the lines for new names: python tests/test_public_api.py
 """

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._call import call, reduce
+from stridex._call import call, reduce, repeats_itself
 from stridex._dtypes import DType, DTypeLike, as_dtype, kind, result_type, to_inexact
 from stridex._layout import Axes, normalize_axes
 from stridex._lowering.values import cast
@@ -30,8 +30,8 @@ def reduce_part(
 ) -> Array:
     """A `kernel` of `_math.reductions` over the elements that count. With the option `result`, cast to that dtype."""
     options.update(kernel=kernel, skip_nan=skip_nan and kind(x.dtype) in "fc")
-    if mask is None and not any(getattr(operand, "shape", ()) for operand in extra):
-        return reduce(_over_part, x, axis, keepdims, None, *extra, **options)
+    if repeats_itself(x) or not any(getattr(operand, "shape", ()) for operand in (mask, *extra)):
+        return reduce(_over_part, x, axis, keepdims, mask, *extra, **options)
     return call(_over_part, x, mask, *extra, axis=normalize_axes(axis, x.ndim), keepdims=bool(keepdims), **options)
 
 

@@ -107,6 +107,11 @@ def test_windows_times_weights_matches_numpy(product):
 
 
 @pytest.mark.usefixtures("small_blocks")
+def test_masked_reduction_by_blocks_matches_numpy():
+    compare(lambda _, x: np.sum(windows(x[:, 0], 40), axis=1, where=x[:40, 1] > 0), TABLE, ulps=64)
+
+
+@pytest.mark.usefixtures("small_blocks")
 def test_gradient_by_blocks_at_a_traced_position():
     def loss(x, i):
         return xp.sum(windows(x.T[i], 40).mean(axis=1) ** 2).to_jax()
@@ -120,13 +125,14 @@ def test_gradient_by_blocks_at_a_traced_position():
     "reduction",
     [
         lambda x: windows(x.reshape(-1), 250).sum(axis=1),
+        lambda x: windows(x.reshape(-1), 250).sum(axis=1, where=x[0, :250] > 0),
         lambda x: windows(x, (16, 16)).var(),
         lambda x: xp.max(xp.broadcast_to(x, (250, 1000, 1000)), axis=0),
         lambda x: xp.linalg.vector_norm(windows(x, 250, axis=0), axis=-1),
         lambda x: windows(x.reshape(-1), 250) @ x[0, :250],
         jax.grad(lambda x: windows(x, (16, 16)).max(axis=(2, 3)).sum().to_jax()),
     ],
-    ids=["sum", "var of all", "broadcast", "norm", "matmul", "gradient"],
+    ids=["sum", "masked sum", "var of all", "broadcast", "norm", "matmul", "gradient"],
 )
 def test_repeated_elements_are_not_written_out(reduction):
     x = jax.ShapeDtypeStruct((1000, 1000), np.float32)
