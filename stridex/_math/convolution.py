@@ -1,5 +1,7 @@
 """Convolution of two vectors, in memory that grows with their lengths and not with the product of those."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -14,14 +16,17 @@ _LONG = 512  # from this many taps and results, matrix products are much faster 
 def convolve(longer: jax.Array, shorter: jax.Array, *, start: int, length: int, dtype: DType) -> jax.Array:
     """`length` elements of the full convolution, from `start` on."""
     taps = widen(shorter.astype(dtype))[::-1]
-    signal = jnp.pad(widen(longer.astype(dtype)), len(taps) - 1)[start : start + length + len(taps) - 1]
+
+    def reached(x: jax.Array) -> jax.Array:
+        return jnp.pad(x, len(taps) - 1)[start : start + length + len(taps) - 1]
+
+    signal, present = reached(widen(longer.astype(dtype))), reached(jnp.ones(len(longer), bool))
     if kind(dtype) not in "fc":
-        return _tap_by_tap(signal, taps)
-    if min(len(taps), length) < _LONG:
-        return _at_once(signal, taps).astype(dtype)
-    # The blocks hold zeros, and zero times an infinity would spoil results that have nothing to do with it.
+        return _tap_by_tap(signal, taps, present)
+    # The padding and the blocks hold zeros, and zero times an infinity would spoil results that do not involve it.
     finite = jnp.isfinite(signal).all() & jnp.isfinite(taps).all()
-    result: jax.Array = lax.cond(finite, _in_blocks, _at_once, signal, taps)
+    quick = _at_once if min(len(taps), length) < _LONG else _in_blocks
+    result: jax.Array = lax.cond(finite, quick, partial(_tap_by_tap, present=present), signal, taps)
     return result.astype(dtype)
 
 
@@ -29,12 +34,13 @@ def _at_once(signal: jax.Array, taps: jax.Array) -> jax.Array:
     return lax.conv_general_dilated(signal[None, None], taps[None, None], (1,), "VALID")[0, 0]
 
 
-def _tap_by_tap(signal: jax.Array, taps: jax.Array) -> jax.Array:
-    """For integers, which not every backend can convolve."""
+def _tap_by_tap(signal: jax.Array, taps: jax.Array, present: jax.Array) -> jax.Array:
+    """Multiplies only the entries that are `present`. Also for integers, which not every backend can convolve."""
     length = len(signal) - len(taps) + 1
 
     def add_tap(k: jax.Array, total: jax.Array) -> jax.Array:
-        return total + lax.dynamic_slice_in_dim(signal, k, length) * taps[k]
+        values, counts = (lax.dynamic_slice_in_dim(x, k, length) for x in (signal, present))
+        return jnp.where(counts, total + values * taps[k], total)
 
     result: jax.Array = lax.fori_loop(0, len(taps), add_tap, jnp.zeros(length, taps.dtype))
     return result

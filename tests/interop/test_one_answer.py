@@ -42,6 +42,7 @@ def named(cases):
         (np.polyadd, Call(U, I)),
         (np.polyval, Call(I, np.int32([20001]))),
         (np.convolve, Call(U, I)),
+        (np.convolve, Call(RAMP[1:7], np.array([np.inf, 1, 2], np.float32))),
         (np.correlate, Call(np.exp(1j * RAMP[:700]), np.exp(RAMP[:1000] ** 1.5 * 1j), "same")),
         (np.convolve, Call(HOLED[:1000], np.cos(RAMP[:700]))),
         (np.digitize, Call(U, I[::-1])),
