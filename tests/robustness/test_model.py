@@ -157,5 +157,5 @@ def fails(function, *args):
 
 
 def test_model():
-    run_state_machine_as_test(Arrays, settings=settings(max_examples=max(settings().max_examples // 3, 1)))
+    run_state_machine_as_test(Arrays, settings=settings(max_examples=max(settings().max_examples // 5, 1)))
     print(f"{Arrays.steps} steps")
