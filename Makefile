@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 	$(BIN)/python examples/digits.py
 
 # These run on one device, as most users do. The other tests have four.
-ONE_DEVICE := tests/differential tests/indexing tests/interop tests/robustness tests/test_docs.py
+ONE_DEVICE := tests/differential tests/access tests/numpy tests/runtime tests/test_docs.py
 PYTEST := JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
 
 test: $(VENV)/.test
@@ -19,7 +19,7 @@ test: $(VENV)/.test
 # Install the extra for your hardware first, as in `.venv/bin/pip install -e '.[cuda]'`.
 test-device: $(VENV)/.test
 	$(BIN)/python -c "import jax; print('Testing on', jax.devices()[0].device_kind)"
-	$(BIN)/python -m pytest -q tests/indexing tests/extensions tests/transforms $(ARGS)
+	$(BIN)/python -m pytest -q tests/access tests/functions tests/transforms $(ARGS)
 
 lint: $(VENV)/.lint
 	PATH="$(abspath $(BIN)):$$PATH" ci/lint.sh

@@ -13,8 +13,8 @@ import scipy.special
 from numpy.testing import overrides
 
 import stridex as xp
-from stridex._interop.functions import treatment
-from stridex._interop.ufunc_table import COMPUTE
+from stridex.numpy._dispatch import implementation
+from stridex.numpy._ufunc_table import COMPUTE
 
 
 class Call:
@@ -98,7 +98,7 @@ def public_functions() -> Iterator[tuple[str, str, Callable[..., Any], Callable[
     for function in sorted(overrides.get_overridable_numpy_array_functions(), key=lambda f: (f.__module__, f.__name__)):
         name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
         # Some are listed a second time, as the private function that serves `like=`.
-        if treatment(function) != "refused" and operator.attrgetter(name)(np) is function:
+        if implementation(function) is not None and operator.attrgetter(name)(np) is function:
             yield "numpy", name, function, function
     for ufunc in COMPUTE:
         yield "numpy", ufunc.__name__, ufunc, ufunc

@@ -8,14 +8,14 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from stridex import _dtypes
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, create
-from stridex._dtypes import DTypeLike
-from stridex._layout import Axes, normalize_axis
-from stridex._math import fourier
-from stridex._namespace.manipulation import roll
-from stridex._namespace.operands import one_or_many
+from stridex._core import dtypes as _dtypes
+from stridex._core.dtypes import DTypeLike
+from stridex._core.layout import Axes, normalize_axis
+from stridex._functions.calling import as_array, call, create
+from stridex._functions.manipulation import roll
+from stridex._functions.operands import one_or_many
+from stridex._kernels import fourier
 
 __all__ = [
     "fft",

@@ -11,16 +11,16 @@ from typing import Any, Literal, NamedTuple
 
 from numpy.linalg import LinAlgError
 
-from stridex import _dtypes
 from stridex._array import Array, ArrayLike
-from stridex._call import as_array, call, call_many, reduce
-from stridex._dtypes import DType, DTypeLike
-from stridex._layout import Axes, broadcast_shapes, normalize_axis
-from stridex._math import matrices, products
-from stridex._namespace import views
-from stridex._namespace.linear_algebra import matmul, tensordot, vecdot
-from stridex._namespace.operands import accumulator_dtype, index_dtype, promote, real_parameter, require_rank
-from stridex._namespace.views import matrix_transpose
+from stridex._core import dtypes as _dtypes
+from stridex._core.dtypes import DType, DTypeLike
+from stridex._core.layout import Axes, broadcast_shapes, normalize_axis
+from stridex._functions import views
+from stridex._functions.calling import as_array, call, call_many, reduce
+from stridex._functions.operands import accumulator_dtype, index_dtype, promote, real_parameter, require_rank
+from stridex._functions.products import matmul, tensordot, vecdot
+from stridex._functions.views import matrix_transpose
+from stridex._kernels import matrices, products
 from stridex._runtime.tracing import is_tracing
 
 __all__ = [

@@ -7,8 +7,8 @@ Array([0.5, 1. ], dtype=float32)
 """
 
 from stridex._array import Array, ArrayLike
-from stridex._call import elementwise
-from stridex._extras import special_kernels as _kernels
+from stridex._functions.calling import elementwise
+from stridex._kernels import special as _kernels
 
 __all__ = [
     "betainc",

@@ -8,18 +8,18 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from stridex._access import deferred, reinterpret, views
+from stridex._access.replay import READ, access
+from stridex._access.transfer import keep_scalar, materialize, move, peek, to_jax
+from stridex._access.write import assign
 from stridex._array.at import At
 from stridex._array.indexers import Flags, Flat, StyledIndexer
 from stridex._array.numpy_methods import NumPyMethods
 from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols, namespace
-from stridex._dtypes import DTypeLike, Scalar, as_dtype
+from stridex._core.dtypes import DTypeLike, Scalar, as_dtype
+from stridex._core.layout import Axes, Shape
 from stridex._indexing.basic import apply_basic
-from stridex._layout import Axes, Shape
-from stridex._ops import deferred, reinterpret, views
-from stridex._ops.replay import READ, access
-from stridex._ops.transfer import keep_scalar, materialize, move, peek, to_jax
-from stridex._ops.write import assign
 from stridex._runtime.placement import Device, as_placement, device_of, replicated
 
 _new = object.__new__

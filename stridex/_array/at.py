@@ -9,19 +9,19 @@ import numpy as np
 from jax.lax import GatherScatterMode
 from jax.sharding import PartitionSpec, Sharding
 
+from stridex._access.modes import Policy, out_of_range, plan_with_policy
+from stridex._access.read import read
+from stridex._access.transfer import V, adopt, as_data, convert, materialize, move, precision, to_jax
+from stridex._access.write import accumulate, as_value, write
 from stridex._array.protocols import namespace
-from stridex._dtypes import DType, bool_, check_cast, position_dtype, result_type, scalar_kind, to_inexact
+from stridex._compute.elementwise import elementwise
+from stridex._core.dtypes import DType, bool_, check_cast, position_dtype, result_type, scalar_kind, to_inexact
 from stridex._indexing.selection import Plan
+from stridex._kernels import elementwise as ufuncs
+from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.emit import on_auto_axes
 from stridex._lowering.gather import Combine
 from stridex._lowering.values import cast
-from stridex._math import elementwise as ufuncs
-from stridex._math.ufunc import Ufunc
-from stridex._ops.compute import elementwise
-from stridex._ops.modes import Policy, out_of_range, plan_with_policy
-from stridex._ops.read import read
-from stridex._ops.transfer import V, adopt, as_data, convert, materialize, move, precision, to_jax
-from stridex._ops.write import accumulate, as_value, write
 from stridex._runtime.placement import is_abstract, replicated
 from stridex._runtime.storage import View
 

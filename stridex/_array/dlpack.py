@@ -6,9 +6,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from stridex._dtypes import bfloat16
-from stridex._layout import is_contiguous
-from stridex._ops.transfer import outside_trace, peek, precision, private_copy, to_jax, upload
+from stridex._access.transfer import outside_trace, peek, precision, private_copy, to_jax, upload
+from stridex._core.dtypes import bfloat16
+from stridex._core.layout import is_contiguous
 from stridex._runtime.placement import backend_of
 from stridex._runtime.storage import View
 

@@ -6,12 +6,12 @@ from typing import Any, Generic
 
 import numpy as np
 
-from stridex import _layout
+from stridex._access import flat, views
+from stridex._access.read import getitem, read
+from stridex._access.transfer import V, materialize, peek
+from stridex._access.write import setitem
+from stridex._core import layout as _layout
 from stridex._indexing.plan import Style
-from stridex._ops import flat, views
-from stridex._ops.read import getitem, read
-from stridex._ops.transfer import V, materialize, peek
-from stridex._ops.write import setitem
 from stridex._runtime.storage import View
 
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stridex._ops.write import assign
+from stridex._access.write import assign
 from stridex._runtime.storage import View
 
 

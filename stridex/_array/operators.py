@@ -6,13 +6,13 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from stridex._access.transfer import V
+from stridex._access.write import assign
 from stridex._array.protocols import namespace
-from stridex._dtypes import check_cast, scalar_kind
-from stridex._math import elementwise as ufuncs
-from stridex._math.ufunc import Ufunc
-from stridex._ops.compute import elementwise, update
-from stridex._ops.transfer import V
-from stridex._ops.write import assign
+from stridex._compute.elementwise import elementwise, update
+from stridex._core.dtypes import check_cast, scalar_kind
+from stridex._kernels import elementwise as ufuncs
+from stridex._kernels.ufunc import Ufunc
 from stridex._runtime.storage import View
 
 _PLAIN = (View, int, float, complex, np.generic, jax.Array, list, tuple, range)

@@ -5,9 +5,9 @@ import math
 import jax
 import numpy as np
 
-from stridex._layout import Layout
-from stridex._ops.read import getitem
-from stridex._ops.transfer import peek
+from stridex._access.read import getitem
+from stridex._access.transfer import peek
+from stridex._core.layout import Layout
 from stridex._runtime.placement import backend_of
 from stridex._runtime.storage import Storage, View
 

@@ -12,10 +12,10 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from stridex._access.transfer import materialize, peek, private_copy, to_jax, upload
 from stridex._array import dlpack
 from stridex._array.printing import describe
-from stridex._dtypes import as_dtype
-from stridex._ops.transfer import materialize, peek, private_copy, to_jax, upload
+from stridex._core.dtypes import as_dtype
 from stridex._runtime.storage import View
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def namespace() -> ModuleType:
 @cache
 def _interop() -> ModuleType:
     """NumPy's functions, which are built on the namespace. Loading them on first use also shortens the import."""
-    return importlib.import_module("stridex._interop")
+    return importlib.import_module("stridex.numpy._dispatch")
 
 
 class Protocols(View):

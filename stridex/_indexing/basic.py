@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stridex._layout import MAX_RANK, Layout
+from stridex._core.layout import MAX_RANK, Layout
 
 _new_tuple = tuple.__new__  # twice as fast as Layout(...), on the path that every view takes
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import numpy as np
 
-from stridex._dtypes import kind
-from stridex._layout import MAX_RANK
+from stridex._core.dtypes import kind
+from stridex._core.layout import MAX_RANK
 
 
 class Indices(NamedTuple):

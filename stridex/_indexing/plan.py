@@ -4,12 +4,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from stridex._dtypes import bool_
-from stridex._errors import out_of_bounds
+from stridex._core.dtypes import bool_
+from stridex._core.errors import out_of_bounds
+from stridex._core.layout import MAX_RANK, Layout
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.parse import Gap, Indices, Mask, Window, parse
 from stridex._indexing.selection import Pick, Pin, Plan
-from stridex._layout import MAX_RANK, Layout
 
 # NumPy's own rules, and the two of NEP 21.
 Style: TypeAlias = Literal["numpy", "outer", "vector"]

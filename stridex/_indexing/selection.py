@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from stridex._layout import Layout, Shape
+from stridex._core.layout import Layout, Shape
 
 # How a kernel treats an index:
 #   exact    known to lie in [0, n)

@@ -13,14 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._dtypes import DType, float32, kind, position_dtype
+from stridex._core.dtypes import DType, float32, kind, position_dtype
+from stridex._core.layout import Layout, Shape, extent
 from stridex._indexing.selection import Pattern
-from stridex._layout import Layout, Shape, extent
+from stridex._kernels import reductions
+from stridex._kernels.arithmetic import divide
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.recipe import lower_pattern
-from stridex._math import reductions
-from stridex._math.arithmetic import divide
 
 Reduction = Callable[..., jax.Array]
 

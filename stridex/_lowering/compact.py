@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._dtypes import DType
+from stridex._core.dtypes import DType
 from stridex._lowering import emit
 from stridex._lowering.coordinates import flat_address
 

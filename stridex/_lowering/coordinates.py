@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._dtypes import DType, kind, uint64
+from stridex._core.dtypes import DType, kind, uint64
+from stridex._core.layout import Shape
 from stridex._indexing.selection import Mode, Pattern, Picker
-from stridex._layout import Shape
 from stridex._lowering.recipe import Numbers, Recipe, lower_pattern
 
 

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._dtypes import DType, int32
-from stridex._layout import Layout, Shape
+from stridex._core.dtypes import DType, int32
+from stridex._core.layout import Layout, Shape
 from stridex._lowering.coordinates import Address, flat_address
 
 

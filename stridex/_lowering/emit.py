@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
+from stridex._core.layout import Shape
 from stridex._indexing.selection import Picker
-from stridex._layout import Shape
 from stridex._lowering.coordinates import Address, flat_address
 from stridex._lowering.gather import Combine, read_gather, write_scatter
 from stridex._lowering.recipe import Recipe

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from stridex._layout import Shape, contiguous
+from stridex._core.layout import Shape, contiguous
 
 
 class Frame(NamedTuple):

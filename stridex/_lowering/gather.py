@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._dtypes import kind
-from stridex._layout import Shape
+from stridex._core.dtypes import kind
+from stridex._core.layout import Shape
 from stridex._lowering.coordinates import Address, Positions, find_positions, spread_batch, start_indices
 from stridex._lowering.strategy import BACKENDS
 from stridex._lowering.values import fill_invalid

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from jax import lax
 
-from stridex._dtypes import DType, int32, position_dtype
+from stridex._core.dtypes import DType, int32, position_dtype
+from stridex._core.layout import Layout, Shape, reshape
 from stridex._indexing.selection import Pattern
-from stridex._layout import Layout, Shape, reshape
 from stridex._lowering.frame import Frame, candidate_frames, corner_limits
 from stridex._lowering.strategy import Strategy, forced
 

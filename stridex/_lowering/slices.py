@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._layout import Shape
+from stridex._core.layout import Shape
 from stridex._lowering.coordinates import Address, find_positions, frame_terms, total
 from stridex._lowering.values import fill_invalid
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-from stridex._dtypes import DType, complex128, float64
+from stridex._core.dtypes import DType, complex128, float64
 
 # "gather" stands for gather and scatter, "slice" for dynamic_slice and dynamic_update_slice.
 Strategy: TypeAlias = Literal["slice", "gather", "select"]

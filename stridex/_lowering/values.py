@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._dtypes import DType, kind
-from stridex._math.comparison import truth
+from stridex._core.dtypes import DType, kind
+from stridex._kernels.comparison import truth
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import jax
 
-from stridex._errors import LostWriteWarning, user_line
+from stridex._core.errors import LostWriteWarning, user_line
 from stridex._runtime.tracing import Trace, current_trace
 
 # JAX reuses the trace of a loop body, a branch or a jitted function, with the values that it captured, whenever the

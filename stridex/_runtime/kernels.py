@@ -10,15 +10,15 @@ import jax
 import numpy as np
 from jax import lax
 
-from stridex._dtypes import ALL, NARROWED, DType, int64, uint32
-from stridex._errors import PrecisionWarning, warn
-from stridex._layout import Shape, check_rank
+from stridex._core.dtypes import ALL, NARROWED, DType, int64, uint32
+from stridex._core.errors import PrecisionWarning, warn
+from stridex._core.layout import Shape, check_rank
+from stridex._kernels.rules import own_rules
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.explicit import gathering_if_refused
 from stridex._lowering.recipe import Recipe
-from stridex._math.rules import own_rules
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 
 # Each kernel holds up to 1.6 MB and about ten memory maps, of the 65,530 that Linux allows a process.

@@ -10,9 +10,9 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from stridex._dtypes import NARROWED
+from stridex._core.dtypes import NARROWED
+from stridex._core.layout import Layout
 from stridex._indexing.selection import Pattern, Picker, Pin
-from stridex._layout import Layout
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.recipe import Recipe, lower_pattern
 from stridex._lowering.strategy import forced

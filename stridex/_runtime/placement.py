@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import jax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, Sharding, make_single_device_sharding
 
-from stridex._dtypes import DType
+from stridex._core.dtypes import DType
 from stridex._lowering.strategy import Backend, backend_for
 
 Device: TypeAlias = Any  # a jax.Device or a jax.sharding.Sharding

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self, TypeVar
 import jax
 import numpy as np
 
-from stridex._dtypes import DType
-from stridex._errors import captured_write, escaped_array
+from stridex._core.dtypes import DType
+from stridex._core.errors import captured_write, escaped_array
+from stridex._core.layout import Layout, Shape, contiguous
 from stridex._indexing.selection import Pin
-from stridex._layout import Layout, Shape, contiguous
 from stridex._runtime.journal import UnreadWrite, note_read, note_write
 from stridex._runtime.placement import Device, Placement, device_of, is_apart, traced_placement
 from stridex._runtime.tracing import Trace, current_trace

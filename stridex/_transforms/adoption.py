@@ -8,10 +8,10 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from stridex._access.transfer import peek, private_copy
 from stridex._array import Array
-from stridex._dtypes import as_dtype
-from stridex._layout import Layout
-from stridex._ops.transfer import peek, private_copy
+from stridex._core.dtypes import as_dtype
+from stridex._core.layout import Layout
 from stridex._runtime.storage import Storage
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from stridex._access.transfer import Data, adopt, peek, to_jax
 from stridex._array import Array
-from stridex._dtypes import NARROWED, as_dtype, scalar_kind
-from stridex._ops.transfer import Data, adopt, peek, to_jax
+from stridex._core.dtypes import NARROWED, as_dtype, scalar_kind
 from stridex._runtime.storage import Storage, View
 from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker

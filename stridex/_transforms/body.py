@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from stridex._access.transfer import adopt, keep_scalar, materialize, to_jax
 from stridex._array import Array
-from stridex._dtypes import DType, conversion_watcher, kind, scalar_kind
-from stridex._errors import lost_change
-from stridex._ops.transfer import adopt, keep_scalar, materialize, to_jax
+from stridex._core.dtypes import DType, conversion_watcher, kind, scalar_kind
+from stridex._core.errors import lost_change
 from stridex._runtime.storage import View, next_serial
 from stridex._transforms.arguments import Change, Outcome, Signature
 from stridex._transforms.graph import Builder, Leaf, Mutable, Packed, Path, Walker, open_pytree

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import numpy as np
 
-from stridex._dtypes import float64, scalar_kind, x64_enabled
-from stridex._errors import TraceError, UnknownOffsetError, lost_change
+from stridex._core.dtypes import float64, scalar_kind, x64_enabled
+from stridex._core.errors import TraceError, UnknownOffsetError, lost_change
 from stridex._lowering.strategy import forced
 from stridex._runtime import checks
 from stridex._runtime.kernels import warn_narrowed

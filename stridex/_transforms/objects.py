@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from stridex._errors import lost_change
+from stridex._core.errors import lost_change
 
 COLLECTIONS = (dict, list, deque, set)
 NUMBERS = (int, float, complex, np.number, np.bool_)

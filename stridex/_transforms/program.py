@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import jax
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
-from stridex._dtypes import convert_scalar
-from stridex._errors import stale_capture
+from stridex._core.dtypes import convert_scalar
+from stridex._core.errors import stale_capture
 from stridex._runtime import checks
 from stridex._runtime.donation import exhaust, interrupts_deferred, make_private, may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 from stridex import linalg
+from stridex._access.transfer import adopt, to_jax
 from stridex._array import Array
-from stridex._dtypes import ALL, NARROWED, x64_enabled
-from stridex._layout import Layout
-from stridex._namespace import sets
-from stridex._ops.transfer import adopt, to_jax
+from stridex._core.dtypes import ALL, NARROWED, x64_enabled
+from stridex._core.layout import Layout
+from stridex._functions import sets
 from stridex._runtime.journal import is_starting
 from stridex._runtime.kernels import warn_narrowed
 from stridex._runtime.storage import Storage

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stridex._access.transfer import Data, adopt, materialize, to_jax
 from stridex._array import Array
-from stridex._dtypes import DType
+from stridex._core.dtypes import DType
+from stridex._core.layout import Layout, Shape
 from stridex._indexing.selection import Mode, Pin
-from stridex._layout import Layout, Shape
 from stridex._lowering.recipe import Recipe
-from stridex._ops.transfer import Data, adopt, materialize, to_jax
 from stridex._runtime.launch import locate
 from stridex._runtime.storage import Storage, View
 

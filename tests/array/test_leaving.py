@@ -10,7 +10,7 @@ import pytest
 from helpers import assert_same, counting
 
 import stridex as xp
-from stridex._dtypes import ALL
+from stridex._core.dtypes import ALL
 from stridex._lowering.strategy import force
 
 OPTIONS = [{}, {"copy": True}, {"copy": False}, {"device": "cpu"}]

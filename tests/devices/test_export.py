@@ -6,7 +6,7 @@ import pytest
 from helpers import assert_same
 
 import stridex as xp
-from stridex._dtypes import ALL
+from stridex._core.dtypes import ALL
 from stridex._lowering.strategy import force
 
 

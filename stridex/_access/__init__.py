@@ -1,0 +1,1 @@
+"""Reading and writing views, and moving data in and out."""

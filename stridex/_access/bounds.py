@@ -1,0 +1,55 @@
+"""Bounds checks: at once for concrete indices, and at run time, when asked, for traced ones."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from numpy.typing import NDArray
+
+from stridex._access.transfer import Data, outside_trace, peek, to_jax
+from stridex._core.dtypes import position_dtype
+from stridex._core.errors import out_of_bounds
+from stridex._lowering.coordinates import normalize_index
+from stridex._runtime import checks
+from stridex._runtime.launch import run
+from stridex._runtime.placement import backend_of
+from stridex._runtime.storage import View
+
+
+def extremes(index: Data) -> tuple[int, int]:
+    """The least and the greatest entry of a concrete index that is not empty."""
+    host = _in_reach(index)
+    if host.size <= 64:
+        values = host.ravel().tolist()
+        return min(values), max(values)
+    return int(host.min()), int(host.max())
+
+
+def check_concrete(index: Data, axis: int | None, size: int) -> None:
+    """Raise unless every entry of `index`, which is not empty, lies in [-size, size)."""
+    host = _in_reach(index)
+    # Seen as unsigned, a negative index is huge, so one pass clears the usual case.
+    if host.size > 64 and host.itemsize >= 4 and size < 2**31 and host.view(f"u{host.itemsize}").max() < size:
+        return
+    low, high = extremes(host)
+    if low < -size or high >= size:
+        raise out_of_bounds(high if high >= size else low, axis, size)
+
+
+def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
+    value = to_jax(index)
+    _, valid = normalize_index(value, size, period, "guarded", position_dtype(period))
+    assert valid is not None
+    checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, period))
+
+
+def _in_reach(index: Data) -> NDArray[Any]:
+    """A host array with the same extremes as `index`. From an accelerator only those two numbers are fetched."""
+    if isinstance(index, View) and not backend_of(index._storage.placement).host_memory:
+        with outside_trace(index):
+            index = View._whole(run(_extremes, [index]))
+    return peek(index)
+
+
+def _extremes(index: jax.Array) -> jax.Array:
+    return jnp.stack([jnp.min(index), jnp.max(index)])

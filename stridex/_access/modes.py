@@ -1,0 +1,112 @@
+"""Plans under JAX's rules for an index that is out of range: it is clipped, or its entry is dropped."""
+
+from typing import Any, Literal, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from stridex._access.bounds import extremes
+from stridex._access.keys import as_entry, make_plan
+from stridex._access.read import read
+from stridex._access.resolve import is_traced
+from stridex._access.transfer import Data, V, as_view, hosted, to_jax
+from stridex._core.dtypes import bool_, position_dtype
+from stridex._core.errors import out_of_bounds
+from stridex._core.layout import Layout
+from stridex._indexing.parse import Window
+from stridex._indexing.plan import plan_key
+from stridex._indexing.selection import Pick, Pin, Plan
+from stridex._lowering.coordinates import normalize_index
+from stridex._runtime import checks
+from stridex._runtime.launch import run
+from stridex._runtime.storage import View
+
+# "checked" is what `x[key]` does. A "guarded" entry that is out of range reads a fill value and writes nothing.
+Policy: TypeAlias = Literal["checked", "guarded", "clip"]
+
+
+def plan_with_policy(view: View, key: Any, policy: Policy, *, wrap: bool) -> Plan:
+    """What `view[key]` selects. Unless `wrap`, a negative index is out of range."""
+    if policy == "checked" and wrap:
+        return make_plan(view, key)
+    entries = tuple(_unchecked(as_entry(item)) for item in (key if isinstance(key, tuple) else (key,)))
+    plan = plan_key(view._layout, view._pins, entries)
+    picks = tuple(_settle_pick(pick, plan.layout, policy, wrap) for pick in plan.picks)
+    pins = tuple(_settle_pin(pin, policy, wrap) for pin in plan.pins[len(view._pins) :])
+    return plan._replace(pins=view._pins + pins, picks=picks)
+
+
+def out_of_range(view: V, plan: Plan) -> V:
+    """Which entries of a guarded `plan` for `view` are out of range: read from all False, as their fill is True."""
+    lengths = plan.layout.shape
+    pins = tuple(pin._replace(stride=0) for pin in plan.pins[len(view._pins) :])
+    nothing = as_view(type(view), hosted(np.zeros((), bool_)))
+    return read(nothing, plan._replace(layout=Layout(lengths, (0,) * len(lengths), 0), pins=pins))
+
+
+def _unchecked(entry: Any) -> Any:
+    """An int as a 0-d array, which the planner makes a pin of without looking at its value."""
+    if type(entry) is Window:
+        return entry._replace(start=_unchecked(entry.start))
+    if type(entry) is not int:
+        return entry
+    entry = max(-(2**63), min(entry, 2**63 - 1))
+    return hosted(np.array(entry, position_dtype(abs(entry))))
+
+
+def _settle_pick(pick: Pick, layout: Layout, policy: Policy, wrap: bool) -> Pick:
+    if pick.index.dtype == bool_ or 0 in pick.index.shape:
+        return pick
+    size = layout.shape[pick.axes[0]]
+    # Not "exact" for a clipped one: an axis of length 0 has no position to clip to, which resolving must notice.
+    mode: Policy = "clip" if policy == "clip" else "guarded"
+    return pick._replace(index=_settle(pick.index, size, size, pick.source_axis, policy, wrap), mode=mode)
+
+
+def _settle_pin(pin: Pin, policy: Policy, wrap: bool) -> Pin:
+    position = hosted(_settle(pin.position, pin.length, pin.period, pin.source_axis, policy, wrap))
+    return pin._replace(position=position, mode="clip" if policy == "clip" else "guarded")
+
+
+def _settle(index: Data, size: int, period: int, axis: int | None, policy: Policy, wrap: bool) -> Data:
+    """`index` in the form that the lowering's own "clip" or "guarded" then treats as `policy` and `wrap` ask."""
+    if policy == "checked":
+        _check_from_zero(index, size, axis)
+    host = index if isinstance(index, np.ndarray) else index._storage.buffer if index._is_whole() else None
+    if isinstance(host, np.ndarray) and host.dtype.itemsize == 8:
+        # Under a trace it would be narrowed, and 2**32 would pass for 0.
+        low = -period - 1 if host.dtype.kind == "i" else 0
+        index = np.asarray(np.clip(host, low, period), position_dtype(period + 1))
+    if wrap == (policy != "clip"):  # "guarded" counts from the end, and "clip" does not
+        return index
+    operand = index.copy() if isinstance(index, np.ndarray) else index
+    return View._whole(run(_wrapped if wrap else _unwrapped, [operand], (("period", period),)))
+
+
+def _check_from_zero(index: Data, size: int, axis: int | None) -> None:
+    if not is_traced(index):
+        low, high = extremes(index)
+        if low < 0 or high >= size:
+            raise out_of_bounds(low if low < 0 else high, axis, size)
+    elif checks.enabled.value:
+        assert isinstance(index, View)
+        value = to_jax(index)
+        _, valid = normalize_index(value, size, 0, "guarded", position_dtype(size))
+        assert valid is not None
+        checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, size))
+
+
+def _wrapped(index: jax.Array, *, period: int) -> jax.Array:
+    index = _widened(index, period)
+    return jnp.where(index < 0, index + period, index)
+
+
+def _unwrapped(index: jax.Array, *, period: int) -> jax.Array:
+    index = _widened(index, period)
+    return jnp.where(index < 0, period, index)
+
+
+def _widened(index: jax.Array, period: int) -> jax.Array:
+    dtype = position_dtype(period)
+    return index.astype(dtype) if index.dtype.itemsize < dtype.itemsize else index

@@ -1,0 +1,1 @@
+"""Running a kernel on views: any function, an elementwise operation, or a reduction."""

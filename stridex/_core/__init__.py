@@ -1,0 +1,1 @@
+"""Pure values: layouts, dtypes and errors."""

@@ -1,0 +1,91 @@
+"""The errors and warnings that stridex adds to NumPy's, each with the way out in its message."""
+
+import inspect
+import warnings
+
+_LIBRARIES = ("stridex", "jax", "contextlib")
+
+
+class TraceError(RuntimeError):
+    """An array was used across the boundary of a JAX transform in a way that would give a wrong answer."""
+
+
+class DataDependentShapeError(TypeError):
+    """Under a trace, something asked for a length that only the data can tell."""
+
+
+class PrecisionWarning(UserWarning):
+    """A 64-bit array was narrowed to 32 bits because a JAX transform is running with x64 off."""
+
+
+class LostWriteWarning(UserWarning):
+    """A function wrote to an argument that a JAX transform passed by value, and nothing came of the write."""
+
+
+class UnknownOffsetError(TypeError):
+    """Something needs to know where a view starts, and that is a run-time value."""
+
+
+def user_line() -> tuple[str, int, int]:
+    """The file and line of the user's code that is running, and how many frames above the caller that is."""
+    frame, depth = inspect.currentframe(), -1
+    assert frame is not None
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame, depth = frame.f_back, depth + 1
+    return frame.f_code.co_filename, frame.f_lineno, depth
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the user's own line: Python shows a warning once for each place."""
+    warnings.warn(message, category, stacklevel=user_line()[2] + 1)
+
+
+def captured_write() -> TraceError:
+    return TraceError(
+        "cannot write to an array that this JAX transform captured: the write would run once, while tracing. "
+        "Pass it as an argument (or loop carry) and return it, pass it as an argument to a stridex.jit function, "
+        "or write to a copy: `y = x.copy()`"
+    )
+
+
+def escaped_array() -> TraceError:
+    return TraceError(
+        "this array was made inside a JAX transform and has escaped it, so it has no value. "
+        "Return it from the transformed function instead of storing it outside"
+    )
+
+
+def stale_capture(function: str) -> TraceError:
+    return TraceError(
+        f"{function} reads an array from outside its arguments, and that array changes after the function is "
+        "traced, so the compiled code would see old values; pass it as an argument"
+    )
+
+
+def lost_change(what: str) -> TraceError:
+    return TraceError(
+        f"the function changes {what}, which stridex.jit cannot hand back to the caller: the change would happen "
+        "once, while tracing. Make it outside the function, or keep that state in an array, a list, a dict or an "
+        "attribute of an ordinary argument"
+    )
+
+
+def data_dependent_shape(what: str) -> DataDependentShapeError:
+    return DataDependentShapeError(
+        f"{what} has a length that depends on traced values, and JAX needs every shape while tracing. "
+        "Keep the full shape with `where(mask, x, fill)`, assign or reduce the selection directly "
+        "(`x[mask] = v`, `sum(x[mask])`), or compute it outside the transform"
+    )
+
+
+def out_of_bounds(index: int, axis: int | None, size: int) -> IndexError:
+    place = "a flat array of" if axis is None else f"axis {axis} with"
+    return IndexError(f"index {index} is out of bounds for {place} size {size}")
+
+
+def refusal(what: str) -> TypeError:
+    """The error for a function, or a use of one, that has no counterpart in XLA."""
+    return TypeError(
+        f"{what} is not supported for stridex arrays. To run it in NumPy, copy them to the host first with "
+        "x.to_numpy(), and bring the result back with stridex.asarray"
+    )

@@ -1,0 +1,82 @@
+"""NumPy's functions that read by a condition or a choice."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from stridex._access.along import as_mode, as_positions
+from stridex._access.bounds import extremes
+from stridex._access.flat import reshape_data
+from stridex._access.read import read
+from stridex._access.resolve import is_traced
+from stridex._access.transfer import as_view
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import bool_, default_dtype, result_type, scalar_kind
+from stridex._core.layout import broadcast_shapes, normalize_axis
+from stridex._functions.calling import as_array
+from stridex._functions.conversion import asarray
+from stridex._functions.indexing import nonzero, take
+from stridex._functions.targets import as_condition
+from stridex._functions.views import broadcast_arrays, broadcast_to
+from stridex._indexing.selection import Pick, Plan
+
+
+def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Array:
+    """The slices of `a` along `axis` where the 1-d `condition` is true. It may be shorter than the axis."""
+    a, mask = as_array(a), as_view(Array, as_condition(condition))
+    if mask.ndim != 1:
+        raise ValueError(f"the condition must have one dimension, got shape {mask.shape}")
+    if axis is None:
+        a, axis = a.reshape(-1), 0
+    axis = normalize_axis(axis, a.ndim)
+    if len(mask) > a.shape[axis]:
+        return take(a, nonzero(mask)[0], axis)  # fine as long as the surplus is false
+    lead = (slice(None),) * axis
+    return a[*lead, : len(mask)][*lead, mask]
+
+
+def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
+    """The elements of `arr` where `condition` is true, both taken in C order."""
+    return compress(as_view(Array, reshape_data(as_condition(condition), -1)), arr)
+
+
+def choose(
+    a: ArrayLike, choices: Array | Sequence[ArrayLike], *, mode: Literal["raise", "wrap", "clip"] = "raise"
+) -> Array:
+    """For each element, the one from the choice that `a` names there.
+
+    >>> xp.choose([1, 0, 1], [[1, 2, 3], [10, 20, 30]])
+    Array([10,  2, 30], dtype=int32)
+    """
+    index = as_positions(a)
+    if not len(choices):
+        raise ValueError("choose needs at least one choice")
+    if isinstance(choices, (list, tuple)):
+        options = [choice if scalar_kind(choice) else as_array(choice) for choice in choices]
+        dtype = result_type(*options)
+        choices = broadcast_arrays(*(asarray(option, dtype) for option in options))
+    table = asarray(choices)
+    shape = broadcast_shapes(index.shape, table.shape[1:])
+    if mode == "raise" and 0 not in shape and not is_traced(index):
+        low, high = extremes(index)
+        if low < 0 or high >= len(table):
+            raise ValueError(f"there are {len(table)} choices, but the index is {low if low < 0 else high}")
+    table = broadcast_to(table[:, *[None] * (len(shape) + 1 - table.ndim)], (len(table), *shape))
+    places = (Pick((k + 1,), np.arange(n), k, "exact", len(shape) - k - 1) for k, n in enumerate(shape))
+    return read(table, Plan(table._layout, table._pins, (Pick((0,), index, 0, as_mode(mode)), *places)))
+
+
+def ix_(*args: ArrayLike) -> tuple[Array, ...]:
+    """Index arrays, from 1-d sequences of positions or booleans, that select their cross product."""
+    grid = []
+    for place, source in enumerate(args):
+        index = as_array(source)
+        if index.ndim != 1:
+            raise ValueError(f"each sequence must have one dimension, got shape {index.shape}")
+        if index.dtype == bool_:
+            (index,) = nonzero(index)
+        elif not index.size:
+            index = index.astype(default_dtype("i"))
+        grid.append(index.reshape([index.size if axis == place else 1 for axis in range(len(args))]))
+    return tuple(grid)

@@ -1,0 +1,108 @@
+"""The lowering pass, for a person or a program to look at."""
+
+import dataclasses
+from typing import Any
+
+import jax
+from jax import lax
+
+from stridex._access.keys import make_plan
+from stridex._access.resolve import resolve
+from stridex._access.selects import choose_fill
+from stridex._access.transfer import to_jax
+from stridex._array import Array, ArrayLike
+from stridex._core.layout import Shape
+from stridex._functions.calling import as_array
+from stridex._lowering.coordinates import Address, find_positions, start_indices
+from stridex._lowering.recipe import Numbers, Recipe
+from stridex._runtime.launch import Site, run
+from stridex._runtime.storage import Storage
+
+
+@dataclasses.dataclass(frozen=True)
+class Lowering:
+    """The arguments with which `lax.gather` reads `x[key]`, and `lax.scatter` writes it."""
+
+    frame_shape: Shape
+    """The operand is the storage, `(x if x.base is None else x.base).to_jax()`, reshaped to this."""
+    start_indices: jax.Array
+    """The index vectors, along the last axis. Those of a traced index that is out of range are -1."""
+    gather_dimension_numbers: lax.GatherDimensionNumbers
+    scatter_dimension_numbers: lax.ScatterDimensionNumbers
+    slice_sizes: Shape
+    result_shape: Shape
+    """The shape of `x[key]`. The gather's output has it, except that an axis of stride 0 has length 1."""
+
+
+def lower(x: ArrayLike, key: Any, /) -> Lowering:
+    """How `x[key]` becomes a gather or a scatter.
+
+    >>> x = xp.arange(24).reshape(2, 3, 4)
+    >>> low = xp.lower(x, (1, [2, 0]))
+    >>> operand = x.to_jax().reshape(low.frame_shape)
+    >>> jax.lax.gather(operand, low.start_indices, low.gather_dimension_numbers, low.slice_sizes)
+    Array([[20, 21, 22, 23],
+           [12, 13, 14, 15]], dtype=int32)
+    """
+    x = as_array(x)
+    site, recipe = _lower(x, key)
+    if 0 in recipe.shape:
+        raise ValueError(f"the selection has shape {recipe.shape}, so there is nothing to gather or scatter")
+    corner = site.integers[0] if site.integers else 0
+    starts = run(_starts, (recipe.index_dtype.type(corner)[...], *site.indices), (("recipe", recipe),))
+    numbers = recipe.read_numbers
+    indices = to_jax(Array._whole(starts))
+    return Lowering(numbers.operand_shape, indices, numbers.gather, numbers.scatter, numbers.slice_sizes, recipe.shape)
+
+
+def explain(x: ArrayLike, key: Any, /) -> str:
+    """What `x[key]` and `x[key] = value` do, in words.
+
+    >>> print(xp.explain(xp.zeros((100, 8)), ([3, 5], slice(2, 6))))
+    storage  float32 (100, 8)
+    view     shape (100, 4), strides (8, 1), offset 2, in elements
+    result   (2, 4)
+    frame    (100, 8)
+    read     gather on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
+    write    scatter on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
+    """
+    x = as_array(x)
+    plan = make_plan(x, key)
+    site, recipe = _lower(x, key)
+    shape, strides, offset = plan.layout
+    lines = [
+        ("storage", f"{x.dtype} {site.storage.layout.shape}"),
+        ("view", f"shape {shape}, strides {strides}, offset {offset}, in elements"),
+        ("result", str(recipe.shape)),
+    ]
+    if 0 not in recipe.shape:
+        reads = "dynamic_slice" if recipe.reads_by == "slice" else f"gather {_spell(recipe.read_numbers)}"
+        writes = "dynamic_update_slice" if recipe.writes_by == "slice" else f"scatter {_spell(recipe.write_numbers)}"
+        lines.append(("frame", str(recipe.frame.shape)))
+        lines.append(("read", reads if plan.picks or plan.snapshot else f"a view; when its values are used, {reads}"))
+        lines.append(("write", writes))
+        if choose_fill(x, plan):
+            lines.append(("fill", "select, for a value that is the same at every index"))
+    return "\n".join(f"{name:8} {text}" for name, text in lines)
+
+
+def _spell(numbers: Numbers) -> str:
+    return (
+        f"on {numbers.operand_shape}: window dims {numbers.windows}, collapsed {numbers.collapsed}, "
+        f"indexed {numbers.indexed}, slice sizes {numbers.slice_sizes}"
+    )
+
+
+def _lower(x: Array, key: Any) -> tuple[Site, Recipe]:
+    storage = x._storage
+    if storage.padded is not None:  # the user has no way to see the padding
+        storage = Storage(jax.ShapeDtypeStruct(storage.padded.shape, x.dtype), None, shared=True)
+    site = resolve(storage, make_plan(x, key)).site
+    assert isinstance(site.reader, Recipe)
+    return site, site.reader
+
+
+def _starts(corner: jax.Array, *indices: jax.Array, recipe: Recipe) -> jax.Array:
+    address = Address(recipe, corner, indices)
+    positions = find_positions(address)
+    return start_indices(address, recipe.read_numbers, positions, positions.valid)

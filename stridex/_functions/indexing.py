@@ -1,0 +1,87 @@
+"""The standard's indexing functions, and `nonzero`: all through the lowering pass."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+
+from stridex._access.along import as_mode, as_positions, plan_along, plan_take
+from stridex._access.masks import true_positions
+from stridex._access.read import read
+from stridex._access.transfer import convert, outside_trace
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import DType, bool_, default_dtype, int64, kind
+from stridex._core.layout import Shape, contiguous, normalize_shape
+from stridex._functions.calling import as_array, call_many, require_concrete
+from stridex._functions.static_values import peek
+from stridex._runtime.tracing import current_trace
+
+
+def take(
+    x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: Literal["raise", "wrap", "clip"] = "raise"
+) -> Array:
+    """The entries at `indices` along `axis`, or of the flattened array.
+
+    >>> xp.take(xp.asarray([10, 20, 30]), [-1, 4], mode="wrap")
+    Array([30, 20], dtype=int32)
+    """
+    x = as_array(x)
+    return read(x, plan_take(x, as_positions(indices), axis, as_mode(mode)))
+
+
+def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) -> Array:
+    """From each 1-d slice of `x` along `axis`, the entries that the matching slice of `indices` names."""
+    x = as_array(x)
+    return read(x, plan_along(x, indices, axis))
+
+
+def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
+    """The indices of the entries that are not zero, one array for each axis."""
+    x = as_array(x)
+    require_concrete("nonzero", x)
+    if not x.ndim:
+        raise ValueError("nonzero needs at least one dimension; use `reshape(x, -1)` on a 0-d array")
+    dtype = default_dtype("i") if max(x.shape) < 2**31 else int64
+    with outside_trace(x):
+        positions, count = true_positions(x if x.dtype == bool_ else convert(x, bool_), 1, repeat=True)
+        coordinates = call_many(_unravel, positions, shape=x.shape, dtype=dtype)
+    for coordinate in coordinates:
+        coordinate._storage.give_to(current_trace())
+        coordinate._storage.padded = coordinate._layout = contiguous((count,))
+    return coordinates
+
+
+def _unravel(positions: jax.Array, *, shape: Shape, dtype: DType) -> list[jax.Array]:
+    pitches = contiguous(shape).strides
+    return [jnp.astype(positions // pitch % max(n, 1), dtype) for n, pitch in zip(shape, pitches, strict=True)]
+
+
+def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "C") -> tuple[Array, ...]:
+    """The coordinates in `shape` of flat `indices`. A traced index that is out of range gives coordinates that are too.
+
+    >>> xp.unravel_index(xp.asarray([1, 5]), (2, 3))
+    (Array([0, 1], dtype=int32), Array([1, 2], dtype=int32))
+    """
+    values, indices, shape = peek(indices), as_array(indices), normalize_shape(shape)
+    if kind(indices.dtype) not in "biu":
+        raise TypeError(f"unravel_index takes integers, got {indices.dtype}")
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', got {order!r}")
+    size = math.prod(shape)
+    if values is not None and values.size and not 0 <= int(values.min()) <= int(values.max()) < size:
+        raise ValueError(f"indices must lie in [0, {size}) for shape {shape}, got {values.min()} to {values.max()}")
+    dtype = int64 if size >= 2**31 or indices.dtype.itemsize == 8 else default_dtype("i")
+    step = 1 if order == "C" else -1
+    return call_many(_coordinates, indices, shape=shape[::step], dtype=dtype)[::step] if shape else ()
+
+
+def _coordinates(indices: jax.Array, *, shape: Shape, dtype: DType) -> list[jax.Array]:
+    rest = indices.astype(dtype)
+    rest = jnp.where(rest < 0, math.prod(shape), rest)
+    coordinates = []
+    for length in shape[:0:-1]:
+        rest, coordinate = jnp.divmod(rest, length)
+        coordinates.append(coordinate)
+    return [rest, *coordinates[::-1]]

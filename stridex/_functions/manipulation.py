@@ -1,0 +1,145 @@
+"""The standard's manipulation functions that copy. Those that give views are in `views`."""
+
+import operator
+from collections.abc import Iterable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from stridex._access import join
+from stridex._array import Array, ArrayLike
+from stridex._core import dtypes as _dtypes
+from stridex._core import layout as _layout
+from stridex._core.dtypes import DType
+from stridex._core.layout import Axes, Shape, normalize_axis, normalize_shape
+from stridex._functions.calling import as_array, call, require_concrete
+from stridex._functions.operands import non_negative, one_or_many
+
+
+def broadcast_shapes(*shapes: int | Sequence[int]) -> Shape:
+    """The shape that arrays of `shapes` broadcast to.
+
+    >>> xp.broadcast_shapes((2, 1), (3,))
+    (2, 3)
+    """
+    return _layout.broadcast_shapes(*map(normalize_shape, shapes))
+
+
+def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DType]:
+    """The arrays to join, and the dtype that they promote to."""
+    parts = [as_array(x) for x in arrays]
+    if not parts:
+        raise ValueError(f"{name} needs at least one array")
+    return parts, _dtypes.result_type(*dict.fromkeys(x.dtype for x in parts))
+
+
+def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
+    """Join arrays along an existing axis; with `axis=None`, flatten them first."""
+    parts, dtype = _joinable("concat", arrays)
+    if axis is not None:
+        first = parts[0].shape
+        if not first:
+            raise ValueError("0-d arrays have no axis to concatenate along; use stack, or axis=None")
+        axis = normalize_axis(axis, len(first))
+        for shape in (x.shape for x in parts):
+            if len(shape) != len(first) or shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]:
+                raise ValueError(f"concat needs shapes that differ only along axis {axis}, got {first} and {shape}")
+    return Array._whole(join.concatenate(parts, axis, dtype))
+
+
+def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
+    """Join arrays of one shape along a new axis."""
+    parts, dtype = _joinable("stack", arrays)
+    for x in parts:
+        if x.shape != parts[0].shape:
+            raise ValueError(f"stack needs arrays of one shape, got {parts[0].shape} and {x.shape}")
+    return Array._whole(join.stack(parts, normalize_axis(axis, parts[0].ndim + 1), dtype))
+
+
+def _repeat_evenly(x: jax.Array, *, count: int, axis: int | None) -> jax.Array:
+    return jnp.repeat(x, count, axis)
+
+
+def _repeat_unevenly(x: jax.Array, ends: jax.Array, *, length: int, axis: int | None) -> jax.Array:
+    # The source of each output element is the number of runs that have ended by then.
+    sources = jnp.cumsum(jnp.zeros(length, ends.dtype).at[ends].add(1, mode="drop", indices_are_sorted=True))
+    return jnp.take(x, sources, axis, mode="clip")
+
+
+def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
+    """Repeat each element, or each slice along `axis`. The counts decide the shape, so they cannot be traced.
+
+    >>> xp.repeat(xp.asarray([1, 2, 3]), xp.asarray([2, 0, 1]))
+    Array([1, 1, 3], dtype=int32)
+    """
+    x = as_array(x)
+    if axis is not None:
+        axis = normalize_axis(axis, max(x.ndim, 1))
+        axis = axis if x.ndim else None
+    require_concrete("repeat", *(repeats if isinstance(repeats, list | tuple) else [repeats]))
+    counts = np.asarray(repeats)
+    if counts.dtype.kind not in "biu" and counts.size:
+        raise TypeError(f"repeats must be integers, got {counts.dtype}")
+    size = x.size if axis is None else x.shape[axis]
+    if counts.shape not in ((), (1,), (size,)):
+        raise ValueError(f"repeats must hold one count, or one for each of {size} elements; got shape {counts.shape}")
+    if counts.size == 0 or non_negative("repeats", int(counts.min())) == counts.max():
+        return call(_repeat_evenly, x, count=int(counts.max(initial=0)), axis=axis)
+    if counts.sum(dtype=np.float64) >= 2**62:
+        raise ValueError("repeats add up to more elements than an array can have")
+    ends = np.cumsum(counts, dtype=np.int64)
+    length = int(ends[-1])
+    return call(_repeat_unevenly, x, ends.astype(np.int32 if length < 2**31 else np.int64), length=length, axis=axis)
+
+
+def _roll(x: jax.Array, *shifts: jax.Array, axes: tuple[int, ...], flat: bool) -> jax.Array:
+    if x.size == 0:
+        return x
+    result = x.ravel() if flat else x
+    for shift, axis in zip(shifts, axes, strict=True):
+        size = result.shape[axis]
+        if shift.dtype.itemsize >= 4 and size <= jnp.iinfo(shift.dtype).max:
+            shift %= shift.dtype.type(size)  # first, as an unsigned shift may not fit an int
+        start = size - shift.astype(int) % size
+        result = lax.dynamic_slice_in_dim(jnp.concatenate([result, result], axis), start, size, axis)
+    return result.reshape(x.shape)
+
+
+def roll(x: ArrayLike, /, shift: ArrayLike | Sequence[int], axis: Axes = None) -> Array:
+    """Shift elements along `axis`, bringing those that leave back in at the other end; by default as if flat.
+
+    >>> xp.roll(xp.arange(4), 1)
+    Array([3, 0, 1, 2], dtype=int32)
+    """
+    x = as_array(x)
+    shape = (x.size,) if axis is None else x.shape
+    axes = (0,) if axis is None else tuple(normalize_axis(each, x.ndim) for each in one_or_many(axis))
+    shifts = one_or_many(shift)
+    if len(shifts) == 1:
+        shifts *= len(axes)
+    elif len(axes) == 1:
+        axes *= len(shifts)
+    if len(shifts) != len(axes):
+        raise ValueError(f"roll needs one shift, or one for each axis; got {len(shifts)} for {len(axes)} axes")
+    operands = (_shift_operand(each, shape[i]) for each, i in zip(shifts, axes, strict=True))
+    return call(_roll, x, *operands, axes=axes, flat=axis is None)
+
+
+def _shift_operand(shift: int | Array | jax.Array, size: int) -> ArrayLike:
+    """A shift as a kernel takes it: an array may be traced, and a Python int may be too large for any dtype."""
+    if not isinstance(shift, Array | jax.Array):
+        return operator.index(shift) % max(size, 1)
+    if shift.ndim or _dtypes.kind(shift.dtype) not in "iu":
+        raise TypeError(f"a shift must be an integer, got an array of {shift.dtype} and shape {shift.shape}")
+    return shift
+
+
+def _tile(x: jax.Array, *, repetitions: Shape) -> jax.Array:
+    return jnp.tile(x, repetitions)
+
+
+def tile(x: ArrayLike, repetitions: int | Sequence[int], /) -> Array:
+    """Lay copies of `x` side by side; the shorter of its shape and `repetitions` is padded with leading ones."""
+    return call(_tile, x, repetitions=tuple(non_negative("repetitions", n) for n in one_or_many(repetitions)))

@@ -1,0 +1,106 @@
+"""What the chapters share: how operands promote, and which dtypes results get."""
+
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+import stridex as xp
+from stridex._array import Array, ArrayLike
+from stridex._core import dtypes as _dtypes
+from stridex._core.dtypes import DType, DTypeLike, kind, scalar_kind
+from stridex._functions.calling import as_array, precision
+from stridex._runtime.placement import Device, is_abstract
+
+_INTEGERS = (_dtypes.int32, _dtypes.uint32, _dtypes.int64, _dtypes.uint64)
+
+
+def promote(*operands: ArrayLike) -> tuple[DType, list[Any]]:
+    """The dtype that the operands promote to, and the operands as arrays; only Python scalars are cast to it yet."""
+    values = [x if scalar_kind(x) else as_array(x) for x in operands]
+    dtype = _dtypes.result_type(*values)
+    return dtype, [_dtypes.convert_scalar(x, dtype) if scalar_kind(x) else x for x in values]
+
+
+def promote_to_search(*operands: ArrayLike) -> tuple[DType | None, list[Any]]:
+    """`promote` for a search. Integers are compared as they are, under `None`: one may well ask for 300 among int8."""
+    values: list[Any] = [x if scalar_kind(x) else as_array(x) for x in operands]
+    if any((scalar_kind(x) or _dtypes.kind(x.dtype)) not in "iu" for x in values):
+        return promote(*values)
+    return None, [_exactly(x) if isinstance(x, int) else x for x in values]
+
+
+def _exactly(value: int) -> NDArray[Any]:
+    """In 32 bits where it fits, which every trace can hold."""
+    fitting = (np.array(value, dtype) for dtype in _INTEGERS if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
+    return next(fitting, np.asarray(value))
+
+
+def real_parameter(value: Any, dtype: DType) -> Any:
+    """A number that goes with data of the inexact `dtype`, with as many bits as they have whatever the default is."""
+    if not scalar_kind(value):
+        return value
+    wide = dtype in (_dtypes.float64, _dtypes.complex128)
+    return _dtypes.convert_scalar(value, _dtypes.float64 if wide else _dtypes.float32)
+
+
+def pinned_device(x: Array) -> Device:
+    """The `device=` for an array made after `x`: `None` unless `x` is pinned, since naming a device pins."""
+    placement = (x if x._deferred is None else x._deferred.values)._storage.placement
+    return None if placement is None or is_abstract(placement) else x.device
+
+
+def index_dtype() -> DType:
+    """The dtype of indices and counts."""
+    return _dtypes.default_dtype("i")
+
+
+def accumulator_dtype(x: Array, dtype: DTypeLike | None) -> DType:
+    """The dtype of a sum or product: the one asked for, else that of `x` with narrow integers widened."""
+    if dtype is not None:
+        return _dtypes.as_dtype(dtype)
+    if _dtypes.kind(x.dtype) in "fc":
+        return x.dtype
+    width = max(x.dtype.itemsize, index_dtype().itemsize)
+    return np.dtype(f"{'u' if _dtypes.kind(x.dtype) == 'u' else 'i'}{width}")
+
+
+def non_negative(name: str, value: SupportsIndex) -> int:
+    """`value` as an int that counts something."""
+    count = operator.index(value)
+    if count < 0:
+        raise ValueError(f"{name} must not be negative, got {count}")
+    return count
+
+
+def one_or_many(value: Any) -> tuple[Any, ...]:
+    """The items of a sequence or 1-d array, or a lone value by itself."""
+    return tuple(value) if isinstance(value, tuple | list | range) or getattr(value, "ndim", None) else (value,)
+
+
+def require_rank(name: str, x: Array, ndim: int) -> None:
+    """Refuse an array of fewer than `ndim` axes."""
+    if x.ndim < ndim:
+        raise ValueError(f"{name} needs an array of {ndim} or more dimensions, got shape {x.shape}")
+
+
+def as_arrays(*values: Any) -> list[Array]:
+    """Each value as an array. Beside one of 64 bits, Python's numbers keep their digits whatever the defaults are."""
+    with precision(*(value.dtype for value in values if isinstance(value, Array))):
+        return [as_array(value) for value in values]
+
+
+def as_mask(where: Any) -> Array | None:
+    """The argument `where`; None if it is the default."""
+    mask = None if where is True else as_array(where)
+    if mask is not None and kind(mask.dtype) != "b":
+        raise TypeError(f"where must be boolean, got {mask.dtype}")
+    return mask
+
+
+def cast(x: Array, dtype: DType) -> Array:
+    """`x` as `dtype`, with no kernel if it is that already."""
+    if x.dtype == dtype:
+        return x
+    return xp.astype(xp.real(x) if kind(x.dtype) == "c" and kind(dtype) in "iuf" else x, dtype)

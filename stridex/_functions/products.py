@@ -1,0 +1,90 @@
+"""The linear algebra functions of the standard's main namespace."""
+
+import operator
+from collections.abc import Sequence
+
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import DType
+from stridex._core.layout import Shape, broadcast_shapes, expand, normalize_axes, normalize_axis, permute
+from stridex._functions.calling import as_array, call, reduce, repeats_itself
+from stridex._functions.operands import one_or_many, promote, require_rank
+from stridex._functions.views import moveaxis
+from stridex._kernels import products
+
+
+def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjugate: bool = False) -> Array | None:
+    """A contraction of sliding windows, or the like, with one set of weights; `None` for any other."""
+    if not left or (len(right) < b.ndim and (len(left) < a.ndim or conjugate)):
+        return None
+    if len(right) < b.ndim:
+        a, b, left, right = b, a, right, left
+    if not repeats_itself(a):
+        return None
+    axes, order = zip(*sorted(zip(left, right, strict=True)), strict=True)
+    weights = b._derive(expand(permute(b._layout, order), [axis for axis in range(a.ndim) if axis not in axes]))
+    return reduce(products.weighted_sum, a, axes, False, weights, conjugate=conjugate, dtype=dtype)
+
+
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """`x1 @ x2`: products of stacks of matrices, where a vector counts as a row on the left, a column on the right."""
+    dtype, (a, b) = promote(x1, x2)
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError(f"matmul needs arrays of 1 or more dimensions, got shapes {a.shape} and {b.shape}; use `*`")
+    if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(f"matmul needs as many columns on the left as rows on the right, got {a.shape} and {b.shape}")
+    broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    filtered = _filter(a, b, (a.ndim - 1,), (max(b.ndim - 2, 0),), dtype)
+    return call(products.matmul, a, b, dtype=dtype) if filtered is None else filtered
+
+
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
+    """Sum products over the last `axes` axes of `x1` and the first of `x2`, or over a pair of lists of axes."""
+    dtype, (a, b) = promote(x1, x2)
+    given = one_or_many(axes)
+    if len(given) != 1:
+        first, second = map(one_or_many, given)
+    else:
+        count = operator.index(given[0])
+        if not 0 <= count <= min(a.ndim, b.ndim):
+            raise ValueError(f"tensordot cannot contract {count} axes of shapes {a.shape} and {b.shape}")
+        first, second = tuple(range(-count, 0)), tuple(range(count))
+    left, right = normalize_axes(first, a.ndim), normalize_axes(second, b.ndim)
+    if [a.shape[i] for i in left] != [b.shape[i] for i in right]:
+        raise ValueError(f"tensordot needs equal lengths along axes {left} of {a.shape} and axes {right} of {b.shape}")
+    filtered = _filter(a, b, left, right, dtype)
+    return call(products.tensordot, a, b, left=left, right=right, dtype=dtype) if filtered is None else filtered
+
+
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
+    """Dot products along `axis`, conjugating `x1`; the other axes broadcast.
+
+    >>> xp.vecdot(xp.asarray([[1, 2], [3, 4]]), xp.asarray([10, 1]))
+    Array([12, 34], dtype=int32)
+    """
+    dtype, (a, b) = promote(x1, x2)
+    left, right = normalize_axis(axis, a.ndim), normalize_axis(axis, b.ndim)
+    if a.shape[left] != b.shape[right]:
+        raise ValueError(f"vecdot needs equal lengths along axis {axis}, got shapes {a.shape} and {b.shape}")
+    broadcast_shapes(a.shape[:left] + a.shape[left + 1 :], b.shape[:right] + b.shape[right + 1 :])
+    filtered = _filter(a, b, (left,), (right,), dtype, conjugate=True)
+    return call(products.vecdot, a, b, left=left, right=right, dtype=dtype) if filtered is None else filtered
+
+
+def cross(
+    a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Array:
+    """Cross products of the vectors along `axisa` and `axisb`, laid along `axisc`; `axis` stands for all three.
+
+    A vector of two components has zero for its third, and the product of two such is that component alone.
+    """
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    dtype, (x, y) = promote(as_array(a), as_array(b))
+    for each in (x, y):
+        require_rank("cross", each, 1)
+    x, y = moveaxis(x, axisa, -1), moveaxis(y, axisb, -1)
+    if not {x.shape[-1], y.shape[-1]} <= {2, 3}:
+        raise ValueError(f"cross needs vectors of 2 or 3 components, got {x.shape[-1]} and {y.shape[-1]}")
+    broadcast_shapes(x.shape[:-1], y.shape[:-1])
+    result = call(products.cross, x, y, axis=-1, dtype=dtype)
+    return moveaxis(result, -1, axisc) if 3 in (x.shape[-1], y.shape[-1]) else result

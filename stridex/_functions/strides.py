@@ -1,0 +1,73 @@
+"""Stride tricks."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided as host_strided
+from numpy.typing import NDArray
+
+from stridex._array import Array, ArrayLike
+from stridex._core.errors import UnknownOffsetError
+from stridex._core.layout import Axes, Layout, as_ints, check_rank, contiguous, extent, normalize_axis, normalize_shape
+from stridex._functions.calling import as_array
+
+
+def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequence[int] | None = None) -> Array:
+    """A read-only view from the first element of `x`, with any shape and strides in bytes that stay in its storage.
+
+    >>> xp.as_strided(xp.arange(4), (3, 2), (4, 4))
+    Array([[0, 1],
+           [1, 2],
+           [2, 3]], dtype=int32)
+    """
+    x = as_array(x)
+    lengths = x.shape if shape is None else normalize_shape(shape)
+    if strides is None:
+        steps = x._layout.strides if shape is None else contiguous(lengths).strides
+    else:
+        in_bytes = as_ints(strides)
+        if len(in_bytes) != len(lengths) or any(stride % x.itemsize for stride in in_bytes):
+            raise ValueError(f"strides must be {len(lengths)} multiples of the item size {x.itemsize}, got {in_bytes}")
+        steps = tuple(stride // x.itemsize for stride in in_bytes)
+    layout = Layout(lengths, steps, x._layout.offset)
+    if 0 not in lengths:
+        hidden = Layout((*lengths, *(p.length for p in x._pins)), (*steps, *(p.stride for p in x._pins)), layout.offset)
+        low, high = extent(hidden)
+        size = math.prod((x._storage.padded or x._storage.layout).shape)
+        if low < 0 or high >= size:
+            if any(pin.mode == "exact" for pin in x._pins):
+                raise UnknownOffsetError("whether the view stays in its storage depends on an offset that is traced")
+            raise ValueError(f"the view would reach element {low if low < 0 else high} of a storage of {size}")
+    return x._derive(layout, writeable=False)
+
+
+def sliding_window_view(x: ArrayLike, window_shape: int | Sequence[int], axis: Axes = None) -> Array:
+    """A read-only view of every window of `window_shape` along `axis`; the windows' axes come last."""
+    x, window = as_array(x), normalize_shape(window_shape)
+    axes = range(x.ndim) if axis is None else [normalize_axis(a, x.ndim) for a in as_ints(axis)]
+    if len(axes) != len(window):
+        raise ValueError(f"the window needs one length for each of {len(axes)} axes, got {window}")
+    check_rank(x.ndim + len(window))
+    shape, (_, strides, offset) = list(x.shape), x._layout
+    for along, length in zip(axes, window, strict=True):
+        if length > shape[along]:
+            raise ValueError(f"a window of {length} does not fit axis {along} with size {shape[along]}")
+        shape[along] -= length - 1
+    return x._derive(Layout((*shape, *window), (*strides, *(strides[a] for a in axes)), offset), writeable=False)
+
+
+def shares_memory(a: object, b: object, /) -> bool:
+    """Whether the two arrays have an element in common, so that a write to one can show in the other."""
+    if not (isinstance(a, Array) and isinstance(b, Array) and a._storage is b._storage):
+        return False
+    if a._pins or b._pins:
+        raise UnknownOffsetError("whether views at traced positions overlap is not known while tracing")
+    anchor = np.empty(1, np.uint8)
+    return bool(np.shares_memory(_stand_in(anchor, a._layout), _stand_in(anchor, b._layout)))
+
+
+def _stand_in(anchor: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:
+    """A host array with the layout's geometry, for NumPy's exact overlap test. Its elements are never touched."""
+    start = host_strided(anchor, (2,), (layout.offset,), writeable=False)[1:]
+    return host_strided(start, layout.shape, layout.strides, writeable=False)

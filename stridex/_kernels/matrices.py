@@ -1,0 +1,178 @@
+"""Factorisations, solvers and norms of stacks of matrices, computed in the inexact `dtype`.
+
+A kernel that can fail returns a flag last: XLA cannot raise, so the caller does.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._core.dtypes import DType, int32
+from stridex._kernels.arithmetic import absolute, widen
+from stridex._kernels.derivatives import differentiated_as
+from stridex._kernels.products import matmul
+from stridex._kernels.reductions import largest, smallest
+
+
+def diagonal_numbers(rows: int, columns: int, dtype: DType) -> jax.Array:
+    """For each element of a matrix, the diagonal on which it lies."""
+    return lax.broadcasted_iota(dtype, (rows, columns), 1) - lax.broadcasted_iota(dtype, (rows, columns), 0)
+
+
+def _hermitian(x: jax.Array, upper: bool = False) -> jax.Array:
+    """The Hermitian matrix that one triangle of `x` describes; like LAPACK, ignore the other."""
+    # Beside a transpose, a triangle that is known while compiling (`jnp.tri`) takes jax 0.10 minutes at 1000 x 1000.
+    numbers, main = diagonal_numbers(x.shape[-2], x.shape[-1], int32), lax.optimization_barrier(jnp.int32(0))
+    return jnp.where(numbers >= main if upper else numbers <= main, x, jnp.conj(x.mT))
+
+
+def _singular(x: jax.Array) -> jax.Array:
+    """Whether elimination meets a zero pivot in any matrix."""
+    factors = lax.linalg.lu(lax.stop_gradient(x))[0]
+    return jnp.any(jnp.diagonal(factors, axis1=-2, axis2=-1) == 0)
+
+
+def flagging_non_finite(x: jax.Array, *extra: Any, kernel: Callable[..., Any], **options: Any) -> tuple[jax.Array, ...]:
+    """The results of an iterative `kernel`, and whether `x` held a NaN or an infinity, on which none converges."""
+    results = kernel(x, *extra, **options)
+    return *(results if isinstance(results, tuple) else (results,)), ~jnp.all(jnp.isfinite(x))
+
+
+def cholesky(x: jax.Array, *, upper: bool, dtype: DType) -> tuple[jax.Array, jax.Array]:
+    """The Cholesky factor, and whether a matrix was not positive definite."""
+    x = _hermitian(x.astype(dtype), upper)
+    lower = lax.linalg.cholesky(x, symmetrize_input=False)
+    failed = jnp.any(jnp.isnan(lower).any((-2, -1)) & ~jnp.isnan(x).any((-2, -1)))
+    return jnp.conj(lower.mT) if upper else lower, failed
+
+
+def solve(a: jax.Array, b: jax.Array, *, dtype: DType) -> tuple[jax.Array, jax.Array]:
+    """The solution of `a @ x == b`, and whether a matrix was singular."""
+    a = a.astype(dtype)
+    return jnp.linalg.solve(a, b.astype(dtype)), _singular(a)
+
+
+def inv(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, jax.Array]:
+    """The inverse, and whether a matrix was singular."""
+    return solve(x, jnp.broadcast_to(jnp.eye(x.shape[-1], dtype=dtype), x.shape), dtype=dtype)
+
+
+def power(x: jax.Array, *, n: int) -> jax.Array:
+    """`x` multiplied by itself `n >= 0` times, by repeated squaring."""
+    if n == 0:
+        return jnp.broadcast_to(jnp.eye(x.shape[-1], dtype=x.dtype), x.shape)
+    result = x
+    for bit in f"{n:b}"[1:]:
+        result = matmul(result, result, dtype=x.dtype)
+        if bit == "1":
+            result = matmul(result, x, dtype=x.dtype)
+    return result
+
+
+def det(x: jax.Array, *, dtype: DType) -> jax.Array:
+    """The determinant."""
+    result: jax.Array = jnp.linalg.det(x.astype(dtype))
+    return result
+
+
+def slogdet(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
+    """The determinant's sign and the logarithm of its size."""
+    return tuple(jnp.linalg.slogdet(x.astype(dtype)))
+
+
+def eigh(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
+    """Eigenvalues and eigenvectors, from the lower triangle."""
+    return tuple(jnp.linalg.eigh(_hermitian(x.astype(dtype)), symmetrize_input=False))
+
+
+def eigvalsh(x: jax.Array, *, dtype: DType) -> jax.Array:
+    """Eigenvalues, from the lower triangle."""
+    return eigh(x, dtype=dtype)[0]
+
+
+def eig(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
+    """Complex eigenvalues and right eigenvectors."""
+    return tuple(jnp.linalg.eig(x.astype(dtype)))
+
+
+def eigvals(x: jax.Array, *, dtype: DType) -> jax.Array:
+    """Complex eigenvalues."""
+    result: jax.Array = jnp.linalg.eigvals(x.astype(dtype))
+    return result
+
+
+def qr(x: jax.Array, *, mode: str, dtype: DType) -> tuple[jax.Array, ...]:
+    """The factors Q and R."""
+    factorise: Callable[..., Any] = partial(lax.linalg.qr, full_matrices=mode == "complete")
+    # Unlike its others, JAX's rule for this derivative names no precision, so it must be traced under ours.
+    return tuple(differentiated_as(factorise)(lambda x: factorise(x))(x.astype(dtype)))
+
+
+def svd(x: jax.Array, *, full_matrices: bool, dtype: DType) -> tuple[jax.Array, ...]:
+    """The factors U, S and Vh."""
+    return tuple(jnp.linalg.svd(x.astype(dtype), full_matrices=full_matrices))
+
+
+def svdvals(x: jax.Array, *, dtype: DType) -> jax.Array:
+    """Singular values, largest first."""
+    return jnp.linalg.svdvals(x.astype(dtype))
+
+
+def _tolerance(x: jax.Array, rtol: jax.Array | None, dtype: DType) -> jax.Array:
+    """The share of the largest singular value at or below which another counts as zero."""
+    info = jnp.finfo(dtype)
+    return jnp.asarray(max(x.shape[-2:]) * info.eps if rtol is None else rtol, info.dtype)
+
+
+def rank(x: jax.Array, rtol: jax.Array | None, *, dtype: DType, index_dtype: DType) -> jax.Array:
+    """The number of singular values that do not count as zero."""
+    values = svdvals(x, dtype=dtype)
+    return jnp.sum(values > values[..., :1] * _tolerance(x, rtol, dtype)[..., None], axis=-1, dtype=index_dtype)
+
+
+def pinv(x: jax.Array, rtol: jax.Array | None, *, dtype: DType) -> jax.Array:
+    """The pseudo-inverse."""
+    return jnp.linalg.pinv(x.astype(dtype), rtol=_tolerance(x, rtol, dtype))
+
+
+def trace(x: jax.Array, *, offset: int, dtype: DType) -> jax.Array:
+    """The sum of a diagonal, in any `dtype`."""
+    return jnp.sum(jnp.diagonal(x, offset, -2, -1).astype(dtype), axis=-1, dtype=dtype)
+
+
+def vector_norm(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType) -> jax.Array:
+    """The `ord`-norm over `axis`."""
+    x = widen(x.astype(dtype))
+    size = absolute(x)
+    if ord == math.inf:
+        result = largest(size, axis=axis, keepdims=keepdims) if x.size else jnp.sum(size, axis, keepdims=keepdims)
+    elif ord == -math.inf:
+        result = smallest(size, axis=axis, keepdims=keepdims)
+    elif ord == 0:
+        result = jnp.sum(x != 0, axis, keepdims=keepdims)
+    elif ord == 1:
+        result = jnp.sum(size, axis, keepdims=keepdims)
+    elif ord == 2:
+        result = jnp.sqrt(jnp.sum((jnp.conj(x) * x).real, axis, keepdims=keepdims))
+    else:
+        result = jnp.sum(size**ord, axis, keepdims=keepdims) ** (1 / ord)
+    return result.astype(jnp.finfo(dtype).dtype)
+
+
+def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType) -> jax.Array:
+    """The `ord`-norm over the last two axes."""
+    if isinstance(ord, str) and ord == "fro":
+        return vector_norm(x, axis=(-2, -1), keepdims=keepdims, ord=2, dtype=dtype)
+    x = widen(x.astype(dtype))
+    if ord in ("nuc", 2, -2):
+        sizes = svdvals(x, dtype=x.dtype)
+    else:
+        sizes = jnp.sum(absolute(x), axis=-2 if ord in (1, -1) else -1)
+    outer = 1 if isinstance(ord, str) else math.copysign(math.inf, ord)
+    result = vector_norm(sizes, axis=(-1,), keepdims=False, ord=outer, dtype=sizes.dtype).astype(jnp.finfo(dtype).dtype)
+    return result[..., None, None] if keepdims else result

@@ -1,0 +1,147 @@
+"""Sorting, searching and sets, in NumPy's order: NaN last, both zeros equal, complex numbers by real part first."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._core.dtypes import DType, kind
+from stridex._kernels.comparison import equal, from_ordinals, not_equal, ordinals
+from stridex._kernels.derivatives import differentiated_as
+
+# Below this many candidates, comparing with each is faster than sorting them.
+_FEW_CANDIDATES = 32
+# From this many elements, a faster sort repays the time that it takes to compile.
+_LONG_SORT = 4096
+
+
+def _keys(x: jax.Array, descending: bool) -> list[jax.Array]:
+    """Integer arrays whose ascending lexicographic order is the order wanted. XLA compares integers much faster."""
+    x = lax.stop_gradient(x)
+    if kind(x.dtype) == "c":
+        nans = 2 * jnp.isnan(x.real).astype(jnp.int8) + jnp.isnan(x.imag).astype(jnp.int8)
+        return [nans, *_keys(x.real, descending), *_keys(x.imag, descending)]
+    if kind(x.dtype) != "f":
+        return [~x if descending else x]
+    key = ordinals(x)
+    return [jnp.where(jnp.isnan(x), jnp.iinfo(key.dtype).max, -key if descending else key)]
+
+
+def _sort_by_keys(x: jax.Array, axis: int, descending: bool) -> jax.Array:
+    """Carry the values along with their keys."""
+    keys = _keys(x, descending)
+    return lax.sort((*keys, x), axis, num_keys=len(keys))[-1]
+
+
+def _sort_floats(x: jax.Array, axis: int, descending: bool) -> jax.Array:
+    """Sort the keys alone, several times faster on a CPU, unless they lose something: a zero's sign or a NaN."""
+
+    def from_keys() -> jax.Array:
+        keys = lax.sort(_keys(x, descending)[0], axis)
+        return from_ordinals(-keys if descending else keys, x.dtype)
+
+    lossy = jnp.any(jnp.isnan(x) | ((x == 0) & jnp.signbit(x)))
+    result: jax.Array = lax.cond(lossy, lambda: _sort_by_keys(x, axis, descending), from_keys)
+    return result
+
+
+def sort(x: jax.Array, *, axis: int, descending: bool = False) -> jax.Array:
+    """Stable sort along `axis`."""
+    if kind(x.dtype) in "biu":
+        return ~lax.sort(~x, axis) if descending else lax.sort(x, axis)
+    general = functools.partial(_sort_by_keys, axis=axis, descending=descending)
+    if kind(x.dtype) == "c" or x.size < _LONG_SORT:
+        return general(x)
+    return differentiated_as(general)(lambda x: _sort_floats(x, axis, descending))(x)
+
+
+def argsort(x: jax.Array, *, axis: int, dtype: DType, descending: bool = False) -> jax.Array:
+    """The indices of a stable sort along `axis`; a 0-d `x` counts as one element."""
+    x = jnp.atleast_1d(x)
+    keys = _keys(x, descending)
+    return lax.sort((*keys, lax.broadcasted_iota(dtype, x.shape, axis)), axis, num_keys=len(keys))[-1]
+
+
+def _precedes(x: jax.Array, y: jax.Array) -> jax.Array:
+    """Whether `x` sorts strictly before `y`."""
+    result = jnp.zeros((), bool)
+    for a, b in reversed(list(zip(_keys(x, False), _keys(y, False), strict=True))):
+        result = (a < b) | (result & (a == b))
+    return result
+
+
+def _recast(x: jax.Array, dtype: DType) -> tuple[jax.Array, jax.Array]:
+    """Integers in another integer dtype, and which of them it holds."""
+    cast = x.astype(dtype)
+    return cast, (cast.astype(x.dtype) == x) & ((cast < 0) == (x < 0))
+
+
+def searchsorted(
+    table: jax.Array,
+    values: jax.Array,
+    sorter: jax.Array | None = None,
+    *,
+    side: str,
+    common: DType | None,
+    dtype: DType,
+) -> jax.Array:
+    """Binary search for each of `values`, compared as `common`; with `None`, as integers of any two dtypes."""
+    size = table.shape[0]
+    if common is None:
+        cast, fits = _recast(values, table.dtype)
+        found = searchsorted(table, cast, sorter, side=side, common=table.dtype, dtype=dtype)
+        return jnp.where(fits, found, jnp.where(values < 0, 0, size))
+    count = jnp.zeros(values.shape, dtype)
+    if size == 0:
+        return count
+    values = values.astype(common)
+
+    def narrow(step: jax.Array, count: jax.Array) -> jax.Array:
+        # Decide the bits of the answer from the top: is the element at `trial - 1` still to the left?
+        trial = count + (jnp.asarray(1 << (size.bit_length() - 1), dtype) >> step.astype(dtype))
+        position = jnp.minimum(trial, size) - 1
+        probe = table[position if sorter is None else sorter[position].astype(dtype)].astype(common)
+        left = _precedes(probe, values) if side == "left" else ~_precedes(values, probe)
+        return jnp.where(left & (trial <= size), trial, count)
+
+    result: jax.Array = lax.scan(lambda c, step: (narrow(step, c), None), count, jnp.arange(size.bit_length()))[0]
+    return result
+
+
+def isin(x: jax.Array, candidates: jax.Array, *, common: DType | None, invert: bool) -> jax.Array:
+    """Whether each element of `x` equals a candidate, compared as `common`; with `None`, as integers."""
+    candidates = candidates.ravel()
+    if common is None:
+        x, possible = _recast(x, candidates.dtype)
+    else:
+        x, candidates, possible = x.astype(common), candidates.astype(common), jnp.asarray(True)
+    if candidates.size <= _FEW_CANDIDATES:
+        found = jnp.any(equal(x[..., None], candidates), axis=-1)
+    else:
+        table = sort(candidates, axis=0)
+        position = searchsorted(table, x, side="left", common=x.dtype, dtype=jnp.dtype(jnp.result_type(int)))
+        found = equal(table[jnp.minimum(position, table.size - 1)], x)
+    return (found & possible) != invert
+
+
+def unique(x: jax.Array, *, fields: tuple[str, ...], dtype: DType) -> tuple[jax.Array, ...]:
+    """The number of distinct elements, then the `fields` of `unique_all`, padded to `x.size`. NaNs are all distinct."""
+    flat, size = x.ravel(), x.size
+    if size == 0:
+        empty = {"values": flat, "inverse_indices": jnp.zeros(x.shape, dtype)}
+        return jnp.zeros((), dtype), *(empty.get(name, jnp.zeros(0, dtype)) for name in fields)
+    # XLA drops whatever `fields` leaves unused, and sorting values alone is the faster sort.
+    order = argsort(flat, axis=0, dtype=dtype)
+    ordered = flat[order] if "inverse_indices" in fields else sort(flat, axis=0)
+    first = jnp.concatenate([jnp.ones(1, bool), not_equal(ordered[1:], ordered[:-1])])
+    group = jnp.cumsum(first, dtype=dtype) - 1
+    starts = jnp.full(size + 1, size, dtype).at[group].min(jnp.arange(size, dtype=dtype), indices_are_sorted=True)
+    inside = jnp.minimum(starts[:-1], size - 1)
+    results = {
+        "values": ordered[inside],
+        "indices": order[inside],
+        "inverse_indices": jnp.zeros(size, dtype).at[order].set(group, unique_indices=True).reshape(x.shape),
+        "counts": jnp.diff(starts),
+    }
+    return group[-1] + 1, *(results[name] for name in fields)

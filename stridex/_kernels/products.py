@@ -1,0 +1,43 @@
+"""Products of vectors, matrices and tensors, each computed in the `dtype` that its operands promote to."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._core.dtypes import DType
+
+
+def matmul(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
+    """`x @ y`."""
+    return jnp.matmul(x.astype(dtype), y.astype(dtype))
+
+
+def tensordot(x: jax.Array, y: jax.Array, *, left: tuple[int, ...], right: tuple[int, ...], dtype: DType) -> jax.Array:
+    """Contract the `left` axes of `x` with the `right` axes of `y`."""
+    return lax.dot_general(x.astype(dtype), y.astype(dtype), ((left, right), ((), ())))
+
+
+def weighted_sum(
+    x: jax.Array, weights: jax.Array, *, axis: tuple[int, ...], keepdims: bool, conjugate: bool, dtype: DType
+) -> jax.Array:
+    """As a reduction: contract `axis` of `x`, or of its conjugate, with `weights`, whose other axes have length 1."""
+    x = jnp.conj(x) if conjugate else x
+    weights = weights.reshape([x.shape[a] for a in axis])
+    result = tensordot(x, weights, left=axis, right=tuple(range(len(axis))), dtype=dtype)
+    return jnp.expand_dims(result, axis) if keepdims else result
+
+
+def vecdot(x: jax.Array, y: jax.Array, *, left: int, right: int, dtype: DType) -> jax.Array:
+    """Dot products of the conjugate of `x` along `left` with `y` along `right`."""
+    x, y = jnp.moveaxis(x.astype(dtype), left, -1), jnp.moveaxis(y.astype(dtype), right, -1)
+    return matmul(jnp.conj(x)[..., None, :], y[..., None], dtype=dtype)[..., 0, 0]
+
+
+def outer(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
+    """Every element of one vector times every element of another."""
+    return x.astype(dtype)[:, None] * y.astype(dtype)
+
+
+def cross(x: jax.Array, y: jax.Array, *, axis: int, dtype: DType) -> jax.Array:
+    """Cross products of the 3-vectors along `axis`."""
+    return jnp.cross(x.astype(dtype), y.astype(dtype), axis=axis)

@@ -1,0 +1,171 @@
+"""Reductions and running totals. `where` marks the elements that count; the others may hold anything."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._core.dtypes import DType, kind, position_dtype
+from stridex._kernels.arithmetic import divide, widen
+from stridex._kernels.comparison import truth
+
+Axis = tuple[int, ...]
+
+_SHORT_CHAIN = 256  # this many additions in a row lose next to nothing
+
+
+def _select(x: jax.Array, where: jax.Array | None, identity: float) -> jax.Array:
+    """Replace the elements that do not count, before any arithmetic can send NaN into their gradient."""
+    return x if where is None else jnp.where(where, x, jnp.asarray(identity, x.dtype))
+
+
+def _count(x: jax.Array, axis: Axis, keepdims: bool, where: jax.Array | None) -> jax.Array:
+    """The number of elements that count, in the real dtype of `x`."""
+    dtype = jnp.finfo(x.dtype).dtype
+    if where is None:
+        return jnp.asarray(float(math.prod(x.shape[i] for i in axis)), dtype)
+    return jnp.sum(jnp.broadcast_to(where, x.shape), axis, keepdims=keepdims).astype(dtype)
+
+
+def total(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None) -> jax.Array:
+    """Sum of `x` cast to `dtype`."""
+    x = widen(_select(x, where, 0).astype(dtype))
+    return jnp.sum(x, axis, x.dtype, keepdims=keepdims).astype(dtype)
+
+
+def product(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None) -> jax.Array:
+    """Product of `x` cast to `dtype`."""
+    x = widen(_select(x, where, 1).astype(dtype))
+    return jnp.prod(x, axis, x.dtype, keepdims=keepdims).astype(dtype)
+
+
+def binned_total(amounts: jax.Array, bins: jax.Array, *, length: int, dtype: DType) -> jax.Array:
+    """For each of `length` bins, the sum of the rows of `amounts` that the vector `bins` puts there."""
+    amounts = widen(amounts.astype(dtype))
+    # A scatter adds one by one, and a long chain of floats loses digits: give each run of rows bins of its own.
+    run = max(length, _SHORT_CHAIN) if kind(dtype) in "fc" else len(bins) + 1
+    runs = lax.iota(position_dtype(len(bins) + 1), len(bins)) // run
+    partial = jnp.zeros((len(bins) // run + 1, length, *amounts.shape[1:]), amounts.dtype).at[runs, bins].add(amounts)
+    return total(partial, axis=(0,), keepdims=False, dtype=amounts.dtype).astype(dtype)
+
+
+def mean(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None) -> jax.Array:
+    """Arithmetic mean in the inexact `dtype`; NaN for no elements."""
+    x = widen(_select(x, where, 0).astype(dtype))
+    summed, count = jnp.sum(x, axis, keepdims=keepdims), _count(x, axis, keepdims, where)
+    if kind(dtype) == "c":
+        return lax.complex(divide(summed.real, count), divide(summed.imag, count))
+    return divide(summed, count).astype(dtype)
+
+
+def variance(
+    x: jax.Array,
+    correction: jax.Array,
+    center: jax.Array | None = None,
+    *,
+    axis: Axis,
+    keepdims: bool,
+    dtype: DType,
+    root: bool = False,
+    where: jax.Array | None = None,
+) -> jax.Array:
+    """Variance of `x` cast to the inexact `dtype`, about its mean or `center`; with `root`, the standard deviation."""
+    x = widen(_select(x, where, 0).astype(dtype))
+    center = mean(x, axis=axis, keepdims=True, dtype=x.dtype, where=where) if center is None else center.astype(x.dtype)
+    deviation = _select(x - center, where, 0)
+    squares = jnp.square(deviation.real) + jnp.square(deviation.imag) if kind(dtype) == "c" else jnp.square(deviation)
+    freedom = _count(x, axis, keepdims, where) - correction.astype(squares.dtype)
+    result = divide(jnp.sum(squares, axis, keepdims=keepdims), jnp.where(freedom > 0, freedom, jnp.nan))
+    return (jnp.sqrt(result) if root else result).astype(jnp.finfo(dtype).dtype)
+
+
+def _extreme(x: jax.Array, axis: Axis, keepdims: bool, where: jax.Array | None, highest: bool) -> jax.Array:
+    """The largest or smallest element; NaN wins, and complex numbers go by real part, then imaginary part."""
+    if kind(x.dtype) == "c":
+        real = _extreme(jnp.where(jnp.isnan(x), jnp.nan, x.real), axis, True, where, highest)
+        tied = (x.real == real) | jnp.isnan(x)
+        result = lax.complex(real, _extreme(x.imag, axis, True, tied if where is None else tied & where, highest))
+        return result if keepdims else jnp.squeeze(result, axis)
+    low, high = _limits(x.dtype)
+    x = _select(x, where, low if highest else high)
+    result = (jnp.max if highest else jnp.min)(x, axis, keepdims=keepdims)
+    if kind(x.dtype) != "f":
+        return result
+    # On a CPU, XLA hands long reductions to a library whose maximum skips NaN.
+    return jnp.where(jnp.any(jnp.isnan(x), axis, keepdims=keepdims), jnp.nan, result)
+
+
+def _limits(dtype: DType) -> tuple[float, float]:
+    """The lowest and highest values of a real dtype."""
+    if kind(dtype) in "iu":
+        return jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
+    return (False, True) if kind(dtype) == "b" else (-math.inf, math.inf)
+
+
+def _require_elements(name: str, x: jax.Array, axis: Axis) -> None:
+    """Refuse an empty axis, for a reduction that has no identity."""
+    for i in axis:
+        if x.shape[i] == 0:
+            raise ValueError(f"{name} needs at least one element, but axis {i} of shape {x.shape} is empty")
+
+
+def largest(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
+    """The maximum."""
+    _require_elements("max", x, axis)
+    return _extreme(x, axis, keepdims, where, highest=True)
+
+
+def smallest(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
+    """The minimum."""
+    _require_elements("min", x, axis)
+    return _extreme(x, axis, keepdims, where, highest=False)
+
+
+def extreme_or_nan(
+    x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, where: jax.Array | None = None
+) -> jax.Array:
+    """The maximum or minimum; for an inexact dtype, NaN where no element counts."""
+    result = (largest if highest else smallest)(x, axis=axis, keepdims=keepdims, where=where)
+    if where is None or kind(x.dtype) not in "fc":
+        return result
+    return jnp.where(jnp.any(jnp.broadcast_to(where, x.shape), axis, keepdims=keepdims), result, jnp.nan)
+
+
+def position_of_extreme(x: jax.Array, *, axis: int | None, keepdims: bool, highest: bool, dtype: DType) -> jax.Array:
+    """The index of the first maximum or minimum, or of the first NaN."""
+    axes = tuple(range(x.ndim)) if axis is None else (axis,)
+    _require_elements("argmax" if highest else "argmin", x, axes)
+    if kind(x.dtype) == "c":
+        x, highest = jnp.isnan(x) | (x == _extreme(x, axes, True, None, highest)), True
+    return (jnp.argmax if highest else jnp.argmin)(x, axis, keepdims=keepdims).astype(dtype)
+
+
+def every(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
+    """Whether no element is zero."""
+    return jnp.all(_select(truth(x), where, True), axis, keepdims=keepdims)
+
+
+def some(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
+    """Whether an element is not zero."""
+    return jnp.any(_select(truth(x), where, False), axis, keepdims=keepdims)
+
+
+def count_nonzero(
+    x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None
+) -> jax.Array:
+    """How many elements are not zero."""
+    return total(truth(x), axis=axis, keepdims=keepdims, dtype=dtype, where=where)
+
+
+def running(x: jax.Array, *, axis: int, dtype: DType, multiply: bool, include_initial: bool) -> jax.Array:
+    """Cumulative sum or product of `x` cast to `dtype`; a 0-d `x` counts as one element."""
+    x = widen(jnp.atleast_1d(x).astype(dtype))
+    if kind(dtype) == "b":
+        result = (lax.cummin if multiply else lax.cummax)(x.astype(jnp.uint8), axis).astype(dtype)
+    else:
+        result = (lax.cumprod if multiply else lax.cumsum)(x, axis).astype(dtype)
+    if not include_initial:
+        return result
+    initial = jnp.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), multiply, dtype)
+    return jnp.concatenate([initial, result], axis)

@@ -1,0 +1,46 @@
+"""`__array_function__`: each NumPy function is native, delegated to `jax.numpy`, or refused."""
+
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from stridex import numpy as functions
+from stridex._array import Array
+from stridex._core.errors import refusal
+from stridex.numpy._arguments import NO_VALUE
+from stridex.numpy._delegation import delegate
+from stridex.numpy._registry import NATIVE
+from stridex.numpy._routes import ROUTES
+from stridex.numpy._ufuncs import array_ufunc as array_ufunc
+
+# Other subclasses of ndarray carry something that would be lost here: a mask, units, matrix products.
+_PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap})
+_MODULES = {
+    "numpy": functions,
+    "numpy.lib.stride_tricks": functions,
+    "numpy.linalg": functions.linalg,
+    "numpy.fft": functions.fft,
+}
+
+
+def array_function(
+    func: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Run a NumPy function on stridex arrays, unless another array type among its arguments should decide."""
+    if not _PLAIN_TYPES.issuperset(types) and not all(t in _PLAIN_TYPES or issubclass(t, Array) for t in types):
+        return NotImplemented
+    if kwargs:
+        kwargs = {name: value for name, value in kwargs.items() if value is not NO_VALUE}
+    handler = implementation(func)
+    if handler is None:
+        raise refusal(f"{func.__module__}.{func.__name__}")
+    return handler(*args, **kwargs)
+
+
+@cache
+def implementation(func: Callable[..., object]) -> Callable[..., object] | None:
+    """The function that stands for one of NumPy's, if there is one."""
+    found = getattr(_MODULES.get(func.__module__), func.__name__, None)
+    return NATIVE.get(func) or found or (partial(delegate, func) if func in ROUTES else None)

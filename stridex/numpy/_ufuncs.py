@@ -1,0 +1,196 @@
+"""`__array_ufunc__`: calling a ufunc with NumPy's keywords, and choosing among its methods."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import stridex as xp
+from stridex._array import Array
+from stridex._core.dtypes import NARROWED, DType, as_dtype, check_cast, convert_scalar, kind, result_type, scalar_kind
+from stridex._core.errors import refusal
+from stridex._core.layout import broadcasts_to
+from stridex._functions.calling import as_array, elementwise
+from stridex._functions.operands import as_mask, cast
+from stridex._functions.static_values import to_host
+from stridex._kernels.ufunc import Ufunc
+from stridex._runtime.tracing import is_tracing
+from stridex.numpy import _ufunc_methods as ufunc_methods
+from stridex.numpy._arguments import NO_VALUE, check_out, in_order, read_order
+from stridex.numpy._ufunc_table import COMPUTE, ELEMENTWISE, from_scipy
+
+_COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
+_SHIELD = Ufunc("where", lambda mask, x: jnp.where(mask, x, jax.lax.stop_gradient(x)), conditions=1)
+_FOLDS: dict[str, Callable[..., Any]] = {
+    "reduce": ufunc_methods.reduce,
+    "accumulate": ufunc_methods.accumulate,
+    "reduceat": ufunc_methods.reduceat,
+}
+
+
+def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Run a ufunc or one of its methods on stridex arrays, unless another type among its operands should decide."""
+    operands = (*inputs, *kwargs.get("out", ()), kwargs.get("where")) if kwargs else inputs
+    if not _COMMON_TYPES.issuperset(map(type, operands)) and any(map(_decides_for_itself, operands)):
+        return _beside_pandas(ufunc, method, inputs, kwargs) if _only_pandas_decides(operands) else NotImplemented
+    if method == "at" and not isinstance(inputs[0], Array):
+        return ufunc.at(*to_host(inputs))  # a NumPy target is NumPy's to write
+    compute = COMPUTE.get(ufunc) or from_scipy(ufunc)
+    if compute is None:
+        raise refusal(f"the ufunc {ufunc.__name__}")
+    if method == "__call__" and not kwargs:
+        return compute(*inputs)
+    kwargs = {name: value for name, value in kwargs.items() if value is not NO_VALUE}
+    if method == "outer":
+        first, second = map(as_array, inputs)
+        inputs = (first[(..., *(None,) * second.ndim)], second)
+    if method in ("__call__", "outer"):
+        if ufunc.signature and kwargs.get("where", True) is not True:
+            raise TypeError(f"{ufunc.__name__} is not elementwise, so it takes no `where`")
+        if ufunc is np.vecdot and "axis" in kwargs:
+            compute = partial(compute, axis=kwargs.pop("axis"))
+        return apply(ufunc.__name__, compute, inputs, **_settle_dtype(ufunc, kwargs))
+    if ufunc not in ELEMENTWISE:
+        raise refusal(f"{ufunc.__name__}.{method}")
+    if method == "at":
+        return ufunc_methods.at(ufunc, *inputs)
+    # NumPy leaves an operand that was passed by keyword among the keywords too.
+    options = {name: value for name, value in kwargs.items() if name not in ("array", "indices", "out")}
+    return _FOLDS[method](ufunc, as_array(inputs[0]), *inputs[1:], out=kwargs.get("out", (None,))[0], **options)
+
+
+def _decides_for_itself(operand: Any) -> bool:
+    """Whether it overrides ufuncs, as xarray does, or is an ndarray with more to it, such as a mask."""
+    if isinstance(operand, Array | jax.Array) or type(operand) in (np.ndarray, np.memmap):
+        return False
+    return hasattr(type(operand), "__array_ufunc__")
+
+
+def _is_pandas(operand: Any) -> bool:
+    return hasattr(type(operand), "__pandas_priority__")
+
+
+def _only_pandas_decides(operands: tuple[Any, ...]) -> bool:
+    return all(map(_is_pandas, filter(_decides_for_itself, operands)))
+
+
+def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """pandas yields to every type that it does not know, so yielding to it would leave nobody to answer.
+
+    The result is pandas', made from host copies, unless it is to be written to a stridex array.
+    """
+    targets = inputs[:1] if method == "at" else kwargs.get("out", ())
+    if not any(isinstance(target, Array) for target in targets):
+        return getattr(ufunc, method)(*to_host(inputs), **{name: to_host(value) for name, value in kwargs.items()})
+
+    def plain(value: Any) -> Any:
+        return np.asarray(value) if _is_pandas(value) else value
+
+    if any(map(_is_pandas, targets)):
+        return NotImplemented
+    return array_ufunc(ufunc, method, tuple(map(plain, inputs)), {name: plain(value) for name, value in kwargs.items()})
+
+
+def _settle_dtype(ufunc: np.ufunc, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """`dtype` names the output. Where that says nothing of the inputs, they are left as they are."""
+    dtype = kwargs.get("dtype")
+    if dtype is not None and all(types.endswith(("->?", "->O")) for types in ufunc.types):
+        if kind(as_dtype(dtype)) != "b":
+            raise TypeError(f"{ufunc.__name__} gives booleans, got dtype={as_dtype(dtype)}")
+        return {**kwargs, "dtype": None}
+    return kwargs
+
+
+def apply(
+    name: str,
+    compute: Callable[..., Any],
+    inputs: tuple[Any, ...],
+    *,
+    out: tuple[Any, ...] = (),
+    where: Any = True,
+    dtype: Any = None,
+    casting: str = "same_kind",
+    order: Any = "K",
+    subok: bool = True,
+    **others: Any,
+) -> Any:
+    """`compute(*inputs)`, with the keywords of a ufunc. Without `out`, elements outside `where` are computed too."""
+    for keyword, value in others.items():
+        if value is not None and value is not False:
+            raise refusal(f"{name} with {keyword}={value!r}")
+    if dtype is not None:
+        dtype = as_dtype(dtype)
+        inputs = tuple(_cast_input(name, value, dtype, casting) for value in inputs)
+    elif casting in ("no", "equiv"):
+        dtypes = [as_array(value).dtype for value in inputs if not scalar_kind(value)]
+        for each in dtypes:
+            check_cast(each, result_type(*dtypes), casting)
+    mask = as_mask(where)
+    shielded = mask is not None and is_tracing()
+    computed = compute(*(_shield_inputs(inputs, mask) if shielded else inputs))
+    results = computed if isinstance(computed, tuple) else (computed,)
+    if dtype is not None and results[0].dtype not in (dtype, NARROWED.get(dtype, dtype) if is_tracing() else dtype):
+        raise TypeError(f"{name} has no loop that gives {dtype}")
+    if shielded:
+        results = tuple(_shield(result, mask) for result in results)
+    targets = out or (None,) * len(results)
+    for result, target in zip(results, targets, strict=True):
+        _check_target(result, target, mask, casting)
+    delivered = tuple(_deliver(result, target, mask, order) for result, target in zip(results, targets, strict=True))
+    return delivered if isinstance(computed, tuple) else delivered[0]
+
+
+def _shield(x: Array, mask: Array | None) -> Array:
+    """The same values, through which a derivative passes only where `mask` holds."""
+    return elementwise(_SHIELD, mask, x) if kind(x.dtype) in "fc" else x
+
+
+def _shield_inputs(inputs: tuple[Any, ...], mask: Array | None) -> list[Any]:
+    """Dropping a result is not enough: its zero cotangent, times an infinite slope, would be NaN."""
+    values = [value if scalar_kind(value) else as_array(value) for value in inputs]
+    common = result_type(*values)
+    for place, value in enumerate(values):
+        if isinstance(value, Array | jax.Array) and scalar_kind(value) in ("f", "c"):
+            values[place] = as_array(convert_scalar(value, common))
+    return [_shield(value, mask) if isinstance(value, Array) else value for value in values]
+
+
+def _cast_input(name: str, value: Any, dtype: DType, casting: str) -> Any:
+    if scalar_kind(value):
+        check_cast(result_type(dtype, value), dtype, casting)
+        return convert_scalar(value, dtype)
+    x = as_array(value)
+    if name == "absolute" and kind(x.dtype) == "c":
+        dtype = result_type(dtype, 1j)
+    check_cast(x.dtype, dtype, casting)
+    return cast(x, dtype)
+
+
+def _check_target(result: Array, target: Any, mask: Array | None, casting: str) -> None:
+    """Everything that can go wrong with an output, found before any is written."""
+    if target is None:
+        return
+    check_out(target)
+    check_cast(result.dtype, target.dtype, casting)
+    for shape in (result.shape, () if mask is None else mask.shape):
+        if not broadcasts_to(shape, target.shape):
+            raise ValueError(f"an operand of shape {shape} cannot be broadcast to the output's shape, {target.shape}")
+    if not target.flags.writeable:
+        raise ValueError("the output array is read-only")
+
+
+def _deliver(result: Array, target: Any, mask: Array | None, order: Any) -> Any:
+    if target is None:
+        if mask is not None and not broadcasts_to(mask.shape, result.shape):
+            result = xp.broadcast_arrays(result, mask)[0].copy()
+        return in_order(result, read_order(order, result))
+    if isinstance(target, np.ndarray):
+        np.copyto(target, result.to_numpy(), casting="unsafe", where=True if mask is None else mask.to_numpy())
+    elif mask is None:
+        target[...] = result
+    else:
+        xp.copyto(target, result, casting="unsafe", where=mask)
+    return target
