@@ -7,19 +7,21 @@ import numpy as np
 
 import stridex as xp
 from stridex._array import Array
-from stridex._core.dtypes import check_cast
+from stridex._core.dtypes import Casting, HostArray, check_cast
+
+Out = Array | HostArray | None
 
 # What NumPy's wrappers pass for an argument that the caller left out.
 NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default
 
 
-def check_out(out: Any) -> None:
+def check_out(out: object) -> None:
     """Refuse an `out` that cannot be written to."""
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"out must be a stridex or NumPy array, got {type(out).__name__}")
 
 
-def store(result: Array, out: Any, casting: str = "same_kind") -> Any:
+def store(result: Array, out: Out, casting: Casting = "same_kind") -> Array | HostArray:
     """`result`; or, if there is an `out`, that array with `result` written into it."""
     if out is None:
         return result

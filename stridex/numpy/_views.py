@@ -14,14 +14,15 @@ from stridex._array import Array
 from stridex._core.dtypes import ALL, kind
 from stridex._core.errors import refusal
 from stridex._core.layout import normalize_axes, normalize_axis
-from stridex._functions.calling import as_array, require_concrete
+from stridex._functions.calling import as_array
 from stridex._functions.operands import require_rank
 from stridex._functions.static_values import frozen, rank_of
+from stridex._functions.trimming import trim_zeros
 from stridex._functions.views import with_rank
 from stridex.numpy._arguments import read_only, read_order, reverse_axes
 from stridex.numpy._registry import implements
 
-__all__: list[str] = []
+__all__ = ["trim_zeros"]
 
 
 @implements(np.transpose)
@@ -239,22 +240,6 @@ def split_fixed(name: str, rank: int, axis: int, /, ary: Any, indices_or_section
     x = as_array(ary)
     require_rank(name, x, rank)
     return split(True, ary, indices_or_sections, min(axis, x.ndim - 1))
-
-
-@implements(np.trim_zeros)
-def trim_zeros(filt: Array, trim: str = "fb", axis: Any = None) -> Array:
-    """Without the leading ("f") and trailing ("b") slices that are all zero."""
-    if trim.lower() not in ("f", "b", "fb", "bf"):
-        raise ValueError(f"trim must be 'f', 'b' or 'fb', got {trim!r}")
-    require_concrete("trim_zeros", filt)
-    key = [slice(None)] * filt.ndim
-    for trimmed in normalize_axes(axis, filt.ndim):
-        others = tuple(other for other in range(filt.ndim) if other != trimmed)
-        used = np.flatnonzero(xp.any(filt, axis=others).to_numpy())
-        start = int(used[0]) if used.size and "f" in trim.lower() else 0
-        stop = 0 if not used.size else int(used[-1]) + 1 if "b" in trim.lower() else None
-        key[trimmed] = slice(start, stop)
-    return filt[(*key, ...)]
 
 
 @implements(np.lib.stride_tricks.sliding_window_view)
