@@ -1,0 +1,98 @@
+"""Functions of each number that are not ufuncs, bits, and other ways to lay out the same numbers."""
+
+import operator
+
+import jax.numpy as jnp
+
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import bool_, convert_scalar, kind, scalar_kind
+from stridex._core.layout import ShapeLike
+from stridex._functions.calling import as_array, call, call_many, elementwise
+from stridex._functions.delegated import delegate
+from stridex._functions.elementwise import round as round_to_whole
+from stridex._functions.operands import cast, index_dtype
+from stridex._functions.static_values import frozen
+from stridex._kernels.delegated import positions
+from stridex._kernels.numbers import make_finite, rounding
+from stridex._kernels.special import I0, SINC
+
+
+def nan_to_num(
+    x: Array,
+    copy: bool | None = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> Array:
+    """With finite numbers for NaN and the infinities; without `copy`, in place."""
+    if kind(x.dtype) not in "fc":
+        return x.copy() if copy else x
+    limits = jnp.finfo(x.dtype)
+    fills = (nan, limits.max if posinf is None else posinf, limits.min if neginf is None else neginf)
+    result = call(make_finite, x, *(convert_scalar(v, limits.dtype) if scalar_kind(v) else v for v in fills))
+    if copy:
+        return result
+    x[...] = result
+    return x
+
+
+def round_to(a: ArrayLike, decimals: int) -> Array:
+    """Rounded to `decimals` places, halves to even."""
+    decimals = operator.index(decimals)
+    if decimals == 0 or (decimals > 0 and kind(as_array(a).dtype) in "biu"):
+        return round_to_whole(a)
+    return elementwise(rounding(min(max(decimals, -308), 308)), a)
+
+
+def angle(z: ArrayLike, deg: bool = False) -> Array:
+    """The angle from the positive real axis, in radians or in degrees."""
+    return delegate(jnp.angle, z, inexact=True, deg=deg)
+
+
+def i0(x: Array) -> Array:
+    """The modified Bessel function of order 0."""
+    if kind(x.dtype) == "c":
+        raise TypeError(f"i0 takes real numbers, got {x.dtype}")
+    return elementwise(I0, x)
+
+
+def sinc(x: ArrayLike) -> Array:
+    """`sin(pi * x) / (pi * x)`, which is 1 at 0."""
+    return elementwise(SINC, x)
+
+
+def packbits(a: Array, /, axis: int | None = None, bitorder: str = "big") -> Array:
+    """Eight truth values to a byte."""
+    if kind(a.dtype) not in "biu":
+        raise TypeError(f"packbits takes booleans or integers, got {a.dtype}")
+    return delegate(jnp.packbits, cast(a, bool_), axis=axis, bitorder=bitorder)
+
+
+def unpackbits(a: Array, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> Array:
+    """Each byte as eight zeros and ones."""
+    return delegate(jnp.unpackbits, a, axis=axis, count=count, bitorder=bitorder)
+
+
+def resize(a: ArrayLike, new_shape: ShapeLike) -> Array:
+    """A new array, filled with as many rounds of the elements as it takes."""
+    return delegate(jnp.resize, a, new_shape=new_shape)
+
+
+def diagflat(v: ArrayLike, k: int = 0) -> Array:
+    """A new matrix with the flattened `v` on diagonal `k`."""
+    return delegate(jnp.diagflat, v, k=k)
+
+
+def diag_indices_from(arr: Array) -> tuple[Array, ...]:
+    """The coordinates of the main diagonal of `arr`."""
+    return call_many(positions, arr, function=jnp.diag_indices_from, dtype=index_dtype())
+
+
+def tril_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
+    """The coordinates on and below diagonal `k` of `arr`."""
+    return call_many(positions, arr, function=jnp.tril_indices_from, k=frozen(k), dtype=index_dtype())
+
+
+def triu_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
+    """The coordinates on and above diagonal `k` of `arr`."""
+    return call_many(positions, arr, function=jnp.triu_indices_from, k=frozen(k), dtype=index_dtype())
