@@ -1,24 +1,15 @@
 """Where the maximum or minimum lies."""
 
-import math
-
-import jax
-import jax.numpy as jnp
-
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, default_dtype, kind
+from stridex._core.dtypes import default_dtype
 from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import normalize_axis
 from stridex._functions.calling import as_array, call_many, reduce
 from stridex._functions.operands import index_dtype
 from stridex._functions.static_values import peek
 from stridex._functions.views import along, expand_dims, reshape
-from stridex._kernels import reductions
-
-
-def _position(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, highest: bool, dtype: DType) -> jax.Array:
-    along = axis[0] if len(axis) == 1 else None
-    return reductions.position_of_extreme(x, axis=along, keepdims=keepdims, highest=highest, dtype=dtype)
+from stridex._kernels.reductions import position_among_numbers
+from stridex._kernels.reductions import position_of_extreme as _position
 
 
 def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
@@ -57,17 +48,9 @@ def nanargmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = Fals
 def _nan_position(x: Array, axis: int | None, keepdims: bool, *, highest: bool) -> Array:
     flat, along_axis = along(x, axis)
     along_axis = normalize_axis(along_axis, flat.ndim)
-    found, missing = call_many(_find, flat, highest=highest, axis=along_axis, dtype=default_dtype("i"))
+    found, missing = call_many(position_among_numbers, flat, highest=highest, axis=along_axis, dtype=default_dtype("i"))
     if peek(missing):
         raise ValueError("All-NaN slice encountered")
     if not keepdims:
         return found
     return reshape(found, (1,) * x.ndim) if flat is not x else expand_dims(found, axis=along_axis)
-
-
-def _find(x: jax.Array, *, highest: bool, axis: int, dtype: DType) -> tuple[jax.Array, jax.Array]:
-    absent = jnp.isnan(x)
-    x = jnp.where(absent, -math.inf if highest else math.inf, x) if kind(x.dtype) in "fc" else x
-    found = reductions.position_of_extreme(x, axis=axis, keepdims=False, highest=highest, dtype=dtype)
-    missing = jnp.all(absent, axis)
-    return jnp.where(missing, -1, found), jnp.any(missing)

@@ -1,46 +1,164 @@
-"""The standard's statistical functions."""
+"""Reductions: one implementation of each, then the standard's spelling of it and the one that skips NaN.
+
+In an implementation, only the elements under `mask` count, and with `skip_nan` only those that are numbers.
+"""
+
+import builtins
+
+import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DTypeLike, as_dtype, kind
-from stridex._core.layout import Axes
-from stridex._functions.calling import as_array, reduce
-from stridex._functions.operands import accumulator_dtype, index_dtype, real_parameter
-from stridex._functions.partial_reductions import reduce_part, variance
+from stridex._core.dtypes import DType, DTypeLike, as_dtype, convert_scalar, kind, result_type, scalar_kind, to_inexact
+from stridex._core.layout import Axes, broadcasts_to, normalize_axes
+from stridex._functions.calling import as_array, call, call_many, elementwise, reduce, repeats_itself
+from stridex._functions.creation import full_like
+from stridex._functions.operands import accumulator_dtype, as_arrays, cast, index_dtype, real_parameter
+from stridex._functions.static_values import peek
+from stridex._functions.views import moveaxis
 from stridex._kernels import reductions
+from stridex._kernels.elementwise import ADD, FMAX, FMIN, MAXIMUM, MINIMUM, MULTIPLY
 
 
-def _variance(x: ArrayLike, axis: Axes, correction: float, keepdims: bool, root: bool) -> Array:
-    x = as_array(x)
-    dtype = _dtypes.to_inexact(x.dtype)
-    return reduce(reductions.variance, x, axis, keepdims, real_parameter(correction, dtype), dtype=dtype, root=root)
+def _over(
+    kernel: reductions.Reduction,
+    x: Array,
+    axis: Axes,
+    keepdims: bool,
+    mask: Array | None,
+    skip_nan: bool,
+    *extra: ArrayLike | None,
+    **options: object,
+) -> Array:
+    """`kernel` over the elements that count. If all do it goes bare, which is how the blockwise path knows it."""
+    if mask is not None and not broadcasts_to(mask.shape, x.shape):
+        raise ValueError(f"where of shape {mask.shape} cannot be broadcast to shape {x.shape}")
+    skip_nan = skip_nan and kind(x.dtype) in "fc"
+    if mask is not None or skip_nan:
+        options.update(kernel=kernel, skip_nan=skip_nan)
+        kernel, extra = reductions.over_part, (mask, *extra)
+    # `reduce` may pad `x`, which an operand with a shape would then not fit.
+    if extra and builtins.any(getattr(operand, "shape", ()) for operand in extra) and not repeats_itself(x):
+        return call(kernel, x, *extra, axis=normalize_axes(axis, x.ndim), keepdims=bool(keepdims), **options)
+    return reduce(kernel, x, axis, keepdims, *extra, **options)
+
+
+def _start(initial: ArrayLike, dtype: DType) -> ArrayLike:
+    start: Array = convert_scalar(initial, dtype) if scalar_kind(initial) else cast(as_array(initial), dtype)
+    if start.shape:
+        raise ValueError(f"initial must be one number, got shape {start.shape}")
+    return start
+
+
+def _working_dtype(x: Array, dtype: DTypeLike | None, skip_nan: bool) -> DType:
+    """An inexact dtype that holds both the values of `x` and `dtype`."""
+    if dtype is not None and kind(as_dtype(dtype)) in "fc":
+        return result_type(x.dtype, as_dtype(dtype))
+    if dtype is not None and skip_nan and kind(x.dtype) in "fc":  # the result may be NaN
+        raise TypeError(f"dtype must be a floating type, got {as_dtype(dtype)}")
+    return to_inexact(x.dtype)
+
+
+def total(
+    x: Array,
+    axis: Axes,
+    keepdims: bool,
+    dtype: DTypeLike | None,
+    *,
+    multiply: bool = False,
+    mask: Array | None = None,
+    skip_nan: bool = False,
+    initial: ArrayLike | None = None,
+) -> Array:
+    """The sum, or the product, of `initial` and the elements that count."""
+    kernel, combine = (reductions.product, MULTIPLY) if multiply else (reductions.total, ADD)
+    result = _over(kernel, x, axis, keepdims, mask, skip_nan, dtype=accumulator_dtype(x, dtype))
+    return result if initial is None else elementwise(combine, result, _start(initial, result.dtype))
+
+
+def extreme(
+    x: Array,
+    axis: Axes,
+    keepdims: bool,
+    *,
+    highest: bool,
+    mask: Array | None = None,
+    skip_nan: bool = False,
+    initial: ArrayLike | None = None,
+) -> Array:
+    """The largest, or the smallest, of `initial` and the elements that count."""
+    if initial is None and mask is not None:
+        raise ValueError("a minimum or maximum has no identity, so `where` needs `initial`")
+    if initial is not None and x.size == 0:
+        return full_like(truth(x, axis, keepdims, every=False, mask=mask), _start(initial, x.dtype), x.dtype)
+    if skip_nan and kind(x.dtype) in "fc":
+        pick = FMAX if highest else FMIN
+        result = _over(reductions.extreme_or_nan, x, axis, keepdims, mask, True, highest=highest)
+    else:
+        kernel, pick = (reductions.largest, MAXIMUM) if highest else (reductions.smallest, MINIMUM)
+        result = _over(kernel, x, axis, keepdims, mask, False)
+    return result if initial is None else elementwise(pick, result, _start(initial, x.dtype))
+
+
+def truth(x: Array, axis: Axes, keepdims: bool, *, every: bool, mask: Array | None = None) -> Array:
+    """Whether every element that counts is nonzero, or whether some is."""
+    return _over(reductions.every if every else reductions.some, x, axis, keepdims, mask, False)
+
+
+def arithmetic_mean(
+    x: Array, axis: Axes, keepdims: bool, dtype: DTypeLike | None, *, mask: Array | None = None, skip_nan: bool = False
+) -> Array:
+    """The mean of the elements that count, as `dtype`."""
+    result = _over(reductions.mean, x, axis, keepdims, mask, skip_nan, dtype=_working_dtype(x, dtype, skip_nan))
+    return result if dtype is None else cast(result, as_dtype(dtype))
+
+
+def variance(
+    x: Array,
+    axis: Axes,
+    keepdims: bool,
+    dtype: DTypeLike | None,
+    ddof: float,
+    *,
+    root: bool = False,
+    mask: Array | None = None,
+    skip_nan: bool = False,
+    center: ArrayLike | None = None,
+) -> Array:
+    """The variance of the elements that count, about their mean or `center`; with `root`, its square root."""
+    center = None if center is None else as_arrays(x, center)[1]
+    if center is not None and not broadcasts_to(center.shape, x.shape):
+        raise ValueError(f"a mean of shape {center.shape} cannot be broadcast to shape {x.shape}")
+    working = _working_dtype(x, dtype, skip_nan)
+    extra = (real_parameter(ddof, working), center)
+    result = _over(reductions.variance, x, axis, keepdims, mask, skip_nan, *extra, dtype=working, root=root)
+    if dtype is None:
+        return result
+    return cast(result, jnp.finfo(as_dtype(dtype)).dtype if kind(as_dtype(dtype)) == "c" else as_dtype(dtype))
 
 
 def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The largest element over `axis`; NaN if there is one."""
-    return reduce(reductions.largest, x, axis, keepdims)
+    return extreme(as_array(x), axis, keepdims, highest=True)
 
 
 def mean(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Arithmetic mean over `axis`; integers give the default floating dtype."""
-    x = as_array(x)
-    return reduce(reductions.mean, x, axis, keepdims, dtype=_dtypes.to_inexact(x.dtype))
+    return arithmetic_mean(as_array(x), axis, keepdims, None)
 
 
 def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The smallest element over `axis`; NaN if there is one."""
-    return reduce(reductions.smallest, x, axis, keepdims)
+    return extreme(as_array(x), axis, keepdims, highest=False)
 
 
 def prod(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """Product over `axis`, in `dtype`; by default, integers narrower than the default one are widened."""
-    x = as_array(x)
-    return reduce(reductions.product, x, axis, keepdims, dtype=accumulator_dtype(x, dtype))
+    return total(as_array(x), axis, keepdims, dtype, multiply=True)
 
 
 def std(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
     """Standard deviation over `axis`: the square root of `var`."""
-    return _variance(x, axis, correction, keepdims, root=True)
+    return variance(as_array(x), axis, keepdims, None, correction, root=True)
 
 
 def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
@@ -49,8 +167,7 @@ def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, k
     >>> xp.sum(xp.asarray([200, 200], dtype=xp.uint8))
     Array(400, dtype=uint32)
     """
-    x = as_array(x)
-    return reduce(reductions.total, x, axis, keepdims, dtype=accumulator_dtype(x, dtype))
+    return total(as_array(x), axis, keepdims, dtype)
 
 
 def var(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
@@ -59,7 +176,7 @@ def var(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims
     >>> xp.var(xp.asarray([1.0, 3.0]), correction=1)
     Array(2., dtype=float32)
     """
-    return _variance(x, axis, correction, keepdims, root=False)
+    return variance(as_array(x), axis, keepdims, None, correction)
 
 
 def _refuse_out(name: str, out: object) -> None:
@@ -70,13 +187,13 @@ def _refuse_out(name: str, out: object) -> None:
 def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether every element over `axis` is nonzero. `out` is for xarray, which passes NumPy's `out=None` on."""
     _refuse_out("all", out)
-    return reduce(reductions.every, x, axis, keepdims)
+    return truth(as_array(x), axis, keepdims, every=True)
 
 
 def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether some element over `axis` is nonzero. `out` is as for `all`."""
     _refuse_out("any", out)
-    return reduce(reductions.some, x, axis, keepdims)
+    return truth(as_array(x), axis, keepdims, every=False)
 
 
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -90,24 +207,22 @@ def nansum(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None
     >>> xp.nansum(xp.asarray([1.0, xp.nan, 2.0]))
     Array(3., dtype=float32)
     """
-    x = as_array(x)
-    return reduce_part(reductions.total, x, axis, keepdims, skip_nan=True, dtype=accumulator_dtype(x, dtype))
+    return total(as_array(x), axis, keepdims, dtype, skip_nan=True)
 
 
 def nanprod(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """Product over `axis`, taking NaN as 1."""
-    x = as_array(x)
-    return reduce_part(reductions.product, x, axis, keepdims, skip_nan=True, dtype=accumulator_dtype(x, dtype))
+    return total(as_array(x), axis, keepdims, dtype, multiply=True, skip_nan=True)
 
 
 def nanmin(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Smallest number over `axis`; NaN where there is none."""
-    return reduce_part(reductions.extreme_or_nan, as_array(x), axis, keepdims, skip_nan=True, highest=False)
+    return extreme(as_array(x), axis, keepdims, highest=False, skip_nan=True)
 
 
 def nanmax(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Largest number over `axis`; NaN where there is none."""
-    return reduce_part(reductions.extreme_or_nan, as_array(x), axis, keepdims, skip_nan=True, highest=True)
+    return extreme(as_array(x), axis, keepdims, highest=True, skip_nan=True)
 
 
 def nanmean(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
@@ -116,25 +231,48 @@ def nanmean(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = Non
     >>> xp.nanmean(xp.asarray([[1.0, xp.nan], [3.0, xp.nan]]), axis=0)
     Array([ 2., nan], dtype=float32)
     """
-    return mean(as_array(x), axis, inexact_or_none(dtype), keepdims, mask=None, skip_nan=True)
+    return arithmetic_mean(as_array(x), axis, keepdims, dtype, skip_nan=True)
 
 
 def nanvar(
     x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, ddof: float = 0, keepdims: bool = False
 ) -> Array:
     """Variance of the numbers over `axis`, divided by their count less `ddof`."""
-    return variance(as_array(x), axis, inexact_or_none(dtype), ddof, keepdims, root=False, mask=None, skip_nan=True)
+    return variance(as_array(x), axis, keepdims, dtype, ddof, skip_nan=True)
 
 
 def nanstd(
     x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, ddof: float = 0, keepdims: bool = False
 ) -> Array:
     """Square root of `nanvar`."""
-    return variance(as_array(x), axis, inexact_or_none(dtype), ddof, keepdims, root=True, mask=None, skip_nan=True)
+    return variance(as_array(x), axis, keepdims, dtype, ddof, root=True, skip_nan=True)
 
 
-def inexact_or_none(dtype: DTypeLike | None) -> DTypeLike | None:
-    """The `dtype` of a result that may be NaN."""
-    if dtype is not None and kind(as_dtype(dtype)) not in "fc":
-        raise TypeError(f"dtype must be a floating type, got {as_dtype(dtype)}")
-    return dtype
+def align_weights(x: Array, weights: Array, axis: Axes) -> Array:
+    """`weights`, which have the shape of `x` or that of its axes `axis`, as a view that broadcasts against `x`."""
+    if weights.shape == x.shape:
+        return weights
+    if axis is None:
+        raise TypeError(f"weights of shape {weights.shape} need an axis, as the data has shape {x.shape}")
+    axes = normalize_axes(axis, x.ndim)
+    if weights.shape != tuple(x.shape[each] for each in axes):
+        raise ValueError(f"weights must have shape {x.shape}, or that of its axes {axes}; got {weights.shape}")
+    return moveaxis(weights[(..., *(None,) * (x.ndim - len(axes)))], tuple(range(len(axes))), axes)
+
+
+def average(
+    a: ArrayLike, axis: Axes = None, weights: ArrayLike | None = None, returned: bool = False, *, keepdims: bool = False
+) -> Array | tuple[Array, Array]:
+    """The weighted mean; if `returned`, with the sum of the weights."""
+    if weights is None:
+        result = mean(x := as_array(a), axis, keepdims=keepdims)
+        return (result, full_like(result, x.size / result.size)) if returned else result
+    x, weights = as_arrays(a, weights)
+    axes, dtype = normalize_axes(axis, x.ndim), result_type(x.dtype, weights.dtype, 0.0)
+    weights = align_weights(x, weights, axis)
+    result, scale, weightless = call_many(
+        reductions.weighted_mean, x, weights, axis=axes, keepdims=bool(keepdims), dtype=dtype
+    )
+    if peek(weightless):
+        raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
+    return (result, scale) if returned else result

@@ -1,10 +1,7 @@
 """Running sums and products."""
 
-import jax
-import jax.numpy as jnp
-
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DTypeLike, kind
+from stridex._core.dtypes import DTypeLike
 from stridex._core.layout import normalize_axis
 from stridex._functions.calling import as_array, call
 from stridex._functions.operands import accumulator_dtype
@@ -12,13 +9,21 @@ from stridex._functions.views import along
 from stridex._kernels import reductions
 
 
-def _running(x: ArrayLike, axis: int | None, dtype: DTypeLike | None, include_initial: bool, multiply: bool) -> Array:
+def _running(
+    x: ArrayLike,
+    axis: int | None,
+    dtype: DTypeLike | None,
+    include_initial: bool = False,
+    *,
+    multiply: bool,
+    skip_nan: bool = False,
+) -> Array:
     x = as_array(x)
     if axis is None and x.ndim > 1:
         raise ValueError(f"a cumulative sum or product of more than one dimension needs an axis, got shape {x.shape}")
     axis = 0 if axis is None else normalize_axis(axis, x.ndim or 1)
-    dtype = accumulator_dtype(x, dtype)
-    return call(reductions.running, x, axis=axis, dtype=dtype, multiply=multiply, include_initial=bool(include_initial))
+    options = {"multiply": multiply, "include_initial": bool(include_initial), "skip_nan": skip_nan}
+    return call(reductions.running, x, axis=axis, dtype=accumulator_dtype(x, dtype), **options)
 
 
 def cumulative_prod(
@@ -45,30 +50,19 @@ def cumsum(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None 
     >>> xp.cumsum(xp.asarray([[1, 2], [3, 4]]))
     Array([ 1,  3,  6, 10], dtype=int32)
     """
-    x, axis = along(x, axis)
-    return cumulative_sum(x, axis=axis, dtype=dtype)
+    return _running(*along(x, axis), dtype, multiply=False)
 
 
 def cumprod(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running product along `axis`, or along the flattened array."""
-    x, axis = along(x, axis)
-    return cumulative_prod(x, axis=axis, dtype=dtype)
+    return _running(*along(x, axis), dtype, multiply=True)
 
 
 def nancumsum(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running sum along `axis`, or along the flattened array, taking NaN as 0."""
-    return cumsum(_without_nan(x, 0), axis, dtype=dtype)
+    return _running(*along(x, axis), dtype, multiply=False, skip_nan=True)
 
 
 def nancumprod(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running product along `axis`, or along the flattened array, taking NaN as 1."""
-    return cumprod(_without_nan(x, 1), axis, dtype=dtype)
-
-
-def _without_nan(x: ArrayLike, fill: int) -> Array:
-    x = as_array(x)
-    return call(_replace_nan, x, fill=fill) if kind(x.dtype) in "fc" else x
-
-
-def _replace_nan(x: jax.Array, *, fill: int) -> jax.Array:
-    return jnp.where(jnp.isnan(x), fill, x)
+    return _running(*along(x, axis), dtype, multiply=True, skip_nan=True)

@@ -1,4 +1,4 @@
-"""The standard's elementwise functions: for each, its kernel and the dtypes that it takes."""
+"""The elementwise functions that the package calls by name: for each, its kernel and the dtypes that it takes."""
 
 import jax.numpy as jnp
 
@@ -34,6 +34,8 @@ EXP = Ufunc("exp", transcendental.exp, inexact=True)
 EXPM1 = Ufunc("expm1", transcendental.expm1, inexact=True)
 FLOOR = Ufunc("floor", jnp.floor, kinds="biuf")
 FLOOR_DIVIDE = Ufunc("floor_divide", on_numbers(arithmetic.floor_divide), kinds="biuf")
+FMAX = Ufunc("fmax", lambda x, y: jnp.where(jnp.isnan(x), y, jnp.where(jnp.isnan(y), x, comparison.maximum(x, y))))
+FMIN = Ufunc("fmin", lambda x, y: jnp.where(jnp.isnan(x), y, jnp.where(jnp.isnan(y), x, comparison.minimum(x, y))))
 GREATER = Ufunc("greater", comparison.greater, compares=True)
 GREATER_EQUAL = Ufunc("greater_equal", comparison.greater_equal, compares=True)
 HYPOT = Ufunc("hypot", arithmetic.hypot, kinds="biuf", inexact=True)

@@ -1,16 +1,18 @@
 """Reductions and running totals. `where` marks the elements that count; the others may hold anything."""
 
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._core.dtypes import DType, kind, position_dtype
+from stridex._core.dtypes import DType, float32, kind, position_dtype, result_type
 from stridex._kernels.arithmetic import divide, widen
 from stridex._kernels.comparison import truth
 
 Axis = tuple[int, ...]
+Reduction = Callable[..., jax.Array]
 
 _SHORT_CHAIN = 256  # this many additions in a row lose next to nothing
 
@@ -26,6 +28,22 @@ def _count(x: jax.Array, axis: Axis, keepdims: bool, where: jax.Array | None) ->
     if where is None:
         return jnp.asarray(float(math.prod(x.shape[i] for i in axis)), dtype)
     return jnp.sum(jnp.broadcast_to(where, x.shape), axis, keepdims=keepdims).astype(dtype)
+
+
+def over_part(
+    x: jax.Array,
+    mask: jax.Array | None,
+    *extra: jax.Array | None,
+    kernel: Reduction,
+    skip_nan: bool,
+    where: jax.Array | None = None,
+    **options: object,
+) -> jax.Array:
+    """`kernel` over the elements that are under both `mask` and `where`, and with `skip_nan` are numbers."""
+    for condition in (mask, ~jnp.isnan(x) if skip_nan else None):
+        if condition is not None:
+            where = condition if where is None else where & condition
+    return kernel(x, *extra, where=where, **options)
 
 
 def total(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None) -> jax.Array:
@@ -57,6 +75,17 @@ def mean(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.A
     if kind(dtype) == "c":
         return lax.complex(divide(summed.real, count), divide(summed.imag, count))
     return divide(summed, count).astype(dtype)
+
+
+def weighted_mean(
+    x: jax.Array, weights: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType
+) -> tuple[jax.Array, ...]:
+    """The weighted mean, the sum of the weights, and whether such a sum is zero."""
+    working = result_type(dtype, float32)
+    x, weights = x.astype(working), weights.astype(working)
+    moment, scale = (total(v, axis=axis, keepdims=keepdims, dtype=working) for v in (x * weights, weights))
+    result = divide(moment, scale).astype(dtype)
+    return result, jnp.broadcast_to(scale, result.shape).astype(dtype), jnp.any(scale == 0)
 
 
 def variance(
@@ -122,23 +151,28 @@ def smallest(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | Non
     return _extreme(x, axis, keepdims, where, highest=False)
 
 
-def extreme_or_nan(
-    x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, where: jax.Array | None = None
-) -> jax.Array:
-    """The maximum or minimum; for an inexact dtype, NaN where no element counts."""
+def extreme_or_nan(x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, where: jax.Array) -> jax.Array:
+    """The maximum or minimum of inexact numbers; NaN where none counts."""
     result = (largest if highest else smallest)(x, axis=axis, keepdims=keepdims, where=where)
-    if where is None or kind(x.dtype) not in "fc":
-        return result
     return jnp.where(jnp.any(jnp.broadcast_to(where, x.shape), axis, keepdims=keepdims), result, jnp.nan)
 
 
-def position_of_extreme(x: jax.Array, *, axis: int | None, keepdims: bool, highest: bool, dtype: DType) -> jax.Array:
-    """The index of the first maximum or minimum, or of the first NaN."""
-    axes = tuple(range(x.ndim)) if axis is None else (axis,)
-    _require_elements("argmax" if highest else "argmin", x, axes)
+def position_of_extreme(x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, dtype: DType) -> jax.Array:
+    """The index of the first maximum or minimum, or of the first NaN, along one axis or over all."""
+    _require_elements("argmax" if highest else "argmin", x, axis)
     if kind(x.dtype) == "c":
-        x, highest = jnp.isnan(x) | (x == _extreme(x, axes, True, None, highest)), True
-    return (jnp.argmax if highest else jnp.argmin)(x, axis, keepdims=keepdims).astype(dtype)
+        x, highest = jnp.isnan(x) | (x == _extreme(x, axis, True, None, highest)), True
+    along = axis[0] if len(axis) == 1 else None
+    return (jnp.argmax if highest else jnp.argmin)(x, along, keepdims=keepdims).astype(dtype)
+
+
+def position_among_numbers(x: jax.Array, *, highest: bool, axis: int, dtype: DType) -> tuple[jax.Array, jax.Array]:
+    """`position_of_extreme` that skips NaN, with -1 for a slice of nothing else; and whether there is such a slice."""
+    absent = jnp.isnan(x)
+    x = jnp.where(absent, -math.inf if highest else math.inf, x) if kind(x.dtype) in "fc" else x
+    found = position_of_extreme(x, axis=(axis,), keepdims=False, highest=highest, dtype=dtype)
+    missing = jnp.all(absent, axis)
+    return jnp.where(missing, -1, found), jnp.any(missing)
 
 
 def every(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
@@ -158,9 +192,11 @@ def count_nonzero(
     return total(truth(x), axis=axis, keepdims=keepdims, dtype=dtype, where=where)
 
 
-def running(x: jax.Array, *, axis: int, dtype: DType, multiply: bool, include_initial: bool) -> jax.Array:
+def running(
+    x: jax.Array, *, axis: int, dtype: DType, multiply: bool, include_initial: bool, skip_nan: bool = False
+) -> jax.Array:
     """Cumulative sum or product of `x` cast to `dtype`; a 0-d `x` counts as one element."""
-    x = widen(jnp.atleast_1d(x).astype(dtype))
+    x = widen(jnp.atleast_1d(_select(x, ~jnp.isnan(x) if skip_nan else None, multiply)).astype(dtype))
     if kind(dtype) == "b":
         result = (lax.cummin if multiply else lax.cummax)(x.astype(jnp.uint8), axis).astype(dtype)
     else:

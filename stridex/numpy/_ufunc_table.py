@@ -1,182 +1,36 @@
-"""Which stridex kernel stands for each of NumPy's and SciPy's ufuncs."""
+"""What stands for each of NumPy's and SciPy's ufuncs."""
 
 import inspect
-import math
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-import stridex as xp
 from stridex import special
-from stridex._array import Array
-from stridex._core.dtypes import DType, default_dtype, int32, kind, result_type, scalar_kind, to_inexact
-from stridex._functions.calling import as_array, call, elementwise
-from stridex._functions.operands import cast, require_rank
-from stridex._kernels import arithmetic, comparison
-from stridex._kernels import elementwise as standard
+from stridex._array import Array, ArrayLike
+from stridex._functions.calling import elementwise
+from stridex._functions.products import matmul, vecdot
+from stridex._functions.ufuncs import float_power, ldexp, matvec, vecmat
+from stridex._kernels.numpy_elementwise import ELEMENTWISE, PAIRS
 from stridex._kernels.ufunc import Ufunc
 
-_real = partial(Ufunc, kinds="biuf", inexact=True)
 
-
-def _ignoring_nan(pick: Callable[..., jax.Array], x: jax.Array, y: jax.Array) -> jax.Array:
-    return jnp.where(jnp.isnan(x), y, jnp.where(jnp.isnan(y), x, pick(x, y)))
-
-
-def _fmod(x: jax.Array, y: jax.Array) -> jax.Array:
-    x, y = jnp.broadcast_arrays(x, y)
-    return jax.lax.rem(x, y if kind(x.dtype) == "f" else jnp.where(y == 0, 1, y))
-
-
-def _heaviside(x: jax.Array, at_zero: jax.Array) -> jax.Array:
-    return jnp.where(comparison.truth(x), jnp.where(jnp.isnan(x), x, ~jnp.signbit(x)), at_zero)
-
-
-def _fraction(x: jax.Array) -> jax.Array:
-    return jnp.copysign(jnp.where(jnp.isinf(x), 0, x - jnp.trunc(x)), x)
-
-
-def _reciprocal(x: jax.Array) -> jax.Array:
-    # NumPy divides integers as C does; the standard's `reciprocal` makes them floats.
-    return arithmetic.reciprocal(x) if kind(x.dtype) in "fc" else jnp.where((x == 1) | (x + 1 == 0) & (x < 0), x, 0)
-
-
-def _ldexp(x: jax.Array, exponent: jax.Array, *, dtype: DType) -> jax.Array:
-    return jnp.ldexp(x.astype(dtype), jnp.clip(exponent.astype(float), -9999, 9999).astype(int32))
-
-
-ELEMENTWISE: dict[np.ufunc, Ufunc] = {
-    np.absolute: standard.ABS,
-    np.add: standard.ADD,
-    np.arccos: standard.ACOS,
-    np.arccosh: standard.ACOSH,
-    np.arcsin: standard.ASIN,
-    np.arcsinh: standard.ASINH,
-    np.arctan: standard.ATAN,
-    np.arctan2: standard.ATAN2,
-    np.arctanh: standard.ATANH,
-    np.bitwise_and: standard.BITWISE_AND,
-    np.bitwise_count: Ufunc("bitwise_count", jnp.bitwise_count, kinds="biu"),
-    np.bitwise_or: standard.BITWISE_OR,
-    np.bitwise_xor: standard.BITWISE_XOR,
-    np.cbrt: _real("cbrt", jnp.cbrt),
-    np.ceil: standard.CEIL,
-    np.conjugate: standard.CONJ,
-    np.copysign: standard.COPYSIGN,
-    np.cos: standard.COS,
-    np.cosh: standard.COSH,
-    np.deg2rad: _real("deg2rad", partial(jnp.multiply, math.pi / 180)),
-    np.degrees: _real("degrees", partial(jnp.multiply, 180 / math.pi)),
-    np.divide: standard.DIVIDE,
-    np.equal: standard.EQUAL,
-    np.exp: standard.EXP,
-    np.exp2: Ufunc("exp2", lambda x: standard.POW.kernel(jnp.full_like(x, 2), x), inexact=True),
-    np.expm1: standard.EXPM1,
-    np.fabs: _real("fabs", jnp.abs),
-    np.floor: standard.FLOOR,
-    np.floor_divide: standard.FLOOR_DIVIDE,
-    np.fmax: Ufunc("fmax", partial(_ignoring_nan, standard.MAXIMUM.kernel)),
-    np.fmin: Ufunc("fmin", partial(_ignoring_nan, standard.MINIMUM.kernel)),
-    np.fmod: Ufunc("fmod", _fmod, kinds="iuf"),
-    np.gcd: Ufunc("gcd", jnp.gcd, kinds="iu"),
-    np.greater: standard.GREATER,
-    np.greater_equal: standard.GREATER_EQUAL,
-    np.heaviside: _real("heaviside", _heaviside),
-    np.hypot: standard.HYPOT,
-    np.invert: standard.BITWISE_INVERT,
-    np.isfinite: standard.ISFINITE,
-    np.isinf: standard.ISINF,
-    np.isnan: standard.ISNAN,
-    np.lcm: Ufunc("lcm", jnp.lcm, kinds="iu"),
-    np.left_shift: standard.BITWISE_LEFT_SHIFT,
-    np.less: standard.LESS,
-    np.less_equal: standard.LESS_EQUAL,
-    np.log: standard.LOG,
-    np.log10: standard.LOG10,
-    np.log1p: standard.LOG1P,
-    np.log2: standard.LOG2,
-    np.logaddexp: standard.LOGADDEXP,
-    np.logaddexp2: _real("logaddexp2", jnp.logaddexp2),
-    np.logical_and: standard.LOGICAL_AND,
-    np.logical_not: standard.LOGICAL_NOT,
-    np.logical_or: standard.LOGICAL_OR,
-    np.logical_xor: standard.LOGICAL_XOR,
-    np.maximum: standard.MAXIMUM,
-    np.minimum: standard.MINIMUM,
-    np.multiply: standard.MULTIPLY,
-    np.negative: standard.NEGATIVE,
-    np.nextafter: standard.NEXTAFTER,
-    np.not_equal: standard.NOT_EQUAL,
-    np.positive: standard.POSITIVE,
-    np.power: standard.POW,
-    np.rad2deg: _real("rad2deg", partial(jnp.multiply, 180 / math.pi)),
-    np.radians: _real("radians", partial(jnp.multiply, math.pi / 180)),
-    np.reciprocal: Ufunc("reciprocal", _reciprocal, kinds="iufc"),
-    np.remainder: standard.REMAINDER,
-    np.right_shift: standard.BITWISE_RIGHT_SHIFT,
-    np.rint: Ufunc("rint", standard.ROUND.kernel, inexact=True),
-    np.sign: standard.SIGN,
-    np.signbit: standard.SIGNBIT,
-    np.sin: standard.SIN,
-    np.sinh: standard.SINH,
-    np.spacing: _real("spacing", jnp.spacing),
-    np.sqrt: standard.SQRT,
-    np.square: standard.SQUARE,
-    np.subtract: standard.SUBTRACT,
-    np.tan: standard.TAN,
-    np.tanh: standard.TANH,
-    np.trunc: standard.TRUNC,
-}
-
-_PAIRS = {
-    np.divmod: (standard.FLOOR_DIVIDE, standard.REMAINDER),
-    np.frexp: (_real("frexp", lambda x: jnp.frexp(x)[0]), _real("frexp", lambda x: jnp.frexp(x)[1])),
-    np.modf: (_real("modf", _fraction), _real("modf", jnp.trunc)),
-}
-
-
-def _both(halves: tuple[Ufunc, Ufunc], *operands: Any) -> tuple[Array, ...]:
+def _both(halves: tuple[Ufunc, Ufunc], *operands: ArrayLike) -> tuple[Array, ...]:
     return tuple(elementwise(half, *operands) for half in halves)
 
 
-def _float_power(x: Any, y: Any) -> Array:
-    operands = [value if scalar_kind(value) else as_array(value) for value in (x, y)]
-    dtype = result_type(default_dtype("f"), *operands)
-    return xp.pow(*(value if scalar_kind(value) else cast(value, dtype) for value in operands))
+Compute = Callable[..., Array | tuple[Array, ...]]
 
-
-def _scale_by_two(x: Any, exponent: Any) -> Array:
-    x, exponent = as_array(x), as_array(exponent)
-    if kind(x.dtype) == "c" or kind(exponent.dtype) in "fc":
-        raise TypeError(f"ldexp takes a real number and an integer, got {x.dtype} and {exponent.dtype}")
-    xp.broadcast_shapes(x.shape, exponent.shape)
-    return call(_ldexp, x, exponent, dtype=to_inexact(x.dtype))
-
-
-def _matvec(matrix: Any, vector: Any) -> Array:
-    matrix, vector = as_array(matrix), as_array(vector)
-    require_rank("matvec", matrix, 2)
-    return xp.matmul(matrix, vector[..., None])[..., 0]
-
-
-def _vecmat(vector: Any, matrix: Any) -> Array:
-    return _matvec(as_array(matrix).mT, xp.conj(vector))
-
-
-COMPUTE: dict[np.ufunc, Callable[..., Any]] = {
+COMPUTE: dict[np.ufunc, Compute] = {
     **{ufunc: partial(elementwise, kernel) for ufunc, kernel in ELEMENTWISE.items()},
-    **{ufunc: partial(_both, halves) for ufunc, halves in _PAIRS.items()},
-    np.float_power: _float_power,
-    np.ldexp: _scale_by_two,
-    np.matmul: xp.matmul,
-    np.vecdot: xp.vecdot,
+    **{ufunc: partial(_both, halves) for ufunc, halves in PAIRS.items()},
+    np.float_power: float_power,
+    np.ldexp: ldexp,
+    np.matmul: matmul,
+    np.vecdot: vecdot,
     # NumPy has these two from 2.2 on.
-    **{getattr(np, name): product for name, product in (("matvec", _matvec), ("vecmat", _vecmat)) if hasattr(np, name)},
+    **{getattr(np, name): product for name, product in (("matvec", matvec), ("vecmat", vecmat)) if hasattr(np, name)},
 }
 
 

@@ -5,39 +5,50 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import stridex as xp
-from stridex._array import Array
-from stridex._core.dtypes import NARROWED, DType, as_dtype, check_cast, convert_scalar, kind, result_type, scalar_kind
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import (
+    NARROWED,
+    Casting,
+    DType,
+    DTypeLike,
+    HostArray,
+    as_dtype,
+    check_cast,
+    convert_scalar,
+    kind,
+    result_type,
+    scalar_kind,
+)
 from stridex._core.errors import refusal
 from stridex._core.layout import broadcasts_to
+from stridex._functions import folds
 from stridex._functions.calling import as_array, elementwise
 from stridex._functions.operands import as_mask, cast
 from stridex._functions.static_values import to_host
-from stridex._kernels.ufunc import Ufunc
+from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
 from stridex._runtime.tracing import is_tracing
-from stridex.numpy import _ufunc_methods as ufunc_methods
-from stridex.numpy._arguments import NO_VALUE, check_out, in_order, read_order
-from stridex.numpy._ufunc_table import COMPUTE, ELEMENTWISE, from_scipy
+from stridex.numpy._arguments import NO_VALUE, Out, check_out, in_order, read_order, store
+from stridex.numpy._ufunc_table import COMPUTE, Compute, from_scipy
 
 _COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
-_SHIELD = Ufunc("where", lambda mask, x: jnp.where(mask, x, jax.lax.stop_gradient(x)), conditions=1)
-_FOLDS: dict[str, Callable[..., Any]] = {
-    "reduce": ufunc_methods.reduce,
-    "accumulate": ufunc_methods.accumulate,
-    "reduceat": ufunc_methods.reduceat,
+_FOLDS: dict[str, Callable[..., Array]] = {
+    "reduce": folds.reduce,
+    "accumulate": folds.accumulate,
+    "reduceat": folds.reduceat,
 }
 
 
-def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
     """Run a ufunc or one of its methods on stridex arrays, unless another type among its operands should decide."""
     operands = (*inputs, *kwargs.get("out", ()), kwargs.get("where")) if kwargs else inputs
     if not _COMMON_TYPES.issuperset(map(type, operands)) and any(map(_decides_for_itself, operands)):
         return _beside_pandas(ufunc, method, inputs, kwargs) if _only_pandas_decides(operands) else NotImplemented
     if method == "at" and not isinstance(inputs[0], Array):
-        return ufunc.at(*to_host(inputs))  # a NumPy target is NumPy's to write
+        ufunc.at(*to_host(inputs))  # a NumPy target is NumPy's to write
+        return None
     compute = COMPUTE.get(ufunc) or from_scipy(ufunc)
     if compute is None:
         raise refusal(f"the ufunc {ufunc.__name__}")
@@ -56,28 +67,31 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
     if ufunc not in ELEMENTWISE:
         raise refusal(f"{ufunc.__name__}.{method}")
     if method == "at":
-        return ufunc_methods.at(ufunc, *inputs)
+        folds.at(ufunc, *inputs)
+        return None
     # NumPy leaves an operand that was passed by keyword among the keywords too.
     options = {name: value for name, value in kwargs.items() if name not in ("array", "indices", "out")}
-    return _FOLDS[method](ufunc, as_array(inputs[0]), *inputs[1:], out=kwargs.get("out", (None,))[0], **options)
+    (out,) = kwargs.get("out", (None,))
+    result = _FOLDS[method](ufunc, as_array(inputs[0]), *inputs[1:], into=getattr(out, "dtype", None), **options)
+    return store(result, out, "unsafe")
 
 
-def _decides_for_itself(operand: Any) -> bool:
+def _decides_for_itself(operand: object) -> bool:
     """Whether it overrides ufuncs, as xarray does, or is an ndarray with more to it, such as a mask."""
     if isinstance(operand, Array | jax.Array) or type(operand) in (np.ndarray, np.memmap):
         return False
     return hasattr(type(operand), "__array_ufunc__")
 
 
-def _is_pandas(operand: Any) -> bool:
+def _is_pandas(operand: object) -> bool:
     return hasattr(type(operand), "__pandas_priority__")
 
 
-def _only_pandas_decides(operands: tuple[Any, ...]) -> bool:
+def _only_pandas_decides(operands: tuple[object, ...]) -> bool:
     return all(map(_is_pandas, filter(_decides_for_itself, operands)))
 
 
-def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
     """pandas yields to every type that it does not know, so yielding to it would leave nobody to answer.
 
     The result is pandas', made from host copies, unless it is to be written to a stridex array.
@@ -86,7 +100,7 @@ def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs
     if not any(isinstance(target, Array) for target in targets):
         return getattr(ufunc, method)(*to_host(inputs), **{name: to_host(value) for name, value in kwargs.items()})
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         return np.asarray(value) if _is_pandas(value) else value
 
     if any(map(_is_pandas, targets)):
@@ -106,17 +120,17 @@ def _settle_dtype(ufunc: np.ufunc, kwargs: dict[str, Any]) -> dict[str, Any]:
 
 def apply(
     name: str,
-    compute: Callable[..., Any],
-    inputs: tuple[Any, ...],
+    compute: Compute,
+    inputs: tuple[ArrayLike, ...],
     *,
-    out: tuple[Any, ...] = (),
-    where: Any = True,
-    dtype: Any = None,
-    casting: str = "same_kind",
-    order: Any = "K",
+    out: tuple[Out, ...] = (),
+    where: ArrayLike = True,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+    order: str | None = "K",
     subok: bool = True,
-    **others: Any,
-) -> Any:
+    **others: object,
+) -> Array | HostArray | tuple[Array | HostArray, ...]:
     """`compute(*inputs)`, with the keywords of a ufunc. Without `out`, elements outside `where` are computed too."""
     for keyword, value in others.items():
         if value is not None and value is not False:
@@ -145,10 +159,10 @@ def apply(
 
 def _shield(x: Array, mask: Array | None) -> Array:
     """The same values, through which a derivative passes only where `mask` holds."""
-    return elementwise(_SHIELD, mask, x) if kind(x.dtype) in "fc" else x
+    return elementwise(SHIELD, mask, x) if kind(x.dtype) in "fc" else x
 
 
-def _shield_inputs(inputs: tuple[Any, ...], mask: Array | None) -> list[Any]:
+def _shield_inputs(inputs: tuple[ArrayLike, ...], mask: Array | None) -> list[ArrayLike]:
     """Dropping a result is not enough: its zero cotangent, times an infinite slope, would be NaN."""
     values = [value if scalar_kind(value) else as_array(value) for value in inputs]
     common = result_type(*values)
@@ -158,10 +172,11 @@ def _shield_inputs(inputs: tuple[Any, ...], mask: Array | None) -> list[Any]:
     return [_shield(value, mask) if isinstance(value, Array) else value for value in values]
 
 
-def _cast_input(name: str, value: Any, dtype: DType, casting: str) -> Any:
+def _cast_input(name: str, value: ArrayLike, dtype: DType, casting: Casting) -> ArrayLike:
     if scalar_kind(value):
         check_cast(result_type(dtype, value), dtype, casting)
-        return convert_scalar(value, dtype)
+        converted: ArrayLike = convert_scalar(value, dtype)
+        return converted
     x = as_array(value)
     if name == "absolute" and kind(x.dtype) == "c":
         dtype = result_type(dtype, 1j)
@@ -169,7 +184,7 @@ def _cast_input(name: str, value: Any, dtype: DType, casting: str) -> Any:
     return cast(x, dtype)
 
 
-def _check_target(result: Array, target: Any, mask: Array | None, casting: str) -> None:
+def _check_target(result: Array, target: Out, mask: Array | None, casting: Casting) -> None:
     """Everything that can go wrong with an output, found before any is written."""
     if target is None:
         return
@@ -182,7 +197,7 @@ def _check_target(result: Array, target: Any, mask: Array | None, casting: str) 
         raise ValueError("the output array is read-only")
 
 
-def _deliver(result: Array, target: Any, mask: Array | None, order: Any) -> Any:
+def _deliver(result: Array, target: Out, mask: Array | None, order: str | None) -> Array | HostArray:
     if target is None:
         if mask is not None and not broadcasts_to(mask.shape, result.shape):
             result = xp.broadcast_arrays(result, mask)[0].copy()

@@ -1,0 +1,110 @@
+"""Quantiles, by each of NumPy's methods."""
+
+import math
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+from stridex._core.dtypes import DType, kind, result_type
+from stridex._kernels import ordering, reductions
+from stridex._kernels.arithmetic import divide, widen
+
+# Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
+_PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (1 / 2, 1 / 2),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+
+PICKING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")  # these return an element of x
+
+METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *PICKING, *_PLOTTING_POSITIONS)
+
+
+def quantiles(
+    x: jax.Array,
+    q: jax.Array,
+    weights: jax.Array | None = None,
+    *,
+    axis: tuple[int, ...],
+    method: str,
+    keepdims: bool,
+    dtype: DType,
+    skip_nan: bool = False,
+    whole: int = 1,
+) -> jax.Array:
+    """The values below which `q` parts in `whole` of `x`, or of its `weights`, lie. The axes of `q` come first."""
+    kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
+    shape = q.shape + (tuple(1 if each in axis else n for each, n in enumerate(x.shape)) if keepdims else kept)
+    if x.size == 0:
+        return jnp.full(shape, jnp.nan, dtype)
+
+    def as_columns(values: jax.Array) -> jax.Array:
+        return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(-1, math.prod(kept))
+
+    columns = as_columns(x.astype(dtype))
+    count = jnp.sum(~jnp.isnan(columns), axis=0)
+    fractions = widen(q.astype(q.dtype if kind(q.dtype) == "f" else float)).reshape(-1, 1)
+    fractions = fractions if whole == 1 else divide(fractions, jnp.asarray(whole, fractions.dtype))
+    last = jnp.maximum(count - 1, 0)
+    if weights is not None:
+        order = ordering.argsort(columns, axis=0, dtype=count.dtype)
+        ranked = jnp.take_along_axis(jnp.where(jnp.isnan(columns), 0, as_columns(weights)), order, axis=0)
+        place = jnp.minimum(_weighted_position(ranked, fractions[:, 0], count.dtype), last)
+        result = jnp.take_along_axis(columns, jnp.take_along_axis(order, place, axis=0), axis=0)
+    else:
+        ordered = ordering.sort(columns, axis=0, descending=False)  # NaN goes last
+        position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, last)
+        places = (jnp.minimum(end(position).astype(count.dtype), last) for end in (jnp.floor, jnp.ceil))
+        below, above = (jnp.take_along_axis(ordered, place, axis=0) for place in places)
+        result = below if method in PICKING else _between(widen(below), widen(above), position - jnp.floor(position))
+    if kind(dtype) in "fc" and not skip_nan:
+        result = jnp.where(count < len(columns), jnp.nan, result)
+    return result.astype(dtype).reshape(shape)
+
+
+def _weighted_position(weights: jax.Array, q: jax.Array, dtype: DType) -> jax.Array:
+    """For each `q` and each column, the first row that has any weight and by which that share of it is reached."""
+    working = result_type(q.dtype, weights.dtype)
+    weights = jax.lax.stop_gradient(weights)
+    sums = reductions.running(weights, axis=0, dtype=working, multiply=False, include_initial=False)
+    # Partial sums are rounded each in its own way, which must not hand a share to a row without weight.
+    sums = jax.lax.cummax(jnp.where(weights > 0, sums, -1), 0)
+    shares = divide(sums, sums[-1]).astype(q.dtype)
+    search = partial(ordering.searchsorted, side="left", common=q.dtype, dtype=dtype)
+    return jax.vmap(search, (1, None), 1)(shares, q)
+
+
+def _position(method: str, q: jax.Array, n: jax.Array) -> jax.Array:
+    """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number."""
+    # Behind the barrier the product is rounded before it is used, which decides ties as NumPy does.
+    plain, rank = map(jnp.asarray, jax.lax.optimization_barrier((q * (n - 1), q * n)))
+    match method:
+        case "linear":
+            return plain
+        case "lower":
+            return jnp.floor(plain)
+        case "higher":
+            return jnp.ceil(plain)
+        case "nearest":
+            return jnp.round(plain)
+        case "midpoint":
+            return (jnp.floor(plain) + jnp.ceil(plain)) / 2
+        case "inverted_cdf":
+            return jnp.ceil(rank) - 1
+        case "averaged_inverted_cdf":
+            return (jnp.ceil(rank) + jnp.floor(rank) - 1) / 2
+        case "closest_observation":
+            return jnp.round(rank) - 1
+    alpha, beta = _PLOTTING_POSITIONS[method]
+    return rank + (alpha + q * (1 - alpha - beta)) - 1
+
+
+def _between(below: jax.Array, above: jax.Array, weight: jax.Array) -> jax.Array:
+    """Linear interpolation that is exact at both ends and in the middle, also between infinities."""
+    gap = above - below
+    line = jnp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    return jnp.where(weight == 0, below, jnp.where(weight == 0.5, below / 2 + above / 2, line))
