@@ -4,24 +4,38 @@ As in NumPy, a matrix that cannot be factorised (singular, indefinite or not fin
 transform nothing can be raised, and the result holds NaN or infinity instead.
 """
 
-import math
-import operator
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
-
 from numpy.linalg import LinAlgError
 
-from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike
-from stridex._core.layout import Axes, broadcast_shapes, normalize_axis
-from stridex._functions import views
-from stridex._functions.calling import as_array, call, call_many, reduce
-from stridex._functions.operands import accumulator_dtype, index_dtype, promote, real_parameter, require_rank
+from stridex._functions.matrices import EighResult as EighResult
+from stridex._functions.matrices import EigResult as EigResult
+from stridex._functions.matrices import QRResult as QRResult
+from stridex._functions.matrices import SlogdetResult as SlogdetResult
+from stridex._functions.matrices import SVDResult as SVDResult
+from stridex._functions.matrices import (
+    cholesky,
+    cross,
+    det,
+    diagonal,
+    eig,
+    eigh,
+    eigvals,
+    eigvalsh,
+    inv,
+    matrix_norm,
+    matrix_power,
+    matrix_rank,
+    outer,
+    pinv,
+    qr,
+    slogdet,
+    solve,
+    svd,
+    svdvals,
+    trace,
+    vector_norm,
+)
 from stridex._functions.products import matmul, tensordot, vecdot
 from stridex._functions.views import matrix_transpose
-from stridex._kernels import matrices, products
-from stridex._runtime.tracing import is_tracing
 
 __all__ = [
     "LinAlgError",
@@ -52,231 +66,6 @@ __all__ = [
     "vector_norm",
 ]
 
-_MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
-
-
-class EigResult(NamedTuple):
-    """What `eig` returns."""
-
-    eigenvalues: Array
-    eigenvectors: Array
-
-
-class EighResult(NamedTuple):
-    """What `eigh` returns."""
-
-    eigenvalues: Array
-    eigenvectors: Array
-
-
-class QRResult(NamedTuple):
-    """What `qr` returns."""
-
-    Q: Array
-    R: Array
-
-
-class SlogdetResult(NamedTuple):
-    """What `slogdet` returns."""
-
-    sign: Array
-    logabsdet: Array
-
-
-class SVDResult(NamedTuple):
-    """What `svd` returns."""
-
-    U: Array
-    S: Array
-    Vh: Array
-
-
-def _matrices(name: str, x: ArrayLike, *, square: bool = False) -> Array:
-    """`x` as a stack of matrices."""
-    x = as_array(x)
-    if x.ndim < 2:
-        raise LinAlgError(f"{name} needs an array of 2 or more dimensions, got shape {x.shape}")
-    if square and x.shape[-1] != x.shape[-2]:
-        raise LinAlgError(f"{name} needs square matrices, got shape {x.shape}")
-    return x
-
-
-def _factor_dtype(*arrays: Array) -> DType:
-    """The dtype in which to factorise."""
-    dtype = _dtypes.to_inexact(_dtypes.result_type(*(x.dtype for x in arrays)))
-    if dtype.itemsize < 4:
-        raise TypeError(f"matrices of {dtype} cannot be factorised; cast them to float32 first")
-    return dtype
-
-
-def _checked(outputs: tuple[Array, ...], message: str) -> list[Array]:
-    """A kernel's results, unless its flag says that it failed."""
-    *results, failed = outputs
-    if not is_tracing() and failed:
-        raise LinAlgError(message)
-    return results
-
-
-def _iterate(kernel: Callable[..., Any], x: Array, *extra: Any, **options: Any) -> list[Array]:
-    """Run an eigenvalue or singular value kernel, which needs finite input."""
-    outputs = call_many(matrices.flagging_non_finite, x, *extra, kernel=kernel, dtype=_factor_dtype(x), **options)
-    return _checked(outputs, "The factorisation cannot converge: the matrix holds NaN or infinity")
-
-
-def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
-    """The triangular `L` with `L @ conj(L.mT) == x`, or its conjugate transpose; reads that triangle of `x` alone."""
-    x = _matrices("cholesky", x, square=True)
-    outputs = call_many(matrices.cholesky, x, upper=bool(upper), dtype=_factor_dtype(x))
-    return _checked(outputs, "Matrix is not positive definite")[0]
-
-
-def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
-    """Cross products of the 3-vectors along `axis`; the other axes broadcast."""
-    dtype, (a, b) = promote(x1, x2)
-    left, right = normalize_axis(axis, a.ndim), normalize_axis(axis, b.ndim)
-    if a.shape[left] != 3 or b.shape[right] != 3:
-        raise ValueError(f"cross needs length 3 along axis {axis}, got shapes {a.shape} and {b.shape}")
-    broadcast_shapes(a.shape[:left] + a.shape[left + 1 :], b.shape[:right] + b.shape[right + 1 :])
-    return call(products.cross, a, b, axis=operator.index(axis), dtype=dtype)
-
-
-def det(x: ArrayLike, /) -> Array:
-    """The determinant."""
-    x = _matrices("det", x, square=True)
-    return call(matrices.det, x, dtype=_factor_dtype(x))
-
-
-def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
-    """A read-only view of one diagonal of each matrix; a positive `offset` is above the main one."""
-    return views.diagonal(x, offset, -2, -1)
-
-
-def eig(x: ArrayLike, /) -> EigResult:
-    """Eigenvalues, and right eigenvectors as columns. Both are always complex."""
-    x = _matrices("eig", x, square=True)
-    return EigResult(*_iterate(matrices.eig, x))
-
-
-def eigh(x: ArrayLike, /) -> EighResult:
-    """Ascending eigenvalues, and eigenvectors as columns, of Hermitian matrices; reads the lower triangle alone."""
-    x = _matrices("eigh", x, square=True)
-    return EighResult(*call_many(matrices.eigh, x, dtype=_factor_dtype(x)))
-
-
-def eigvals(x: ArrayLike, /) -> Array:
-    """Eigenvalues, always complex."""
-    x = _matrices("eigvals", x, square=True)
-    return _iterate(matrices.eigvals, x)[0]
-
-
-def eigvalsh(x: ArrayLike, /) -> Array:
-    """Ascending eigenvalues of Hermitian matrices; reads the lower triangle alone."""
-    x = _matrices("eigvalsh", x, square=True)
-    return call(matrices.eigvalsh, x, dtype=_factor_dtype(x))
-
-
-def inv(x: ArrayLike, /) -> Array:
-    """The inverse.
-
-    >>> xp.linalg.inv(xp.ones((2, 2)))
-    Traceback (most recent call last):
-    numpy.linalg.LinAlgError: Singular matrix
-    """
-    x = _matrices("inv", x, square=True)
-    return _checked(call_many(matrices.inv, x, dtype=_factor_dtype(x)), "Singular matrix")[0]
-
-
-def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro") -> Array:
-    """A matrix norm: Frobenius, nuclear, or the extreme column sum (±1), singular value (±2) or row sum (±inf)."""
-    x = as_array(x)
-    require_rank("matrix_norm", x, 2)
-    ord = "fro" if ord is None else ord
-    if ord not in _MATRIX_ORDERS:
-        raise ValueError(f"the order of a matrix norm must be one of {_MATRIX_ORDERS}, got {ord!r}")
-    return call(matrices.matrix_norm, x, keepdims=bool(keepdims), ord=ord, dtype=_dtypes.to_inexact(x.dtype))
-
-
-def matrix_power(x: ArrayLike, n: int, /) -> Array:
-    """The `n`-th power; a negative one is a power of the inverse."""
-    x, n = _matrices("matrix_power", x, square=True), operator.index(n)
-    return call(matrices.power, inv(x) if n < 0 else x, n=abs(n))
-
-
-def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
-    """How many singular values exceed `rtol` times the largest; by default `rtol` is `max(M, N) * eps`."""
-    x = _matrices("matrix_rank", x)
-    return _iterate(matrices.rank, x, real_parameter(rtol, _factor_dtype(x)), index_dtype=index_dtype())[0]
-
-
-def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The outer product of two vectors."""
-    dtype, (a, b) = promote(x1, x2)
-    if a.ndim != 1 or b.ndim != 1:
-        raise ValueError(f"outer needs two 1-d arrays, got shapes {a.shape} and {b.shape}")
-    return call(products.outer, a, b, dtype=dtype)
-
-
-def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
-    """The pseudo-inverse, dropping singular values up to `rtol` times the largest; by default `max(M, N) * eps`."""
-    x = _matrices("pinv", x)
-    return _iterate(matrices.pinv, x, real_parameter(rtol, _factor_dtype(x)))[0]
-
-
-def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
-    """`Q` with orthonormal columns and upper triangular `R`, such that `Q @ R == x`."""
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f"mode must be 'reduced' or 'complete', got {mode!r}")
-    x = _matrices("qr", x)
-    return QRResult(*call_many(matrices.qr, x, mode=mode, dtype=_factor_dtype(x)))
-
-
-def slogdet(x: ArrayLike, /) -> SlogdetResult:
-    """The determinant's sign and the logarithm of its size, which stay in range where it would not."""
-    x = _matrices("slogdet", x, square=True)
-    return SlogdetResult(*call_many(matrices.slogdet, x, dtype=_factor_dtype(x)))
-
-
-def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The `x` for which `x1 @ x == x2`. `x2` is a vector if it is 1-d, and otherwise a stack of matrices.
-
-    >>> xp.linalg.solve(xp.asarray([[2.0, 0.0], [0.0, 4.0]]), xp.asarray([1.0, 1.0]))
-    Array([0.5 , 0.25], dtype=float32)
-    """
-    a, b = _matrices("solve", x1, square=True), as_array(x2)
-    if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
-        raise ValueError(f"solve needs as many rows on the right as on the left, got shapes {a.shape} and {b.shape}")
-    broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return _checked(call_many(matrices.solve, a, b, dtype=_factor_dtype(a, b)), "Singular matrix")[0]
-
-
-def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
-    """The singular value decomposition, with the values `S` in descending order."""
-    x = _matrices("svd", x)
-    return SVDResult(*_iterate(matrices.svd, x, full_matrices=bool(full_matrices)))
-
-
-def svdvals(x: ArrayLike, /) -> Array:
-    """Singular values, in descending order."""
-    x = _matrices("svdvals", x)
-    return _iterate(matrices.svdvals, x)[0]
-
-
-def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
-    """The sum along one diagonal of each matrix, in the dtype that `sum` would give."""
-    x = as_array(x)
-    require_rank("trace", x, 2)
-    offset = max(-x.shape[-2], min(operator.index(offset), x.shape[-1]))
-    return call(matrices.trace, x, offset=offset, dtype=accumulator_dtype(x, dtype))
-
-
-def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float | None = 2) -> Array:
-    """The `ord`-norm of the vectors along `axis`; by default, of all the elements.
-
-    >>> xp.linalg.vector_norm(xp.asarray([3.0, -4.0]), ord=xp.inf)
-    Array(4., dtype=float32)
-    """
-    x = as_array(x)
-    if isinstance(ord, str):
-        raise ValueError(f"the order of a vector norm must be a number, got {ord!r}")
-    ord = 2.0 if ord is None else float(ord)
-    return reduce(matrices.vector_norm, x, axis, keepdims, ord=ord, dtype=_dtypes.to_inexact(x.dtype))
+# Pickles name the results here, wherever they are defined.
+for _result in (EigResult, EighResult, QRResult, SlogdetResult, SVDResult):
+    _result.__module__ = __name__

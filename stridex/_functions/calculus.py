@@ -1,19 +1,35 @@
-"""Running totals under NumPy's names, and finite differences."""
+"""Functions of sampled values: differences, integrals and interpolation."""
 
-from typing import Any
+import math
 
-import jax
 import jax.numpy as jnp
+import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
-from stridex._core.layout import Axes, normalize_axes, normalize_axis
+from stridex._core.dtypes import (
+    check_cast,
+    convert_scalar,
+    default_dtype,
+    float32,
+    kind,
+    position_dtype,
+    result_type,
+    scalar_kind,
+    to_inexact,
+)
+from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._functions.calling import as_array, call, call_many, precision
-from stridex._functions.operands import non_negative, promote, require_rank
+from stridex._functions.conversion import asarray
+from stridex._functions.manipulation import concat
+from stridex._functions.operands import as_arrays, cast, non_negative, promote, real_parameter, require_rank
+from stridex._functions.sorting import argsort
+from stridex._functions.views import ravel
 from stridex._kernels import differences
 
 
-def gradient(x: ArrayLike, /, *spacings: Any, axis: Axes = None, edge_order: int = 1) -> Array | tuple[Array, ...]:
+def gradient(
+    x: ArrayLike, /, *spacings: ArrayLike, axis: Axes = None, edge_order: int = 1
+) -> Array | tuple[Array, ...]:
     """Central differences along each of `axis`: one array for one axis, else a tuple.
 
     A spacing is a scalar step or a vector of coordinates: none, one scalar for all axes, or one for each.
@@ -42,37 +58,8 @@ def gradient(x: ArrayLike, /, *spacings: Any, axis: Axes = None, edge_order: int
             raise ValueError(f"gradient needs at least {edge_order + 1} elements along axis {along_axis}, got {length}")
         if step.shape not in ((), (length,)):
             raise ValueError(f"a spacing is a scalar or has the axis's length, {length}; got shape {step.shape}")
-    results = call_many(_gradients, x, *steps, axes=axes, edge_order=edge_order, dtype=dtype)
+    results = call_many(differences.gradients, x, *steps, axes=axes, edge_order=edge_order, dtype=dtype)
     return results[0] if len(results) == 1 else results
-
-
-def _gradients(
-    x: jax.Array, *steps: jax.Array, axes: tuple[int, ...], edge_order: int, dtype: DType
-) -> list[jax.Array]:
-    working, results = result_type(dtype, float32), []
-    for step, axis in zip(steps, axes, strict=True):
-        values, measure = jnp.moveaxis(x, axis, -1), result_type(working, step.dtype)
-        measure = measure if kind(step.dtype) == "c" else jnp.finfo(measure).dtype
-        widths = differences.steps(step, measure) if step.ndim else jnp.full(values.shape[-1] - 1, step.astype(measure))
-        slopes = differences.steps(values, working) / widths
-        # The parabola through three neighbours has this half second derivative.
-        bend = jnp.diff(slopes) / (widths[:-1] + widths[1:])
-        if step.ndim:
-            inner = slopes[..., :-1] + bend * widths[:-1]
-        else:
-            inner = differences.gap(values[..., 2:], values[..., :-2], working) / (2 * widths[0])
-        first, last = slopes[..., :1], slopes[..., -1:]
-        if edge_order == 2:
-            first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]
-        results.append(jnp.moveaxis(jnp.concat([first, inner, last], axis=-1), -1, axis).astype(dtype))
-    return results
-
-
-def _diff(*parts: jax.Array, main: int, n: int, axis: int, dtype: DType) -> jax.Array:
-    shape = parts[main].shape
-    edge = (*shape[:axis], 1, *shape[axis + 1 :])
-    joined = jnp.concatenate([jnp.broadcast_to(x, x.shape or edge).astype(dtype) for x in parts], axis)
-    return jnp.diff(joined, min(n, joined.shape[axis]), axis)
 
 
 def diff(
@@ -90,4 +77,79 @@ def diff(
     for shape in (part.shape for part in parts if part.ndim):
         if len(shape) != x.ndim or shape[:axis] != x.shape[:axis] or shape[axis + 1 :] != x.shape[axis + 1 :]:
             raise ValueError(f"prepend and append may differ from shape {x.shape} only along axis {axis}, got {shape}")
-    return call(_diff, *parts, main=int(prepend is not None), n=non_negative("n", n), axis=axis, dtype=dtype)
+    return call(
+        differences.joined_diff, *parts, main=int(prepend is not None), n=non_negative("n", n), axis=axis, dtype=dtype
+    )
+
+
+def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None) -> Array:
+    """The differences of the flattened array, between values that are joined on in its dtype."""
+    x = ravel(ary)
+
+    def border(values: ArrayLike | None) -> list[Array]:
+        if values is None:
+            return []
+        part = ravel(as_arrays(x, values)[1])
+        check_cast(part.dtype, x.dtype, "same_kind")
+        return [cast(part, x.dtype)]
+
+    parts = [*border(to_begin), x[1:] - x[:-1], *border(to_end)]
+    return concat(parts) if len(parts) > 1 else parts[0]
+
+
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
+    """The integral by the trapezoidal rule, which is 0 over no samples."""
+    if x is None and scalar_kind(dx):
+        y = as_array(y)
+        dtype = result_type(y.dtype, dx, 0.0)
+        spacing = convert_scalar(dx, dtype)
+    else:
+        y, spacing = as_arrays(y, dx if x is None else x)
+        dtype = result_type(y.dtype, spacing.dtype, 0.0)
+    axis = normalize_axis(axis, y.ndim) - y.ndim
+    if x is not None:
+        length = spacing.shape[normalize_axis(axis if spacing.ndim != 1 else 0, spacing.ndim)]
+        broadcast_shapes((max(length - 1, 0),), (max(y.shape[axis] - 1, 0),))
+    return call(differences.trapezoid, y, spacing, axis=axis, positions=x is not None, dtype=dtype)
+
+
+def unwrap(p: ArrayLike, discont: ArrayLike | None = None, axis: int = -1, *, period: ArrayLike = 2 * math.pi) -> Array:
+    """With each jump of more than half a `period` made short, by adding whole periods."""
+    dtype, (x, period) = promote(as_array(p), period)
+    if kind(dtype) not in "iuf":
+        raise TypeError(f"unwrap takes real numbers, got {dtype}")
+    limit = real_parameter(discont, dtype)
+    return call(differences.unwrap, x, period, limit, axis=normalize_axis(axis, x.ndim), dtype=dtype)
+
+
+def interp(
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: ArrayLike | None = None,
+    right: ArrayLike | None = None,
+    period: ArrayLike | None = None,
+) -> Array:
+    """The broken line through the points `(xp, fp)`, at `x`."""
+    x, knots, values = as_arrays(x, xp, fp)
+    if "c" in (kind(x.dtype), kind(knots.dtype)):
+        raise TypeError(f"interp takes real positions, got {x.dtype} and {knots.dtype}")
+    if knots.ndim != 1 or values.shape != knots.shape or not knots.size:
+        raise ValueError(
+            f"interp needs one or more sample points, each with a value; got {knots.shape}, {values.shape}"
+        )
+    dtype = result_type(default_dtype("f"), x.dtype, knots.dtype, values.dtype)
+    real = np.finfo(dtype).dtype
+    if period is not None:
+        if isinstance(period, int | float) and period == 0:
+            raise ValueError("period must not be zero")
+        period, left, right = abs(asarray(period, dtype=real)), None, None
+        x, knots = cast(x, real) % period, cast(knots, real) % period
+        order = argsort(knots)
+        knots, values = knots[order], values[order]
+        knots = concat([knots[-1:] - period, knots, knots[:1] + period])
+        values = concat([values[-1:], values, values[:1]])
+    common = None if kind(x.dtype) in "iu" and kind(knots.dtype) in "iu" else real
+    ends = [convert_scalar(end, dtype) if scalar_kind(end) else end for end in (left, right)]
+    options = {"common": common, "dtype": dtype, "index_dtype": position_dtype(2 * knots.size)}
+    return call(differences.interpolate, x, knots, values, *ends, **options)

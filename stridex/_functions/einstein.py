@@ -1,21 +1,24 @@
 """Einstein summation."""
 
+from collections.abc import Sequence
 from string import ascii_lowercase, ascii_uppercase
+from types import EllipsisType
 from typing import Any
 
-import jax
-import jax.numpy as jnp
-
-from stridex._array import Array
-from stridex._core.dtypes import DType, float32, kind, result_type
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import result_type
 from stridex._functions.calling import as_array, call
 from stridex._functions.static_values import frozen
 from stridex._functions.views import diagonal, permute_dims
+from stridex._kernels.products import contract
+
+Operand = ArrayLike | str  # an array, the subscripts, or a list of axis numbers
+Optimize = bool | str | Sequence[str | Sequence[int]]
 
 _LABELS = ascii_uppercase + ascii_lowercase
 
 
-def einsum(*operands: Any, optimize: Any = False) -> Array:
+def einsum(*operands: Operand, optimize: Optimize = False) -> Array:
     """Einstein summation, from a string of subscripts or from NumPy's lists of axis numbers.
 
     One operand with nothing summed gives a view, as in NumPy; a view of a diagonal is read-only.
@@ -27,7 +30,7 @@ def einsum(*operands: Any, optimize: Any = False) -> Array:
            [ 6, 11]], dtype=int32)
     """
     subscripts, *rest = operands if operands and isinstance(operands[0], str) else _spell(operands)
-    subscripts, arrays = subscripts.replace(" ", ""), [as_array(operand) for operand in rest]
+    subscripts, arrays = str(subscripts).replace(" ", ""), [as_array(operand) for operand in rest]
     if not arrays:
         raise ValueError("einsum needs subscripts and at least one operand")
     if len(arrays) == 1 and (view := _rearranged(subscripts, arrays[0])) is not None:
@@ -36,20 +39,13 @@ def einsum(*operands: Any, optimize: Any = False) -> Array:
         optimize = frozen([step for step in optimize if step != "einsum_path"])
     dtype = result_type(*(array.dtype for array in arrays))
     path = "auto" if isinstance(optimize, bool) else optimize
-    return call(_einsum, *arrays, subscripts=subscripts, path=path, dtype=dtype)
-
-
-def _einsum(*arrays: jax.Array, subscripts: str, path: Any, dtype: DType) -> jax.Array:
-    path = list(path) if isinstance(path, tuple) else path
-    accumulator = result_type(dtype, float32) if kind(dtype) == "f" else dtype
-    operands = [array.astype(dtype) for array in arrays]
-    return jnp.einsum(subscripts, *operands, optimize=path, preferred_element_type=accumulator).astype(dtype)
+    return call(contract, *arrays, subscripts=subscripts, path=path, dtype=dtype)
 
 
 def _spell(operands: tuple[Any, ...]) -> tuple[Any, ...]:
     """(a, [0, 1], b, [1], [0]) -> ("AB,B->A", a, b)."""
 
-    def word(axes: Any) -> str:
+    def word(axes: Sequence[int | EllipsisType]) -> str:
         if not all(axis is Ellipsis or 0 <= axis < len(_LABELS) for axis in axes):
             raise ValueError(f"einsum's axis numbers lie in [0, {len(_LABELS)}), got {axes}")
         return "".join("..." if axis is Ellipsis else _LABELS[axis] for axis in axes)

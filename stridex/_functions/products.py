@@ -1,15 +1,17 @@
-"""The linear algebra functions of the standard's main namespace."""
+"""Products of vectors, matrices and tensors."""
 
 import operator
 from collections.abc import Sequence
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType
+from stridex._core.dtypes import DType, DTypeLike, kind, result_type
 from stridex._core.layout import Shape, broadcast_shapes, expand, normalize_axes, normalize_axis, permute
-from stridex._functions.calling import as_array, call, reduce, repeats_itself
-from stridex._functions.operands import one_or_many, promote, require_rank
-from stridex._functions.views import moveaxis
-from stridex._kernels import products
+from stridex._functions import reductions
+from stridex._functions.calling import call, reduce, repeats_itself
+from stridex._functions.elementwise import conj
+from stridex._functions.operands import as_arrays, one_or_many, promote, require_rank
+from stridex._functions.views import diagonal, expand_dims, moveaxis, ravel, reshape, with_rank
+from stridex._kernels import convolution, products
 
 
 def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjugate: bool = False) -> Array | None:
@@ -79,12 +81,69 @@ def cross(
     """
     if axis is not None:
         axisa = axisb = axisc = axis
-    dtype, (x, y) = promote(as_array(a), as_array(b))
+    dtype, (x, y) = promote(*as_arrays(a, b))
     for each in (x, y):
         require_rank("cross", each, 1)
     x, y = moveaxis(x, axisa, -1), moveaxis(y, axisb, -1)
     if not {x.shape[-1], y.shape[-1]} <= {2, 3}:
         raise ValueError(f"cross needs vectors of 2 or 3 components, got {x.shape[-1]} and {y.shape[-1]}")
     broadcast_shapes(x.shape[:-1], y.shape[:-1])
-    result = call(products.cross, x, y, axis=-1, dtype=dtype)
+    result = call(products.cross, x, y, dtype=dtype)
     return moveaxis(result, -1, axisc) if 3 in (x.shape[-1], y.shape[-1]) else result
+
+
+def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """Sum products over the last axis of each."""
+    x, y = as_arrays(a, b)
+    return tensordot(x, y, axes=(-1, -1)) if x.ndim and y.ndim else x * y
+
+
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The dot product of the flattened arrays, conjugating the first."""
+    return vecdot(*map(ravel, as_arrays(a, b)))
+
+
+def kron(a: ArrayLike, b: ArrayLike) -> Array:
+    """A block for each element of `a`: that element times `b`."""
+    arrays = as_arrays(a, b)
+    rank = max(x.ndim for x in arrays)
+    x, y = (reshape(each, (1,) * (rank - each.ndim) + each.shape) for each in arrays)
+    blocks = expand_dims(x, axis=tuple(range(1, 2 * rank, 2))) * expand_dims(y, axis=tuple(range(0, 2 * rank, 2)))
+    return reshape(blocks, tuple(map(operator.mul, x.shape, y.shape))) if rank else blocks
+
+
+def _sliding_product(a: ArrayLike, v: ArrayLike, mode: str, *, correlation: bool) -> Array:
+    """A convolution, or a correlation, which is one with `v` reversed and conjugated."""
+    a, v = (with_rank(each, 1) for each in as_arrays(a, v))
+    dtype = result_type(a.dtype, v.dtype)
+    if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size or mode not in ("full", "same", "valid"):
+        raise ValueError(f"expected two vectors and 'full', 'same' or 'valid'; got {a.shape}, {v.shape} and {mode!r}")
+    swapped, v = a.size < v.size, (conj(v) if kind(v.dtype) == "c" else v)[::-1] if correlation else v
+    longer, shorter = (v, a) if swapped else (a, v)
+    spare = shorter.size - 1
+    start = {"full": 0, "same": (spare + (swapped and correlation)) // 2, "valid": spare}[mode]
+    length = longer.size + {"full": spare, "same": 0, "valid": -spare}[mode]
+    return call(convolution.convolve, longer, shorter, start=start, length=length, dtype=dtype)
+
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: str | None = "full") -> Array:
+    """The convolution of two vectors."""
+    return _sliding_product(a, v, mode or "full", correlation=False)
+
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: str | None = "valid") -> Array:
+    """The cross-correlation of two vectors."""
+    return _sliding_product(a, v, mode or "valid", correlation=True)
+
+
+def trace(x: ArrayLike, offset: int, axis1: int, axis2: int, dtype: DTypeLike | None) -> Array:
+    """The sum along a diagonal, in the dtype that `sum` would give."""
+    return reductions.sum(diagonal(x, offset, axis1, axis2), axis=-1, dtype=dtype)
+
+
+def dot(a: ArrayLike, b: ArrayLike) -> Array:
+    """Sum products over the last axis of `a` and the last but one of `b`."""
+    a, b = as_arrays(a, b)
+    if a.ndim == 0 or b.ndim == 0:
+        return a * b
+    return matmul(a, b) if b.ndim <= 2 else tensordot(a, b, axes=(-1, -2))

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._core.dtypes import DType, kind
+from stridex._core.dtypes import DType, float32, kind, result_type
 from stridex._kernels import ordering, reductions
 from stridex._kernels.arithmetic import absolute, remainder, widen
 from stridex._kernels.comparison import equal, less_equal
@@ -86,3 +86,34 @@ def unwrap(x: jax.Array, period: jax.Array, limit: jax.Array | None, *, axis: in
     folded = jnp.where((folded == -half) & (jumps > 0) & (2 * half == period), half, folded)
     mends = jnp.where(jnp.abs(jumps) < (period / 2 if limit is None else limit), 0, folded - jumps)
     return (x + reductions.running(mends, axis=axis, dtype=x.dtype, multiply=False, include_initial=True)).astype(dtype)
+
+
+def gradients(
+    x: jax.Array, *spacings: jax.Array, axes: tuple[int, ...], edge_order: int, dtype: DType
+) -> list[jax.Array]:
+    """Central differences along each of `axes`, whose spacing is a step or a vector of coordinates."""
+    working, results = result_type(dtype, float32), []
+    for step, axis in zip(spacings, axes, strict=True):
+        values, measure = jnp.moveaxis(x, axis, -1), result_type(working, step.dtype)
+        measure = measure if kind(step.dtype) == "c" else jnp.finfo(measure).dtype
+        widths = steps(step, measure) if step.ndim else jnp.full(values.shape[-1] - 1, step.astype(measure))
+        slopes = steps(values, working) / widths
+        # The parabola through three neighbours has this half second derivative.
+        bend = jnp.diff(slopes) / (widths[:-1] + widths[1:])
+        if step.ndim:
+            inner = slopes[..., :-1] + bend * widths[:-1]
+        else:
+            inner = gap(values[..., 2:], values[..., :-2], working) / (2 * widths[0])
+        first, last = slopes[..., :1], slopes[..., -1:]
+        if edge_order == 2:
+            first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]
+        results.append(jnp.moveaxis(jnp.concat([first, inner, last], axis=-1), -1, axis).astype(dtype))
+    return results
+
+
+def joined_diff(*parts: jax.Array, main: int, n: int, axis: int, dtype: DType) -> jax.Array:
+    """The `n`-th differences of the `parts` joined along `axis`; a scalar is as wide as part number `main`."""
+    shape = parts[main].shape
+    edge = (*shape[:axis], 1, *shape[axis + 1 :])
+    joined = jnp.concatenate([jnp.broadcast_to(x, x.shape or edge).astype(dtype) for x in parts], axis)
+    return jnp.diff(joined, min(n, joined.shape[axis]), axis)

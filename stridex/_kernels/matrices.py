@@ -16,7 +16,9 @@ from stridex._core.dtypes import DType, int32
 from stridex._kernels.arithmetic import absolute, widen
 from stridex._kernels.derivatives import differentiated_as
 from stridex._kernels.products import matmul
-from stridex._kernels.reductions import largest, smallest
+from stridex._kernels.reductions import largest, smallest, total
+
+Factorisation = Callable[..., jax.Array | tuple[jax.Array, ...]]
 
 
 def diagonal_numbers(rows: int, columns: int, dtype: DType) -> jax.Array:
@@ -37,7 +39,9 @@ def _singular(x: jax.Array) -> jax.Array:
     return jnp.any(jnp.diagonal(factors, axis1=-2, axis2=-1) == 0)
 
 
-def flagging_non_finite(x: jax.Array, *extra: Any, kernel: Callable[..., Any], **options: Any) -> tuple[jax.Array, ...]:
+def flagging_non_finite(
+    x: jax.Array, *extra: jax.Array | None, kernel: Factorisation, **options: object
+) -> tuple[jax.Array, ...]:
     """The results of an iterative `kernel`, and whether `x` held a NaN or an infinity, on which none converges."""
     results = kernel(x, *extra, **options)
     return *(results if isinstance(results, tuple) else (results,)), ~jnp.all(jnp.isfinite(x))
@@ -140,11 +144,6 @@ def pinv(x: jax.Array, rtol: jax.Array | None, *, dtype: DType) -> jax.Array:
     return jnp.linalg.pinv(x.astype(dtype), rtol=_tolerance(x, rtol, dtype))
 
 
-def trace(x: jax.Array, *, offset: int, dtype: DType) -> jax.Array:
-    """The sum of a diagonal, in any `dtype`."""
-    return jnp.sum(jnp.diagonal(x, offset, -2, -1).astype(dtype), axis=-1, dtype=dtype)
-
-
 def vector_norm(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType) -> jax.Array:
     """The `ord`-norm over `axis`."""
     x = widen(x.astype(dtype))
@@ -176,3 +175,21 @@ def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType)
     outer = 1 if isinstance(ord, str) else math.copysign(math.inf, ord)
     result = vector_norm(sizes, axis=(-1,), keepdims=False, ord=outer, dtype=sizes.dtype).astype(jnp.finfo(dtype).dtype)
     return result[..., None, None] if keepdims else result
+
+
+def least_squares(a: jax.Array, b: jax.Array, rcond: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
+    """The shortest best solution, the squared residuals, the rank, and the singular values."""
+    a, columns = widen(a.astype(dtype)), widen((b if b.ndim == 2 else b[:, None]).astype(dtype))
+    u, values, vh = svd(a, full_matrices=False, dtype=a.dtype)
+    kept = ~(values <= values[:1] * jnp.where(rcond < 0, jnp.finfo(dtype).eps, rcond).astype(values.dtype))
+    scaled = jnp.where(kept[:, None], (jnp.conj(u.T) @ columns) / jnp.where(kept, values, 1)[:, None], 0)
+    solution = jnp.conj(vh.T) @ scaled
+    errors, real = columns - a @ solution, jnp.finfo(dtype).dtype
+    residuals = total((errors * jnp.conj(errors)).real, axis=(0,), keepdims=False, dtype=real)
+    solution = solution if b.ndim == 2 else solution[:, 0]
+    return solution.astype(dtype), residuals, jnp.sum(kept, dtype=jnp.int32), values.astype(real)
+
+
+def multi_dot(*factors: jax.Array) -> jax.Array:
+    """The product of several matrices, in the cheapest order."""
+    return jnp.linalg.multi_dot(factors)

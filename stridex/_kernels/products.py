@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._core.dtypes import DType
+from stridex._core.dtypes import DType, float32, kind, result_type
 
 
 def matmul(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
@@ -38,6 +38,14 @@ def outer(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
     return x.astype(dtype)[:, None] * y.astype(dtype)
 
 
-def cross(x: jax.Array, y: jax.Array, *, axis: int, dtype: DType) -> jax.Array:
-    """Cross products of the 3-vectors along `axis`."""
-    return jnp.cross(x.astype(dtype), y.astype(dtype), axis=axis)
+def cross(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
+    """Cross products of the vectors along the last axis."""
+    return jnp.cross(x.astype(dtype), y.astype(dtype))
+
+
+def contract(*arrays: jax.Array, subscripts: str, path: str | tuple[tuple[int, ...], ...], dtype: DType) -> jax.Array:
+    """Einstein summation, along a `path` or by the search that it names. Half precision accumulates in float32."""
+    optimize = list(path) if isinstance(path, tuple) else path
+    accumulator = result_type(dtype, float32) if kind(dtype) == "f" else dtype
+    operands = [array.astype(dtype) for array in arrays]
+    return jnp.einsum(subscripts, *operands, optimize=optimize, preferred_element_type=accumulator).astype(dtype)

@@ -1,7 +1,7 @@
-"""`__array_function__`: each NumPy function is native, delegated to `jax.numpy`, or refused."""
+"""`__array_function__`: each NumPy function is looked up in `stridex.numpy`, or refused."""
 
 from collections.abc import Callable, Collection
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,7 @@ from stridex import numpy as functions
 from stridex._array import Array
 from stridex._core.errors import refusal
 from stridex.numpy._arguments import NO_VALUE
-from stridex.numpy._delegation import delegate
 from stridex.numpy._registry import NATIVE
-from stridex.numpy._routes import ROUTES
 from stridex.numpy._ufuncs import array_ufunc as array_ufunc
 
 # Other subclasses of ndarray carry something that would be lost here: a mask, units, matrix products.
@@ -43,4 +41,4 @@ def array_function(
 def implementation(func: Callable[..., object]) -> Callable[..., object] | None:
     """The function that stands for one of NumPy's, if there is one."""
     found = getattr(_MODULES.get(func.__module__), func.__name__, None)
-    return NATIVE.get(func) or found or (partial(delegate, func) if func in ROUTES else None)
+    return NATIVE.get(func) or found

@@ -68,7 +68,8 @@ def clip(
         return xp.clip(xp.astype(as_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
 
     outs = out if isinstance(out, tuple) else (out,)
-    return apply("clip", compute, (a, *bounds.values()), out=outs, **kwargs)
+    result: Array | HostArray = apply("clip", compute, (a, *bounds.values()), out=outs, **kwargs)
+    return result
 
 
 def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array | HostArray:

@@ -1,53 +1,72 @@
 """`numpy.fft`."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
-import numpy as np
-
-from stridex import fft
-from stridex._array import Array
-from stridex.numpy._arguments import store
-from stridex.numpy._registry import implements
-
-Transform = Callable[..., Array]
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import HostArray
+from stridex._core.layout import Axes
+from stridex._functions import fourier
+from stridex.numpy._arguments import Out, store
 
 
-@implements(np.fft.fft, fft.fft)
-@implements(np.fft.ifft, fft.ifft)
-@implements(np.fft.rfft, fft.rfft)
-@implements(np.fft.irfft, fft.irfft)
-@implements(np.fft.hfft, fft.hfft)
-@implements(np.fft.ihfft, fft.ihfft)
-def along_one(transform: Transform, /, a: Any, n: Any = None, axis: int = -1, norm: Any = None, out: Any = None) -> Any:
+def _along_one(
+    transform: Callable[..., Array],
+    /,
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: fourier.Norm = None,
+    out: Out = None,
+) -> Array | HostArray:
     """A transform along one axis."""
     return store(transform(a, n=n, axis=axis, norm=norm or "backward"), out)
 
 
-@implements(np.fft.fftn, fft.fftn)
-@implements(np.fft.ifftn, fft.ifftn)
-@implements(np.fft.rfftn, fft.rfftn)
-@implements(np.fft.irfftn, fft.irfftn)
-def along_many(
-    transform: Transform, /, a: Any, s: Any = None, axes: Any = None, norm: Any = None, out: Any = None
-) -> Any:
+def _along_many(
+    transform: Callable[..., Array],
+    /,
+    a: ArrayLike,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: fourier.Norm = None,
+    out: Out = None,
+) -> Array | HostArray:
     """A transform along several axes."""
     return store(transform(a, s=s, axes=axes, norm=norm or "backward"), out)
 
 
-@implements(np.fft.fft2, fft.fftn)
-@implements(np.fft.ifft2, fft.ifftn)
-@implements(np.fft.rfft2, fft.rfftn)
-@implements(np.fft.irfft2, fft.irfftn)
-def along_two(
-    transform: Transform, /, a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, out: Any = None
-) -> Any:
+def _along_two(
+    transform: Callable[..., Array],
+    /,
+    a: ArrayLike,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = (-2, -1),
+    norm: fourier.Norm = None,
+    out: Out = None,
+) -> Array | HostArray:
     """A transform along two axes, by default the last."""
-    return along_many(transform, a, s, axes, norm, out)
+    return _along_many(transform, a, s, axes, norm, out)
 
 
-@implements(np.fft.fftshift, fft.fftshift)
-@implements(np.fft.ifftshift, fft.ifftshift)
-def shift(move: Transform, /, x: Array, axes: Any = None) -> Array:
+def _shift(move: Callable[[ArrayLike, Axes], Array], /, x: ArrayLike, axes: Axes = None) -> Array:
     """The zero frequency moved to the centre, or back."""
-    return move(x, axes=axes)
+    return move(x, axes)
+
+
+fft = partial(_along_one, fourier.fft)
+ifft = partial(_along_one, fourier.ifft)
+rfft = partial(_along_one, fourier.rfft)
+irfft = partial(_along_one, fourier.irfft)
+hfft = partial(_along_one, fourier.hfft)
+ihfft = partial(_along_one, fourier.ihfft)
+fftn = partial(_along_many, fourier.fftn)
+ifftn = partial(_along_many, fourier.ifftn)
+rfftn = partial(_along_many, fourier.rfftn)
+irfftn = partial(_along_many, fourier.irfftn)
+fft2 = partial(_along_two, fourier.fftn)
+ifft2 = partial(_along_two, fourier.ifftn)
+rfft2 = partial(_along_two, fourier.rfftn)
+irfft2 = partial(_along_two, fourier.irfftn)
+fftshift = partial(_shift, fourier.fftshift)
+ifftshift = partial(_shift, fourier.ifftshift)
