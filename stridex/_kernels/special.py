@@ -6,6 +6,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
+from stridex._kernels.arithmetic import widen
 from stridex._kernels.ufunc import Ufunc
 
 
@@ -105,6 +106,16 @@ def _kl_div(x: jax.Array, y: jax.Array) -> jax.Array:
     return _rel_entr(x, y) + jnp.where((x >= 0) & (y >= 0), y - x, 0)
 
 
+def _i0(x: jax.Array) -> jax.Array:
+    # `jax.scipy`'s has a slope of 1 at 0, and in half precision a factor overflows before the result does.
+    return jnp.i0(widen(x)).astype(x.dtype)
+
+
+def _sinc(x: jax.Array) -> jax.Array:
+    # In half precision, pi * x would lose the phase.
+    return jnp.sinc(widen(x)).astype(x.dtype)
+
+
 _real = partial(Ufunc, kinds="biuf", inexact=True)
 
 
@@ -128,7 +139,7 @@ GAMMAINC = _real("gammainc", partial(_incomplete_gamma, upper=False))
 GAMMAINCC = _real("gammaincc", partial(_incomplete_gamma, upper=True))
 GAMMALN = _plain("gammaln")
 GAMMASGN = _plain("gammasgn")
-I0 = _plain("i0")
+I0 = _real("i0", _i0)
 I0E = _plain("i0e")
 I1 = _plain("i1")
 I1E = _plain("i1e")
@@ -138,6 +149,6 @@ LOGIT = _real("logit", _logit)
 NDTR = _plain("ndtr")
 NDTRI = _plain("ndtri")
 REL_ENTR = _real("rel_entr", _rel_entr)
-SINC = Ufunc("sinc", jnp.sinc, inexact=True)
+SINC = Ufunc("sinc", _sinc, inexact=True)
 XLOG1PY = Ufunc("xlog1py", partial(_times_log, plus_one=True), inexact=True)
 XLOGY = Ufunc("xlogy", partial(_times_log, plus_one=False), inexact=True)

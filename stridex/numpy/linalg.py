@@ -15,7 +15,6 @@ from stridex._functions.least_squares import is_single, lstsq, rounding_noise
 from stridex._functions.matrices import cond, norm, tensorinv, tensorsolve
 from stridex._kernels import matrices
 from stridex.linalg import (
-    cholesky,
     cross,
     diagonal,
     matmul,
@@ -88,6 +87,11 @@ inv = partial(_of_matrix, linalg.inv)
 slogdet = partial(_of_matrix, linalg.slogdet)
 eigh = partial(_of_hermitian, linalg.eigh)
 eigvalsh = partial(_of_hermitian, linalg.eigvalsh)
+
+
+def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
+    """The Cholesky factor."""
+    return linalg.cholesky(a, upper=upper)
 
 
 def solve(a: ArrayLike, b: ArrayLike) -> Array:

@@ -50,3 +50,16 @@ def test_what_numpy_rejects_is_rejected():
         np.cov(x, fweights=[1, 1.5])
     with pytest.raises(TypeError, match="real numbers"):
         np.i0(x * 1j)
+
+
+@pytest.mark.parametrize("spelling", [np, xp.special])
+def test_i0_and_sinc_are_accurate_in_half_precision(spelling):
+    for name, values in (("i0", np.float16([0.1, 11.5, 13])), ("sinc", np.float16([0.1, 30.3, 1000.5]))):
+        result = getattr(spelling, name)(xp.asarray(values))
+        assert result.dtype == xp.float16
+        np.testing.assert_allclose(result.to_numpy(), getattr(np, name)(values.astype(np.float64)), rtol=1e-3)
+
+
+@pytest.mark.parametrize("i0", [np.i0, xp.special.i0])
+def test_i0_is_flat_at_zero(i0):
+    assert float(jax.grad(lambda x: i0(x).to_jax())(xp.asarray(0.0))) == 0
