@@ -3,33 +3,27 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from stridex._array import Array, ArrayLike
 from stridex._core import dtypes as _dtypes
 from stridex._core.dtypes import DType, DTypeLike, scalar_kind
-from stridex._core.layout import Shape, ShapeLike, broadcast_shapes, normalize_shape
-from stridex._functions.calling import as_array, call, call_many, create
+from stridex._core.layout import ShapeLike, broadcast_shapes, normalize_shape
+from stridex._functions import views
+from stridex._functions.calling import as_array, call, create
 from stridex._functions.operands import non_negative, pinned_device, require_rank
-from stridex._kernels.arithmetic import divide, rounded, widen
-from stridex._kernels.matrices import diagonal_numbers
-from stridex._runtime.placement import default_device
+from stridex._kernels import creation as kernels
+from stridex._runtime.placement import Device, default_device
 
 
 def _dtype_or_float(dtype: DTypeLike | None) -> DType:
     return _dtypes.default_dtype("f") if dtype is None else _dtypes.as_dtype(dtype)
 
 
-def _full(value: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
-    return jnp.broadcast_to(value.astype(dtype), shape)
-
-
-def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array of `shape` filled with `fill_value`, which also gives the dtype if none is named.
 
     >>> xp.full((2,), 7)
@@ -38,36 +32,38 @@ def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
     shape = normalize_shape(shape)
     if scalar_kind(fill_value):
         dtype = _dtypes.result_type(fill_value) if dtype is None else _dtypes.as_dtype(dtype)
-        return create(_full, _dtypes.convert_scalar(fill_value, dtype), shape=shape, dtype=dtype, device=device)
+        return create(kernels.full, _dtypes.convert_scalar(fill_value, dtype), shape=shape, dtype=dtype, device=device)
     value = as_array(fill_value)
     if broadcast_shapes(value.shape, shape) != shape:
         raise ValueError(f"a fill value of shape {value.shape} does not broadcast to shape {shape}")
     dtype = value.dtype if dtype is None else _dtypes.as_dtype(dtype)
-    return create(_full, value, shape=shape, dtype=dtype, device=device)
+    return create(kernels.full, value, shape=shape, dtype=dtype, device=device)
 
 
-def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array of zeros."""
     return full(shape, 0, _dtype_or_float(dtype), device=device)
 
 
-def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array of ones."""
     return full(shape, 1, _dtype_or_float(dtype), device=device)
 
 
-def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array to be written before it is read."""
     return zeros(shape, dtype, device=device)
 
 
-def full_like(x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def full_like(
+    x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Device = None
+) -> Array:
     """An array filled with `fill_value`, with the shape of `x`, and its dtype and device unless others are named."""
     x = as_array(x)
     return full_beside(x, x.shape, fill_value, x.dtype if dtype is None else dtype, device)
 
 
-def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike, device: Any = None) -> Array:
+def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike, device: Device = None) -> Array:
     """`full`, by default on the device of `x`, and pinned there only if `x` is."""
     device = pinned_device(x) if device is None else device
     if device is not None or x.device == default_device():
@@ -76,24 +72,19 @@ def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeL
         return full(shape, fill_value, dtype)
 
 
-def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """Zeros with the shape of `x`, and its dtype and device unless others are named."""
     return full_like(x, 0, dtype, device=device)
 
 
-def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """Ones with the shape of `x`, and its dtype and device unless others are named."""
     return full_like(x, 1, dtype, device=device)
 
 
-def empty_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Any = None) -> Array:
+def empty_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array like `x`, to be written before it is read."""
     return zeros_like(x, dtype, device=device)
-
-
-def _arange(start: jax.Array, step: jax.Array, *, length: int, dtype: DType) -> jax.Array:
-    offsets = lax.iota(start.dtype, length) * step
-    return (start + (offsets if _dtypes.kind(start.dtype) == "u" else rounded(offsets))).astype(dtype)
 
 
 def _arange_length(start: float, stop: float, step: float) -> int:
@@ -116,7 +107,7 @@ def arange(
     step: ArrayLike = 1,
     dtype: DTypeLike | None = None,
     *,
-    device: Any = None,
+    device: Device = None,
 ) -> Array:
     """Values from `start` up to but excluding `stop`, `step` apart; with one bound, from zero.
 
@@ -124,7 +115,7 @@ def arange(
     Array([5, 3, 1], dtype=int32)
     """
     given = (0, start, step) if stop is None else (start, stop, step)
-    bounds: list[Any] = [x if isinstance(x, int | float | complex | np.generic) else as_array(x) for x in given]
+    bounds = [x if isinstance(x, int | float | complex | np.generic) else as_array(x) for x in given]
     first, last, stride = (x.item() if isinstance(x, Array | np.generic) else x for x in bounds)
     length = _arange_length(first, last, stride)
     if dtype is not None:
@@ -146,21 +137,7 @@ def arange(
     else:
         working = _dtypes.result_type(dtype, _dtypes.float32)
     operands = (_dtypes.convert_scalar(x, working) for x in (origin, delta))
-    return create(_arange, *operands, length=length, dtype=dtype, device=device)
-
-
-def _linspace(
-    start: jax.Array, stop: jax.Array, *, num: int, endpoint: bool, working: DType, dtype: DType
-) -> jax.Array:
-    start, stop = jnp.broadcast_arrays(widen(start.astype(working)), widen(stop.astype(working)))
-    index = jnp.arange(num).reshape((num,) + (1,) * start.ndim)
-    intervals = jnp.asarray(max(num - endpoint, 1), start.dtype)
-    # Work at half scale where the distance between two finite bounds overflows.
-    scale = jnp.where(jnp.isinf(stop - start), 2, 1).astype(jnp.finfo(start.dtype).dtype)
-    low, high = start * (1 / scale), stop * (1 / scale)
-    result = (rounded(index.astype(start.dtype) * divide(high - low, intervals)) + low) * scale
-    result = jnp.where(index == 0, start, jnp.where(endpoint & (index == num - 1), stop, result))
-    return (jnp.floor(result) if _dtypes.kind(dtype) in "iu" else result).astype(dtype)
+    return create(kernels.arange, *operands, length=length, dtype=dtype, device=device)
 
 
 def linspace(
@@ -171,14 +148,14 @@ def linspace(
     endpoint: bool = True,
     *,
     dtype: DTypeLike | None = None,
-    device: Any = None,
+    device: Device = None,
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`. Bounds that are arrays give values along a new first axis.
 
     >>> xp.linspace(0, 1, 4, endpoint=False)
     Array([0.  , 0.25, 0.5 , 0.75], dtype=float32)
     """
-    bounds: list[Any] = [x if scalar_kind(x) else as_array(x) for x in (start, stop)]
+    bounds = [x if scalar_kind(x) else as_array(x) for x in (start, stop)]
     natural = _dtypes.to_inexact(_dtypes.result_type(*bounds))
     dtype = natural if dtype is None else _dtypes.as_dtype(dtype)
     working = _dtypes.result_type(
@@ -186,7 +163,9 @@ def linspace(
     )
     bounds = [_dtypes.convert_scalar(x, working) if scalar_kind(x) else x for x in bounds]
     num = non_negative("num", num)
-    return create(_linspace, *bounds, num=num, endpoint=bool(endpoint), working=working, dtype=dtype, device=device)
+    return create(
+        kernels.linspace, *bounds, num=num, endpoint=bool(endpoint), working=working, dtype=dtype, device=device
+    )
 
 
 def _diagonal_number(k: int, rows: int, columns: int) -> int:
@@ -196,43 +175,42 @@ def _diagonal_number(k: int, rows: int, columns: int) -> int:
     return max(-rows - 1, min(operator.index(k), columns + 1))
 
 
-def _eye(k: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
-    return (diagonal_numbers(shape[0], shape[1], k.dtype) == k).astype(dtype)
-
-
 def eye(
-    n_rows: int, n_cols: int | None = None, /, k: int = 0, dtype: DTypeLike | None = None, *, device: Any = None
+    n_rows: int, n_cols: int | None = None, /, k: int = 0, dtype: DTypeLike | None = None, *, device: Device = None
 ) -> Array:
     """A matrix with ones on diagonal `k`, which is above the main one when positive."""
     shape = normalize_shape((n_rows, n_rows if n_cols is None else n_cols))
-    return create(_eye, _diagonal_number(k, *shape), shape=shape, dtype=_dtype_or_float(dtype), device=device)
+    return create(kernels.eye, _diagonal_number(k, *shape), shape=shape, dtype=_dtype_or_float(dtype), device=device)
 
 
-def _keep_triangle(x: jax.Array, k: jax.Array, *, lower: bool) -> jax.Array:
-    numbers = diagonal_numbers(x.shape[-2], x.shape[-1], k.dtype)
-    return jnp.where(numbers <= k if lower else numbers >= k, x, jnp.zeros((), x.dtype))
+def _triangle(name: str, x: Array, k: int) -> Array:
+    require_rank(name, x, 2)
+    return call(kernels.keep_triangle, x, _diagonal_number(k, *x.shape[-2:]), lower=name == "tril")
 
 
 def tril(x: ArrayLike, /, k: int = 0) -> Array:
     """Each matrix with the elements above diagonal `k` set to zero."""
-    x = as_array(x)
-    require_rank("tril", x, 2)
-    return call(_keep_triangle, x, _diagonal_number(k, *x.shape[-2:]), lower=True)
+    return _triangle("tril", as_array(x), k)
 
 
 def triu(x: ArrayLike, /, k: int = 0) -> Array:
     """Each matrix with the elements below diagonal `k` set to zero."""
-    x = as_array(x)
-    require_rank("triu", x, 2)
-    return call(_keep_triangle, x, _diagonal_number(k, *x.shape[-2:]), lower=False)
+    return _triangle("triu", as_array(x), k)
 
 
-def _meshgrid(*arrays: jax.Array, indexing: str) -> Sequence[jax.Array]:
-    return jnp.meshgrid(*(x.ravel() for x in arrays), indexing=indexing)
+def grid_views(vectors: Sequence[ArrayLike], indexing: Literal["xy", "ij"], sparse: bool = False) -> Sequence[Array]:
+    """Each vector along an axis of its own and, unless `sparse`, repeated along the others."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing must be 'xy' or 'ij', got {indexing!r}")
+    axes = range(len(vectors))
+    places = [1, 0, *axes[2:]] if indexing == "xy" and len(axes) > 1 else axes
+    grids = [
+        views.reshape(x, [-1 if axis == place else 1 for axis in axes])
+        for x, place in zip(vectors, places, strict=True)
+    ]
+    return grids if sparse else views.broadcast_arrays(*grids)
 
 
 def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
     """Coordinate grids from coordinate vectors; `"xy"` swaps the first two axes."""
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f"indexing must be 'xy' or 'ij', got {indexing!r}")
-    return call_many(_meshgrid, *arrays, indexing=indexing) if arrays else ()
+    return tuple(grid.copy() for grid in grid_views(arrays, indexing))

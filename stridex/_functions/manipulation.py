@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from stridex._access import join
 from stridex._array import Array, ArrayLike
@@ -16,6 +15,7 @@ from stridex._core.dtypes import DType
 from stridex._core.layout import Axes, Shape, normalize_axis, normalize_shape
 from stridex._functions.calling import as_array, call, require_concrete
 from stridex._functions.operands import non_negative, one_or_many
+from stridex._kernels import manipulation as kernels
 
 
 def broadcast_shapes(*shapes: int | Sequence[int]) -> Shape:
@@ -58,16 +58,6 @@ def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     return Array._whole(join.stack(parts, normalize_axis(axis, parts[0].ndim + 1), dtype))
 
 
-def _repeat_evenly(x: jax.Array, *, count: int, axis: int | None) -> jax.Array:
-    return jnp.repeat(x, count, axis)
-
-
-def _repeat_unevenly(x: jax.Array, ends: jax.Array, *, length: int, axis: int | None) -> jax.Array:
-    # The source of each output element is the number of runs that have ended by then.
-    sources = jnp.cumsum(jnp.zeros(length, ends.dtype).at[ends].add(1, mode="drop", indices_are_sorted=True))
-    return jnp.take(x, sources, axis, mode="clip")
-
-
 def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
     """Repeat each element, or each slice along `axis`. The counts decide the shape, so they cannot be traced.
 
@@ -86,25 +76,14 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Arra
     if counts.shape not in ((), (1,), (size,)):
         raise ValueError(f"repeats must hold one count, or one for each of {size} elements; got shape {counts.shape}")
     if counts.size == 0 or non_negative("repeats", int(counts.min())) == counts.max():
-        return call(_repeat_evenly, x, count=int(counts.max(initial=0)), axis=axis)
+        return call(jnp.repeat, x, repeats=int(counts.max(initial=0)), axis=axis)
     if counts.sum(dtype=np.float64) >= 2**62:
         raise ValueError("repeats add up to more elements than an array can have")
     ends = np.cumsum(counts, dtype=np.int64)
     length = int(ends[-1])
-    return call(_repeat_unevenly, x, ends.astype(np.int32 if length < 2**31 else np.int64), length=length, axis=axis)
-
-
-def _roll(x: jax.Array, *shifts: jax.Array, axes: tuple[int, ...], flat: bool) -> jax.Array:
-    if x.size == 0:
-        return x
-    result = x.ravel() if flat else x
-    for shift, axis in zip(shifts, axes, strict=True):
-        size = result.shape[axis]
-        if shift.dtype.itemsize >= 4 and size <= jnp.iinfo(shift.dtype).max:
-            shift %= shift.dtype.type(size)  # first, as an unsigned shift may not fit an int
-        start = size - shift.astype(int) % size
-        result = lax.dynamic_slice_in_dim(jnp.concatenate([result, result], axis), start, size, axis)
-    return result.reshape(x.shape)
+    return call(
+        kernels.repeat_unevenly, x, ends.astype(np.int32 if length < 2**31 else np.int64), length=length, axis=axis
+    )
 
 
 def roll(x: ArrayLike, /, shift: ArrayLike | Sequence[int], axis: Axes = None) -> Array:
@@ -124,7 +103,7 @@ def roll(x: ArrayLike, /, shift: ArrayLike | Sequence[int], axis: Axes = None) -
     if len(shifts) != len(axes):
         raise ValueError(f"roll needs one shift, or one for each axis; got {len(shifts)} for {len(axes)} axes")
     operands = (_shift_operand(each, shape[i]) for each, i in zip(shifts, axes, strict=True))
-    return call(_roll, x, *operands, axes=axes, flat=axis is None)
+    return call(kernels.roll, x, *operands, axes=axes, flat=axis is None)
 
 
 def _shift_operand(shift: int | Array | jax.Array, size: int) -> ArrayLike:
@@ -136,10 +115,6 @@ def _shift_operand(shift: int | Array | jax.Array, size: int) -> ArrayLike:
     return shift
 
 
-def _tile(x: jax.Array, *, repetitions: Shape) -> jax.Array:
-    return jnp.tile(x, repetitions)
-
-
 def tile(x: ArrayLike, repetitions: int | Sequence[int], /) -> Array:
     """Lay copies of `x` side by side; the shorter of its shape and `repetitions` is padded with leading ones."""
-    return call(_tile, x, repetitions=tuple(non_negative("repetitions", n) for n in one_or_many(repetitions)))
+    return call(jnp.tile, x, reps=tuple(non_negative("repetitions", n) for n in one_or_many(repetitions)))

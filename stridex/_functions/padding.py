@@ -1,7 +1,6 @@
 """Padding."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +19,7 @@ from stridex._kernels.arithmetic import divide, rounded
 from stridex._lowering.values import cast
 
 Pairs = tuple[tuple[int, int], ...]  # (before, after) for each axis
+Widths = ArrayLike | dict[int, int | tuple[int, int]]
 
 _STATISTICS = ("maximum", "mean", "median", "minimum")
 # The one option that each mode takes.
@@ -32,7 +32,7 @@ _OPTIONS = {
 }
 
 
-def pad(x: ArrayLike, /, pad_width: Any, mode: str = "constant", **options: Any) -> Array:
+def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: ArrayLike | None) -> Array:
     """`x` with `pad_width` elements added before and after each axis, by any of `numpy.pad`'s named modes.
 
     >>> xp.pad(xp.asarray([1, 2]), (1, 2), constant_values=9)
@@ -64,7 +64,7 @@ def pad(x: ArrayLike, /, pad_width: Any, mode: str = "constant", **options: Any)
     return call(_pad_with_constant if mode == "constant" else _pad_with_ramp, x, values, widths=widths)
 
 
-def _pairs(name: str, given: Any, ndim: int) -> Pairs:
+def _pairs(name: str, given: Widths, ndim: int) -> Pairs:
     if isinstance(given, dict):
         named = {normalize_axis(axis, ndim): width for axis, width in given.items()}
         given = [np.broadcast_to(frozen(named.get(axis, 0)), 2) for axis in range(ndim)]

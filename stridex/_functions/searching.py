@@ -1,12 +1,16 @@
-"""The standard's searching functions. `nonzero` is in `indexing`."""
+"""Searching, and choosing by condition. `nonzero` is in `indexing`."""
 
+from collections.abc import Sequence
 from typing import Literal, overload
 
+import numpy as np
+
 from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
+from stridex._core.dtypes import kind, scalar_kind
 from stridex._functions.calling import as_array, call, elementwise
 from stridex._functions.indexing import nonzero
-from stridex._functions.operands import index_dtype, promote_to_search
+from stridex._functions.operands import as_arrays, cast, index_dtype, promote, promote_to_search
+from stridex._functions.static_values import peek
 from stridex._kernels import ordering
 from stridex._kernels.elementwise import WHERE
 from stridex._runtime.tracing import is_tracing
@@ -14,7 +18,7 @@ from stridex._runtime.tracing import is_tracing
 
 def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
     sorter = as_array(sorter)
-    if _dtypes.kind(sorter.dtype) not in "iu":
+    if kind(sorter.dtype) not in "iu":
         raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
     if sorter.shape != (size,):
         raise ValueError(f"sorter must have the shape {(size,)} of the array that it sorts, got {sorter.shape}")
@@ -53,3 +57,38 @@ def where(
 ) -> Array | tuple[Array, ...]:
     """Elements of `x1` where `condition` holds, and of `x2` elsewhere. With neither, as in NumPy, `nonzero`."""
     return nonzero(condition) if x1 is None and x2 is None else elementwise(WHERE, condition, x1, x2)
+
+
+def select(
+    condlist: Array | Sequence[ArrayLike], choicelist: Array | Sequence[ArrayLike], default: ArrayLike = 0
+) -> Array:
+    """At each position, the choice of the first condition that holds."""
+    if len(condlist) != len(choicelist) or len(condlist) == 0:
+        raise ValueError(f"select needs as many choices as conditions, got {len(choicelist)} and {len(condlist)}")
+    conditions = [as_array(condition) for condition in condlist]
+    if any(kind(condition.dtype) != "b" for condition in conditions):
+        raise TypeError("the conditions of select must be boolean")
+    dtype, (result, *choices) = promote(default, *choicelist)
+    result = cast(as_array(result), dtype)
+    for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
+        result = where(condition, choice, result)
+    return as_array(result)
+
+
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
+    """The bin of each value, among edges that increase or decrease."""
+    values, edges = as_arrays(0 if scalar_kind(x) in ("i", "f") else x, bins)
+    if "c" in (kind(values.dtype), kind(edges.dtype)):
+        raise TypeError(f"digitize takes real numbers, got {values.dtype} and {edges.dtype}")
+    if edges.ndim != 1:
+        raise ValueError(f"bins must be a vector, got shape {edges.shape}")
+    known = peek(edges)
+    if known is not None and np.any(known[1:] < known[:-1]) and np.any(known[1:] > known[:-1]):
+        raise ValueError(f"bins must increase or decrease monotonically, got {known}")
+    x = x if scalar_kind(x) else values
+    side: Literal["left", "right"] = "left" if right else "right"
+    if edges.size < 2 or (known is not None and not known[-1] < known[0]):
+        return searchsorted(edges, x, side)
+    falling = edges[-1] < edges[0]
+    found = searchsorted(where(falling, edges[::-1], edges), x, side)
+    return where(falling, edges.size - found, found)

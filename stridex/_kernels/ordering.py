@@ -1,6 +1,7 @@
 """Sorting, searching and sets, in NumPy's order: NaN last, both zeros equal, complex numbers by real part first."""
 
 import functools
+import math
 
 import jax
 import jax.numpy as jnp
@@ -145,3 +146,32 @@ def unique(x: jax.Array, *, fields: tuple[str, ...], dtype: DType) -> tuple[jax.
         "counts": jnp.diff(starts),
     }
     return group[-1] + 1, *(results[name] for name in fields)
+
+
+def lexsort(*stacks: jax.Array, axis: int, dtype: DType) -> jax.Array:
+    """One stable sort for each key in each of `stacks`, which is a loop however many there are."""
+
+    def refine(order: jax.Array, key: jax.Array) -> tuple[jax.Array, None]:
+        within = argsort(jnp.take_along_axis(key, order, axis), axis=axis, dtype=dtype)
+        return jnp.take_along_axis(order, within, axis), None
+
+    shape = stacks[0].shape[1:]
+    if math.prod(shape) <= 1:
+        return jnp.zeros(shape, dtype)
+    order = lax.broadcasted_iota(dtype, shape, axis)
+    for stack in stacks:
+        order = lax.scan(refine, order, stack)[0]
+    return order
+
+
+def slice_ranks(x: jax.Array, *, axis: int, dtype: DType) -> jax.Array:
+    """For each slice along `axis`, how many distinct ones sort before it."""
+    count = x.shape[axis]
+    if x.size == 0:
+        return jnp.zeros(count, dtype)
+    rows = jnp.moveaxis(x, axis, 0).reshape(count, -1)
+    order = lexsort(rows.T[::-1], axis=0, dtype=dtype)
+    rows = rows[order]
+    changes = not_equal(rows[1:], rows[:-1]).any(axis=1)
+    ranks = jnp.cumulative_sum(changes, dtype=dtype, include_initial=True)
+    return jnp.zeros(count, dtype).at[order].set(ranks, unique_indices=True)

@@ -1,26 +1,48 @@
 """Making and copying arrays. Those with no array argument arrive through `like=`, which NumPy has removed."""
 
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import stridex as xp
-from stridex._array import Array
-from stridex._core.dtypes import as_dtype
+from stridex import astype
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import DTypeLike, as_dtype
 from stridex._core.errors import refusal
-from stridex._core.layout import normalize_shape
-from stridex._functions.calling import as_array
+from stridex._core.layout import ShapeLike, normalize_shape
 from stridex._functions.creation import full_beside
-from stridex.numpy._arguments import in_order, read_order, reverse_axes
-from stridex.numpy._registry import implements
+from stridex._functions.orders import Order, copy, in_order, read_order
+from stridex._runtime.placement import Device
 
-__all__: list[str] = []
+__all__ = [
+    "arange",
+    "array",
+    "asanyarray",
+    "asarray",
+    "ascontiguousarray",
+    "asfortranarray",
+    "astype",
+    "copy",
+    "empty",
+    "empty_like",
+    "eye",
+    "fromfunction",
+    "full",
+    "full_like",
+    "identity",
+    "ones",
+    "ones_like",
+    "require",
+    "tri",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
 
 
-@implements(np.asarray)
-@implements(np.asanyarray)
-def asarray(a: Any, dtype: Any = None, order: Any = None, *, device: Any = None, copy: bool | None = None) -> Array:
+def asarray(
+    a: object, dtype: DTypeLike | None = None, order: Order = None, *, device: Device = None, copy: bool | None = None
+) -> Array:
     """`a` as a stridex array, copied only if need be."""
     x = xp.asarray(a, dtype=dtype, device=device, copy=copy)
     result = in_order(x, read_order(order, a if isinstance(a, Array) else x))
@@ -29,13 +51,15 @@ def asarray(a: Any, dtype: Any = None, order: Any = None, *, device: Any = None,
     return result
 
 
-@implements(np.array)
+asanyarray = asarray
+
+
 def array(
-    object: Any,
-    dtype: Any = None,
+    object: object,
+    dtype: DTypeLike | None = None,
     *,
     copy: bool | None = True,
-    order: Any = "K",
+    order: Order = "K",
     subok: bool = False,
     ndmin: int = 0,
     ndmax: int = 0,
@@ -47,15 +71,17 @@ def array(
     return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x
 
 
-@implements(np.ascontiguousarray, "C")
-@implements(np.asfortranarray, "F")
-def contiguous(order: str, /, a: Any, dtype: Any = None) -> Array:
-    """`a` laid out in `order`, with at least one axis."""
-    return array(a, dtype, copy=None, order=order, ndmin=1)
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """`a` in C order, with at least one axis."""
+    return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
-@implements(np.require)
-def require(a: Any, dtype: Any = None, requirements: Any = None) -> Array:
+def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """`a` in Fortran order, with at least one axis."""
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+def require(a: object, dtype: DTypeLike | None = None, requirements: Iterable[str] | None = None) -> Array:
     """`a`, copied if it does not meet the requirements. Every array is aligned ("A") and of the base class ("E")."""
     letters = {requirement[0].upper() for requirement in requirements or ()}
     if not letters <= set("CFAWOE") or {"C", "F"} <= letters:
@@ -66,44 +92,45 @@ def require(a: Any, dtype: Any = None, requirements: Any = None) -> Array:
     return copy(x, order) if lacking else x
 
 
-@implements(np.copy)
-def copy(a: Array, order: Any = "K", subok: bool = False) -> Array:
-    """A copy, which is C-ordered unless `order` asks for Fortran's."""
-    return reverse_axes(reverse_axes(a).copy()) if read_order(order, a) == "F" else a.copy()
-
-
-@implements(np.astype)
-def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
-    """`x` cast to `dtype`."""
-    return xp.astype(x, dtype, copy=copy, device=device)
-
-
-@implements(np.empty, xp.empty)
-@implements(np.zeros, xp.zeros)
-@implements(np.ones, xp.ones)
-def filled(
-    make: Callable[..., Array], /, shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None
+def _filled(
+    make: Callable[..., Array],
+    /,
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: Device = None,
 ) -> Array:
     """A new array of zeros or ones."""
     return in_order(make(shape, dtype=dtype, device=device), read_order(order))
 
 
-@implements(np.full)
-def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, device: Any = None) -> Array:
+empty = partial(_filled, xp.empty)
+zeros = partial(_filled, xp.zeros)
+ones = partial(_filled, xp.ones)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: Device = None,
+) -> Array:
     """A new array of `fill_value`."""
     return in_order(xp.full(shape, fill_value, dtype=dtype, device=device), read_order(order))
 
 
-@implements(np.full_like)
 def full_like(
     a: Array,
-    fill_value: Any,
-    dtype: Any = None,
-    order: Any = "K",
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: Device = None,
 ) -> Array:
     """A new array of `fill_value`, by default with the shape, dtype and device of `a`."""
     if shape is None:
@@ -113,64 +140,85 @@ def full_like(
     return in_order(result, read_order(order, a))
 
 
-@implements(np.zeros_like, 0)
-@implements(np.ones_like, 1)
-def filled_like(
+def _filled_like(
     value: int,
     /,
     a: Array,
-    dtype: Any = None,
-    order: Any = "K",
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: Device = None,
 ) -> Array:
     """`full_like` with zeros or ones."""
     return full_like(a, value, dtype, order, subok, shape, device=device)
 
 
-@implements(np.empty_like)
+zeros_like = partial(_filled_like, 0)
+ones_like = partial(_filled_like, 1)
+
+
 def empty_like(
-    prototype: Array, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None, *, device: Any = None
+    prototype: Array,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: Device = None,
 ) -> Array:
     """`full_like` with values that must not be relied on."""
     return full_like(prototype, 0, dtype, order, subok, shape, device=device)
 
 
-@implements(np.arange)
-def arange(start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: Any = None) -> Array:
+def arange(
+    start: ArrayLike = 0,
+    stop: ArrayLike | None = None,
+    step: ArrayLike | None = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device = None,
+) -> Array:
     """Evenly spaced values below `stop`."""
     return xp.arange(start, stop, 1 if step is None else step, dtype=dtype, device=device)
 
 
-@implements(np.eye)
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float, order: Any = "C", *, device: Any = None) -> Array:
+def eye(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = float,
+    order: Order = "C",
+    *,
+    device: Device = None,
+) -> Array:
     """Ones on diagonal `k`."""
     return in_order(xp.eye(N, M, k=k, dtype=dtype, device=device), read_order(order))
 
 
-@implements(np.identity)
-def identity(n: int, dtype: Any = None) -> Array:
+def identity(n: int, dtype: DTypeLike | None = None) -> Array:
     """The identity matrix."""
     return xp.eye(n, dtype=dtype)
 
 
-@implements(np.tri)
-def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Array:
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float) -> Array:
     """Ones on and below diagonal `k`."""
     return xp.tril(xp.ones((N, N if M is None else M), dtype=dtype), k=k)
 
 
-@implements(np.tril, xp.tril)
-@implements(np.triu, xp.triu)
-def triangle(keep: Callable[..., Array], /, m: Array, k: int = 0) -> Array:
+def _triangle(keep: Callable[..., Array], /, m: Array, k: int = 0) -> Array:
     """One triangle of each matrix; a vector counts as every row of a square."""
     return keep(xp.broadcast_to(m, m.shape * 2) if m.ndim == 1 else m, k=k)
 
 
-@implements(np.fromfunction)
-def fromfunction(function: Callable[..., Any], shape: Any, *, dtype: Any = float, **kwargs: Any) -> Any:
+tril = partial(_triangle, xp.tril)
+triu = partial(_triangle, xp.triu)
+
+
+def fromfunction(
+    function: Callable[..., object], shape: Iterable[int], *, dtype: DTypeLike = float, **kwargs: object
+) -> object:
     """`function` of the grids of coordinates."""
     axes = (xp.arange(length, dtype=as_dtype(dtype)) for length in shape)
-    return function(*map(as_array, xp.meshgrid(*axes, indexing="ij")), **kwargs)
+    return function(*xp.meshgrid(*axes, indexing="ij"), **kwargs)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,35 +10,55 @@ import numpy as np
 
 from stridex._array import Array
 from stridex._core import dtypes as _dtypes
-from stridex._core.layout import normalize_axes
+from stridex._core.dtypes import DType
+from stridex._core.layout import Axes, normalize_axes
 from stridex._functions.calling import as_array
 from stridex._functions.static_values import to_host
 from stridex.numpy._arguments import read_only
-from stridex.numpy._registry import implements
 
-__all__: list[str] = []
+__all__ = [
+    "array2string",
+    "array_repr",
+    "array_str",
+    "can_cast",
+    "common_type",
+    "einsum_path",
+    "frombuffer",
+    "fromfile",
+    "fromiter",
+    "fromstring",
+    "genfromtxt",
+    "iscomplexobj",
+    "isrealobj",
+    "loadtxt",
+    "min_scalar_type",
+    "ndim",
+    "result_type",
+    "save",
+    "savetxt",
+    "savez",
+    "savez_compressed",
+    "shape",
+    "size",
+]
 
 
-@implements(np.shape)
 def shape(a: Array) -> tuple[int, ...]:
     """The length of each axis."""
     return a.shape
 
 
-@implements(np.ndim)
 def ndim(a: Array) -> int:
     """The number of axes."""
     return a.ndim
 
 
-@implements(np.size)
-def size(a: Array, axis: Any = None) -> int:
+def size(a: Array, axis: Axes = None) -> int:
     """The number of elements, in all or along `axis`."""
     return math.prod(a.shape[each] for each in normalize_axes(axis, a.ndim))
 
 
-@implements(np.result_type)
-def result_type(*arrays_and_dtypes: Any) -> Any:
+def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype that stridex promotes to; with strings, dates or objects among them, the one that NumPy does."""
     operands = [
         x.dtype if isinstance(x, Array | jax.Array | np.ndarray | np.generic) and not _dtypes.scalar_kind(x) else x
@@ -48,44 +69,42 @@ def result_type(*arrays_and_dtypes: Any) -> Any:
     return np.result_type(*operands)
 
 
-@implements(np.can_cast, np.can_cast)
-@implements(np.common_type, np.common_type)
-@implements(np.einsum_path, np.einsum_path)
-@implements(np.iscomplexobj, np.iscomplexobj)
-@implements(np.isrealobj, np.isrealobj)
-def describe(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def _describe(func: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     """Ask NumPy about arrays of the same shapes and dtypes, which take no memory."""
 
-    def blank(x: Any) -> Any:
+    def blank(x: object) -> object:
         return np.broadcast_to(np.zeros((), x.dtype), x.shape) if isinstance(x, Array) else x
 
     return func(*map(blank, args), **{name: blank(value) for name, value in kwargs.items()})
 
 
-@implements(np.min_scalar_type)
-def min_scalar_type(a: Array, /) -> Any:
+can_cast = partial(_describe, np.can_cast)
+common_type = partial(_describe, np.common_type)
+einsum_path = partial(_describe, np.einsum_path)
+iscomplexobj = partial(_describe, np.iscomplexobj)
+isrealobj = partial(_describe, np.isrealobj)
+
+
+def min_scalar_type(a: Array, /) -> DType:
     """The dtype of an array; for a 0-d one, the smallest that holds its value."""
     return a.dtype if a.ndim else np.min_scalar_type(a.to_numpy())
 
 
-@implements(np.array2string, np.array2string)
-@implements(np.array_repr, np.array_repr)
-@implements(np.array_str, np.array_str)
-@implements(np.save, np.save)
-@implements(np.savetxt, np.savetxt)
-@implements(np.savez, np.savez)
-@implements(np.savez_compressed, np.savez_compressed)
-def on_host(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def on_host(func: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     """Call NumPy with host copies of the stridex arrays, when what it makes or changes lives on the host."""
     return func(*map(to_host, args), **{name: to_host(value) for name, value in kwargs.items()})
 
 
-@implements(np.fromfile, np.fromfile)
-@implements(np.fromiter, np.fromiter)
-@implements(np.fromstring, np.fromstring)
-@implements(np.genfromtxt, np.genfromtxt)
-@implements(np.loadtxt, np.loadtxt)
-def load(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:
+array2string = partial(on_host, np.array2string)
+array_repr = partial(on_host, np.array_repr)
+array_str = partial(on_host, np.array_str)
+save = partial(on_host, np.save)
+savetxt = partial(on_host, np.savetxt)
+savez = partial(on_host, np.savez)
+savez_compressed = partial(on_host, np.savez_compressed)
+
+
+def _load(func: Callable[..., object], /, *args: object, **kwargs: object) -> Array:
     """Let NumPy read, and copy the result in."""
     result = func(*args, **kwargs)
     if isinstance(result, np.ma.MaskedArray):
@@ -93,7 +112,13 @@ def load(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:
     return as_array(result)
 
 
-@implements(np.frombuffer)
-def frombuffer(*args: Any, **kwargs: Any) -> Array:
+fromfile = partial(_load, np.fromfile)
+fromiter = partial(_load, np.fromiter)
+fromstring = partial(_load, np.fromstring)
+genfromtxt = partial(_load, np.genfromtxt)
+loadtxt = partial(_load, np.loadtxt)
+
+
+def frombuffer(*args: object, **kwargs: object) -> Array:
     """A read-only copy of the buffer, which no stridex array can alias."""
-    return read_only(load(np.frombuffer, *args, **kwargs))
+    return read_only(_load(np.frombuffer, *args, **kwargs))

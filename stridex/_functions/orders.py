@@ -1,0 +1,60 @@
+"""NumPy's `order=`. Storage is always C-ordered, so Fortran's order is the C order of the reversed axes."""
+
+from collections.abc import Sequence
+
+from stridex._array import Array
+from stridex._core.layout import as_ints
+from stridex._functions import conversion, views
+
+Order = str | None  # "C", "F", "A" or "K", in either case
+
+
+def read_order(order: Order, x: Array | None = None) -> str:
+    """One of "C", "F" and "K"; "A" is settled by the layout of `x`, and is not allowed without one."""
+    letter = "K" if order is None else order.upper() if isinstance(order, str) else order
+    allowed = ("C", "F", "A", "K") if x is not None or order is None else ("C", "F")
+    if letter not in allowed:
+        raise ValueError(f"order must be one of {allowed}, got {order!r}")
+    if letter == "A" and x is not None:
+        return "F" if x.ndim > 1 and x.flags.f_contiguous and not x.flags.c_contiguous else "C"
+    return letter
+
+
+def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
+    """A copy, which is C-ordered unless `order` asks for Fortran's."""
+    if order != "C" and read_order(order, a) == "F" and a.ndim > 1:
+        return copy(a.T, "C").T
+    return conversion.astype(a, a.dtype)
+
+
+def in_order(x: Array, order: str) -> Array:
+    """`x` itself if it is laid out in `order`, else a copy that is. Any layout will do for "K"."""
+    return x if order == "K" or x.flags[f"{order}_CONTIGUOUS"] else copy(x, order)
+
+
+def reshape(x: Array, shape: int | Sequence[int], order: Order = "C", copy: bool | None = None) -> Array:
+    """The same elements in another shape, read and placed in `order`: a view if strides allow, else a copy."""
+    letter = "C" if order is None or order == "C" else read_order(order, x)
+    if letter == "K":
+        raise ValueError("order 'K' is not permitted for reshaping")
+    if letter == "C":
+        return views.reshape(x, shape, copy=copy)
+    return views.reshape(x.T, as_ints(shape)[::-1], copy=copy).T
+
+
+def _walked(x: Array, order: Order) -> Array:
+    """A view whose C order is `order` of `x`."""
+    letter = "C" if not order or order == "C" else read_order(order, x)
+    if letter == "K":
+        return views.permute_dims(x, sorted(range(x.ndim), key=lambda axis: -abs(x.strides[axis])))
+    return x.T if letter == "F" else x
+
+
+def ravel(a: Array, order: Order = "C") -> Array:
+    """The elements in one dimension: a view if they are contiguous in `order`."""
+    return views.ravel(_walked(a, order))
+
+
+def flatten(a: Array, order: Order = "C") -> Array:
+    """A copy of the elements in one dimension."""
+    return views.reshape(_walked(a, order), -1, copy=True)
