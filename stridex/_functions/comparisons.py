@@ -43,7 +43,7 @@ def isclose(
     x, y, rtol, atol = (value if scalar_kind(value) else next(arrays) for value in (a, b, rtol, atol))
     broadcast_shapes(*(value.shape for value in (x, y, rtol, atol) if isinstance(value, Array)))
     dtype = result_type(x, y, 0.0)
-    if all((scalar_kind(value) or kind(value.dtype)) in "iu" for value in (x, y)):
+    if all((scalar_kind(value) or kind(as_array(value).dtype)) in "iu" for value in (x, y)):
         operands = promote_to_search(x, y)[1]  # integers keep their digits
     else:
         operands = [convert_scalar(value, dtype) if scalar_kind(value) else value for value in (x, y)]

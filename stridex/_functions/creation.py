@@ -3,14 +3,26 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike, scalar_kind
+from stridex._core.dtypes import (
+    DType,
+    DTypeLike,
+    as_dtype,
+    bool_,
+    convert_scalar,
+    default_dtype,
+    float32,
+    float64,
+    kind,
+    result_type,
+    scalar_kind,
+    to_inexact,
+)
 from stridex._core.layout import ShapeLike, broadcast_shapes, normalize_shape
 from stridex._functions import views
 from stridex._functions.calling import as_array, call, create
@@ -20,7 +32,7 @@ from stridex._runtime.placement import Device, default_device
 
 
 def _dtype_or_float(dtype: DTypeLike | None) -> DType:
-    return _dtypes.default_dtype("f") if dtype is None else _dtypes.as_dtype(dtype)
+    return default_dtype("f") if dtype is None else as_dtype(dtype)
 
 
 def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
@@ -31,12 +43,12 @@ def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
     """
     shape = normalize_shape(shape)
     if scalar_kind(fill_value):
-        dtype = _dtypes.result_type(fill_value) if dtype is None else _dtypes.as_dtype(dtype)
-        return create(kernels.full, _dtypes.convert_scalar(fill_value, dtype), shape=shape, dtype=dtype, device=device)
+        dtype = result_type(fill_value) if dtype is None else as_dtype(dtype)
+        return create(kernels.full, convert_scalar(fill_value, dtype), shape=shape, dtype=dtype, device=device)
     value = as_array(fill_value)
     if broadcast_shapes(value.shape, shape) != shape:
         raise ValueError(f"a fill value of shape {value.shape} does not broadcast to shape {shape}")
-    dtype = value.dtype if dtype is None else _dtypes.as_dtype(dtype)
+    dtype = value.dtype if dtype is None else as_dtype(dtype)
     return create(kernels.full, value, shape=shape, dtype=dtype, device=device)
 
 
@@ -115,28 +127,28 @@ def arange(
     Array([5, 3, 1], dtype=int32)
     """
     given = (0, start, step) if stop is None else (start, stop, step)
-    bounds = [x if isinstance(x, int | float | complex | np.generic) else as_array(x) for x in given]
+    bounds: list[Any] = [x if isinstance(x, int | float | complex | np.generic) else as_array(x) for x in given]
     first, last, stride = (x.item() if isinstance(x, Array | np.generic) else x for x in bounds)
     length = _arange_length(first, last, stride)
     if dtype is not None:
-        dtype = _dtypes.as_dtype(dtype)
+        dtype = as_dtype(dtype)
     elif all(isinstance(x, int) for x in (first, last, stride)):
-        dtype = _dtypes.default_dtype("i")
+        dtype = default_dtype("i")
         if length:
-            _dtypes.convert_scalar(first + (length - 1) * stride, dtype)  # raises, where the kernel would wrap
+            convert_scalar(first + (length - 1) * stride, dtype)  # raises, where the kernel would wrap
     else:
-        dtype = _dtypes.result_type(_dtypes.default_dtype("f"), *bounds)
-    if dtype == _dtypes.bool_ and length > 2:
+        dtype = result_type(default_dtype("f"), *bounds)
+    if dtype == bool_ and length > 2:
         raise TypeError(f"arange of booleans holds two elements at most, got length {length}")
     # As in NumPy, the step is the distance between the first two elements once they have the dtype.
-    head = [_dtypes.convert_scalar(x, dtype).item() for x in (first, first + stride)[:length]] or [0]
+    head = [convert_scalar(x, dtype).item() for x in (first, first + stride)[:length]] or [0]
     origin, delta = head[0], head[-1] - head[0]
-    if _dtypes.kind(dtype) in "biu":
+    if kind(dtype) in "biu":
         working = np.dtype(f"u{dtype.itemsize}")  # wraps, so a negative step is right for every integer dtype
         origin, delta = (x % 2 ** (8 * dtype.itemsize) for x in (origin, delta))
     else:
-        working = _dtypes.result_type(dtype, _dtypes.float32)
-    operands = (_dtypes.convert_scalar(x, working) for x in (origin, delta))
+        working = result_type(dtype, float32)
+    operands = (convert_scalar(x, working) for x in (origin, delta))
     return create(kernels.arange, *operands, length=length, dtype=dtype, device=device)
 
 
@@ -156,12 +168,10 @@ def linspace(
     Array([0.  , 0.25, 0.5 , 0.75], dtype=float32)
     """
     bounds = [x if scalar_kind(x) else as_array(x) for x in (start, stop)]
-    natural = _dtypes.to_inexact(_dtypes.result_type(*bounds))
-    dtype = natural if dtype is None else _dtypes.as_dtype(dtype)
-    working = _dtypes.result_type(
-        natural, dtype, _dtypes.float64 if dtype.itemsize == 8 and dtype.kind in "iu" else 0.0
-    )
-    bounds = [_dtypes.convert_scalar(x, working) if scalar_kind(x) else x for x in bounds]
+    natural = to_inexact(result_type(*bounds))
+    dtype = natural if dtype is None else as_dtype(dtype)
+    working = result_type(natural, dtype, float64 if dtype.itemsize == 8 and dtype.kind in "iu" else 0.0)
+    bounds = [convert_scalar(x, working) if scalar_kind(x) else x for x in bounds]
     num = non_negative("num", num)
     return create(
         kernels.linspace, *bounds, num=num, endpoint=bool(endpoint), working=working, dtype=dtype, device=device

@@ -123,7 +123,6 @@ def _split(equal: bool, /, ary: ArrayLike, indices_or_sections: ArrayLike, axis:
 
 
 array_split = partial(_split, False)
-
 split = partial(_split, True)
 
 
@@ -137,7 +136,5 @@ def _split_fixed(
 
 
 vsplit = partial(_split_fixed, "vsplit", 2, 0)
-
 hsplit = partial(_split_fixed, "hsplit", 1, 1)
-
 dsplit = partial(_split_fixed, "dsplit", 3, 2)

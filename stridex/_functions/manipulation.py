@@ -9,9 +9,8 @@ import numpy as np
 
 from stridex._access import join
 from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
 from stridex._core import layout as _layout
-from stridex._core.dtypes import DType
+from stridex._core.dtypes import DType, kind, result_type
 from stridex._core.layout import Axes, Shape, normalize_axis, normalize_shape
 from stridex._functions.calling import as_array, call, require_concrete
 from stridex._functions.operands import non_negative, one_or_many
@@ -32,7 +31,7 @@ def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DTyp
     parts = [as_array(x) for x in arrays]
     if not parts:
         raise ValueError(f"{name} needs at least one array")
-    return parts, _dtypes.result_type(*dict.fromkeys(x.dtype for x in parts))
+    return parts, result_type(*dict.fromkeys(x.dtype for x in parts))
 
 
 def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
@@ -110,7 +109,7 @@ def _shift_operand(shift: int | Array | jax.Array, size: int) -> ArrayLike:
     """A shift as a kernel takes it: an array may be traced, and a Python int may be too large for any dtype."""
     if not isinstance(shift, Array | jax.Array):
         return operator.index(shift) % max(size, 1)
-    if shift.ndim or _dtypes.kind(shift.dtype) not in "iu":
+    if shift.ndim or kind(shift.dtype) not in "iu":
         raise TypeError(f"a shift must be an integer, got an array of {shift.dtype} and shape {shift.shape}")
     return shift
 

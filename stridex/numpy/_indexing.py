@@ -10,7 +10,6 @@ import stridex as xp
 from stridex import extract, ix_
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import HostArray
-from stridex._functions.calling import as_array
 from stridex._functions.coordinates import argwhere, flatnonzero, ravel_multi_index
 from stridex._functions.orders import Order, read_order
 from stridex._functions.searching import select
@@ -65,12 +64,12 @@ def take(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: Mode = "raise"
 ) -> Array | HostArray:
     """The elements at `indices` along `axis`, or in the flattened array."""
-    return store(xp.take(as_array(a), indices, axis=axis, mode=mode), out)
+    return store(xp.take(a, indices, axis=axis, mode=mode), out)
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:
     """One element along `axis` for each index."""
-    x, axis = (xp.ravel(arr), 0) if axis is None else (as_array(arr), axis)
+    x, axis = (xp.ravel(arr), 0) if axis is None else (arr, axis)
     return xp.take_along_axis(x, indices, axis=axis)
 
 

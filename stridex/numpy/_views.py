@@ -17,6 +17,7 @@ from stridex._core.layout import Axes, normalize_axes, normalize_axis
 from stridex._functions import orders
 from stridex._functions.calling import as_array
 from stridex._functions.creation import grid_views
+from stridex._functions.numbers import diagflat
 from stridex._functions.orders import Order, flatten, ravel
 from stridex._functions.trimming import trim_zeros
 from stridex._functions.views import with_rank
@@ -177,7 +178,7 @@ def diag(v: Array, k: int = 0) -> Array:
     """A read-only view of a matrix's diagonal, or a new matrix with a vector on its diagonal."""
     if v.ndim not in (1, 2):
         raise ValueError(f"diag takes a 1-d or 2-d array, got shape {v.shape}")
-    return xp.diagonal(v, k) if v.ndim == 2 else np.diagflat(v, k)
+    return xp.diagonal(v, k) if v.ndim == 2 else diagflat(v, k)
 
 
 def real(val: Array) -> Array:
