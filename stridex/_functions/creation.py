@@ -25,7 +25,7 @@ from stridex._core.dtypes import (
 )
 from stridex._core.layout import ShapeLike, broadcast_shapes, normalize_shape
 from stridex._functions import views
-from stridex._functions.calling import as_array, call, create
+from stridex._functions.calling import as_array, call, call_many, create
 from stridex._functions.operands import non_negative, pinned_device, require_rank
 from stridex._kernels import creation as kernels
 from stridex._runtime.placement import Device, default_device
@@ -223,4 +223,5 @@ def grid_views(vectors: Sequence[ArrayLike], indexing: Literal["xy", "ij"], spar
 
 def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
     """Coordinate grids from coordinate vectors; `"xy"` swaps the first two axes."""
-    return tuple(grid.copy() for grid in grid_views(arrays, indexing))
+    grids = grid_views(arrays, indexing)
+    return call_many(kernels.copies, *grids) if grids else ()
