@@ -38,7 +38,7 @@ class UniqueInverseResult(NamedTuple):
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`.
 
-    >>> isin(xp.arange(3), xp.asarray([2, 0]))
+    >>> xp.isin(xp.arange(3), xp.asarray([2, 0]))
     Array([ True, False,  True], dtype=bool)
     """
     common, operands = promote_to_search(x1, x2)
