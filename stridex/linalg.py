@@ -4,14 +4,16 @@ As in NumPy, a matrix that cannot be factorised (singular, indefinite or not fin
 transform nothing can be raised, and the result holds NaN or infinity instead.
 """
 
+# Sorting would give each re-exported result an import of its own.
+# ruff: isort: skip_file
 from numpy.linalg import LinAlgError
 
-from stridex._functions.matrices import EighResult as EighResult
-from stridex._functions.matrices import EigResult as EigResult
-from stridex._functions.matrices import QRResult as QRResult
-from stridex._functions.matrices import SlogdetResult as SlogdetResult
-from stridex._functions.matrices import SVDResult as SVDResult
 from stridex._functions.matrices import (
+    EighResult as EighResult,
+    EigResult as EigResult,
+    QRResult as QRResult,
+    SlogdetResult as SlogdetResult,
+    SVDResult as SVDResult,
     cholesky,
     cross,
     det,

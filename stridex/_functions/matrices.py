@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from numpy.linalg import LinAlgError
 
 from stridex._array import Array, ArrayLike
 from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike
+from stridex._core.dtypes import DType, DTypeLike, float32, result_type
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._functions import products, views
 from stridex._functions.calling import as_array, call, call_many, reduce
 from stridex._functions.delegated import delegate
-from stridex._functions.operands import as_arrays, index_dtype, promote, real_parameter, require_rank
+from stridex._functions.operands import as_arrays, index_dtype, real_parameter, require_rank
+from stridex._functions.static_values import peek
 from stridex._kernels import matrices
-from stridex._kernels.products import outer as outer_product
 from stridex._runtime.tracing import is_tracing
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -109,7 +110,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 def det(x: ArrayLike, /) -> Array:
     """The determinant."""
     x = _matrices("det", x, square=True)
-    return call(matrices.det, x, dtype=_factor_dtype(x))
+    return delegate(jnp.linalg.det, x, dtype=_factor_dtype(x))
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
@@ -120,7 +121,7 @@ def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
 def eig(x: ArrayLike, /) -> EigResult:
     """Eigenvalues, and right eigenvectors as columns. Both are always complex."""
     x = _matrices("eig", x, square=True)
-    return EigResult(*_iterate(matrices.eig, x))
+    return EigResult(*_iterate(jnp.linalg.eig, x))
 
 
 def eigh(x: ArrayLike, /) -> EighResult:
@@ -132,7 +133,7 @@ def eigh(x: ArrayLike, /) -> EighResult:
 def eigvals(x: ArrayLike, /) -> Array:
     """Eigenvalues, always complex."""
     x = _matrices("eigvals", x, square=True)
-    return _iterate(matrices.eigvals, x)[0]
+    return _iterate(jnp.linalg.eigvals, x)[0]
 
 
 def eigvalsh(x: ArrayLike, /) -> Array:
@@ -176,10 +177,10 @@ def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The outer product of two vectors."""
-    dtype, (a, b) = promote(x1, x2)
+    a, b = as_array(x1), as_array(x2)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"outer needs two 1-d arrays, got shapes {a.shape} and {b.shape}")
-    return call(outer_product, a, b, dtype=dtype)
+    return delegate(jnp.outer, a, b)
 
 
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
@@ -218,13 +219,13 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with the values `S` in descending order."""
     x = _matrices("svd", x)
-    return SVDResult(*_iterate(matrices.svd, x, full_matrices=bool(full_matrices)))
+    return SVDResult(*_iterate(jnp.linalg.svd, x, full_matrices=bool(full_matrices)))
 
 
 def svdvals(x: ArrayLike, /) -> Array:
     """Singular values, in descending order."""
     x = _matrices("svdvals", x)
-    return _iterate(matrices.svdvals, x)[0]
+    return _iterate(jnp.linalg.svdvals, x)[0]
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
@@ -279,3 +280,39 @@ def norm(x: Array, ord: Any = None, axis: Axes = None, keepdims: bool = False) -
 def cond(x: ArrayLike, p: float | Literal["fro"] | None = None) -> Array:
     """The condition number in the `p`-norm, by default the ratio of the extreme singular values."""
     return delegate(jnp.linalg.cond, x, inexact=True, p=p)
+
+
+def rounding_noise(shape: tuple[int, ...]) -> float:
+    """The share of a 32-bit matrix's largest singular value that is lost to rounding.
+
+    NumPy factorises in 64 bits whatever it is given, so its own cutoffs would take that noise for data. The standard's,
+    `max(M, N) * eps`, is right for a small matrix, but would drop real values of one with a million rows.
+    """
+    size = max(shape[-2:], default=0)
+    return min(size, 4 * math.sqrt(size)) * float(np.finfo(float32).eps)
+
+
+def is_single(*arrays: Array) -> bool:
+    """Whether these are factorised in 32 bits."""
+    return bool(jnp.finfo(result_type(*(x.dtype for x in arrays), 0.0)).bits <= 32)
+
+
+def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[Array, ...]:
+    """Least squares. Residuals are empty unless `a` is tall and of full rank, which a trace takes for granted."""
+    a, b = as_arrays(a, b)
+    if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
+        raise LinAlgError(f"lstsq needs a matrix and as many rows on the right, got {a.shape} and {b.shape}")
+    dtype = result_type(a.dtype, b.dtype, 0.0)
+    if rcond is None or (isinstance(rcond, int | float) and rcond < 0):
+        double = np.finfo(np.float64).eps * (max(a.shape) if rcond is None else 1)
+        rcond = rounding_noise(a.shape) if is_single(a, b) else float(double)
+    solution, residuals, rank, values = call_many(
+        matrices.least_squares, a, b, real_parameter(rcond, dtype), dtype=dtype
+    )
+    return solution, kept_residuals(residuals, rank, a.shape), rank, values
+
+
+def kept_residuals(residuals: Array, rank: Array, shape: tuple[int, ...]) -> Array:
+    """None of them, unless a matrix of `shape` is tall and of full rank."""
+    found = peek(rank)
+    return residuals if shape[0] > shape[1] and (found is None or found == shape[1]) else residuals[:0]

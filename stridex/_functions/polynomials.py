@@ -11,9 +11,8 @@ from stridex._core.layout import broadcast_shapes
 from stridex._functions.calling import as_array, call, call_many, require_concrete
 from stridex._functions.creation import arange, eye, zeros
 from stridex._functions.delegated import delegate
-from stridex._functions.least_squares import kept_residuals, rounding_noise
 from stridex._functions.manipulation import concat
-from stridex._functions.matrices import eigvals, inv
+from stridex._functions.matrices import eigvals, inv, kept_residuals, rounding_noise
 from stridex._functions.operands import as_arrays, cast, non_negative, real_parameter, require_rank
 from stridex._functions.products import convolve
 from stridex._functions.trimming import trim_zeros

@@ -3,11 +3,14 @@
 import operator
 from collections.abc import Sequence
 
+import jax.numpy as jnp
+
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DType, DTypeLike, kind, result_type
 from stridex._core.layout import Shape, broadcast_shapes, expand, normalize_axes, normalize_axis, permute
 from stridex._functions import reductions
 from stridex._functions.calling import call, reduce, repeats_itself
+from stridex._functions.delegated import delegate
 from stridex._functions.elementwise import conj
 from stridex._functions.operands import as_arrays, one_or_many, promote, require_rank
 from stridex._functions.views import diagonal, expand_dims, moveaxis, ravel, reshape, with_rank
@@ -81,14 +84,14 @@ def cross(
     """
     if axis is not None:
         axisa = axisb = axisc = axis
-    dtype, (x, y) = promote(*as_arrays(a, b))
+    x, y = as_arrays(a, b)
     for each in (x, y):
         require_rank("cross", each, 1)
     x, y = moveaxis(x, axisa, -1), moveaxis(y, axisb, -1)
     if not {x.shape[-1], y.shape[-1]} <= {2, 3}:
         raise ValueError(f"cross needs vectors of 2 or 3 components, got {x.shape[-1]} and {y.shape[-1]}")
     broadcast_shapes(x.shape[:-1], y.shape[:-1])
-    result = call(products.cross, x, y, dtype=dtype)
+    result = delegate(jnp.cross, x, y)
     return moveaxis(result, -1, axisc) if 3 in (x.shape[-1], y.shape[-1]) else result
 
 

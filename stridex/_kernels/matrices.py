@@ -40,11 +40,11 @@ def _singular(x: jax.Array) -> jax.Array:
 
 
 def flagging_non_finite(
-    x: jax.Array, *extra: jax.Array | None, kernel: Factorisation, **options: object
+    x: jax.Array, *extra: jax.Array | None, kernel: Factorisation, dtype: DType, **options: object
 ) -> tuple[jax.Array, ...]:
     """The results of an iterative `kernel`, and whether `x` held a NaN or an infinity, on which none converges."""
-    results = kernel(x, *extra, **options)
-    return *(results if isinstance(results, tuple) else (results,)), ~jnp.all(jnp.isfinite(x))
+    results = kernel(x.astype(dtype), *extra, **options)
+    return *jax.tree.leaves(results), ~jnp.all(jnp.isfinite(x))
 
 
 def cholesky(x: jax.Array, *, upper: bool, dtype: DType) -> tuple[jax.Array, jax.Array]:
@@ -78,12 +78,6 @@ def power(x: jax.Array, *, n: int) -> jax.Array:
     return result
 
 
-def det(x: jax.Array, *, dtype: DType) -> jax.Array:
-    """The determinant."""
-    result: jax.Array = jnp.linalg.det(x.astype(dtype))
-    return result
-
-
 def slogdet(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
     """The determinant's sign and the logarithm of its size."""
     return tuple(jnp.linalg.slogdet(x.astype(dtype)))
@@ -99,17 +93,6 @@ def eigvalsh(x: jax.Array, *, dtype: DType) -> jax.Array:
     return eigh(x, dtype=dtype)[0]
 
 
-def eig(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
-    """Complex eigenvalues and right eigenvectors."""
-    return tuple(jnp.linalg.eig(x.astype(dtype)))
-
-
-def eigvals(x: jax.Array, *, dtype: DType) -> jax.Array:
-    """Complex eigenvalues."""
-    result: jax.Array = jnp.linalg.eigvals(x.astype(dtype))
-    return result
-
-
 def qr(x: jax.Array, *, mode: str, dtype: DType) -> tuple[jax.Array, ...]:
     """The factors Q and R."""
     factorise: Callable[..., Any] = partial(lax.linalg.qr, full_matrices=mode == "complete")
@@ -117,31 +100,21 @@ def qr(x: jax.Array, *, mode: str, dtype: DType) -> tuple[jax.Array, ...]:
     return tuple(differentiated_as(factorise)(lambda x: factorise(x))(x.astype(dtype)))
 
 
-def svd(x: jax.Array, *, full_matrices: bool, dtype: DType) -> tuple[jax.Array, ...]:
-    """The factors U, S and Vh."""
-    return tuple(jnp.linalg.svd(x.astype(dtype), full_matrices=full_matrices))
-
-
-def svdvals(x: jax.Array, *, dtype: DType) -> jax.Array:
-    """Singular values, largest first."""
-    return jnp.linalg.svdvals(x.astype(dtype))
-
-
-def _tolerance(x: jax.Array, rtol: jax.Array | None, dtype: DType) -> jax.Array:
+def _tolerance(x: jax.Array, rtol: jax.Array | None) -> jax.Array:
     """The share of the largest singular value at or below which another counts as zero."""
-    info = jnp.finfo(dtype)
+    info = jnp.finfo(x.dtype)
     return jnp.asarray(max(x.shape[-2:]) * info.eps if rtol is None else rtol, info.dtype)
 
 
-def rank(x: jax.Array, rtol: jax.Array | None, *, dtype: DType, index_dtype: DType) -> jax.Array:
+def rank(x: jax.Array, rtol: jax.Array | None, *, index_dtype: DType) -> jax.Array:
     """The number of singular values that do not count as zero."""
-    values = svdvals(x, dtype=dtype)
-    return jnp.sum(values > values[..., :1] * _tolerance(x, rtol, dtype)[..., None], axis=-1, dtype=index_dtype)
+    values = jnp.linalg.svdvals(x)
+    return jnp.sum(values > values[..., :1] * _tolerance(x, rtol)[..., None], axis=-1, dtype=index_dtype)
 
 
-def pinv(x: jax.Array, rtol: jax.Array | None, *, dtype: DType) -> jax.Array:
+def pinv(x: jax.Array, rtol: jax.Array | None) -> jax.Array:
     """The pseudo-inverse."""
-    return jnp.linalg.pinv(x.astype(dtype), rtol=_tolerance(x, rtol, dtype))
+    return jnp.linalg.pinv(x, rtol=_tolerance(x, rtol))
 
 
 def vector_norm(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType) -> jax.Array:
@@ -168,10 +141,7 @@ def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType)
     if isinstance(ord, str) and ord == "fro":
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims, ord=2, dtype=dtype)
     x = widen(x.astype(dtype))
-    if ord in ("nuc", 2, -2):
-        sizes = svdvals(x, dtype=x.dtype)
-    else:
-        sizes = jnp.sum(absolute(x), axis=-2 if ord in (1, -1) else -1)
+    sizes = jnp.linalg.svdvals(x) if ord in ("nuc", 2, -2) else jnp.sum(absolute(x), axis=-2 if ord in (1, -1) else -1)
     outer = 1 if isinstance(ord, str) else math.copysign(math.inf, ord)
     result = vector_norm(sizes, axis=(-1,), keepdims=False, ord=outer, dtype=sizes.dtype).astype(jnp.finfo(dtype).dtype)
     return result[..., None, None] if keepdims else result
@@ -180,7 +150,7 @@ def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType)
 def least_squares(a: jax.Array, b: jax.Array, rcond: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
     """The shortest best solution, the squared residuals, the rank, and the singular values."""
     a, columns = widen(a.astype(dtype)), widen((b if b.ndim == 2 else b[:, None]).astype(dtype))
-    u, values, vh = svd(a, full_matrices=False, dtype=a.dtype)
+    u, values, vh = jnp.linalg.svd(a, full_matrices=False)
     kept = ~(values <= values[:1] * jnp.where(rcond < 0, jnp.finfo(dtype).eps, rcond).astype(values.dtype))
     scaled = jnp.where(kept[:, None], (jnp.conj(u.T) @ columns) / jnp.where(kept, values, 1)[:, None], 0)
     solution = jnp.conj(vh.T) @ scaled

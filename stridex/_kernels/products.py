@@ -33,16 +33,6 @@ def vecdot(x: jax.Array, y: jax.Array, *, left: int, right: int, dtype: DType) -
     return matmul(jnp.conj(x)[..., None, :], y[..., None], dtype=dtype)[..., 0, 0]
 
 
-def outer(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
-    """Every element of one vector times every element of another."""
-    return x.astype(dtype)[:, None] * y.astype(dtype)
-
-
-def cross(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
-    """Cross products of the vectors along the last axis."""
-    return jnp.cross(x.astype(dtype), y.astype(dtype))
-
-
 def contract(*arrays: jax.Array, subscripts: str, path: str | tuple[tuple[int, ...], ...], dtype: DType) -> jax.Array:
     """Einstein summation, along a `path` or by the search that it names. Half precision accumulates in float32."""
     optimize = list(path) if isinstance(path, tuple) else path

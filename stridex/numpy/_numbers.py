@@ -52,7 +52,7 @@ def clip(
     min: ArrayLike | None = NO_VALUE,
     max: ArrayLike | None = NO_VALUE,
     **kwargs: Any,
-) -> Array | HostArray:
+) -> Array | HostArray | tuple[Array | HostArray, ...]:
     """Each element held between two bounds; `kwargs` are those of a ufunc."""
     if a_min is NO_VALUE and a_max is NO_VALUE:
         a_min, a_max = (None if bound is NO_VALUE else bound for bound in (min, max))
@@ -68,8 +68,7 @@ def clip(
         return xp.clip(xp.astype(as_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
 
     outs = out if isinstance(out, tuple) else (out,)
-    result: Array | HostArray = apply("clip", compute, (a, *bounds.values()), out=outs, **kwargs)
-    return result
+    return apply("clip", compute, (a, *bounds.values()), out=outs, **kwargs)
 
 
 def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array | HostArray:

@@ -3,9 +3,8 @@
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import Axes
-from stridex._functions.calculus import ediff1d, interp, trapezoid, unwrap
+from stridex._functions.calculus import corrcoef, cov, ediff1d, interp, trapezoid, unwrap
 from stridex._functions.operands import as_arrays
-from stridex._functions.statistics import corrcoef, cov
 
 __all__ = ["corrcoef", "cov", "diff", "ediff1d", "gradient", "interp", "trapezoid", "unwrap"]
 
