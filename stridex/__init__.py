@@ -189,7 +189,6 @@ __all__ = [
     "Lowering",
     "PrecisionWarning",
     "TraceError",
-    "__array_api_version__",
     "__array_namespace_info__",
     "abs",
     "acos",

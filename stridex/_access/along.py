@@ -1,16 +1,14 @@
 """Plans for the functions that index along one axis: `take`, `put_along_axis`, `index_fill` and their kin."""
 
-from typing import Any
-
 import numpy as np
 
 from stridex._access.flat import plan_flat
 from stridex._access.keys import as_index
-from stridex._access.transfer import Data, convert
+from stridex._access.transfer import convert
 from stridex._core.dtypes import bool_, int32
 from stridex._core.layout import normalize_axis
 from stridex._indexing.selection import Mode, Pick, Plan
-from stridex._runtime.storage import View
+from stridex._runtime.view import Data, View
 
 _MODES: dict[str | None, Mode] = {"raise": "checked", None: "checked", "wrap": "wrap", "clip": "clip"}
 
@@ -21,7 +19,7 @@ def as_mode(mode: str | None) -> Mode:
     return _MODES[mode]
 
 
-def as_positions(source: Any) -> Data:
+def as_positions(source: object) -> Data:
     """Integer indices. As in `numpy.take`, booleans count as 0 and 1 here, not as a mask."""
     try:
         index = as_index(source)
@@ -37,10 +35,10 @@ def plan_take(view: View, index: Data, axis: int | None, mode: Mode = "checked")
     if axis is None:
         return plan_flat(view, index, mode)
     axis = normalize_axis(axis, len(view.shape))
-    return Plan(view._layout, view._pins, (Pick((axis,), index, axis, mode),), axis)
+    return Plan(view.layout, view.pins, (Pick((axis,), index, axis, mode),), axis)
 
 
-def plan_along(view: View, indices: Any, axis: int | None) -> Plan:
+def plan_along(view: View, indices: object, axis: int | None) -> Plan:
     """One index for each element of the result along `axis`, and the element's own position along the others."""
     index = as_index(indices)
     rank = 1 if axis is None else len(view.shape)
@@ -55,4 +53,4 @@ def plan_along(view: View, indices: Any, axis: int | None) -> Plan:
         Pick((axis,), index, axis) if a == axis else Pick((a,), np.arange(n, dtype=int32), a, "exact", rank - a - 1)
         for a, n in enumerate(view.shape)
     ]
-    return Plan(view._layout, view._pins, tuple(picks))
+    return Plan(view.layout, view.pins, tuple(picks))

@@ -1,19 +1,15 @@
 """Bounds checks: at once for concrete indices, and at run time, when asked, for traced ones."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
-from numpy.typing import NDArray
 
-from stridex._access.transfer import Data, outside_trace, peek, to_jax
-from stridex._core.dtypes import position_dtype
+from stridex._access.transfer import outside_trace, peek, to_jax
+from stridex._core.dtypes import HostArray, position_dtype
 from stridex._core.errors import out_of_bounds
 from stridex._lowering.coordinates import normalize_index
 from stridex._runtime import checks
-from stridex._runtime.launch import run
-from stridex._runtime.placement import backend_of
-from stridex._runtime.storage import View
+from stridex._runtime.calls import run
+from stridex._runtime.view import Data, View
 
 
 def extremes(index: Data) -> tuple[int, int]:
@@ -43,11 +39,11 @@ def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
     checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, period))
 
 
-def _in_reach(index: Data) -> NDArray[Any]:
+def _in_reach(index: Data) -> HostArray:
     """A host array with the same extremes as `index`. From an accelerator only those two numbers are fetched."""
-    if isinstance(index, View) and not backend_of(index._storage.placement).host_memory:
+    if isinstance(index, View) and not index.storage.backend.host_memory:
         with outside_trace(index):
-            index = View._whole(run(_extremes, [index]))
+            index = run(_extremes, [index])
     return peek(index)
 
 

@@ -5,14 +5,13 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from stridex._access.transfer import Data
-from stridex._core import layout as _layout
+from stridex._core import layout as layouts
 from stridex._core.layout import Shape
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.strategy import forced
-from stridex._runtime.launch import Operand, Site
-from stridex._runtime.storage import View
+from stridex._runtime.calls import Operand, Site
 from stridex._runtime.tracing import is_tracing
+from stridex._runtime.view import Data, View
 
 _EXACT_SHAPES = 3  # a family's first shapes get kernels of their own
 _COMPILATION = 2**23  # elements that an elastic kernel moves in the time of one compilation
@@ -27,7 +26,7 @@ _families: dict[Hashable, dict[Shape, int]] = {}
 def bucket_if_changing(operation: Hashable, shape: Shape, operands: Sequence[Data]) -> int | None:
     """The bucket size for this call, or `None` if it should have a kernel of its own."""
     views = [operand for operand in operands if isinstance(operand, View)]
-    family = (operation, len(shape), *[0 if v._storage.padded else v._storage.layout[0] for v in views])
+    family = (operation, len(shape), *[0 if v.storage.padded else v.storage.layout.shape for v in views])
     work = _families.get(family)
     if work is None:
         if len(_families) >= _REMEMBERED:
@@ -55,11 +54,11 @@ def stretch(operand: Data, shape: Shape, bucket: int) -> Operand:
     if isinstance(operand, np.ndarray):
         return operand
     reader = Elastic(len(shape), bucket)
-    return Site(operand._storage, reader, reader.integers(_layout.broadcast(operand._layout, shape)), ())
+    return Site(operand.storage, reader, reader.integers(layouts.broadcast(operand.layout, shape)), ())
 
 
 def _can_stretch(operand: Data) -> bool:
     if isinstance(operand, np.ndarray):
         return not operand.shape
-    storage = operand._storage
-    return not storage.sharded and not operand._pins and math.prod(storage.layout.shape) < 2**31
+    storage = operand.storage
+    return not storage.sharded and not operand.pins and math.prod(storage.layout.shape) < 2**31

@@ -1,41 +1,40 @@
 """Plans over an array's elements in C order, and NumPy's habit of repeating values that are too few."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from stridex._access import deferred, views
-from stridex._access.keys import as_index, make_plan
+from stridex._access.keys import Key, as_index, make_plan
 from stridex._access.masks import count_true
 from stridex._access.read import read
 from stridex._access.resolve import is_traced, lone_mask
 from stridex._access.selects import write_where
-from stridex._access.transfer import Data, hosted, to_jax
+from stridex._access.transfer import hosted, to_jax
 from stridex._access.write import as_value, check_writeable, write
-from stridex._core import layout as _layout
+from stridex._core import layout as layouts
 from stridex._core.dtypes import bool_
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._indexing.selection import Mode, Pick, Plan
-from stridex._runtime.storage import View
+from stridex._runtime.view import Data, View
 
 
 def plan_flat(view: View, index: Data, mode: Mode = "checked") -> Plan:
     """The elements at flat positions, or under a mask of the view's size."""
     if index.dtype == bool_:
         index = reshape_data(index, view.shape)
-    return Plan(view._layout, view._pins, (Pick(tuple(range(len(view.shape))), index, None, mode),))
+    return Plan(view.layout, view.pins, (Pick(tuple(range(len(view.shape))), index, None, mode),))
 
 
-def plan_flat_key(view: View, key: Any) -> Plan:
+def plan_flat_key(view: View, key: Key) -> Plan:
     size = math.prod(view.shape)
-    layout = _layout.reshape(view._layout, (size,))
+    layout = layouts.reshape(view.layout, (size,))
     if isinstance(key, tuple) and len(key) == 1:
         key = key[0]
     if key is None or isinstance(key, (bool, tuple)):
         raise IndexError(f"flat takes one integer, slice, `...`, integer array or mask, got {key!r:.60}")
     if layout is not None:
-        return make_plan(view._derive(layout), key)
+        return make_plan(view.derive(layout), key)
     if key is ... or isinstance(key, slice):
         return plan_flat(view, np.arange(*(slice(None) if key is ... else key).indices(size)))
     index = as_index(key)
@@ -45,10 +44,10 @@ def plan_flat_key(view: View, key: Any) -> Plan:
 
 
 def size_of(data: Data) -> int:
-    return data.size if isinstance(data, np.ndarray) else math.prod(data._layout.shape)
+    return data.size if isinstance(data, np.ndarray) else math.prod(data.layout.shape)
 
 
-def reshape_data(data: Data, shape: Any) -> Data:
+def reshape_data(data: Data, shape: int | Shape) -> Data:
     return data.reshape(shape) if isinstance(data, np.ndarray) else views.reshape(data, shape)
 
 
@@ -61,7 +60,7 @@ def cycle(values: Data, shape: Shape) -> Data:
     return read(source, plan_flat(source, np.arange(size).reshape(shape), "wrap"))
 
 
-def write_cycling(view: View, plan: Plan, values: Any) -> None:
+def write_cycling(view: View, plan: Plan, values: object) -> None:
     """Write `values` in C order to what `plan` selects, starting again when they run out."""
     check_writeable(view)
     data = as_value(values, view.dtype)

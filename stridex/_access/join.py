@@ -2,48 +2,44 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 from jax import lax
-from numpy.typing import NDArray
 
 from stridex._core.dtypes import DType, position_dtype
 from stridex._core.layout import Layout, extent
 from stridex._indexing.selection import Picker
-from stridex._lowering.values import cast
-from stridex._runtime.launch import locate, run
-from stridex._runtime.storage import Storage, View
-
-Part: TypeAlias = View | NDArray[Any]
+from stridex._kernels.casts import cast
+from stridex._runtime.calls import locate, run
+from stridex._runtime.view import Data, View
 
 _AT_ONCE = 32  # operands of one kernel: each takes XLA a millisecond or more to compile, and more the more there are
 _SHORT = 2**15  # slices in a part; beyond it, an index for each costs more than compiling for the part
 _SMALL_POOL = 2**22  # elements that may be copied however few of them are wanted
 
 
-def concatenate(parts: Sequence[Part], axis: int | None, dtype: DType) -> Storage:
+def concatenate(parts: Sequence[Data], axis: int | None, dtype: DType) -> View:
     """The parts, cast to `dtype`, end to end along `axis`, or flattened. The caller has checked their shapes."""
     return _join(parts, axis, dtype, new_axis=False)
 
 
-def stack(parts: Sequence[Part], axis: int, dtype: DType) -> Storage:
+def stack(parts: Sequence[Data], axis: int, dtype: DType) -> View:
     """The parts, which have one shape, cast to `dtype` and laid along a new `axis`."""
     return _join(parts, axis, dtype, new_axis=True)
 
 
-def _join(parts: Sequence[Part], axis: int | None, dtype: DType, *, new_axis: bool) -> Storage:
+def _join(parts: Sequence[Data], axis: int | None, dtype: DType, *, new_axis: bool) -> View:
     if len(parts) > _AT_ONCE and (gathered := _gather(parts, axis, dtype, new_axis)) is not None:
         return gathered
     return _in_batches(parts, axis, dtype, new_axis)
 
 
-def _in_batches(parts: Sequence[Part], axis: int | None, dtype: DType, new_axis: bool) -> Storage:
+def _in_batches(parts: Sequence[Data], axis: int | None, dtype: DType, new_axis: bool) -> View:
     """Batches of like parts share one kernel."""
     options = (("axis", axis), ("dtype", dtype), ("new_axis", new_axis))
-    joined: list[Storage] = [run(_joined, parts[i : i + _AT_ONCE], options) for i in range(0, len(parts), _AT_ONCE)]
-    return joined[0] if len(joined) == 1 else _in_batches(list(map(View._whole, joined)), axis, dtype, False)
+    joined = [run(_joined, parts[i : i + _AT_ONCE], options) for i in range(0, len(parts), _AT_ONCE)]
+    return joined[0] if len(joined) == 1 else _in_batches(joined, axis, dtype, False)
 
 
 def _joined(*parts: jax.Array, axis: int | None, dtype: DType, new_axis: bool) -> jax.Array:
@@ -53,17 +49,17 @@ def _joined(*parts: jax.Array, axis: int | None, dtype: DType, new_axis: bool) -
     return lax.concatenate([lax.expand_dims(value, [axis]) for value in values] if new_axis else values, axis)
 
 
-def _gather(parts: Sequence[Part], axis: int | None, dtype: DType, new_axis: bool) -> Storage | None:
+def _gather(parts: Sequence[Data], axis: int | None, dtype: DType, new_axis: bool) -> View | None:
     """One gather from the parts' storages, whatever their lengths and offsets; `None` where that does not pay."""
-    views = [part for part in parts if isinstance(part, View) and not part._storage.sharded]
+    views = [part for part in parts if isinstance(part, View) and not part.storage.sharded]
     if len(views) < len(parts) or (axis is None and any(len(view.shape) != 1 for view in views)):
         return None
-    if all(view._is_whole() for view in views) and len({(view.shape, view.dtype) for view in views}) == 1:
+    if all(view.is_whole for view in views) and len({(view.shape, view.dtype) for view in views}) == 1:
         return None
     axis = axis or 0
     filled = [view for view in views if 0 not in view.shape]
-    pieces = [_split(view._layout, axis, new_axis) for view in filled]
-    slices = {each[:2] for each, _, _ in pieces}
+    pieces = [_split(view.layout, axis, new_axis) for view in filled]
+    slices = {(each.shape, each.strides) for each, _, _ in pieces}
     if len(slices) != 1 or sum(count for _, count, _ in pieces) > _SHORT * len(pieces):
         return None
     pooled = _pool(filled, dtype)
@@ -81,10 +77,9 @@ def _gather(parts: Sequence[Part], axis: int | None, dtype: DType, new_axis: boo
     length = (int(starts.max()) - first) // pitch + 1
     index = ((starts - first) // pitch).astype(position_dtype(length))
     shape, strides = slices.pop()
-    selection = ((Picker((0,), index.shape, "exact"),), index.shape, axis, False)
-    site = locate(pool._storage, Layout((length, *shape), (pitch, *strides), first), pool._pins, selection, (index,))
-    result: Storage = run(cast, [site], (("dtype", dtype),))
-    return result
+    pooled_slices = pool.derive(Layout((length, *shape), (pitch, *strides), first))
+    site = locate(pooled_slices, (Picker((0,), index.shape, "exact"),), (index,), index.shape, axis, distinct=False)
+    return run(cast, [site], (("dtype", dtype),))
 
 
 def _split(layout: Layout, axis: int, new_axis: bool) -> tuple[Layout, int, int]:
@@ -96,7 +91,7 @@ def _split(layout: Layout, axis: int, new_axis: bool) -> tuple[Layout, int, int]
 
 def _pool(views: list[View], dtype: DType) -> tuple[View, list[int]] | None:
     """A view whose storage and pins serve all of these, and what to add to their offsets; `None` if it is too large."""
-    keys = [(id(view._storage), *map(id, view._pins)) for view in views]
+    keys = [(id(view.storage), *map(id, view.pins)) for view in views]
     groups: dict[tuple[int, ...], list[View]] = {}
     for key, view in zip(keys, views, strict=True):
         groups.setdefault(key, []).append(view)
@@ -106,16 +101,16 @@ def _pool(views: list[View], dtype: DType) -> tuple[View, list[int]] | None:
     order = sorted(sources, key=lambda key: (sources[key].shape, sources[key].dtype.num))  # so that batches are alike
     shifts, size = {}, 0
     for key in order:
-        shifts[key] = size - sources[key]._layout.offset
+        shifts[key] = size - sources[key].layout.offset
         size += math.prod(sources[key].shape)
     if size > max(_SMALL_POOL, 3 * sum(math.prod(view.shape) for view in views)):
         return None
-    return View._whole(_in_batches([sources[key] for key in order], None, dtype, False)), [shifts[key] for key in keys]
+    return _in_batches([sources[key] for key in order], None, dtype, False), [shifts[key] for key in keys]
 
 
 def _covering(views: list[View]) -> View:
     """A contiguous view over these, which share storage and pins. Without pins, the whole: its shape may recur."""
-    if not views[0]._pins:
-        return View._whole(views[0]._storage)
-    lows, highs = zip(*[extent(view._layout) for view in views], strict=True)
-    return views[0]._derive(Layout((max(highs) - min(lows) + 1,), (1,), min(lows)))
+    if not views[0].pins:
+        return View.of(views[0].storage)
+    lows, highs = zip(*[extent(view.layout) for view in views], strict=True)
+    return views[0].derive(Layout((max(highs) - min(lows) + 1,), (1,), min(lows)))

@@ -1,38 +1,40 @@
 """From a key as the user typed it to a plan: the one step that looks at the key's own objects."""
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 
 from stridex._access.bounds import check_traced
-from stridex._access.transfer import Data, adopt, as_data, peek, to_jax
+from stridex._access.transfer import adopt, as_data, peek, to_jax
 from stridex._core.dtypes import int64, kind
 from stridex._core.errors import data_dependent_shape
 from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Plan
 from stridex._runtime import checks
-from stridex._runtime.storage import View
+from stridex._runtime.view import Data, Handle, View, view_of
+
+Key: TypeAlias = object  # whatever stands between the brackets; planning says what is wrong with it
 
 
-def make_plan(view: View, key: Any, style: Style = "numpy") -> Plan:
+def make_plan(view: View, key: Key, style: Style = "numpy") -> Plan:
     items = key if isinstance(key, tuple) else (key,)
-    plan = plan_key(view._layout, view._pins, tuple([as_entry(item) for item in items]), style)
-    if len(plan.pins) > len(view._pins) and checks.enabled.value:
-        for pin in plan.pins[len(view._pins) :]:
+    plan = plan_key(view.layout, view.pins, tuple([as_entry(item) for item in items]), style)
+    if len(plan.pins) > len(view.pins) and checks.enabled.value:
+        for pin in plan.pins[len(view.pins) :]:
             check_traced(pin.position, pin.source_axis, pin.length, pin.period)
     return plan
 
 
-def as_index(source: Any) -> Data:
+def as_index(source: object) -> Data:
     """Anything that may index, as an integer or boolean operand. A host array may still be the caller's own."""
     index: Data
-    if isinstance(source, View):
-        if source._deferred is not None:
+    if isinstance(source, (Handle, View)):
+        index = view_of(source) if isinstance(source, Handle) else source
+        if type(index) is not View:
             raise data_dependent_shape("an index selected by a traced mask")
-        index = source
     elif type(source) is np.ndarray:
         index = source if source.dtype.isnative else source.astype(source.dtype.newbyteorder("="))
     else:
@@ -47,7 +49,7 @@ def as_index(source: Any) -> Data:
     return index
 
 
-def _invalid(source: Any) -> IndexError:
+def _invalid(source: object) -> IndexError:
     got = f"an array of {source.dtype}" if hasattr(source, "dtype") else f"{type(source).__name__} {source!r:.60}"
     return IndexError(
         f"an index must be an integer within range, a slice, `...`, None, or an integer or boolean array, got {got}"
@@ -72,7 +74,7 @@ def as_entry(item: Any) -> Any:
     index = as_index(item)
     if index.shape:
         return index
-    if isinstance(index, View) and index._is_traced():
+    if isinstance(index, View) and index.is_traced:
         # Taken by value, so that a later write to the index does not move the view.
-        return adopt(View, to_jax(index))
+        return adopt(to_jax(index))
     return peek(index).item()

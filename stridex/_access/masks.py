@@ -6,12 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._access.transfer import Data, host_buffer, outside_trace, peek
+from stridex._access.transfer import host_buffer, outside_trace, peek
 from stridex._core.dtypes import DType, position_dtype
 from stridex._lowering.compact import compact
-from stridex._runtime.launch import run
-from stridex._runtime.placement import backend_of
-from stridex._runtime.storage import View
+from stridex._runtime.calls import run
+from stridex._runtime.view import Data, View
 
 # Shares of the mask's size, in sixteenths. Below the last, each bucket is a quarter of the one before.
 _SHARES = (16, 12, 9, 6, 3, 1)
@@ -33,8 +32,8 @@ def bucket_for(count: int, capacity: int, run_length: int) -> int:
 
 def padded_rows(view: View) -> int | None:
     """The length of the storage's first axis, if `view` is all of a storage that is padded along that axis."""
-    storage = view._storage
-    if view._layout != storage.padded or view._pins or storage.layout.shape[1:] != view._layout.shape[1:]:
+    storage = view.storage
+    if view.layout != storage.padded or view.pins or storage.layout.shape[1:] != view.layout.shape[1:]:
         return None
     return storage.layout.shape[0]
 
@@ -43,7 +42,7 @@ def count_true(mask: Data) -> int:
     if _on_host(mask):
         return int(np.count_nonzero(peek(mask)))
     with outside_trace(mask):
-        return int(peek(View._whole(run(_count, [mask], (("dtype", _position_dtype(mask)),)))))
+        return int(peek(run(_count, [mask], (("dtype", _position_dtype(mask)),))))
 
 
 def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) -> tuple[Data, int]:
@@ -58,7 +57,7 @@ def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) 
     size = count if run_length is None or not count else bucket_for(count, capacity, run_length)
     if found is None and size:
         with outside_trace(mask):
-            return View._whole(run(compact, [mask], (("size", size), ("dtype", dtype), ("repeat", repeat)))), count
+            return run(compact, [mask], (("size", size), ("dtype", dtype), ("repeat", repeat))), count
     positions = host_buffer((size,), dtype)
     if found is not None:
         positions[:count] = found
@@ -67,7 +66,7 @@ def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) 
 
 
 def _on_host(mask: Data) -> bool:
-    return isinstance(mask, np.ndarray) or backend_of(mask._storage.placement).host_memory
+    return isinstance(mask, np.ndarray) or mask.storage.backend.host_memory
 
 
 def _position_dtype(mask: Data) -> DType:

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._access.bounds import extremes
-from stridex._access.keys import as_entry, make_plan
+from stridex._access.keys import Key, as_entry, make_plan
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
-from stridex._access.transfer import Data, V, as_view, hosted, to_jax
+from stridex._access.transfer import hosted, to_jax
 from stridex._core.dtypes import bool_, position_dtype
 from stridex._core.errors import out_of_bounds
 from stridex._core.layout import Layout
@@ -19,29 +19,29 @@ from stridex._indexing.plan import plan_key
 from stridex._indexing.selection import Pick, Pin, Plan
 from stridex._lowering.coordinates import normalize_index
 from stridex._runtime import checks
-from stridex._runtime.launch import run
-from stridex._runtime.storage import View
+from stridex._runtime.calls import run
+from stridex._runtime.view import Data, View
 
 # "checked" is what `x[key]` does. A "guarded" entry that is out of range reads a fill value and writes nothing.
 Policy: TypeAlias = Literal["checked", "guarded", "clip"]
 
 
-def plan_with_policy(view: View, key: Any, policy: Policy, *, wrap: bool) -> Plan:
+def plan_with_policy(view: View, key: Key, policy: Policy, *, wrap: bool) -> Plan:
     """What `view[key]` selects. Unless `wrap`, a negative index is out of range."""
     if policy == "checked" and wrap:
         return make_plan(view, key)
     entries = tuple(_unchecked(as_entry(item)) for item in (key if isinstance(key, tuple) else (key,)))
-    plan = plan_key(view._layout, view._pins, entries)
+    plan = plan_key(view.layout, view.pins, entries)
     picks = tuple(_settle_pick(pick, plan.layout, policy, wrap) for pick in plan.picks)
-    pins = tuple(_settle_pin(pin, policy, wrap) for pin in plan.pins[len(view._pins) :])
-    return plan._replace(pins=view._pins + pins, picks=picks)
+    pins = tuple(_settle_pin(pin, policy, wrap) for pin in plan.pins[len(view.pins) :])
+    return plan._replace(pins=view.pins + pins, picks=picks)
 
 
-def out_of_range(view: V, plan: Plan) -> V:
+def out_of_range(view: View, plan: Plan) -> View:
     """Which entries of a guarded `plan` for `view` are out of range: read from all False, as their fill is True."""
     lengths = plan.layout.shape
-    pins = tuple(pin._replace(stride=0) for pin in plan.pins[len(view._pins) :])
-    nothing = as_view(type(view), hosted(np.zeros((), bool_)))
+    pins = tuple(pin._replace(stride=0) for pin in plan.pins[len(view.pins) :])
+    nothing = hosted(np.zeros((), bool_))
     return read(nothing, plan._replace(layout=Layout(lengths, (0,) * len(lengths), 0), pins=pins))
 
 
@@ -73,7 +73,7 @@ def _settle(index: Data, size: int, period: int, axis: int | None, policy: Polic
     """`index` in the form that the lowering's own "clip" or "guarded" then treats as `policy` and `wrap` ask."""
     if policy == "checked":
         _check_from_zero(index, size, axis)
-    host = index if isinstance(index, np.ndarray) else index._storage.buffer if index._is_whole() else None
+    host = index if isinstance(index, np.ndarray) else index.storage.buffer if index.is_whole else None
     if isinstance(host, np.ndarray) and host.dtype.itemsize == 8:
         # Under a trace it would be narrowed, and 2**32 would pass for 0.
         low = -period - 1 if host.dtype.kind == "i" else 0
@@ -81,7 +81,7 @@ def _settle(index: Data, size: int, period: int, axis: int | None, policy: Polic
     if wrap == (policy != "clip"):  # "guarded" counts from the end, and "clip" does not
         return index
     operand = index.copy() if isinstance(index, np.ndarray) else index
-    return View._whole(run(_wrapped if wrap else _unwrapped, [operand], (("period", period),)))
+    return run(_wrapped if wrap else _unwrapped, [operand], (("period", period),))
 
 
 def _check_from_zero(index: Data, size: int, axis: int | None) -> None:

@@ -5,42 +5,41 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._access.transfer import V, as_data, keep_scalar
+from stridex._access.transfer import as_data
 from stridex._access.write import assign
 from stridex._core.dtypes import DType, kind, uint8
-from stridex._lowering.values import cast
-from stridex._runtime.launch import run
-from stridex._runtime.storage import View
+from stridex._kernels.casts import cast
+from stridex._runtime.calls import run
+from stridex._runtime.view import View
 
 
-def reinterpret(view: V, dtype: DType) -> V:
+def reinterpret(view: View, dtype: DType) -> View:
     if dtype == view.dtype:
-        return view._derive(view._layout)
+        return view.derive(view.layout)
     size = view.dtype.itemsize
     if size != dtype.itemsize and (not view.shape or view.shape[-1] * size % dtype.itemsize):
         raise ValueError(f"the last axis of shape {view.shape} of {view.dtype} holds no whole number of {dtype}")
-    return _read_only(type(view)._whole(run(_bitcast, [view], (("dtype", dtype),))))
+    return _read_only(run(_bitcast, [view], (("dtype", dtype),)))
 
 
-def read_part(view: V, *, imaginary: bool) -> V:
+def read_part(view: View, *, imaginary: bool) -> View:
     if kind(view.dtype) != "c" and not imaginary:
         return view
-    part = keep_scalar(view, type(view)._whole(run(jnp.imag if imaginary else jnp.real, [view])))
-    return _read_only(part)
+    return _read_only(run(jnp.imag if imaginary else jnp.real, [view], role=view.copy_role))
 
 
 def write_part(view: View, value: object, *, imaginary: bool) -> None:
     if kind(view.dtype) == "c":
         data = as_data(value, np.finfo(view.dtype).dtype)
         np.broadcast_shapes(view.shape, data.shape)
-        value = View._whole(run(_replace_part, [view, data], (("imaginary", imaginary),)))
+        value = run(_replace_part, [view, data], (("imaginary", imaginary),))
     elif imaginary:
         raise TypeError(f"an array of {view.dtype} has no imaginary part to set")
-    assign(view, value, view._layout, view._pins)
+    assign(view, value)
 
 
-def _read_only(view: V) -> V:
-    view._writeable = False
+def _read_only(view: View) -> View:
+    view.writeable = False
     return view
 
 

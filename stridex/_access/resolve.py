@@ -7,15 +7,15 @@ import numpy as np
 
 from stridex._access.bounds import check_concrete, check_traced
 from stridex._access.masks import true_positions
-from stridex._access.transfer import Data, private_copy
+from stridex._access.transfer import private_copy
 from stridex._core.dtypes import bool_, position_dtype
 from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._indexing.plan import check_result_rank
 from stridex._indexing.selection import Mode, Pick, Picker, Plan
 from stridex._runtime import checks
-from stridex._runtime.launch import Site, locate
-from stridex._runtime.storage import Storage, View
+from stridex._runtime.calls import Site, locate
+from stridex._runtime.view import Data, View
 
 
 class Resolved(NamedTuple):
@@ -33,13 +33,13 @@ def lone_mask(plan: Plan) -> Data | None:
 
 
 def is_traced(data: Data) -> bool:
-    return isinstance(data, View) and data._is_traced()
+    return isinstance(data, View) and data.is_traced
 
 
-def resolve(storage: Storage, plan: Plan, *, pad: Mode | None = None) -> Resolved:
+def resolve(view: View, plan: Plan, *, pad: Mode | None = None) -> Resolved:
     """Lower `plan`. With `pad`, a lone mask whose axis comes first is padded: "exact" to read, "guarded" to write."""
     layout, pins, picks, position, _ = plan
-    lengths = layout[0]
+    lengths = layout.shape
     pickers: list[Picker] = []
     indices: list[Data] = []
     count = None
@@ -64,7 +64,7 @@ def resolve(storage: Storage, plan: Plan, *, pad: Mode | None = None) -> Resolve
                 if mode != pick.mode:
                     pickers[place] = pickers[place]._replace(mode=mode)
     distinct = math.prod(batch) <= 1 or all(pick.index.dtype == bool_ for pick in picks)
-    site = locate(storage, layout, pins, (tuple(pickers), batch, position, distinct), tuple(indices))
+    site = locate(View(view.storage, layout, pins), tuple(pickers), tuple(indices), batch, position, distinct)
     padded = site.reader.shape  # type: ignore[union-attr]
     check_result_rank(len(padded))
     return Resolved(site, padded if count is None else (count, *padded[1:]), padded)

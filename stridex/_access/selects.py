@@ -6,18 +6,18 @@ import jax
 import numpy as np
 
 from stridex._access import deferred, views
+from stridex._access.deferred import Selection
 from stridex._access.masks import count_true
 from stridex._access.resolve import is_traced
-from stridex._access.transfer import Data, hosted, private_copy, to_jax
+from stridex._access.transfer import hosted, private_copy, to_jax
 from stridex._core.dtypes import bool_
 from stridex._core.layout import Shape, broadcasts_to, trim
 from stridex._indexing.selection import Plan
 from stridex._lowering import emit
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import selects_axis, selects_mask
-from stridex._runtime.launch import Site, locate, run_in_place
-from stridex._runtime.placement import backend_of
-from stridex._runtime.storage import View
+from stridex._runtime.calls import Call, Site, locate, prepare, store
+from stridex._runtime.view import Data, View
 
 
 def choose_fill(view: View, plan: Plan) -> bool:
@@ -25,10 +25,10 @@ def choose_fill(view: View, plan: Plan) -> bool:
     if len(plan.picks) != 1:
         return False
     (pick,), (lengths, strides, _) = plan.picks, plan.layout
-    backend, size = backend_of(view._storage.placement), math.prod(lengths)
+    backend, size = view.storage.backend, math.prod(lengths)
     entries = math.prod(pick.index.shape)
     if pick.index.dtype == bool_:
-        if view._storage.sharded or is_traced(pick.index) or selects_mask(backend, entries, size, None):
+        if view.storage.sharded or is_traced(pick.index) or selects_mask(backend, entries, size, None):
             return True
         return selects_mask(backend, entries, size, count_true(pick.index))
     if pick.axes != (plan.position,) or not pick.index.shape:
@@ -46,7 +46,7 @@ def write_where(view: View, mask: Data, mask_shape: Shape, value: Data, value_sh
     if isinstance(mask, np.ndarray):
         mask = private_copy(mask, mask.dtype)
     options = (("mask_shape", mask_shape), ("value_shape", value_shape))
-    run_in_place(emit.write_where, locate(view._storage, view._layout, view._pins), (mask, value), options)
+    store(prepare(emit.write_where, (locate(view), mask, value), options, writes=True))
 
 
 def try_select_mask(view: View, plan: Plan, data: Data) -> bool:
@@ -59,24 +59,25 @@ def try_select_mask(view: View, plan: Plan, data: Data) -> bool:
     return True
 
 
-def try_select_axis(view: View, plan: Plan, site: Site, data: Data) -> bool:
+def prepare_axis_fill(view: View, plan: Plan, site: Site, data: Data) -> Call | None:
+    """The write of `data` to `site` by select, if that is the better strategy."""
     assert isinstance(site.reader, Recipe)
     axis, lengths, pattern = plan.position, plan.layout.shape, site.reader.pattern
     if not choose_fill(view, plan):
-        return False
+        return None
     value_shape = _across_batch(data.shape, lengths[:axis], len(pattern.batch), lengths[axis + 1 :], 1)
     if value_shape is None:
-        return False
+        return None
+    operands = (locate(view.derive(plan.layout, plan.pins)), site.indices[0], data)
     options = (("picker", pattern.pickers[0]), ("value_shape", value_shape))
-    run_in_place(emit.write_along_axis, locate(view._storage, plan.layout, plan.pins), (site.indices[0], data), options)
-    return True
+    return prepare(emit.write_along_axis, operands, options, writes=True)
 
 
 def write_traced_mask(view: View, plan: Plan, data: Data) -> None:
     mask = plan.picks[0].index
     arranged, before, after = _arrange(view, plan)
     mask_shape = mask.shape + (1,) * len(after)
-    source = data._deferred if isinstance(data, View) else None
+    source = data if isinstance(data, Selection) else None
     if source is None:
         value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
         if value_shape is not None:

@@ -3,20 +3,19 @@
 import contextlib
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental import multihost_utils
 from numpy.exceptions import ComplexWarning
-from numpy.typing import NDArray
 
 from stridex._access import join
 from stridex._core.dtypes import (
-    NARROWED,
     SCALAR_KINDS,
     DType,
+    HostArray,
     as_dtype,
     convert_scalar,
     default_dtype,
@@ -24,38 +23,22 @@ from stridex._core.dtypes import (
     kind,
     result_type,
     scalar_kind,
-    x64_enabled,
 )
 from stridex._core.errors import warn
 from stridex._core.layout import MAX_RANK, Shape
-from stridex._lowering.values import cast
-from stridex._runtime.kernels import check_fits, warn_narrowed
-from stridex._runtime.launch import identity, run
-from stridex._runtime.placement import Placement, backend_of, check_supported
-from stridex._runtime.storage import Storage, View
+from stridex._kernels.casts import cast
+from stridex._runtime.calls import identity, run
+from stridex._runtime.kernels import check_fits
+from stridex._runtime.placement import Device, Placement, as_placement, check_supported, pinned_to, put
+from stridex._runtime.precision import UNCHANGED, Context, precision, with_x64
+from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, is_tracing
-
-V = TypeVar("V", bound=View)
-Data: TypeAlias = View | NDArray[Any]  # a host array here is a private copy
+from stridex._runtime.view import Data, Handle, Role, View, view_of
 
 _ALIGNMENT = 64  # XLA takes a host buffer that is aligned so without copying it again
 
 
-def precision(*dtypes: DType) -> contextlib.AbstractContextManager[Any]:
-    """A context in which JAX keeps these dtypes whole. Inside a trace the flag must not change, so it does nothing."""
-    if any(dtype in NARROWED for dtype in dtypes) and not x64_enabled() and not is_tracing():
-        context: contextlib.AbstractContextManager[Any] = jax.enable_x64(True)
-        return context
-    return contextlib.nullcontext()
-
-
-def warn_if_narrowed(dtype: DType) -> None:
-    """For a dtype that the user asked for, or brought."""
-    if dtype in NARROWED and not x64_enabled() and is_tracing():
-        warn_narrowed(dtype)
-
-
-def host_buffer(shape: Shape, dtype: DType) -> NDArray[Any]:
+def host_buffer(shape: Shape, dtype: DType) -> HostArray:
     """Uninitialised host memory that can become a device buffer."""
     size = math.prod(shape) * dtype.itemsize
     if size < 2**14:
@@ -66,61 +49,63 @@ def host_buffer(shape: Shape, dtype: DType) -> NDArray[Any]:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def private_copy(source: NDArray[Any], dtype: DType) -> NDArray[Any]:
+def private_copy(source: HostArray, dtype: DType) -> HostArray:
     copy = host_buffer(source.shape, dtype)
     np.copyto(copy, source, casting="unsafe")
     return copy
 
 
-def adopt(cls: type[V], value: Any) -> V:
+def adopt(value: jax.Array, role: Role = "array") -> View:
     """A view of a JAX array or tracer that its owner keeps."""
     dtype = as_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         with precision(dtype):
             value = jax.lax.convert_element_type(value, dtype)
-    return cls._whole(Storage(value, current_trace(), shared=True))
+    return View.of(Storage(value, current_trace(), shared=True), role)
 
 
-def upload(cls: type[V], host: NDArray[Any], placement: Placement = None) -> V:
+def upload(host: HostArray, placement: Placement = None) -> View:
     """A view of a private host array, now on a device. It stays concrete under a trace."""
     trace = current_trace()
     check_supported(placement, [host.dtype])
     with precision(host.dtype), jax.core.eval_context():
-        if placement is None or placement.is_fully_addressable:
-            buffer = jax.device_put(host, placement)
-        else:
-            buffer = jax.make_array_from_callback(host.shape, placement, host.__getitem__)
-    return cls._whole(Storage(buffer, trace, shared=trace is not None))
+        buffer = put(host, placement)
+    return View.of(Storage(buffer, trace, shared=trace is not None))
 
 
-def move(view: V, placement: Placement) -> V:
+def to_device(view: View, device: Device) -> View:
+    """`view` itself if it is on `device` already, or that is `None`; else a copy there."""
+    placement = as_placement(device)
+    if device is None or device == view.device or (placement is not None and placement == view.storage.placement):
+        return view
+    return move(view, pinned_to(device))
+
+
+def move(view: View, placement: Placement) -> View:
     """A copy of `view` at `placement`."""
     value = to_jax(view)
     with precision(view.dtype):
-        if not view._is_traced() or placement is None or placement.num_devices == 1:
-            value = jax.device_put(value, placement)
-        elif jax.sharding.AxisType.Explicit in placement.mesh.axis_types:  # type: ignore[attr-defined]
-            value = jax.sharding.reshard(value, placement)
-        else:
-            value = jax.lax.with_sharding_constraint(value, placement)
-    return adopt(type(view), value)
+        return adopt(put(value, placement))
 
 
-def scalar_as_data(value: Any, dtype: DType) -> Data:
+def scalar_as_data(value: object, dtype: DType) -> Data:
     """A Python scalar, traced or not, as an operand of `dtype`."""
     converted = convert_scalar(value, dtype)
-    return converted if type(converted) is np.ndarray else adopt(View, converted)
+    return converted if type(converted) is np.ndarray else adopt(converted)
 
 
-def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) -> Data:
+def as_data(source: object, dtype: DType | None = None, *, widest: bool = False) -> Data:
     """Anything array-like as a kernel's operand. Host data is converted to `dtype`; device data is left to be cast.
 
     Without a `dtype`, Python numbers take the default dtypes, or with `widest`, as for an index, 64 bits.
     """
-    if isinstance(source, (View, jax.Array)):
+    if isinstance(source, View):
+        return source
+    if isinstance(source, (Handle, jax.Array)):
+        data = view_of(source) if isinstance(source, Handle) else source
         if scalar_kind(source):
-            return scalar_as_data(source, source.dtype if dtype is None else dtype)
-        return source if isinstance(source, View) else adopt(View, source)
+            return scalar_as_data(source, data.dtype if dtype is None else dtype)
+        return data if isinstance(data, View) else adopt(data)
     if isinstance(source, (np.ndarray, np.generic)):
         if isinstance(source, np.ma.MaskedArray):
             raise TypeError("a masked array would lose its mask; pass `a.filled(value)` or `a.data`")
@@ -128,7 +113,7 @@ def as_data(source: Any, dtype: DType | None = None, *, widest: bool = False) ->
         return private_copy(source, as_dtype(source.dtype) if dtype is None else dtype)
     if isinstance(source, (list, tuple)):
         types = _leaf_types(source, 1)
-        if any(issubclass(leaf, (View, jax.Array, jax.core.Tracer)) for leaf in types):
+        if any(issubclass(leaf, (Handle, View, jax.Array, jax.core.Tracer)) for leaf in types):
             return _stack(source, dtype, widest)
         return _from_python(source, dtype, weak=not widest and types <= SCALAR_KINDS.keys())
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__"):
@@ -148,41 +133,28 @@ def from_dlpack(source: Any) -> Any:
             return np.from_dlpack(source)
     if hasattr(source, "contiguous"):  # JAX takes no gaps
         source = source.contiguous()
-    with jax.enable_x64(True):
+    with with_x64():
         return jax.device_put(jnp.from_dlpack(source), may_alias=False).block_until_ready()  # JAX reads late
 
 
-def as_view(cls: type[V], data: Data) -> V:
-    if isinstance(data, cls):
-        return data
-    if isinstance(data, np.ndarray):
-        return upload(cls, data)
-    view = cls._whole(data._storage)
-    view._layout, view._pins = data._layout, data._pins
-    return view
+def as_view(data: Data) -> View:
+    return data if isinstance(data, View) else upload(data)
 
 
 def hosted(data: Data) -> View:
     """`data` as a view that is only good as an operand: a host array stays on the host."""
-    return data if isinstance(data, View) else View._whole(Storage(data, None, shared=True))
+    return data if isinstance(data, View) else View.of(Storage(data, None, shared=True))
 
 
-def materialize(view: V) -> V:
+def materialize(view: View, role: Role = "array") -> View:
     """A fresh C-ordered copy."""
-    return type(view)._whole(run(identity, [view]))
+    return run(identity, [view], role=role)
 
 
-def convert(view: V, dtype: DType) -> V:
+def convert(view: View, dtype: DType) -> View:
     """A fresh copy in `dtype`."""
     warn_if_lossy(view.dtype, dtype)
-    return type(view)._whole(run(cast, [view], (("dtype", dtype),)))
-
-
-def keep_scalar(source: View, fresh: V) -> V:
-    """`fresh`, computed from `source`: a scalar if that was one, as in NumPy."""
-    if source._is_scalar():
-        fresh._storage.scalar = True
-    return fresh
+    return run(cast, [view], (("dtype", dtype),))
 
 
 def warn_if_lossy(source: DType, target: DType) -> None:
@@ -191,34 +163,34 @@ def warn_if_lossy(source: DType, target: DType) -> None:
 
 
 def to_jax(view: View) -> jax.Array:
-    if not view._is_whole() or type(view._storage.buffer) is np.ndarray:
+    if not view.is_whole or type(view.storage.buffer) is np.ndarray:
         view = materialize(view)
-    value: jax.Array = view._storage.export()
+    value: jax.Array = view.storage.export()
     return value
 
 
-def outside_trace(source: Data) -> contextlib.AbstractContextManager[Any]:
+def outside_trace(source: Data) -> Context:
     """A context that computes at once on the concrete `source`. A trace around it has then captured `source`."""
     trace = current_trace()
     if trace is None:
-        return contextlib.nullcontext()
+        return UNCHANGED
     if isinstance(source, View):
-        with source._storage.lock:
-            source._storage.begin_read(trace)
-    context: contextlib.AbstractContextManager[Any] = jax.core.eval_context()
+        with source.storage.lock:
+            source.storage.begin_read(trace)
+    context: Context = jax.core.eval_context()
     return context
 
 
-def peek(data: Data) -> NDArray[Any]:
+def peek(data: Data) -> HostArray:
     """The values on the host, read-only and for brief use: a write copies the buffer while this is alive."""
     if isinstance(data, np.ndarray):
         return data
-    if data._is_traced():
+    if data.is_traced:
         return np.asarray(to_jax(data))  # JAX's own error says why a traced value cannot be had
-    storage, (shape, strides, offset) = data._storage, data._layout
-    whole = data._layout == storage.layout
+    storage, (shape, strides, offset) = data.storage, data.layout
+    whole = data.layout == storage.layout
     with outside_trace(data), storage.lock:
-        if not (whole or storage.padded or backend_of(storage.placement).host_memory):
+        if not (whole or storage.padded or storage.backend.host_memory):
             return peek(materialize(data))
         buffer = storage.buffer
         if storage.sharded and not buffer.is_fully_addressable:
@@ -245,14 +217,14 @@ def _leaf_types(nested: Sequence[Any], depth: int) -> set[type]:
     return {found for found in types if not issubclass(found, (list, tuple))}
 
 
-def _from_python(source: Any, dtype: DType | None, *, weak: bool) -> NDArray[Any]:
+def _from_python(source: object, dtype: DType | None, *, weak: bool) -> HostArray:
     if dtype is not None:
         return np.array(source, dtype, order="C")
     host = np.array(source, order="C")
     if host.dtype == object and weak:
         raise OverflowError("a Python int does not fit any integer dtype; give a floating `dtype=` to round it")
     dtype = as_dtype(host.dtype)
-    if weak and dtype in NARROWED and not x64_enabled():
+    if weak and dtype != default_dtype(kind(dtype)):
         return np.array(source, default_dtype(kind(dtype)), order="C")
     return host.astype(dtype, copy=False)
 
@@ -269,7 +241,7 @@ def _stack(nested: Sequence[Any], dtype: DType | None, widest: bool) -> View:
     shapes = {part.shape for part in parts}
     if len(shapes) > 1:
         raise ValueError(f"the items of a sequence must have one shape, got {' and '.join(map(str, sorted(shapes)))}")
-    return View._whole(join.stack(parts, 0, dtype))
+    return join.stack(parts, 0, dtype)
 
 
 def _as_signed(index: Data, dtype: DType) -> Data:
@@ -277,5 +249,5 @@ def _as_signed(index: Data, dtype: DType) -> Data:
     if isinstance(index, np.ndarray):
         return np.array(index.tolist(), dtype).reshape(index.shape)
     if index.dtype.kind == "u" and index.dtype.itemsize >= dtype.itemsize:
-        return View._whole(run(jnp.minimum, [index, np.array(np.iinfo(dtype).max, index.dtype)]))
+        return run(jnp.minimum, [index, np.array(np.iinfo(dtype).max, index.dtype)])
     return index

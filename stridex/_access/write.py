@@ -1,45 +1,51 @@
 """`x[key] = value` and its accumulating kin: validate, choose a strategy, then run one donating kernel."""
 
-from typing import Any
-
 import numpy as np
 
 from stridex._access import deferred, elastic, views
-from stridex._access.keys import make_plan
+from stridex._access.deferred import Selection
+from stridex._access.keys import Key, make_plan
 from stridex._access.masks import padded_rows
 from stridex._access.resolve import is_traced, lone_mask, resolve
-from stridex._access.selects import try_select_axis, try_select_mask, write_traced_mask
-from stridex._access.transfer import Data, as_data, host_buffer, hosted, scalar_as_data, warn_if_lossy
+from stridex._access.selects import prepare_axis_fill, try_select_mask, write_traced_mask
+from stridex._access.small_keys import as_small_key
+from stridex._access.transfer import as_data, host_buffer, hosted, scalar_as_data, warn_if_lossy
 from stridex._core.dtypes import DType, kind, scalar_kind
 from stridex._core.errors import data_dependent_shape
-from stridex._core.layout import Layout, Shape, broadcasts_to, trim
+from stridex._core.layout import Shape, broadcasts_to, trim
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
 from stridex._indexing.selection import Pick, Pin, Plan
 from stridex._lowering import emit
 from stridex._lowering.gather import Combine
 from stridex._lowering.strategy import forced
-from stridex._runtime.launch import Operand, Site, locate, run_in_place
-from stridex._runtime.placement import backend_of
-from stridex._runtime.storage import View
+from stridex._runtime.calls import Call, Operand, locate, prepare, store
+from stridex._runtime.prepared import recall
 from stridex._runtime.tracing import is_tracing
+from stridex._runtime.view import Data, View
 
 
-def setitem(view: View, key: Any, value: Any, style: Style = "numpy") -> None:
-    layout = apply_basic(view._layout, key if type(key) is tuple else (key,))
-    if layout is None:
-        check_writeable(view)
-        write(view, make_plan(view, key, style), value)
-    else:
-        assign(view, value, layout, view._pins)
+def setitem(view: View, key: Key, value: object, style: Style = "numpy") -> None:
+    entries = key if isinstance(key, tuple) else (key,)
+    if (layout := apply_basic(view.layout, entries)) is not None:
+        return assign(view.derive(layout), value)
+    check_writeable(view)
+    small = as_small_key(view, entries) if style == "numpy" else None
+    if small is None:
+        return write(view, make_plan(view, key, style), value)
+    if not small.indices:
+        return assign(small.part, value)
+    data = as_value(value, view.dtype)
+    operands = (small.part, *small.indices, data)
+    store(recall(("write", small.kinds), operands, lambda: _prepare_scatter(view, make_plan(view, key), data, "set")))
 
 
 def check_writeable(view: View) -> None:
-    if not view._writeable:
+    if not view.writeable:
         raise ValueError("assignment destination is read-only; write to its base, or to a copy")
 
 
-def as_value(value: Any, dtype: DType) -> Data:
+def as_value(value: object, dtype: DType) -> Data:
     """`value` on its way into an array of `dtype`."""
     if scalar_kind(value):
         return scalar_as_data(value, dtype)
@@ -50,78 +56,78 @@ def as_value(value: Any, dtype: DType) -> Data:
     return data
 
 
-def assign(view: View, value: Any, layout: Layout, pins: tuple[Pin, ...]) -> None:
-    """Write `value` to all of `layout`, a part of `view`."""
-    check_writeable(view)
-    storage, shape = view._storage, layout[0]
-    data = as_value(value, storage.dtype)
-    if isinstance(data, View) and data._storage is storage and data._layout == layout and _same(data._pins, pins):
-        return
-    if data.shape != shape:
-        data = fit(data, shape)
-    if 0 in shape:
-        return
-    if shape and layout != storage.layout:
-        target = view._derive(layout)
-        bucket = None if pins else elastic.bucket_if_changing("assign", shape, (target, data))
-        if bucket is not None:
-            site = elastic.stretch(target, shape, bucket)
-            assert isinstance(site, Site)
-            return run_in_place(emit.write, site, (elastic.stretch(data, shape, bucket),))
-    run_in_place(emit.write, locate(storage, layout, pins), (data,))
+def assign(target: View, value: object) -> None:
+    """Write `value` to all of `target`."""
+    check_writeable(target)
+    data = as_value(value, target.dtype)
+    store(recall("assign", (target, data), lambda: _prepare_assignment(target, data)))
 
 
-def write(view: View, plan: Plan, value: Any, combine: Combine = "set") -> None:
+def write(view: View, plan: Plan, value: object, combine: Combine = "set") -> None:
     """Write `value` to the elements that `plan` selects, or combine it with them."""
     check_writeable(view)
     if not plan.picks and combine == "set":
-        return assign(view, value, plan.layout, plan.pins)
-    storage = view._storage
-    data = as_value(value, storage.dtype)
-    mask = lone_mask(plan)
+        return assign(view.derive(plan.layout, plan.pins), value)
+    data, mask = as_value(value, view.dtype), lone_mask(plan)
     if mask is not None and combine == "set" and is_traced(mask):
         return write_traced_mask(view, plan, data)
-    if isinstance(data, View) and data._deferred is not None:
+    if mask is None or combine != "set" or isinstance(data, Selection) or not try_select_mask(view, plan, data):
+        store(_prepare_scatter(view, plan, data, combine))
+
+
+def _prepare_assignment(target: View, data: Data) -> Call | None:
+    if isinstance(data, View) and _are_same(data, target):
+        return None
+    shape, data = target.shape, fit(data, target.shape)
+    if 0 in shape:
+        return None
+    is_part = shape and target.layout != target.storage.layout and not target.pins
+    if is_part and (bucket := elastic.bucket_if_changing("assign", shape, (target, data))):
+        return prepare(emit.write, [elastic.stretch(each, shape, bucket) for each in (target, data)], writes=True)
+    return prepare(emit.write, (locate(target), data), writes=True)
+
+
+def _prepare_scatter(view: View, plan: Plan, data: Data, combine: Combine) -> Call | None:
+    if isinstance(data, Selection):
         raise data_dependent_shape("a selection by a traced mask, assigned to a key of fixed length,")
-    if mask is not None and combine == "set" and try_select_mask(view, plan, data):
-        return
-    tracing = is_tracing()
+    storage, mask, tracing = view.storage, lone_mask(plan), is_tracing()
     pad = mask is not None and not tracing and not storage.sharded and _can_pad(plan, data)
-    site, shape, padded = resolve(storage, plan, pad="guarded" if pad else None)
+    site, shape, padded = resolve(view, plan, pad="guarded" if pad else None)
     data = fit(data, shape)
     if 0 in shape:
-        return
-    if combine == "set" and mask is None and try_select_axis(view, plan, site, data):
-        return
+        return None
+    if combine == "set" and mask is None and (fill := prepare_axis_fill(view, plan, site, data)):
+        return fill
     operand = _pad(data, shape, padded[0]) if pad and not plan.position else data
-    known = forced.platform is not None or not tracing
-    ordered = backend_of(storage.placement).ordered_scatter if known else None
-    run_in_place(emit.write, site, (operand,), (("combine", combine), ("ordered", ordered)))
+    ordered = storage.backend.ordered_scatter if forced.platform is not None or not tracing else None
+    return prepare(emit.write, (site, operand), (("combine", combine), ("ordered", ordered)), writes=True)
 
 
-def accumulate(view: View, plan: Plan, value: Any, combine: Combine) -> None:
+def accumulate(view: View, plan: Plan, value: object, combine: Combine) -> None:
     """`write` for a combination other than "set": each repeat of an index counts."""
     target = kind(view.dtype)
     if (target, combine) in (("b", "subtract"), ("c", "min"), ("c", "max")):
         raise TypeError(f"cannot {combine} in place in an array of {view.dtype}")
-    data = value if scalar_kind(value) else as_data(value)
-    source = scalar_kind(data) or kind(data.dtype)
+    if not (source := scalar_kind(value)):
+        value = as_data(value)
+        source = kind(value.dtype)
     if source not in {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}[target]:
         raise TypeError(f"cannot {combine} values of another kind into {view.dtype}; convert them first")
     mask = lone_mask(plan)
     if mask is not None and is_traced(mask):
         current = deferred.select(view, plan)
-        _, (old, new) = deferred.broadcast_selections([current, hosted(as_value(data, view.dtype))], in_place=True)
-        write(old, Plan(old._layout, old._pins), new, combine)
+        _, (old, new) = deferred.broadcast_selections([current, hosted(as_value(value, view.dtype))], in_place=True)
+        write(old, Plan(old.layout, old.pins), new, combine)
         return write(view, plan, current)
-    write(view, plan, data, combine)
+    write(view, plan, value, combine)
 
 
-def _same(first: tuple[Pin, ...], second: tuple[Pin, ...]) -> bool:
-    return len(first) == len(second) and all(
-        a[:3] == b[:3] and a.position._storage.buffer is b.position._storage.buffer
-        for a, b in zip(first, second, strict=True)
-    )
+def _are_same(first: View, second: View) -> bool:
+    def held(pin: Pin) -> tuple[int, ...]:
+        return pin.length, pin.stride, pin.period, id(pin.position.storage.buffer)
+
+    alike = first.storage is second.storage and first.layout == second.layout
+    return alike and list(map(held, first.pins)) == list(map(held, second.pins))
 
 
 def fit(data: Data, shape: Shape) -> Data:
@@ -157,7 +163,7 @@ def _pad(data: Data, shape: Shape, rows: int) -> Operand:
         return host
     if padded_rows(data) is None or data.shape[0] != shape[0]:
         return data
-    whole = View._whole(data._storage)
+    whole = View.of(data.storage)
     if whole.shape[0] == rows:
         return whole
-    return resolve(whole._storage, Plan(whole._layout, (), (Pick((0,), np.arange(rows), 0, "clip"),))).site
+    return resolve(whole, Plan(whole.layout, (), (Pick((0,), np.arange(rows), 0, "clip"),))).site

@@ -1,5 +1,6 @@
 """The `Array` type."""
 
-from stridex._array.array import Array, ArrayLike
+from stridex._array.array import Array, ArrayLike, wrap
+from stridex._runtime.view import view_of
 
-__all__ = ["Array", "ArrayLike"]
+__all__ = ["Array", "ArrayLike", "view_of", "wrap"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, Unpack
 
 import jax
@@ -9,21 +10,24 @@ import numpy as np
 from jax.lax import GatherScatterMode
 from jax.sharding import PartitionSpec, Sharding
 
+from stridex._access.deferred import Selection
+from stridex._access.keys import Key
 from stridex._access.modes import Policy, out_of_range, plan_with_policy
-from stridex._access.read import read
-from stridex._access.transfer import V, adopt, as_data, convert, materialize, move, precision, to_jax
+from stridex._access.read import read, read_copy
+from stridex._access.transfer import adopt, as_data, convert, materialize, move, to_jax
 from stridex._access.write import accumulate, as_value, write
-from stridex._array.protocols import namespace
+from stridex._array.spelling import spelling
 from stridex._compute.elementwise import elementwise
 from stridex._core.dtypes import DType, bool_, check_cast, position_dtype, result_type, scalar_kind, to_inexact
 from stridex._indexing.selection import Plan
 from stridex._kernels import elementwise as ufuncs
+from stridex._kernels.casts import cast
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.emit import on_auto_axes
 from stridex._lowering.gather import Combine
-from stridex._lowering.values import cast
 from stridex._runtime.placement import is_abstract, replicated
-from stridex._runtime.storage import View
+from stridex._runtime.precision import precision
+from stridex._runtime.view import Data, H, Handle, View, view_of
 
 ModeName: TypeAlias = Literal["promise_in_bounds", "clip", "drop", "fill"]
 
@@ -46,92 +50,88 @@ class Options(TypedDict, total=False):
     out_sharding: Sharding | PartitionSpec | None
 
 
-class At(Generic[V]):
+class At(Generic[H]):
     """`x.at`: index it to name the elements of a functional update."""
 
-    def __init__(self, array: V) -> None:
-        self._array = array
+    def __init__(self, view: View, wrap: Callable[[View], H]) -> None:
+        self._view, self._wrap = view, wrap
 
-    def __getitem__(self, key: Any) -> "AtKey[V]":
-        return AtKey(self._array, key)
+    def __getitem__(self, key: Key) -> "AtKey[H]":
+        return AtKey(self._view, self._wrap, key)
 
 
-class AtKey(Generic[V]):
+class AtKey(Generic[H]):
     """`x.at[key]`: each method returns a new array and leaves `x` as it was."""
 
-    def __init__(self, array: V, key: Any) -> None:
-        self._array = array
-        self._key = key
+    def __init__(self, view: View, wrap: Callable[[View], H], key: Key) -> None:
+        self._view, self._wrap, self._key = view, wrap, key
 
-    def get(self, *, fill_value: Any = None, strategy: str = "auto", **options: Unpack[Options]) -> V:
+    def get(self, *, fill_value: object = None, strategy: str = "auto", **options: Unpack[Options]) -> H:
         """A copy of `x[key]`. With `mode="fill"`, `fill_value` stands where an index is out of range.
 
         JAX's `strategy` is accepted, but the choice stays with stridex.
         """
-        x, policy = self._array, _policies(options)[0]
+        x, policy = self._view, _policies(options)[0]
         fills = policy == "guarded" and fill_value is not None
         # Clipped when it is to be filled, since the default fill would trip `jax.debug_nans` on the way.
-        selected = read(x, self._plan(x, "clip" if fills else policy, options))
+        selected = read_copy(x, self._plan(x, "clip" if fills else policy, options))
         if fills:
             missing = out_of_range(x, self._plan(x, policy, options))
-            selected = elementwise(type(x), ufuncs.WHERE, (missing, _as_fill(fill_value, x.dtype), selected))
-        elif selected._deferred is None and selected._base is not None:
-            selected = materialize(selected)
-        return _placed(selected, options)
+            selected = elementwise(ufuncs.WHERE, (missing, _as_fill(fill_value, x.dtype), selected))
+        return self._deliver(selected, options)
 
-    def set(self, values: Any, **options: Unpack[Options]) -> V:
+    def set(self, values: object, **options: Unpack[Options]) -> H:
         """`x` with `values` at the key; of repeated indices the last wins."""
         return self._combine(values, "set", options)
 
-    def add(self, values: Any, **options: Unpack[Options]) -> V:
+    def add(self, values: object, **options: Unpack[Options]) -> H:
         """`x` with `values` added at the key, once for each repeat of an index."""
         return self._combine(values, "add", options)
 
-    def subtract(self, values: Any, **options: Unpack[Options]) -> V:
+    def subtract(self, values: object, **options: Unpack[Options]) -> H:
         """`x` with `values` subtracted at the key, once for each repeat of an index."""
         return self._combine(values, "subtract", options)
 
-    def multiply(self, values: Any, **options: Unpack[Options]) -> V:
+    def multiply(self, values: object, **options: Unpack[Options]) -> H:
         """`x` multiplied by `values` at the key, once for each repeat of an index."""
-        if options.get("unique_indices") and self._array.dtype.kind not in "biu":
-            return self._scale(ufuncs.MULTIPLY, values, self._array.dtype, options)
+        if options.get("unique_indices") and self._view.dtype.kind not in "biu":
+            return self._scale(ufuncs.MULTIPLY, values, self._view.dtype, options)
         return self._combine(values, "multiply", options)
 
     mul = multiply
 
-    def divide(self, values: Any, **options: Unpack[Options]) -> V:
+    def divide(self, values: object, **options: Unpack[Options]) -> H:
         """`x` divided by `values` at the key, once for each repeat of an index. Integers become floats."""
-        return self._scale(ufuncs.DIVIDE, values, to_inexact(self._array.dtype), options)
+        return self._scale(ufuncs.DIVIDE, values, to_inexact(self._view.dtype), options)
 
-    def power(self, values: Any, **options: Unpack[Options]) -> V:
+    def power(self, values: object, **options: Unpack[Options]) -> H:
         """`x` to the power of `values` at the key. The exponents of a repeated index multiply."""
-        return self._scale(ufuncs.POW, values, self._array.dtype, options)
+        return self._scale(ufuncs.POW, values, self._view.dtype, options)
 
-    def min(self, values: Any, **options: Unpack[Options]) -> V:
+    def min(self, values: object, **options: Unpack[Options]) -> H:
         """`x` with the lesser of itself and `values` at the key."""
         return self._combine(values, "min", options)
 
-    def max(self, values: Any, **options: Unpack[Options]) -> V:
+    def max(self, values: object, **options: Unpack[Options]) -> H:
         """`x` with the greater of itself and `values` at the key."""
         return self._combine(values, "max", options)
 
-    def apply(self, func: Callable[..., Any], **options: Unpack[Options]) -> V:
+    def apply(self, func: Callable[..., Any], **options: Unpack[Options]) -> H:
         """`x` with `func` applied at the key, once for each repeat of an index.
 
         `func` is a ufunc, or a function of one JAX scalar. As in JAX, the result has no derivative.
         """
-        x, size = self._array, math.prod(self._array.shape)
-        numbered = namespace().arange(size, dtype=position_dtype(size)).reshape(x.shape)
+        x, size = self._view, math.prod(self._view.shape)
+        numbered = view_of(spelling().functions.arange(size, dtype=position_dtype(size)).reshape(x.shape))
         positions = read(numbered, self._plan(numbered, _policies(options)[1], options))
-        if positions._deferred is not None:
-            mask = adopt(View, positions._deferred.where)
-            positions = elementwise(View, ufuncs.WHERE, (mask, positions._deferred.values, -1))
-        if x._storage.placement is not None and not is_abstract(x._storage.placement):
-            positions = move(positions, replicated(x._storage.placement))
+        if isinstance(positions, Selection):
+            positions = elementwise(ufuncs.WHERE, (positions.where, positions.values, -1))
+        if x.pinned_device is not None:
+            positions = move(positions, replicated(x.storage.placement))
 
         def step(value: Any) -> jax.Array:
-            result = func(adopt(type(x), value) if isinstance(func, np.ufunc) else value)
-            changed = to_jax(result) if isinstance(result, View) else jax.numpy.asarray(result)
+            result = func(self._wrap(adopt(value)) if isinstance(func, np.ufunc) else value)
+            changed = to_jax(view_of(result)) if isinstance(result, Handle) else jax.numpy.asarray(result)
             check_cast(changed.dtype, value.dtype, "same_kind")
             return cast(changed, value.dtype)
 
@@ -140,25 +140,28 @@ class AtKey(Generic[V]):
             return applied.reshape(buffer.shape)
 
         if not size:
-            return _placed(materialize(x), options)
+            return self._deliver(materialize(x), options)
         # Not a cached kernel: that would keep `func` alive, and call it with the storage locked.
         with precision(x.dtype, positions.dtype):
             applied = on_auto_axes(scatter, lambda spec: spec, to_jax(x), to_jax(positions))
-        return _placed(materialize(adopt(type(x), applied)), options)
+        return self._deliver(materialize(adopt(applied)), options)
+
+    def _deliver(self, result: View, options: Options) -> H:
+        return self._wrap(_placed(result, options))
 
     def _plan(self, view: View, policy: Policy, options: Options) -> Plan:
         return plan_with_policy(view, self._key, policy, wrap=options.get("wrap_negative_indices", True))
 
-    def _combine(self, values: Any, combine: Combine, options: Options) -> V:
-        result = materialize(self._array)
+    def _combine(self, values: object, combine: Combine, options: Options) -> H:
+        result = materialize(self._view)
         plan = self._plan(result, _policies(options)[1], options)
         _store(result, plan, values, combine)
-        return _placed(result, options)
+        return self._deliver(result, options)
 
-    def _scale(self, ufunc: Ufunc, values: Any, dtype: DType, options: Options) -> V:
+    def _scale(self, ufunc: Ufunc, values: object, dtype: DType, options: Options) -> H:
         """`ufunc` of each element that the key names and the product of its `values`. The others keep their bits."""
-        x = self._array
-        factors, named = namespace().ones_like(x, dtype=dtype), namespace().zeros_like(x, dtype=bool_)
+        x, full_like = self._view, partial(spelling().functions.full_like, self._wrap(self._view))
+        factors, named = view_of(full_like(1, dtype)), view_of(full_like(0, bool_))
         plan = self._plan(factors, _policies(options)[1], options)
         if options.get("unique_indices") or all(pick.index.dtype == bool_ for pick in plan.picks):
             values = values if scalar_kind(values) else as_data(values)
@@ -167,7 +170,7 @@ class AtKey(Generic[V]):
         else:
             _store(factors, plan, values, "multiply")
         _store(named, plan, True, "set")
-        return _placed(elementwise(type(x), ufuncs.WHERE, (named, elementwise(View, ufunc, (x, factors)), x)), options)
+        return self._deliver(elementwise(ufuncs.WHERE, (named, elementwise(ufunc, (x, factors)), x)), options)
 
 
 def _policies(options: Options) -> tuple[Policy, Policy]:
@@ -180,20 +183,20 @@ def _policies(options: Options) -> tuple[Policy, Policy]:
     return _POLICIES[mode]
 
 
-def _store(target: View, plan: Plan, values: Any, combine: Combine) -> None:
+def _store(target: View, plan: Plan, values: object, combine: Combine) -> None:
     if 0 in target.shape and any(pick.mode != "checked" for pick in plan.picks):
         return  # under a mode, an empty axis is no error
     (write if combine == "set" else accumulate)(target, plan, values, combine)
 
 
-def _as_fill(value: Any, dtype: DType) -> Any:
+def _as_fill(value: object, dtype: DType) -> Data:
     fill = as_value(value, dtype)
     if fill.shape:
         raise ValueError(f"fill_value must be one value, got shape {fill.shape}")
     return convert(fill, dtype) if isinstance(fill, View) and fill.dtype != dtype else fill
 
 
-def _placed(result: V, options: Options) -> V:
+def _placed(result: View, options: Options) -> View:
     sharding = options.get("out_sharding")
     if sharding is None:
         return result
@@ -202,4 +205,4 @@ def _placed(result: V, options: Options) -> V:
     if isinstance(sharding, Sharding) and not is_abstract(sharding):
         return move(result, sharding)
     with precision(result.dtype):
-        return adopt(type(result), jax.sharding.reshard(to_jax(result), sharding))
+        return adopt(jax.sharding.reshard(to_jax(result), sharding))

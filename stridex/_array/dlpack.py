@@ -6,24 +6,29 @@ from typing import Any
 import jax
 import numpy as np
 
-from stridex._access.transfer import outside_trace, peek, precision, private_copy, to_jax, upload
+from stridex._access.transfer import outside_trace, peek, private_copy, to_jax, upload
 from stridex._core.dtypes import bfloat16
 from stridex._core.layout import is_contiguous
-from stridex._runtime.placement import backend_of
-from stridex._runtime.storage import View
+from stridex._runtime.placement import pinned_to
+from stridex._runtime.precision import precision
+from stridex._runtime.view import View
 
 _CPU = 1  # DLPack's kDLCPU
 
 
 def export_device(view: View) -> tuple[int, int]:
     """Where an export lives. A sharded array is gathered on the first of its devices in this process."""
-    with view._storage.lock:
+    with view.storage.lock:
         device: tuple[int, int] = _first_part(view).__dlpack_device__()
     return device
 
 
 def export(
-    view: View, stream: Any, max_version: tuple[int, int] | None, dl_device: tuple[int, int] | None, copy: bool | None
+    view: View,
+    stream: object,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
 ) -> Any:
     """A capsule that holds a snapshot of `view`.
 
@@ -40,7 +45,7 @@ def export(
     own = export_device(view)
     if target != own and not may_move:
         raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or a CPU copy")
-    with view._storage.lock:
+    with view.storage.lock:
         device = _first_part(view).device
     if target != own or not isinstance(device, jax.Device):
         device = jax.local_devices(backend="cpu")[0]
@@ -49,25 +54,25 @@ def export(
 
 def _first_part(view: View) -> Any:
     """The buffer, or the first shard of it. Call with the lock held."""
-    if view._is_traced():
+    if view.is_traced:
         raise BufferError("a traced array has no memory to export; return it from the transform first")
-    storage = view._storage
+    storage = view.storage
     return storage.buffer.addressable_data(0) if storage.sharded else storage.buffer
 
 
 def _check_whole(view: View) -> None:
-    storage = view._storage
+    storage = view.storage
     if storage.sharded:
         raise BufferError("a sharded array is gathered for export, which copy=False forbids")
     size = math.prod((storage.padded or storage.layout).shape)
-    if not (is_contiguous(view._layout) and math.prod(view.shape) == size):
+    if not (is_contiguous(view.layout) and math.prod(view.shape) == size):
         raise BufferError("only a whole contiguous array can be exported with copy=False, not a part or a transpose")
 
 
 def _snapshot(view: View, device: jax.Device) -> Any:
-    storage = view._storage
-    if storage.sharded or backend_of(storage.placement).host_memory:  # this way compiles nothing
+    storage = view.storage
+    if storage.sharded or storage.backend.host_memory:  # this way compiles nothing
         host = private_copy(peek(view), view.dtype)
-        return upload(View, host, jax.sharding.make_single_device_sharding(device))._storage.buffer
+        return upload(host, pinned_to(device)).storage.buffer
     with outside_trace(view), precision(view.dtype):
         return jax.device_put(to_jax(view), device, may_alias=False)

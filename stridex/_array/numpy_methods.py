@@ -1,133 +1,174 @@
-"""NumPy's array methods that are its functions under another spelling, and so go through NumPy's dispatch."""
+"""The array's methods that are NumPy's functions under another spelling."""
 
-from typing import Any, Self
-
-import numpy as np
+from typing import Self
 
 from stridex._access.write import assign
-from stridex._runtime.storage import View
+from stridex._array.spelling import spelling
+from stridex._core.dtypes import DTypeLike
+from stridex._core.layout import Axes, ShapeLike
+from stridex._runtime.placement import Device
+from stridex._runtime.view import Handle, view_of
 
 
-class NumPyMethods(View):
+class NumPyMethods(Handle):
     __slots__ = ()
 
-    def _dispatch(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Self:
-        result: Self = function(self, *args, **kwargs)
+    def _apply(self, name: str, /, *args: object, **kwargs: object) -> Self:
+        result: Self = getattr(spelling().functions, name)(self, *args, **kwargs)
         return result
 
-    def all(self, *args: Any, **kwargs: Any) -> Self:
+    def all(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.all`."""
-        return self._dispatch(np.all, args, kwargs)
+        return self._apply("all", *args, **kwargs)
 
-    def any(self, *args: Any, **kwargs: Any) -> Self:
+    def any(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.any`."""
-        return self._dispatch(np.any, args, kwargs)
+        return self._apply("any", *args, **kwargs)
 
-    def argmax(self, *args: Any, **kwargs: Any) -> Self:
+    def argmax(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argmax`."""
-        return self._dispatch(np.argmax, args, kwargs)
+        return self._apply("argmax", *args, **kwargs)
 
-    def argmin(self, *args: Any, **kwargs: Any) -> Self:
+    def argmin(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argmin`."""
-        return self._dispatch(np.argmin, args, kwargs)
+        return self._apply("argmin", *args, **kwargs)
 
-    def argpartition(self, *args: Any, **kwargs: Any) -> Self:
+    def argpartition(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argpartition`."""
-        return self._dispatch(np.argpartition, args, kwargs)
+        return self._apply("argpartition", *args, **kwargs)
 
-    def argsort(self, *args: Any, **kwargs: Any) -> Self:
+    def argsort(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argsort`."""
-        return self._dispatch(np.argsort, args, kwargs)
+        return self._apply("argsort", *args, **kwargs)
 
-    def clip(self, min: Any = None, max: Any = None, out: Any = None, **kwargs: Any) -> Self:
+    def clip(self, min: object = None, max: object = None, out: object = None, **kwargs: object) -> Self:
         """As `numpy.clip`."""
-        return self._dispatch(np.clip, (min, max, out), kwargs)
+        return self._apply("clip", min, max, out, **kwargs)
 
-    def conj(self, *args: Any, **kwargs: Any) -> Self:
+    def conj(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conj`."""
-        return self._dispatch(np.conj, args, kwargs)
+        return self.conjugate(*args, **kwargs)
 
-    def conjugate(self, *args: Any, **kwargs: Any) -> Self:
+    def conjugate(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conjugate`."""
-        return self._dispatch(np.conjugate, args, kwargs)
+        return self._apply("conjugate", *args, **kwargs)
 
-    def cumprod(self, *args: Any, **kwargs: Any) -> Self:
+    def cumprod(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.cumprod`."""
-        return self._dispatch(np.cumprod, args, kwargs)
+        return self._apply("cumprod", *args, **kwargs)
 
-    def cumsum(self, *args: Any, **kwargs: Any) -> Self:
+    def cumsum(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.cumsum`."""
-        return self._dispatch(np.cumsum, args, kwargs)
+        return self._apply("cumsum", *args, **kwargs)
 
-    def dot(self, *args: Any, **kwargs: Any) -> Self:
+    def dot(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.dot`."""
-        return self._dispatch(np.dot, args, kwargs)
+        return self._apply("dot", *args, **kwargs)
 
-    def max(self, *args: Any, **kwargs: Any) -> Self:
+    def max(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.max`."""
-        return self._dispatch(np.max, args, kwargs)
+        return self._apply("max", *args, **kwargs)
 
-    def mean(self, *args: Any, **kwargs: Any) -> Self:
+    def mean(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.mean`."""
-        return self._dispatch(np.mean, args, kwargs)
+        return self._apply("mean", *args, **kwargs)
 
-    def min(self, *args: Any, **kwargs: Any) -> Self:
+    def min(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.min`."""
-        return self._dispatch(np.min, args, kwargs)
+        return self._apply("min", *args, **kwargs)
 
-    def prod(self, *args: Any, **kwargs: Any) -> Self:
+    def prod(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.prod`."""
-        return self._dispatch(np.prod, args, kwargs)
+        return self._apply("prod", *args, **kwargs)
 
-    def repeat(self, *args: Any, **kwargs: Any) -> Self:
+    def repeat(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.repeat`."""
-        return self._dispatch(np.repeat, args, kwargs)
+        return self._apply("repeat", *args, **kwargs)
 
-    def round(self, *args: Any, **kwargs: Any) -> Self:
+    def round(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.round`."""
-        return self._dispatch(np.round, args, kwargs)
+        return self._apply("round", *args, **kwargs)
 
-    def searchsorted(self, *args: Any, **kwargs: Any) -> Self:
+    def searchsorted(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.searchsorted`."""
-        return self._dispatch(np.searchsorted, args, kwargs)
+        return self._apply("searchsorted", *args, **kwargs)
 
-    def std(self, *args: Any, **kwargs: Any) -> Self:
+    def std(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.std`."""
-        return self._dispatch(np.std, args, kwargs)
+        return self._apply("std", *args, **kwargs)
 
-    def sum(self, *args: Any, **kwargs: Any) -> Self:
+    def sum(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.sum`."""
-        return self._dispatch(np.sum, args, kwargs)
+        return self._apply("sum", *args, **kwargs)
 
-    def take(self, *args: Any, **kwargs: Any) -> Self:
+    def take(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.take`."""
-        return self._dispatch(np.take, args, kwargs)
+        return self._apply("take", *args, **kwargs)
 
-    def trace(self, *args: Any, **kwargs: Any) -> Self:
+    def trace(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.trace`."""
-        return self._dispatch(np.trace, args, kwargs)
+        return self._apply("trace", *args, **kwargs)
 
-    def var(self, *args: Any, **kwargs: Any) -> Self:
+    def var(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.var`."""
-        return self._dispatch(np.var, args, kwargs)
+        return self._apply("var", *args, **kwargs)
 
-    def choose(self, choices: Any, out: Any = None, mode: str = "raise") -> Self:
+    def choose(self, choices: object, out: object = None, mode: str = "raise") -> Self:
         """As `numpy.choose`."""
-        return self._dispatch(np.choose, (choices, out, mode), {})
+        return self._apply("choose", choices, out, mode)
 
-    def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Self:
+    def compress(self, condition: object, axis: int | None = None, out: object = None) -> Self:
         """As `numpy.compress`."""
-        return self._dispatch(lambda x: np.compress(condition, x, axis, out), (), {})
+        selected: Self = spelling().functions.compress(condition, self, axis, out)
+        return selected
 
     def nonzero(self) -> tuple[Self, ...]:
         """As `numpy.nonzero`."""
-        coordinates: Any = self._dispatch(np.nonzero, (), {})
-        return tuple(coordinates)
+        return tuple(spelling().functions.nonzero(self))
 
-    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+    def put(self, indices: object, values: object, mode: str = "raise") -> None:
         """As `numpy.put`."""
-        self._dispatch(np.put, (indices, values, mode), {})
+        self._apply("put", indices, values, mode)
 
-    def sort(self, *args: Any, **kwargs: Any) -> None:
+    def sort(self, *args: object, **kwargs: object) -> None:
         """As `numpy.sort`, in place."""
-        assign(self, self._dispatch(np.sort, args, kwargs), self._layout, self._pins)
+        assign(self._view, self._apply("sort", *args, **kwargs))
+
+    def copy(self, order: str = "C") -> Self:
+        """An independent array with the same values: C-ordered, unless `order` asks for Fortran's."""
+        return self._apply("copy", order)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Self:
+        """As `stridex.astype`."""
+        return self._apply("astype", dtype, copy=copy, device=device)
+
+    def reshape(self, *shape: ShapeLike, order: str = "C", copy: bool | None = None) -> Self:
+        """The same elements in another shape: a view when the strides allow."""
+        if not shape:
+            raise TypeError("reshape needs a shape")
+        return self._apply("reshape", shape[0] if len(shape) == 1 else shape, order, copy=copy)
+
+    def ravel(self, order: str = "C") -> Self:
+        """The elements along one axis: a view if they are contiguous."""
+        return self._apply("ravel", order)
+
+    def flatten(self, order: str = "C") -> Self:
+        """A copy of the elements along one axis."""
+        flat = self.ravel(order)
+        return flat.copy() if view_of(flat).storage is self._view.storage else flat
+
+    def transpose(self, *axes: Axes) -> Self:
+        """A view with the axes in the order given, or reversed."""
+        return self._apply("transpose", axes[0] if len(axes) == 1 else axes or None)
+
+    def swapaxes(self, axis1: int, axis2: int, /) -> Self:
+        """A view with two axes swapped."""
+        return self._apply("swapaxes", axis1, axis2)
+
+    def squeeze(self, axis: Axes = None) -> Self:
+        """A view without the given axes of length 1, or without all of them."""
+        return self._apply("squeeze", axis)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
+        """A read-only view of a diagonal."""
+        return self._apply("diagonal", offset, axis1, axis2)

@@ -5,25 +5,22 @@ import math
 import jax
 import numpy as np
 
+from stridex._access.deferred import Selection
 from stridex._access.read import getitem
 from stridex._access.transfer import peek
 from stridex._core.layout import Layout
-from stridex._runtime.placement import backend_of
-from stridex._runtime.storage import Storage, View
+from stridex._runtime.view import Placeholder, View
 
 _MOST = 2**20  # elements to print of a view that repeats its storage; NumPy never shortens a short axis
 
 
-def describe(view: View, *, bare: bool) -> str:
+def describe(view: View | None, *, bare: bool) -> str:
     """The text of `repr`, or with `bare` that of `str`."""
-    if view._deferred is not None:
-        return _without_values(view, "traced")
-    storage = getattr(view, "_storage", None)
-    if storage is None:
+    if view is None:
         return "Array(uninitialised)"
-    if not isinstance(storage, Storage):  # it stands for something else in a pytree
-        return f"Array({storage.buffer!r})"
-    if view._is_traced():
+    if isinstance(view, Placeholder):
+        return f"Array({view.leaf!r})"
+    if isinstance(view, Selection) or view.is_traced:
         return _without_values(view, "traced")
     try:
         # Outside any trace, so that a look at an array does not count as capturing it.
@@ -32,8 +29,8 @@ def describe(view: View, *, bare: bool) -> str:
     except MemoryError:
         return _without_values(view, "too large to show")
     except RuntimeError:
-        with storage.lock:
-            deleted = isinstance(storage.buffer, jax.Array) and storage.buffer.is_deleted()
+        with view.storage.lock:
+            deleted = isinstance(view.storage.buffer, jax.Array) and view.storage.buffer.is_deleted()
         return _without_values(view, "deleted" if deleted else "failed")
     shape = f", shape={view.shape}" if 0 in view.shape and len(view.shape) > 1 else ""
     return text if bare else f"Array({text}{shape}, dtype={view.dtype})"
@@ -51,7 +48,7 @@ def _values(view: View, bare: bool) -> str:
     shown = view.shape
     if math.prod(shown) > threshold:
         shown, threshold = tuple(min(length, 2 * edge + 1) for length in shown), 0
-    if math.prod(shown) > max(_MOST, math.prod(view._storage.layout.shape)):
+    if math.prod(shown) > max(_MOST, math.prod(view.storage.layout.shape)):
         raise MemoryError
     host = peek(view if shown == view.shape else _corners(view, edge))
     if not bare:
@@ -61,11 +58,11 @@ def _values(view: View, bare: bool) -> str:
 
 def _corners(view: View, edge: int) -> View:
     """An array whose summary is that of `view`. Off the CPU, it is all that has to be fetched."""
-    lengths, strides, offset = view._layout
+    lengths, strides, offset = view.layout
     kept = 2 * edge + 1  # the entry in the middle makes NumPy print the dots
     lengths = tuple(length if stride else min(length, kept) for length, stride in zip(lengths, strides, strict=True))
-    view = view._derive(Layout(lengths, strides, offset))
-    if backend_of(view._storage.placement).host_memory:
+    view = view.derive(Layout(lengths, strides, offset))
+    if view.storage.backend.host_memory:
         return view
     key = tuple(np.r_[: edge + 1, -edge:0] if length > kept else slice(None) for length in lengths)
     return getitem(view, key, "outer")

@@ -43,7 +43,16 @@ _KINDS = {dtype: "f" if dtype == bfloat16 else dtype.kind for dtype in ALL}
 _WIDEST = {"b": bool_, "i": int64, "u": uint64, "f": float64, "c": complex128}
 
 # Told of each traced Python number that is converted to a dtype, so that its value can be checked once it is known.
-conversion_watcher: ContextVar[Callable[[Any, DType], None] | None] = ContextVar("conversion_watcher", default=None)
+conversion_watcher: ContextVar[Callable[[object, DType], None] | None] = ContextVar("conversion_watcher", default=None)
+
+
+class MaybeNumber:
+    """The base of our arrays. Under a trace, a 0-d one may stand for a Python number."""
+
+    __slots__ = ()
+
+    def __is_number__(self) -> bool:
+        raise NotImplementedError
 
 
 def x64_enabled() -> bool:
@@ -102,11 +111,11 @@ def scalar_kind(value: Any) -> str | None:
         return found
     if isinstance(value, (int, float, complex)):
         return next(kind for base, kind in SCALAR_KINDS.items() if isinstance(value, base))
-    weak = getattr(value, "weak_type" if isinstance(value, jax.Array) else "_weak", False)
-    return _KINDS[value.dtype].replace("u", "i") if weak is True and not value.shape else None
+    weak = value.__is_number__() if isinstance(value, MaybeNumber) else isinstance(value, jax.Array) and value.weak_type
+    return _KINDS[value.dtype].replace("u", "i") if weak and not value.shape else None
 
 
-def result_type(*operands: Any) -> DType:
+def result_type(*operands: object) -> DType:
     """Promote arrays, dtypes and Python scalars: by the standard, then as JAX does for mixed kinds."""
     if not operands:
         raise ValueError("result_type needs at least one array, dtype or scalar")
@@ -125,7 +134,7 @@ def result_type(*operands: Any) -> DType:
 def convert_scalar(value: Any, dtype: DType) -> Any:
     """A Python scalar as a 0-d host array, converted once and by NumPy's rules; a traced one as a JAX array."""
     if type(value) not in SCALAR_KINDS and hasattr(value, "dtype") and scalar_kind(value):
-        given = value.__jax_array__() if hasattr(value, "_weak") else value
+        given = value.__jax_array__() if hasattr(value, "__is_number__") else value
         if isinstance(given, jax.core.Tracer):
             if _KINDS[given.dtype] == "c" and _KINDS[dtype] not in "cb":
                 raise TypeError(f"cannot convert a complex number to {dtype}")

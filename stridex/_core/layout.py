@@ -77,7 +77,7 @@ def normalize_axes(axes: Axes, ndim: int, argument: str | None = None) -> tuple[
     return positions
 
 
-def normalize_shape(shape: Any) -> Shape:
+def normalize_shape(shape: ShapeLike) -> Shape:
     lengths = as_ints(shape)
     check_rank(len(lengths))
     if any(n < 0 for n in lengths):
@@ -160,7 +160,7 @@ def diagonal(layout: Layout, offset: int, rows: int, columns: int) -> Layout:
     return Layout((*rest.shape, length), (*rest.strides, strides[rows] + strides[columns]), start)
 
 
-def resolve_shape(shape: Any, size: int) -> Shape:
+def resolve_shape(shape: ShapeLike, size: int) -> Shape:
     """`shape` with its -1, if any, worked out so that it holds `size` elements."""
     lengths = as_ints(shape)
     known = math.prod(n for n in lengths if n != -1)

@@ -1,115 +1,66 @@
-"""The helpers that the namespace's functions are written over: each runs one cached kernel and wraps its result."""
-
-from collections.abc import Callable, Sequence
-from typing import Any
+"""What functions are written over: each of these runs one cached kernel on arrays, and wraps its result."""
 
 import jax
-import numpy as np
 
-from stridex._access.transfer import adopt, as_data, as_view, precision, warn_if_narrowed
-from stridex._array import Array
-from stridex._compute import elementwise as compute
-from stridex._core.dtypes import NARROWED, SCALAR_KINDS, convert_scalar, default_dtype
+from stridex._access.transfer import as_data, as_view
+from stridex._array import Array, view_of, wrap
+from stridex._compute import elementwise as elementwise_views
+from stridex._compute import reduce as reduce_views
+from stridex._compute.call import as_operands, freeze, prepare_call
+from stridex._core.dtypes import DType
 from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import Axes, normalize_axes
+from stridex._kernels.reductions import Reduction
 from stridex._kernels.ufunc import Ufunc
-from stridex._lowering.blocks import footprint, needs_blocks, reduce_in_blocks
-from stridex._runtime.kernels import Options
-from stridex._runtime.launch import Operand, run
+from stridex._runtime.calls import launch, launch_many
+from stridex._runtime.kernels import Function
 from stridex._runtime.placement import Device, as_placement
-from stridex._runtime.storage import Storage
-
-__all__ = [
-    "as_array",
-    "call",
-    "call_many",
-    "create",
-    "elementwise",
-    "from_jax",
-    "precision",
-    "reduce",
-    "repeats_itself",
-    "require_concrete",
-]
+from stridex._runtime.precision import precision as precision
+from stridex._runtime.precision import warn_if_narrowed
 
 
-def as_array(source: Any) -> Array:
+def as_array(source: object) -> Array:
     """`source` itself if it is an array, else a new one that holds it. A Python scalar, traced or not, gets a dtype."""
-    return source if isinstance(source, Array) and not source._weak else as_view(Array, as_data(source))
+    return source if isinstance(source, Array) and not source.__is_number__() else wrap(as_view(as_data(source)))
 
 
-def from_jax(value: jax.Array) -> Array:
-    return adopt(Array, value)
-
-
-def call(function: Callable[..., Any], /, *operands: Any, **options: Any) -> Array:
+def call(function: Function, /, *operands: object, **options: object) -> Array:
     """`function(*values, **options)` in one kernel. `function` and `options` key the cache, so they must recur."""
-    return _wrap(run(function, _operands(operands), _freeze(options)))
+    return wrap(launch(prepare_call(function, operands, options, "scalar")))
 
 
-def call_many(function: Callable[..., Any], /, *operands: Any, **options: Any) -> tuple[Array, ...]:
+def call_many(function: Function, /, *operands: object, **options: object) -> tuple[Array, ...]:
     """`call` for a function with several results."""
-    return tuple([_wrap(storage) for storage in run(function, _operands(operands), _freeze(options))])
+    return tuple(map(wrap, launch_many(prepare_call(function, operands, options, "scalar"))))
 
 
-def create(function: Callable[..., Any], /, *operands: Any, device: Device = None, **options: Any) -> Array:
+def create(function: Function, /, *operands: object, dtype: DType, device: Device = None, **options: object) -> Array:
     """`call` for a creation function: the result is on `device`, and is an array even when 0-d."""
-    if options.get("dtype") in NARROWED:
-        warn_if_narrowed(options["dtype"])
+    warn_if_narrowed(dtype)
     placement = as_placement(device)
-    result: Array = Array._whole(run(function, _operands(operands), _freeze(options), placement))
-    return result.to_device(device) if placement is not None and result._is_traced() else result
+    result = wrap(launch(prepare_call(function, operands, options | {"dtype": dtype}, "array", placement)))
+    return result.to_device(device) if placement is not None and is_traced(result) else result
 
 
-def elementwise(ufunc: Ufunc, /, *operands: Any) -> Array:
-    return compute.elementwise(Array, ufunc, operands)
+def elementwise(ufunc: Ufunc, /, *operands: object) -> Array:
+    return wrap(elementwise_views.elementwise(ufunc, operands))
 
 
-def reduce(function: Callable[..., Any], x: Any, axis: Axes, keepdims: bool, /, *extra: Any, **options: Any) -> Array:
-    """`function(value, *extra, axis=, keepdims=, **options)`, where each of `extra` broadcasts to the shape of `x`.
+def reduce(kernel: Reduction, x: object, axis: Axes, keepdims: bool, /, *extra: object, **options: object) -> Array:
+    """`kernel(value, *extra, axis=, keepdims=, **options)`, where each of `extra` broadcasts to the shape of `x`.
 
-    If `function` takes `where=`, it serves traced selections too.
+    If `kernel` takes `where=`, it serves traced selections too.
     """
-    array = as_array(x)
-    axes = normalize_axes(axis, len(array.shape))
-    if repeats_itself(array):
-        covered, layout = footprint(array._layout)
-        options.update(function=function, layout=layout, axis=axes, keepdims=bool(keepdims))
-        return call(reduce_in_blocks, array._derive(covered), *extra, **options)
-    return compute.reduce(array, function, axes, _operands(extra), (("keepdims", bool(keepdims)), *_freeze(options)))
+    view = view_of(as_array(x))
+    axes = normalize_axes(axis, len(view.shape))
+    return wrap(reduce_views.reduce(kernel, view, axes, bool(keepdims), as_operands(extra), freeze(options)))
 
 
-def repeats_itself(x: Array) -> bool:
-    """Whether `reduce` takes `x`, a large view of few elements, a block at a time."""
-    return x._deferred is None and needs_blocks(x._layout)
+def is_traced(value: object) -> bool:
+    return view_of(value).is_traced if isinstance(value, Array) else isinstance(value, jax.core.Tracer)
 
 
-def require_concrete(name: str, *arrays: Any) -> None:
+def require_concrete(name: str, *arrays: object) -> None:
     """For functions whose result has a length that depends on these arrays' values."""
-    for array in arrays:
-        if isinstance(array, jax.core.Tracer) or (isinstance(array, Array) and array._is_traced()):
-            raise data_dependent_shape(f"the result of {name}")
-
-
-def _operands(sources: Sequence[Any]) -> list[Operand]:
-    return [source if source is None or type(source) is Array else _operand(source) for source in sources]
-
-
-def _operand(source: Any) -> Operand:
-    kind = SCALAR_KINDS.get(type(source))
-    return as_data(source) if kind is None else convert_scalar(source, default_dtype(kind))
-
-
-def _freeze(options: dict[str, Any]) -> Options:
-    return tuple([(name, _hashable(value)) for name, value in options.items()])
-
-
-def _hashable(value: Any) -> Any:
-    if type(value) is list:
-        return tuple(map(_hashable, value))
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _wrap(storage: Storage) -> Array:
-    storage.scalar = not storage.layout[0]
-    return Array._whole(storage)
+    if any(map(is_traced, arrays)):
+        raise data_dependent_shape(f"the result of {name}")

@@ -10,8 +10,7 @@ from stridex._access.bounds import extremes
 from stridex._access.flat import reshape_data
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
-from stridex._access.transfer import as_view
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import bool_, default_dtype, result_type, scalar_kind
 from stridex._core.layout import broadcast_shapes, normalize_axis
 from stridex._functions.calling import as_array
@@ -24,7 +23,7 @@ from stridex._indexing.selection import Pick, Plan
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Array:
     """The slices of `a` along `axis` where the 1-d `condition` is true. It may be shorter than the axis."""
-    a, mask = as_array(a), as_view(Array, as_condition(condition))
+    a, mask = as_array(a), as_array(as_condition(condition))
     if mask.ndim != 1:
         raise ValueError(f"the condition must have one dimension, got shape {mask.shape}")
     if axis is None:
@@ -38,7 +37,7 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Arr
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
     """The elements of `arr` where `condition` is true, both taken in C order."""
-    return compress(as_view(Array, reshape_data(as_condition(condition), -1)), arr)
+    return compress(as_array(reshape_data(as_condition(condition), -1)), arr)
 
 
 def choose(
@@ -64,7 +63,8 @@ def choose(
             raise ValueError(f"there are {len(table)} choices, but the index is {low if low < 0 else high}")
     table = broadcast_to(table[:, *[None] * (len(shape) + 1 - table.ndim)], (len(table), *shape))
     places = (Pick((k + 1,), np.arange(n), k, "exact", len(shape) - k - 1) for k, n in enumerate(shape))
-    return read(table, Plan(table._layout, table._pins, (Pick((0,), index, 0, as_mode(mode)), *places)))
+    view = view_of(table)
+    return wrap(read(view, Plan(view.layout, view.pins, (Pick((0,), index, 0, as_mode(mode)), *places))))
 
 
 def ix_(*args: ArrayLike) -> tuple[Array, ...]:

@@ -1,17 +1,18 @@
 """Turning other data into arrays, and arrays into other dtypes."""
 
-from typing import Any
-
-import numpy as np
-
-from stridex._access import deferred, transfer
-from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DTypeLike, as_dtype
+from stridex._access import transfer
+from stridex._access.deferred import Selection
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._core.dtypes import DType, DTypeLike, as_dtype
 from stridex._functions.calling import as_array
 from stridex._runtime.placement import Device, as_placement
+from stridex._runtime.precision import warn_if_narrowed
+from stridex._runtime.view import View
 
 
-def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = None) -> Array:
+def asarray(
+    obj: object, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = None
+) -> Array:
     """An array that holds `obj`: Python, NumPy, JAX or DLPack data, which is copied, or a stridex array, which is not.
 
     NumPy data keeps its dtype, 64 bits included; Python numbers take the default dtypes.
@@ -22,18 +23,23 @@ def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = Non
     target = None if dtype is None else as_dtype(dtype)
     if copy is False and not isinstance(obj, Array):
         raise ValueError(f"stridex cannot share memory with a {type(obj).__name__}, so copy=False is impossible")
+    if isinstance(obj, Array) and not obj.__is_number__():
+        return wrap(_converted(view_of(obj), target, device, copy), obj)
     data = transfer.as_data(obj, target)
-    if isinstance(data, np.ndarray):
-        transfer.warn_if_narrowed(data.dtype)
-        return transfer.upload(Array, data, as_placement(device))
-    source = transfer.as_view(Array, data)
-    if source._deferred is not None:
-        values = asarray(source._deferred.values, target, device=device, copy=copy)
-        return source if values is source._deferred.values else deferred.with_values(source, values)
-    result = source if device is None else source.to_device(device)
-    if target is not None and target != result.dtype:
-        transfer.warn_if_narrowed(target)
-        result = transfer.convert(result, target)
+    if isinstance(data, View):
+        return wrap(_converted(data, target, device, copy))
+    warn_if_narrowed(data.dtype)
+    return wrap(transfer.upload(data, as_placement(device)))
+
+
+def _converted(source: View, dtype: DType | None, device: Device, copy: bool | None) -> View:
+    if isinstance(source, Selection):
+        values = _converted(source.values, dtype, device, copy)
+        return source if values is source.values else source.with_values(values)
+    result = transfer.to_device(source, device)
+    if dtype is not None and dtype != result.dtype:
+        warn_if_narrowed(dtype)
+        result = transfer.convert(result, dtype)
     if result is not source and copy is False:
         raise ValueError("changing the dtype or the device takes a copy, but copy=False was given")
     return transfer.materialize(result) if copy and result is source else result
@@ -42,10 +48,12 @@ def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = Non
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
     """`x` in another dtype. With `copy=False`, `x` itself when nothing changes."""
     x = as_array(x)
-    return transfer.keep_scalar(x, asarray(x, as_dtype(dtype), device=device, copy=True if copy else None))
+    source = view_of(x)
+    result = _converted(source, as_dtype(dtype), device, True if copy else None)
+    return wrap(result if result is source or source.role == "array" else View.of(result.storage, "scalar"), x)
 
 
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
+def from_dlpack(x: object, /, *, device: Device = None, copy: bool | None = None) -> Array:
     """An array that holds the data of `x`, which speaks DLPack. Only a stridex array can be shared, not copied."""
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack needs an object with __dlpack__, got {type(x).__name__}")

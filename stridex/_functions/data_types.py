@@ -2,7 +2,6 @@
 
 import builtins
 import dataclasses
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -67,7 +66,7 @@ class IntegerInfo:
     dtype: DType
 
 
-def _dtype_of(value: Any) -> DType:
+def _dtype_of(value: object) -> DType:
     """The dtype of an array, or the one that `value` names; a Python scalar has the default of its kind."""
     if scalar_kind(value):
         return _dtypes.result_type(value)

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import kind, scalar_kind
 from stridex._functions.calling import as_array, elementwise
+from stridex._functions.conversion import astype
 from stridex._kernels import elementwise as ufuncs
+from stridex._runtime.view import View
 
 
 def abs(x: ArrayLike, /) -> Array:
@@ -101,8 +103,7 @@ def _held(bound: Any, limit: int, *, lower: bool) -> Any:
     if not own.min < limit < own.max:
         return bound
     held = elementwise(ufuncs.MAXIMUM if lower else ufuncs.MINIMUM, as_array(bound), limit)
-    held._storage.weak = True
-    return held
+    return wrap(View.of(view_of(held).storage, "number"))
 
 
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
@@ -123,7 +124,7 @@ def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = 
     else:
         result = elementwise(ufuncs.CLIP, x, min, max)
     kinds = {kind(x.dtype), kind(result.dtype)}
-    return result.astype(x.dtype) if result.dtype != x.dtype and (len(kinds) == 1 or kinds == {"i", "u"}) else result
+    return astype(result, x.dtype) if result.dtype != x.dtype and (len(kinds) == 1 or kinds == {"i", "u"}) else result
 
 
 def conj(x: ArrayLike, /) -> Array:

@@ -1,22 +1,22 @@
 """The lowering pass, for a person or a program to look at."""
 
 import dataclasses
-from typing import Any
 
 import jax
 from jax import lax
 
-from stridex._access.keys import make_plan
+from stridex._access.keys import Key, make_plan
 from stridex._access.resolve import resolve
 from stridex._access.selects import choose_fill
 from stridex._access.transfer import to_jax
-from stridex._array import Array, ArrayLike
+from stridex._array import ArrayLike, view_of
 from stridex._core.layout import Shape
 from stridex._functions.calling import as_array
 from stridex._lowering.coordinates import Address, find_positions, start_indices
 from stridex._lowering.recipe import Numbers, Recipe
-from stridex._runtime.launch import Site, run
+from stridex._runtime.calls import Site, run
 from stridex._runtime.storage import Storage
+from stridex._runtime.view import View
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Lowering:
     """The shape of `x[key]`. The gather's output has it, except that an axis of stride 0 has length 1."""
 
 
-def lower(x: ArrayLike, key: Any, /) -> Lowering:
+def lower(x: ArrayLike, key: Key, /) -> Lowering:
     """How `x[key]` becomes a gather or a scatter.
 
     >>> x = xp.arange(24).reshape(2, 3, 4)
@@ -44,18 +44,18 @@ def lower(x: ArrayLike, key: Any, /) -> Lowering:
     Array([[20, 21, 22, 23],
            [12, 13, 14, 15]], dtype=int32)
     """
-    x = as_array(x)
-    site, recipe = _lower(x, key)
+    view = view_of(as_array(x))
+    site, recipe = _lower(view, key)
     if 0 in recipe.shape:
         raise ValueError(f"the selection has shape {recipe.shape}, so there is nothing to gather or scatter")
     corner = site.integers[0] if site.integers else 0
     starts = run(_starts, (recipe.index_dtype.type(corner)[...], *site.indices), (("recipe", recipe),))
     numbers = recipe.read_numbers
-    indices = to_jax(Array._whole(starts))
+    indices = to_jax(starts)
     return Lowering(numbers.operand_shape, indices, numbers.gather, numbers.scatter, numbers.slice_sizes, recipe.shape)
 
 
-def explain(x: ArrayLike, key: Any, /) -> str:
+def explain(x: ArrayLike, key: Key, /) -> str:
     """What `x[key]` and `x[key] = value` do, in words.
 
     >>> print(xp.explain(xp.zeros((100, 8)), ([3, 5], slice(2, 6))))
@@ -66,12 +66,12 @@ def explain(x: ArrayLike, key: Any, /) -> str:
     read     gather on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
     write    scatter on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
     """
-    x = as_array(x)
-    plan = make_plan(x, key)
-    site, recipe = _lower(x, key)
+    view = view_of(as_array(x))
+    plan = make_plan(view, key)
+    site, recipe = _lower(view, key)
     shape, strides, offset = plan.layout
     lines = [
-        ("storage", f"{x.dtype} {site.storage.layout.shape}"),
+        ("storage", f"{view.dtype} {site.storage.layout.shape}"),
         ("view", f"shape {shape}, strides {strides}, offset {offset}, in elements"),
         ("result", str(recipe.shape)),
     ]
@@ -81,7 +81,7 @@ def explain(x: ArrayLike, key: Any, /) -> str:
         lines.append(("frame", str(recipe.frame.shape)))
         lines.append(("read", reads if plan.picks or plan.snapshot else f"a view; when its values are used, {reads}"))
         lines.append(("write", writes))
-        if choose_fill(x, plan):
+        if choose_fill(view, plan):
             lines.append(("fill", "select, for a value that is the same at every index"))
     return "\n".join(f"{name:8} {text}" for name, text in lines)
 
@@ -93,11 +93,11 @@ def _spell(numbers: Numbers) -> str:
     )
 
 
-def _lower(x: Array, key: Any) -> tuple[Site, Recipe]:
-    storage = x._storage
-    if storage.padded is not None:  # the user has no way to see the padding
-        storage = Storage(jax.ShapeDtypeStruct(storage.padded.shape, x.dtype), None, shared=True)
-    site = resolve(storage, make_plan(x, key)).site
+def _lower(view: View, key: Key) -> tuple[Site, Recipe]:
+    plan = make_plan(view, key)
+    if (padded := view.storage.padded) is not None:  # the user has no way to see the padding
+        view = View.of(Storage(jax.ShapeDtypeStruct(padded.shape, view.dtype), None, shared=True))
+    site = resolve(view, plan).site
     assert isinstance(site.reader, Recipe)
     return site, site.reader
 

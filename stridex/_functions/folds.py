@@ -8,7 +8,6 @@ from types import EllipsisType
 
 import numpy as np
 
-from stridex._access.transfer import warn_if_narrowed
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import (
     DType,
@@ -36,6 +35,7 @@ from stridex._functions.views import broadcast_to
 from stridex._kernels.folds import ARITHMETIC, fold, fold_running, fold_segments, one_by_one
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._lowering.gather import Combine
+from stridex._runtime.precision import warn_if_narrowed
 
 _RUNNING = {np.add: cumulative_sum, np.multiply: cumulative_prod}
 _SCATTERS: dict[np.ufunc, Combine] = {

@@ -4,18 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-import jax
-import jax.numpy as jnp
-
 from stridex._access.along import as_mode, as_positions, plan_along, plan_take
 from stridex._access.masks import true_positions
 from stridex._access.read import read
 from stridex._access.transfer import convert, outside_trace
-from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, bool_, default_dtype, int64, kind
-from stridex._core.layout import Shape, contiguous, normalize_shape
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._core.dtypes import bool_, default_dtype, int64, kind
+from stridex._core.layout import normalize_shape
 from stridex._functions.calling import as_array, call_many, require_concrete
 from stridex._functions.static_values import peek
+from stridex._kernels.unravelling import unravel
+from stridex._runtime.calls import launch_many, prepare
 from stridex._runtime.tracing import current_trace
 
 
@@ -28,13 +27,13 @@ def take(
     Array([30, 20], dtype=int32)
     """
     x = as_array(x)
-    return read(x, plan_take(x, as_positions(indices), axis, as_mode(mode)))
+    return wrap(read(view_of(x), plan_take(view_of(x), as_positions(indices), axis, as_mode(mode))))
 
 
 def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) -> Array:
     """From each 1-d slice of `x` along `axis`, the entries that the matching slice of `indices` names."""
     x = as_array(x)
-    return read(x, plan_along(x, indices, axis))
+    return wrap(read(view_of(x), plan_along(view_of(x), indices, axis)))
 
 
 def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
@@ -44,18 +43,13 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
     if not x.ndim:
         raise ValueError("nonzero needs at least one dimension; use `reshape(x, -1)` on a 0-d array")
     dtype = default_dtype("i") if max(x.shape) < 2**31 else int64
-    with outside_trace(x):
-        positions, count = true_positions(x if x.dtype == bool_ else convert(x, bool_), 1, repeat=True)
-        coordinates = call_many(_unravel, positions, shape=x.shape, dtype=dtype)
+    view = view_of(x)
+    with outside_trace(view):
+        positions, count = true_positions(view if x.dtype == bool_ else convert(view, bool_), 1, repeat=True)
+        coordinates = launch_many(prepare(unravel, [positions], (("shape", x.shape), ("dtype", dtype)), shape=(count,)))
     for coordinate in coordinates:
-        coordinate._storage.give_to(current_trace())
-        coordinate._storage.padded = coordinate._layout = contiguous((count,))
-    return coordinates
-
-
-def _unravel(positions: jax.Array, *, shape: Shape, dtype: DType) -> list[jax.Array]:
-    pitches = contiguous(shape).strides
-    return [jnp.astype(positions // pitch % max(n, 1), dtype) for n, pitch in zip(shape, pitches, strict=True)]
+        coordinate.storage.give_to(current_trace())
+    return tuple(map(wrap, coordinates))
 
 
 def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "C") -> tuple[Array, ...]:
@@ -74,14 +68,4 @@ def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "
         raise ValueError(f"indices must lie in [0, {size}) for shape {shape}, got {values.min()} to {values.max()}")
     dtype = int64 if size >= 2**31 or indices.dtype.itemsize == 8 else default_dtype("i")
     step = 1 if order == "C" else -1
-    return call_many(_coordinates, indices, shape=shape[::step], dtype=dtype)[::step] if shape else ()
-
-
-def _coordinates(indices: jax.Array, *, shape: Shape, dtype: DType) -> list[jax.Array]:
-    rest = indices.astype(dtype)
-    rest = jnp.where(rest < 0, math.prod(shape), rest)
-    coordinates = []
-    for length in shape[:0:-1]:
-        rest, coordinate = jnp.divmod(rest, length)
-        coordinates.append(coordinate)
-    return [rest, *coordinates[::-1]]
+    return call_many(unravel, indices, shape=shape[::step], dtype=dtype)[::step] if shape else ()

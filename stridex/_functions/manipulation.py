@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._access import join
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import layout as _layout
 from stridex._core.dtypes import DType, kind, result_type
 from stridex._core.layout import Axes, Shape, normalize_axis, normalize_shape
@@ -45,7 +45,7 @@ def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
         for shape in (x.shape for x in parts):
             if len(shape) != len(first) or shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]:
                 raise ValueError(f"concat needs shapes that differ only along axis {axis}, got {first} and {shape}")
-    return Array._whole(join.concatenate(parts, axis, dtype))
+    return wrap(join.concatenate(list(map(view_of, parts)), axis, dtype))
 
 
 def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
@@ -54,7 +54,7 @@ def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     for x in parts:
         if x.shape != parts[0].shape:
             raise ValueError(f"stack needs arrays of one shape, got {parts[0].shape} and {x.shape}")
-    return Array._whole(join.stack(parts, normalize_axis(axis, parts[0].ndim + 1), dtype))
+    return wrap(join.stack(list(map(view_of, parts)), normalize_axis(axis, parts[0].ndim + 1), dtype))
 
 
 def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:

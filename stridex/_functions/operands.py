@@ -4,14 +4,14 @@ import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
-import stridex as xp
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike, kind, scalar_kind
-from stridex._functions.calling import as_array, precision
-from stridex._runtime.placement import Device, is_abstract
+from stridex._core.dtypes import DType, DTypeLike, HostArray, kind, scalar_kind
+from stridex._functions.calling import as_array, elementwise, precision
+from stridex._functions.conversion import astype
+from stridex._kernels.elementwise import REAL
+from stridex._runtime.placement import Device
 
 _INTEGERS = (_dtypes.int32, _dtypes.uint32, _dtypes.int64, _dtypes.uint64)
 
@@ -31,13 +31,13 @@ def promote_to_search(*operands: ArrayLike) -> tuple[DType | None, list[Any]]:
     return None, [_exactly(x) if isinstance(x, int) else x for x in values]
 
 
-def _exactly(value: int) -> NDArray[Any]:
+def _exactly(value: int) -> HostArray:
     """In 32 bits where it fits, which every trace can hold."""
     fitting = (np.array(value, dtype) for dtype in _INTEGERS if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
     return next(fitting, np.asarray(value))
 
 
-def real_parameter(value: Any, dtype: DType) -> Any:
+def real_parameter(value: object, dtype: DType) -> Any:
     """A number that goes with data of the inexact `dtype`, with as many bits as they have whatever the default is."""
     if not scalar_kind(value):
         return value
@@ -47,8 +47,7 @@ def real_parameter(value: Any, dtype: DType) -> Any:
 
 def pinned_device(x: Array) -> Device:
     """The `device=` for an array made after `x`: `None` unless `x` is pinned, since naming a device pins."""
-    placement = (x if x._deferred is None else x._deferred.values)._storage.placement
-    return None if placement is None or is_abstract(placement) else x.device
+    return view_of(x).pinned_device
 
 
 def index_dtype() -> DType:
@@ -85,13 +84,13 @@ def require_rank(name: str, x: Array, ndim: int) -> None:
         raise ValueError(f"{name} needs an array of {ndim} or more dimensions, got shape {x.shape}")
 
 
-def as_arrays(*values: Any) -> list[Array]:
+def as_arrays(*values: object) -> list[Array]:
     """Each value as an array. Beside one of 64 bits, Python's numbers keep their digits whatever the defaults are."""
     with precision(*(value.dtype for value in values if isinstance(value, Array))):
         return [as_array(value) for value in values]
 
 
-def as_mask(where: Any) -> Array | None:
+def as_mask(where: object) -> Array | None:
     """The argument `where`; None if it is the default."""
     mask = None if where is True else as_array(where)
     if mask is not None and kind(mask.dtype) != "b":
@@ -103,4 +102,4 @@ def cast(x: Array, dtype: DType) -> Array:
     """`x` as `dtype`, with no kernel if it is that already."""
     if x.dtype == dtype:
         return x
-    return xp.astype(xp.real(x) if kind(x.dtype) == "c" and kind(dtype) in "iuf" else x, dtype)
+    return astype(elementwise(REAL, x) if kind(x.dtype) == "c" and kind(dtype) in "iuf" else x, dtype)

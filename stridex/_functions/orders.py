@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from stridex._array import Array
+from stridex._access.deferred import Selection
+from stridex._array import Array, view_of
 from stridex._core.layout import as_ints
 from stridex._functions import conversion, views
 
@@ -22,7 +23,7 @@ def read_order(order: Order, x: Array | None = None) -> str:
 
 def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
     """A copy, which is C-ordered unless `order` asks for Fortran's."""
-    if order != "C" and read_order(order, a) == "F" and a.ndim > 1:
+    if order != "C" and not isinstance(view_of(a), Selection) and read_order(order, a) == "F" and a.ndim > 1:
         return copy(a.T, "C").T
     return conversion.astype(a, a.dtype)
 
@@ -53,8 +54,3 @@ def _walked(x: Array, order: Order) -> Array:
 def ravel(a: Array, order: Order = "C") -> Array:
     """The elements in one dimension: a view if they are contiguous in `order`."""
     return views.ravel(_walked(a, order))
-
-
-def flatten(a: Array, order: Order = "C") -> Array:
-    """A copy of the elements in one dimension."""
-    return views.reshape(_walked(a, order), -1, copy=True)

@@ -1,6 +1,7 @@
 """Where the maximum or minimum lies."""
 
-from stridex._array import Array, ArrayLike
+from stridex._access.deferred import Selection
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core.dtypes import default_dtype
 from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import normalize_axis
@@ -8,17 +9,16 @@ from stridex._functions.calling import as_array, call_many, reduce
 from stridex._functions.operands import index_dtype
 from stridex._functions.static_values import peek
 from stridex._functions.views import along, expand_dims, reshape
-from stridex._kernels.reductions import position_among_numbers
-from stridex._kernels.reductions import position_of_extreme as _position
+from stridex._kernels.reductions import position_among_numbers, position_of_extreme
 
 
 def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
     x = as_array(x)
     if axis is not None:
         axis = normalize_axis(axis, max(x.ndim, 1))
-    if x._deferred is not None:
+    if isinstance(view_of(x), Selection):
         raise data_dependent_shape("a selection by a traced mask")
-    return reduce(_position, x, axis if x.ndim else None, keepdims, highest=highest, dtype=index_dtype())
+    return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=index_dtype())
 
 
 def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:

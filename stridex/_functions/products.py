@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 import jax.numpy as jnp
 
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of
+from stridex._compute.reduce import repeats_itself
 from stridex._core.dtypes import DType, DTypeLike, kind, result_type
 from stridex._core.layout import Shape, broadcast_shapes, expand, normalize_axes, normalize_axis, permute
 from stridex._functions import reductions
-from stridex._functions.calling import call, reduce, repeats_itself
+from stridex._functions.calling import call, reduce
 from stridex._functions.delegated import delegate
 from stridex._functions.elementwise import conj
 from stridex._functions.operands import as_arrays, one_or_many, promote, require_rank
-from stridex._functions.views import diagonal, expand_dims, moveaxis, ravel, reshape, with_rank
+from stridex._functions.views import diagonal, expand_dims, moveaxis, ravel, relaid, reshape, with_rank
 from stridex._kernels import convolution, products
 
 
@@ -23,10 +24,10 @@ def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjuga
         return None
     if len(right) < b.ndim:
         a, b, left, right = b, a, right, left
-    if not repeats_itself(a):
+    if not repeats_itself(view_of(a)):
         return None
     axes, order = zip(*sorted(zip(left, right, strict=True)), strict=True)
-    weights = b._derive(expand(permute(b._layout, order), [axis for axis in range(a.ndim) if axis not in axes]))
+    weights = relaid(b, expand(permute(view_of(b).layout, order), [axis for axis in range(a.ndim) if axis not in axes]))
     return reduce(products.weighted_sum, a, axes, False, weights, conjugate=conjugate, dtype=dtype)
 
 

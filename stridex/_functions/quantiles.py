@@ -18,8 +18,7 @@ from stridex._core.layout import Axes, normalize_axes
 from stridex._functions.calling import as_array, call, precision, reduce
 from stridex._functions.reductions import align_weights
 from stridex._functions.static_values import peek
-from stridex._kernels.quantiles import METHODS, PICKING
-from stridex._kernels.quantiles import quantiles as quantiles
+from stridex._kernels.quantiles import METHODS, PICKING, quantiles
 
 
 def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:

@@ -3,14 +3,12 @@
 In an implementation, only the elements under `mask` count, and with `skip_nan` only those that are numbers.
 """
 
-import builtins
-
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DType, DTypeLike, as_dtype, convert_scalar, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import Axes, broadcasts_to, normalize_axes
-from stridex._functions.calling import as_array, call, call_many, elementwise, reduce, repeats_itself
+from stridex._functions.calling import as_array, call_many, elementwise, reduce
 from stridex._functions.creation import full_like
 from stridex._functions.operands import accumulator_dtype, as_arrays, cast, index_dtype, real_parameter
 from stridex._functions.static_values import peek
@@ -36,9 +34,6 @@ def _over(
     if mask is not None or skip_nan:
         options.update(kernel=kernel, skip_nan=skip_nan)
         kernel, extra = reductions.over_part, (mask, *extra)
-    # `reduce` may pad `x`, which an operand with a shape would then not fit.
-    if extra and builtins.any(getattr(operand, "shape", ()) for operand in extra) and not repeats_itself(x):
-        return call(kernel, x, *extra, axis=normalize_axes(axis, x.ndim), keepdims=bool(keepdims), **options)
     return reduce(kernel, x, axis, keepdims, *extra, **options)
 
 

@@ -6,15 +6,16 @@ import jax
 import numpy as np
 
 from stridex._array import Array
+from stridex._core.dtypes import HostArray
+from stridex._functions.calling import is_traced
 
 
-def peek(value: object) -> np.ndarray[Any, Any] | None:
+def peek(value: object) -> HostArray | None:
     """`value` as a NumPy array, or None while it is traced."""
     if isinstance(value, list | tuple):
         items = [peek(item) for item in value]
         return None if any(item is None for item in items) else np.asarray(items)
-    traced = value._is_traced() if isinstance(value, Array) else isinstance(value, jax.core.Tracer)
-    return None if traced else np.asarray(value)
+    return None if is_traced(value) else np.asarray(value)
 
 
 def rank_of(value: Any) -> int:

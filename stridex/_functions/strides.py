@@ -7,10 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided as host_strided
 from numpy.typing import NDArray
 
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core.errors import UnknownOffsetError
 from stridex._core.layout import Axes, Layout, as_ints, check_rank, contiguous, extent, normalize_axis, normalize_shape
 from stridex._functions.calling import as_array
+from stridex._functions.views import relaid
 
 
 def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequence[int] | None = None) -> Array:
@@ -22,24 +23,27 @@ def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequen
            [2, 3]], dtype=int32)
     """
     x = as_array(x)
+    view = view_of(x)
     lengths = x.shape if shape is None else normalize_shape(shape)
     if strides is None:
-        steps = x._layout.strides if shape is None else contiguous(lengths).strides
+        steps = view.layout.strides if shape is None else contiguous(lengths).strides
     else:
         in_bytes = as_ints(strides)
         if len(in_bytes) != len(lengths) or any(stride % x.itemsize for stride in in_bytes):
             raise ValueError(f"strides must be {len(lengths)} multiples of the item size {x.itemsize}, got {in_bytes}")
         steps = tuple(stride // x.itemsize for stride in in_bytes)
-    layout = Layout(lengths, steps, x._layout.offset)
+    layout = Layout(lengths, steps, view.layout.offset)
     if 0 not in lengths:
-        hidden = Layout((*lengths, *(p.length for p in x._pins)), (*steps, *(p.stride for p in x._pins)), layout.offset)
+        hidden = Layout(
+            (*lengths, *(p.length for p in view.pins)), (*steps, *(p.stride for p in view.pins)), layout.offset
+        )
         low, high = extent(hidden)
-        size = math.prod((x._storage.padded or x._storage.layout).shape)
+        size = math.prod((view.storage.padded or view.storage.layout).shape)
         if low < 0 or high >= size:
-            if any(pin.mode == "exact" for pin in x._pins):
+            if any(pin.mode == "exact" for pin in view.pins):
                 raise UnknownOffsetError("whether the view stays in its storage depends on an offset that is traced")
             raise ValueError(f"the view would reach element {low if low < 0 else high} of a storage of {size}")
-    return x._derive(layout, writeable=False)
+    return relaid(x, layout, writeable=False)
 
 
 def sliding_window_view(x: ArrayLike, window_shape: int | Sequence[int], axis: Axes = None) -> Array:
@@ -49,22 +53,22 @@ def sliding_window_view(x: ArrayLike, window_shape: int | Sequence[int], axis: A
     if len(axes) != len(window):
         raise ValueError(f"the window needs one length for each of {len(axes)} axes, got {window}")
     check_rank(x.ndim + len(window))
-    shape, (_, strides, offset) = list(x.shape), x._layout
+    shape, (_, strides, offset) = list(x.shape), view_of(x).layout
     for along, length in zip(axes, window, strict=True):
         if length > shape[along]:
             raise ValueError(f"a window of {length} does not fit axis {along} with size {shape[along]}")
         shape[along] -= length - 1
-    return x._derive(Layout((*shape, *window), (*strides, *(strides[a] for a in axes)), offset), writeable=False)
+    return relaid(x, Layout((*shape, *window), (*strides, *(strides[a] for a in axes)), offset), writeable=False)
 
 
 def shares_memory(a: object, b: object, /) -> bool:
     """Whether the two arrays have an element in common, so that a write to one can show in the other."""
-    if not (isinstance(a, Array) and isinstance(b, Array) and a._storage is b._storage):
+    if not (isinstance(a, Array) and isinstance(b, Array) and view_of(a).storage is view_of(b).storage):
         return False
-    if a._pins or b._pins:
+    if view_of(a).pins or view_of(b).pins:
         raise UnknownOffsetError("whether views at traced positions overlap is not known while tracing")
     anchor = np.empty(1, np.uint8)
-    return bool(np.shares_memory(_stand_in(anchor, a._layout), _stand_in(anchor, b._layout)))
+    return bool(np.shares_memory(_stand_in(anchor, view_of(a).layout), _stand_in(anchor, view_of(b).layout)))
 
 
 def _stand_in(anchor: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:

@@ -1,38 +1,60 @@
 """The manipulation functions that return views: no kernel runs, and writes reach the base."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, ParamSpec
 
 from stridex._access import views
-from stridex._array import Array, ArrayLike
-from stridex._core import layout as _layout
-from stridex._core.layout import Axes, as_ints, broadcast_shapes, normalize_axes, normalize_axis, normalize_shape
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._core import layout as layouts
+from stridex._core.layout import (
+    Axes,
+    Layout,
+    ShapeLike,
+    as_ints,
+    broadcast_shapes,
+    normalize_axes,
+    normalize_axis,
+    normalize_shape,
+)
 from stridex._functions.calling import as_array
+from stridex._runtime.view import View
+
+P = ParamSpec("P")
 
 
-def reshape(x: ArrayLike, /, shape: int | Sequence[int], *, copy: bool | None = None) -> Array:
+def _viewed(change: Callable[Concatenate[View, P], View], x: ArrayLike, /, *args: P.args, **kwargs: P.kwargs) -> Array:
+    x = as_array(x)
+    return wrap(change(view_of(x), *args, **kwargs), x)
+
+
+def relaid(x: Array, layout: Layout, *, writeable: bool = True) -> Array:
+    """A view of the storage of `x` through `layout`."""
+    return wrap(view_of(x).derive(layout, writeable=writeable), x)
+
+
+def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
     """The same elements in another shape: a view when the strides allow, else a copy."""
-    return views.reshape(as_array(x), shape, copy)
+    return _viewed(views.reshape, x, shape, copy)
 
 
 def ravel(x: ArrayLike, /) -> Array:
     """The elements along one axis: a view if they are contiguous, else a copy."""
-    return views.ravel(as_array(x))
+    return _viewed(views.ravel, x)
 
 
 def permute_dims(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
     """A view with the axes in the order `axes`, or reversed."""
-    return views.permute(as_array(x), axes)
+    return _viewed(views.permute, x, axes)
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:
     """A view with the last two axes swapped."""
-    return views.matrix_transpose(as_array(x))
+    return _viewed(views.matrix_transpose, x)
 
 
 def swapaxes(x: ArrayLike, /, axis1: int, axis2: int) -> Array:
     """A view with two axes swapped."""
-    return views.swap(as_array(x), axis1, axis2)
+    return _viewed(views.swap, x, axis1, axis2)
 
 
 def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
@@ -44,36 +66,36 @@ def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Se
     order = [axis for axis in range(x.ndim) if axis not in moved]
     for place, axis in sorted(zip(places, moved, strict=True)):
         order.insert(place, axis)
-    return views.permute(x, order)
+    return permute_dims(x, order)
 
 
 def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
     """A view with new axes of length 1 at the positions `axis` of the result."""
     x, axes = as_array(x), as_ints(axis)
-    return x._derive(_layout.expand(x._layout, normalize_axes(axes, x.ndim + len(axes))))
+    return relaid(x, layouts.expand(view_of(x).layout, normalize_axes(axes, x.ndim + len(axes))))
 
 
 def squeeze(x: ArrayLike, /, axis: Axes = None) -> Array:
     """A view without the given axes of length 1, or without all of them."""
-    return views.squeeze(as_array(x), axis)
+    return _viewed(views.squeeze, x, axis)
 
 
 def flip(x: ArrayLike, /, axis: Axes = None) -> Array:
     """A view with the order of the elements reversed along `axis`, or along every axis."""
     x = as_array(x)
-    return x._derive(_layout.flip(x._layout, normalize_axes(axis, x.ndim)))
+    return relaid(x, layouts.flip(view_of(x).layout, normalize_axes(axis, x.ndim)))
 
 
-def broadcast_to(x: ArrayLike, /, shape: int | Sequence[int]) -> Array:
+def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
     """A read-only view of `x` repeated to `shape`."""
     x = as_array(x)
-    return x._derive(_layout.broadcast(x._layout, normalize_shape(shape)), writeable=False)
+    return relaid(x, layouts.broadcast(view_of(x).layout, normalize_shape(shape)), writeable=False)
 
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     """The arrays in their common shape. Those that had to be repeated are read-only views."""
     given = [as_array(x) for x in arrays]
-    shape = broadcast_shapes(*[x._layout.shape for x in given])
+    shape = broadcast_shapes(*[view_of(x).layout.shape for x in given])
     return tuple(x if x.shape == shape else broadcast_to(x, shape) for x in given)
 
 
@@ -87,7 +109,7 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
 
 def diagonal(x: ArrayLike, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view of the diagonal `offset` above the main one, as the last axis."""
-    return views.diagonal(as_array(x), offset, axis1, axis2)
+    return _viewed(views.diagonal, x, offset, axis1, axis2)
 
 
 def along(x: ArrayLike, axis: int | None) -> tuple[Array, int]:

@@ -9,9 +9,9 @@ import numpy as np
 from stridex._core.dtypes import DType, bool_
 from stridex._kernels import reductions
 from stridex._kernels.arithmetic import widen
+from stridex._kernels.casts import cast
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._kernels.ufunc import Ufunc
-from stridex._lowering.values import cast
 
 ARITHMETIC = (np.add, np.subtract, np.multiply, np.divide)  # NumPy reduces half precision by these in float32
 

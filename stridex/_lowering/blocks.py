@@ -4,7 +4,6 @@ XLA hands a long reduction to a routine that wants its operand in memory, so it 
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,11 +17,10 @@ from stridex._core.layout import Layout, Shape, extent
 from stridex._indexing.selection import Pattern
 from stridex._kernels import reductions
 from stridex._kernels.arithmetic import divide
+from stridex._kernels.reductions import Reduction
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.recipe import lower_pattern
-
-Reduction = Callable[..., jax.Array]
 
 _BLOCK = 2**18  # elements
 _FROM = 2**22  # elements; a smaller view takes less memory than compiling the loop does

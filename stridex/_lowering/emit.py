@@ -10,11 +10,12 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from stridex._core.layout import Shape
 from stridex._indexing.selection import Picker
+from stridex._kernels.casts import cast
 from stridex._lowering.coordinates import Address, flat_address
 from stridex._lowering.gather import Combine, read_gather, write_scatter
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.slices import read_slice, write_slice
-from stridex._lowering.values import cast, settled
+from stridex._lowering.values import settled
 
 
 def read(address: Address, buffer: jax.Array) -> jax.Array:

@@ -48,16 +48,19 @@ class Recipe:
     width: int  # how many run-time integers it takes: the corner, unless that can only be 0
     limits: tuple[tuple[int, int, int], ...]  # which corners the frame can hold
 
+    def holds(self, corner: int) -> bool:
+        for pitch, length, slack in self.limits:  # noqa: SIM110 - a generator would cost more than the test
+            if corner // pitch % length > slack:
+                return False
+        return True
+
 
 def lower_pattern(storage: Shape, pattern: Pattern, offset: int, sharded: bool) -> tuple[Recipe, int]:
     """The recipe for a pattern at `offset`, and the corner to pass to it."""
     recipes, back = _recipes(storage, pattern, sharded, forced.strategy)
     corner = offset - back
     for recipe in recipes:
-        for pitch, length, slack in recipe.limits:
-            if corner // pitch % length > slack:
-                break
-        else:
+        if recipe.holds(corner):
             break
     return recipe, corner
 

@@ -1,4 +1,4 @@
-"""Inside a kernel: casts, and what an out-of-range read gives."""
+"""Inside a kernel: the fence before a write, and what an out-of-range read gives."""
 
 from typing import Any, TypeVar
 
@@ -7,20 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._core.dtypes import DType, kind
-from stridex._kernels.comparison import truth
+from stridex._core.dtypes import kind
 
 T = TypeVar("T")
-
-
-def cast(value: jax.Array, dtype: DType) -> jax.Array:
-    if value.dtype == dtype:
-        return value
-    if kind(dtype) == "b":
-        return truth(value)
-    if kind(value.dtype) == "c" and kind(dtype) != "c":
-        value = lax.real(value)
-    return lax.convert_element_type(value, dtype)
 
 
 def settled(value: T) -> T:

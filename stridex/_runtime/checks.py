@@ -3,7 +3,6 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -27,7 +26,7 @@ tally = _Tally()
 def require(ok: jax.Array, culprit: jax.Array, error: Callable[[int], Exception]) -> None:
     """Report `error` of the first element of `culprit` where `ok` is false, when the compiled code gets here."""
 
-    def report(ok: Any, culprit: Any) -> None:
+    def report(ok: jax.Array, culprit: jax.Array) -> None:
         if ok.all():  # under vmap both branches of a cond run
             return
         failure = error(int(culprit.ravel()[ok.ravel().argmin()]))

@@ -1,4 +1,4 @@
-"""Calling a function that donates buffers, so that no storage is ever left holding a deleted one."""
+"""When a buffer may be donated, and holding back Ctrl-C while one is."""
 
 import contextlib
 import signal
@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-
-from stridex._runtime.storage import Storage
 
 _config: Any = jax.config  # its options are typed only in later versions of JAX
 
@@ -22,25 +20,6 @@ def jit_is_disabled() -> bool:
 def may_donate() -> bool:
     """JAX's checks for NaN and infinity raise after a call, when a donated buffer is already gone."""
     return not (_config.jax_disable_jit or _config.jax_debug_nans or _config.jax_debug_infs)
-
-
-def make_private(storage: Storage) -> None:
-    """Before a donation: if anyone else may hold the buffer, go on with a copy."""
-    if storage.shared:
-        storage.hold(jax.device_put(storage.buffer, may_alias=False), shared=False)
-
-
-def exhaust(stores: Iterator[None], warm: bool) -> None:
-    """Run `stores`, a chain of C iterators that makes the call and then assigns its results.
-
-    No bytecode runs between the two, so Ctrl-C cannot come between them. The exception is a function's first call,
-    which goes through JAX's Python code: there the interrupt waits.
-    """
-    if warm:
-        any(stores)
-    else:
-        with interrupts_deferred():
-            any(stores)
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from stridex._runtime.tracing import Trace, current_trace
 _scope = jax.make_user_context(default_value=0)
 _next_scope = itertools.count(1).__next__
 
-_under_way: weakref.WeakSet[Any] = weakref.WeakSet()  # the traces that have read an array
+_under_way: weakref.WeakSet[object] = weakref.WeakSet()  # the traces that have read an array
 
 
 class Cell(Protocol):
@@ -59,9 +59,9 @@ def journalling() -> Iterator[Journal]:
         _open.journals = outer
 
 
-def shared_scope() -> contextlib.AbstractContextManager[Any]:
+def shared_scope() -> contextlib.AbstractContextManager[object]:
     """For a function that captures nothing, or watches its own captures: any trace may reuse its last one."""
-    context: contextlib.AbstractContextManager[Any] = _scope(0)
+    context: contextlib.AbstractContextManager[object] = _scope(0)
     return context
 
 

@@ -1,214 +1,141 @@
-"""Run a function of arrays as one cached kernel, with the reading of views folded in, and donate for writes."""
+"""The launcher. It alone locks storages for a call, donates their buffers, and stores what was written."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import starmap
-from typing import Any, NamedTuple, TypeAlias
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, repeat, starmap
+from typing import Any
 
 import jax
-import numpy as np
-from numpy.typing import NDArray
 
-from stridex._core.dtypes import NARROWED
-from stridex._core.layout import Layout
-from stridex._indexing.selection import Pattern, Picker, Pin
-from stridex._lowering.elastic import Elastic
-from stridex._lowering.recipe import Recipe, lower_pattern
-from stridex._lowering.strategy import forced
-from stridex._runtime.donation import exhaust, jit_is_disabled, make_private, may_donate
+from stridex._runtime.donation import interrupts_deferred, jit_is_disabled
 from stridex._runtime.journal import shared_scope
-from stridex._runtime.kernels import Kernel, Options, kernel_for, warn_narrowed
-from stridex._runtime.placement import Placement
-from stridex._runtime.storage import Storage, View, with_locks
-from stridex._runtime.tracing import Trace, current_trace
+from stridex._runtime.placement import Placement, is_apart, put
+from stridex._runtime.precision import with_x64
+from stridex._runtime.storage import Storage, with_locks
+from stridex._runtime.tracing import Trace
+
+_UNLOCKED_ATTEMPTS = 3
+# Calls that run unlocked take turns at a target, so that they do not make each other start again.
+_turns = weakref.WeakKeyDictionary[Storage, threading.RLock]()
 
 
-class Site(NamedTuple):
-    """Elements of a storage, lowered and ready to be read or written."""
+@dataclass(eq=False)
+class Executable:
+    """A compiled function, and how it treats its arguments: a kernel, or a program of `stridex.jit`."""
 
-    storage: Storage
-    reader: Recipe | Elastic
-    integers: tuple[int, ...]
-    indices: tuple["Operand", ...]
-
-
-# A host array must be one that nobody else can change: JAX reads its arguments late.
-Operand: TypeAlias = View | Site | NDArray[Any] | None
-
-_x64 = jax.enable_x64
-_new_tuple = tuple.__new__
+    function: Callable[..., Any]  # if there are targets, it returns a tuple that starts with their new buffers
+    targets: tuple[int, ...] = ()  # the places of the arguments that it writes
+    donates: bool = False
+    mesh: Placement = None  # where the arguments must be brought
+    widens: bool = False  # x64 must be on around the call
+    unlocked: bool = False  # it may run the user's code, which may wait for a thread that needs its storages
+    warm: set[type] = field(default_factory=set)  # the types of last argument that it has been called with
 
 
-def locate(
-    storage: Storage,
-    layout: Layout,
-    pins: tuple[Pin, ...],
-    selection: tuple[Any, ...] = ((), (), 0, True),
-    indices: tuple[Operand, ...] = (),
-) -> Site:
-    """Lower a view of `storage`. `selection` holds the pickers, batch, position and distinctness of a `Pattern`."""
-    shape, strides, offset = layout
-    for pin in pins:
-        selection = ((*selection[0], Picker((len(shape),), (), pin.mode, pin.period)), *selection[1:])
-        shape += (pin.length,)
-        strides += (pin.stride,)
-        indices += (pin.position,)
-    pattern = _new_tuple(Pattern, (shape, strides, *selection))
-    recipe, corner = lower_pattern(storage.layout[0], pattern, offset, storage.sharded)
-    return _new_tuple(Site, (storage, recipe, (corner,) if recipe.width else (), indices))
-
-
-class Launch(NamedTuple):
-    """A kernel and what to pass to it. `arguments` holds storages and host arrays."""
-
-    kernel: Kernel
-    arguments: list[Any]
-    integers: list[int]
-
-
-class _Log(threading.local):
-    launches: list[Launch] | None = None  # while set, it is told of every launch
-
-
-log = _Log()
-
-
-def run(
-    function: Callable[..., Any], operands: Sequence[Operand], options: Options = (), device: Placement = None
-) -> Any:
-    """`function(*values, **options)` as a new storage, or a tuple of them."""
-    trace = current_trace()
-    arguments: list[Any] = []
-    integers: list[int] = []
-    specs = tuple([_describe(operand, arguments, integers) for operand in operands])
-    types = tuple([type(value) for _, value in options])
-    tracing = trace is not None
-    kernel = kernel_for(function, options, specs, False, False, _x64.value, tracing, device, types, forced.platform)
-    return launch(kernel, arguments, integers, trace)
-
-
-def run_in_place(
-    function: Callable[..., Any], target: Site, operands: Sequence[Operand], options: Options = ()
-) -> None:
-    """Replace the target's buffer by `function(address, buffer, *values, **options)`."""
-    trace = current_trace()
-    arguments: list[Any] = []
-    integers: list[int] = []
-    specs = tuple([_describe(operand, arguments, integers) for operand in (target, *operands)])
-    storage = target.storage
-    if trace is None and id(storage) in map(id, arguments[1:]):
-        # A donated buffer cannot be passed again, and reading first is what makes overlap safe.
-        target = target._replace(indices=tuple(_apart(index, storage) for index in target.indices))
-        return run_in_place(function, target, [_apart(operand, storage) for operand in operands], options)
-    tracing = trace is not None
-    donates = not tracing and may_donate()
-    kernel = kernel_for(function, options, specs, True, donates, _x64.value, tracing, None, (), forced.platform)
-    launch(kernel, arguments, integers, trace)
-
-
-def launch(kernel: Kernel, arguments: list[Any], integers: list[int], trace: Trace) -> Any:
-    """Call a kernel with its storages locked, and with x64 on if the kernel needs it."""
-    if log.launches is not None:
-        log.launches.append(Launch(kernel, arguments[:], integers))
+def execute(executable: Executable, arguments: Sequence[object], trace: Trace) -> Any:
+    """Call with each storage's buffer in its place. Gives the results that do not go into a target."""
     storages = [argument for argument in arguments if type(argument) is Storage]
-    if integers:
-        arguments.append(np.array(integers if len(integers) > 1 else integers[0], kernel.integer_dtype))
-    if trace is not None and not _x64.value:
-        _warn_of_narrowing(kernel, arguments)
-    action = _write if kernel.writes else _read
-    if kernel.widens:
-        action = partial(_widened, action)
-    return with_locks(storages, action, kernel, arguments, storages, trace)
+    if executable.unlocked:
+        return _run_unlocked(executable, arguments, storages, trace)
+    action = _run_donating if executable.donates else _run
+    if executable.widens:
+        with with_x64():
+            return with_locks(storages, action, executable, arguments, storages, trace)
+    return with_locks(storages, action, executable, arguments, storages, trace)
 
 
-def identity(value: jax.Array) -> jax.Array:
-    return value
+def _targets(executable: Executable, arguments: Sequence[Any], trace: Trace) -> list[Storage]:
+    targets: list[Storage] = [arguments[place] for place in executable.targets]
+    for target in targets:
+        target.check_write(trace)
+    return targets
 
 
-def _apart(operand: Operand, storage: Storage) -> Operand:
-    source = operand.storage if isinstance(operand, Site) else getattr(operand, "_storage", None)
-    return View._whole(run(identity, [operand])) if source is storage else operand
-
-
-def _describe(operand: Any, arguments: list[Any], integers: list[int]) -> Any:
-    """An operand's `Spec`. Its storage or host array goes to `arguments`, its offsets to `integers`."""
-    if type(operand) is np.ndarray:
-        arguments.append(operand)
-        return None, operand.shape, operand.dtype, None, ()
-    if operand is None:
-        return None
-    if type(operand) is not Site:
-        storage = operand._storage
-        if operand._layout == storage.layout and not operand._pins:
-            arguments.append(storage)
-            return storage.spec
-        operand = locate(storage, operand._layout, operand._pins)
-    storage, reader, numbers, indices = operand
-    arguments.append(storage)
-    integers += numbers
-    if indices:
-        indices = tuple([_describe(index, arguments, integers) for index in indices])
-    return reader, storage.layout[0], storage.dtype, storage.placement, indices
-
-
-def _widened(action: Callable[..., Any], *arguments: Any) -> Any:
-    with _x64(True):
-        return action(*arguments)
-
-
-def _warn_of_narrowing(kernel: Kernel, arguments: list[Any]) -> None:
-    """As in JAX, 64-bit data from the host is narrowed without a word, but not integers that would wrap."""
-    if kernel.narrowed is not None:
-        return warn_narrowed(kernel.narrowed)
-    for argument in arguments:
-        data = argument.buffer if type(argument) is Storage else argument
-        if data.dtype in NARROWED and (type(data) is not np.ndarray or _would_wrap(data)):
-            return warn_narrowed(data.dtype)
-
-
-def _would_wrap(host: NDArray[Any]) -> bool:
-    return host.dtype.kind in "iu" and not np.array_equal(host.astype(NARROWED[host.dtype]), host)
-
-
-def _buffers(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> list[Any]:
+def _buffers(mesh: Placement, arguments: Sequence[object], storages: list[Storage], trace: Trace) -> list[object]:
     for storage in storages:
         if trace is not None or storage.traced:
             storage.begin_read(trace)
-    if kernel.mesh is None:
+    if mesh is None:
         return [a.buffer if type(a) is Storage else a for a in arguments]
-    return [a.buffer_on(kernel.mesh) if type(a) is Storage else a for a in arguments]
+    return [a.buffer_on(mesh) if type(a) is Storage else a for a in arguments]
 
 
-def _call(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
-    buffers = _buffers(kernel, arguments, storages, trace)
+def _call(executable: Executable, buffers: list[object], trace: Trace) -> Any:
     if trace is None:
-        return kernel.call(*buffers)
+        return executable.function(*buffers)
     with shared_scope():
-        return kernel.call(*buffers)
+        return executable.function(*buffers)
 
 
-def _read(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> Any:
-    result = _call(kernel, arguments, storages, trace)
-    shared = trace is not None or jit_is_disabled()
-    if type(result) is tuple:
-        return tuple([Storage(buffer, trace, shared=shared) for buffer in result])
-    if shared or result.committed:
-        return Storage(result, trace, shared=shared)
-    if kernel.model is None:
-        kernel.model = Storage(jax.ShapeDtypeStruct(result.shape, result.dtype), None, shared=True)
-    return kernel.model.twin(result)
+def _run(executable: Executable, arguments: Sequence[object], storages: list[Storage], trace: Trace) -> Any:
+    if not executable.targets:
+        return _call(executable, _buffers(executable.mesh, arguments, storages, trace), trace)
+    targets = _targets(executable, arguments, trace)
+    results = _call(executable, _buffers(executable.mesh, arguments, storages, trace), trace)
+    return _commit(executable, targets, [results], trace)
 
 
-def _write(kernel: Kernel, arguments: list[Any], storages: list[Storage], trace: Trace) -> None:
-    target = storages[0]
-    if not kernel.donates:
-        target.check_write(trace)
-        return target.replace(_call(kernel, arguments, storages, trace), trace, shared=True)
-    target.begin_write(None)
-    if target.shared:
-        make_private(target)
-    results = starmap(kernel.call, (_buffers(kernel, arguments, storages, None),))
-    exhaust(map(setattr, (target,), ("buffer",), results), warm=kernel.warm)
-    kernel.warm = True
-    target.notice_move()
+def _run_donating(executable: Executable, arguments: Sequence[object], storages: list[Storage], _: Trace) -> object:
+    targets = _targets(executable, arguments, None)
+    for target in targets:
+        if target.shared:  # someone else may hold the buffer, so go on with a copy
+            target.hold(jax.device_put(target.buffer, may_alias=False), shared=False)
+    call = starmap(executable.function, (_buffers(executable.mesh, arguments, storages, None),))
+    if not targets or type(arguments[-1]) in executable.warm:
+        return _commit(executable, targets, call, None)
+    with interrupts_deferred():  # a first call goes through JAX's Python code
+        rest = _commit(executable, targets, call, None)
+    executable.warm.add(type(arguments[-1]))
+    return rest
+
+
+def _run_unlocked(executable: Executable, arguments: Sequence[object], storages: list[Storage], trace: Trace) -> object:
+    """Store nothing until the call has succeeded. If another thread wrote to a target meanwhile, start again."""
+    targets = _targets(executable, arguments, trace)
+
+    def lend() -> tuple[list[object], list[int]]:
+        for storage in storages:
+            storage.shared = True
+        return _buffers(executable.mesh, arguments, storages, trace), [target.version for target in targets]
+
+    def commit_if_unchanged(results: Sequence[object], versions: list[int]) -> list[object] | None:
+        unchanged = versions == [target.version for target in targets]
+        return _commit(executable, targets, [results], trace) if unchanged else None
+
+    def attempt() -> list[object] | None:
+        buffers, versions = with_locks(storages, lend)
+        return with_locks(targets, commit_if_unchanged, _call(executable, buffers, trace), versions)
+
+    with contextlib.ExitStack() as turns:
+        for target in sorted(targets, key=id):
+            turns.enter_context(_turns.setdefault(target, threading.RLock()))
+        for _ in range(_UNLOCKED_ATTEMPTS):
+            if (rest := attempt()) is not None:
+                return rest
+        return with_locks(storages, attempt)
+
+
+def _commit(
+    executable: Executable, targets: list[Storage], call: Iterable[Sequence[object]], trace: Trace
+) -> list[object]:
+    """Give the locked targets their new buffers, from the one item of `call`, and return what follows those."""
+    results = chain.from_iterable(call)
+    if trace is not None:
+        for target in targets:
+            target.replace(next(results), trace, shared=True)
+        return list(results)
+    aliased = not executable.donates and jit_is_disabled()
+    for target in targets:
+        target.version += 1
+    # C iterators make the call and assign its results. No bytecode runs in between, so Ctrl-C cannot come there.
+    any(map(setattr, targets, repeat("buffer"), results))
+    for target in targets:
+        if target.placement is None and target.buffer.committed:  # it has followed a pinned operand, or a mesh
+            target.hold(target.buffer, shared=False)
+        elif executable.mesh is not None and is_apart(target.placement, executable.mesh):
+            target.hold(put(target.buffer, target.placement), shared=False)
+        target.shared = aliased
+    return list(results)

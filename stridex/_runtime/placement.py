@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import jax
+import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, Sharding, make_single_device_sharding
 
-from stridex._core.dtypes import DType
+from stridex._core.dtypes import DType, HostArray
 from stridex._lowering.strategy import Backend, backend_for
 
 Device: TypeAlias = Any  # a jax.Device or a jax.sharding.Sharding
@@ -40,12 +41,34 @@ def as_placement(device: Device) -> Placement:
     return None if device == _first_device() and _is_alone() else make_single_device_sharding(device)
 
 
-def traced_placement(tracer: Any) -> Placement:
-    """A tracer's abstract sharding, if it may be split across devices."""
-    sharding = jax.typeof(tracer).sharding
+def placement_of(buffer: jax.Array | HostArray | jax.ShapeDtypeStruct) -> Placement:
+    """Where a buffer is pinned. For a tracer, its abstract sharding, if it may be split across devices."""
+    if not isinstance(buffer, jax.core.Tracer):
+        pinned = isinstance(buffer, jax.ShapeDtypeStruct) or getattr(buffer, "committed", False)
+        return getattr(buffer, "sharding", None) if pinned else None
+    sharding: NamedSharding = jax.typeof(buffer).sharding
     mesh = sharding.mesh
     split = any(n > 1 and t != AxisType.Manual for n, t in zip(mesh.axis_sizes, mesh.axis_types, strict=True))
     return sharding if split else None
+
+
+def pinned_to(device: Device) -> Sharding:
+    """`as_placement`, for an array that must be pinned even to the only device."""
+    return as_placement(device) or make_single_device_sharding(device)
+
+
+def put(value: jax.Array | HostArray, placement: Placement) -> jax.Array:
+    """`value` at `placement`: from the host, from another device, or under a trace."""
+    moved: jax.Array
+    if isinstance(value, np.ndarray) and placement is not None and not placement.is_fully_addressable:
+        moved = jax.make_array_from_callback(value.shape, placement, value.__getitem__)
+    elif not isinstance(value, jax.core.Tracer) or placement is None or placement.num_devices == 1:
+        moved = jax.device_put(value, placement)
+    elif isinstance(placement, NamedSharding) and AxisType.Explicit in placement.mesh.axis_types:
+        moved = jax.sharding.reshard(value, placement)
+    else:
+        moved = jax.lax.with_sharding_constraint(value, placement)
+    return moved
 
 
 def is_abstract(placement: Placement) -> bool:

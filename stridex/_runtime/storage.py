@@ -1,10 +1,10 @@
-"""The one mutable cell, and the views onto it."""
+"""The one mutable cell."""
 
 import contextlib
 import itertools
 from _thread import RLock
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -12,9 +12,11 @@ import numpy as np
 from stridex._core.dtypes import DType
 from stridex._core.errors import captured_write, escaped_array
 from stridex._core.layout import Layout, Shape, contiguous
-from stridex._indexing.selection import Pin
+from stridex._lowering.elastic import Elastic
+from stridex._lowering.recipe import Recipe
+from stridex._lowering.strategy import Backend
 from stridex._runtime.journal import UnreadWrite, note_read, note_write
-from stridex._runtime.placement import Device, Placement, device_of, is_apart, traced_placement
+from stridex._runtime.placement import Device, Placement, backend_of, device_of, is_apart, placement_of
 from stridex._runtime.tracing import Trace, current_trace
 
 T = TypeVar("T")
@@ -22,6 +24,16 @@ T = TypeVar("T")
 _Tracer = jax.core.Tracer
 _new = object.__new__
 next_serial = itertools.count().__next__
+
+
+class Spec(NamedTuple):
+    """What a kernel is specialised on, of one operand."""
+
+    reader: Recipe | Elastic | None  # None: the buffer is used whole
+    shape: Shape  # of the buffer
+    dtype: DType
+    placement: Placement
+    indices: tuple["Spec | None", ...] = ()
 
 
 class Storage:
@@ -36,8 +48,6 @@ class Storage:
     traced = False
     placement: Placement = None
     sharded = False
-    scalar = False  # stands for a NumPy scalar: in-place operators rebind
-    weak = False  # stands for a Python number, which takes the dtype of the arrays that it meets
     by_value = False  # an argument of one of JAX's own transforms, whose caller sees no write
     unread: UnreadWrite | None = None
     padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
@@ -62,16 +72,11 @@ class Storage:
 
     def hold(self, buffer: Any, *, shared: bool) -> None:
         """Make `buffer` the contents: a JAX array, a tracer, or a host array that nobody else has."""
-        traced = isinstance(buffer, _Tracer)
-        placement = None
-        if traced:
-            placement = traced_placement(buffer)
-        elif getattr(buffer, "committed", False):
-            placement = buffer.sharding
+        traced, placement = isinstance(buffer, _Tracer), placement_of(buffer)
         self.shared = True  # until the end, in case of an interrupt
         self.buffer, self.traced, self.placement = buffer, traced, placement
         self.dtype: DType = buffer.dtype  # a write under a trace may have narrowed it
-        self.spec: Any = (None, self.layout[0], self.dtype, placement, ())  # of the whole, in a kernel's signature
+        self.spec = Spec(None, self.layout.shape, self.dtype, placement)
         self.sharded = placement is not None and placement.num_devices > 1
         self.shared = shared or traced or type(buffer) is np.ndarray
 
@@ -79,10 +84,9 @@ class Storage:
         """The buffer, copied to `mesh` if one is given and it sits elsewhere."""
         return jax.device_put(self.buffer, mesh) if is_apart(self.placement, mesh) else self.buffer
 
-    def notice_move(self) -> None:
-        """After a donating call: the buffer may have followed a pinned operand, or gone to the mesh that is set."""
-        if self.placement is None and self.buffer.committed:
-            self.hold(self.buffer, shared=False)
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.placement)
 
     @property
     def device(self) -> Device:
@@ -111,13 +115,10 @@ class Storage:
         elif self.owner is not trace:
             raise captured_write()
 
-    def begin_write(self, trace: Trace) -> None:
-        self.check_write(trace)
-        self.version += 1
-
     def replace(self, buffer: Any, trace: Trace, *, shared: bool) -> None:
         """A write that donates nothing."""
-        self.begin_write(trace)
+        self.check_write(trace)
+        self.version += 1
         self.hold(buffer, shared=shared)
         if trace is not None:
             note_write(self)
@@ -132,17 +133,17 @@ class Storage:
             return self.buffer
 
 
-def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: Any) -> T:
+def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: object) -> T:
     """Call `action` with every storage locked, in one global order.
 
     Only a `with` statement is sure to release a lock after Ctrl-C, so these nest, as deep as the stack can bear.
     """
+    if len(storages) == 1:
+        with storages[0].lock:
+            return action(*arguments)
     ordered = sorted(storages, key=id)
     if 1 < len(ordered) <= 4:  # the locks are re-entrant
         with ordered[0].lock, ordered[1].lock, ordered[-2].lock, ordered[-1].lock:
-            return action(*arguments)
-    if len(ordered) == 1:
-        with ordered[0].lock:
             return action(*arguments)
     if 4 < len(ordered) <= 512:
         return with_locks(ordered[:4], lambda: with_locks(ordered[4:], action, *arguments))
@@ -150,67 +151,3 @@ def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: An
         for storage in ordered:
             stack.enter_context(storage.lock)
         return action(*arguments)
-
-
-class View:
-    """A storage seen through a layout: the data of an `Array`, without its methods."""
-
-    __slots__ = ("__weakref__", "_base", "_layout", "_pins", "_storage", "_writeable")
-
-    _storage: Storage
-    _layout: Layout
-    _pins: tuple[Pin, ...]
-    _writeable: bool
-    _base: Self | None
-    _deferred: ClassVar[Any] = None  # set on a selection by a traced mask, which has no layout
-
-    @property
-    def shape(self) -> Shape:
-        """The length of each axis."""
-        return self._layout[0]
-
-    @property
-    def dtype(self) -> DType:
-        """The type of the elements, as a `numpy.dtype`."""
-        return self._storage.dtype
-
-    @classmethod
-    def _whole(cls, storage: Storage) -> Self:
-        view = _new(cls)
-        view._storage = storage
-        view._layout = storage.layout
-        view._pins = ()
-        view._writeable = True
-        view._base = None
-        return view
-
-    @classmethod
-    def _assemble(
-        cls, storage: Storage, layout: Layout, pins: tuple[Pin, ...], writeable: bool, base: Self | None
-    ) -> Self:
-        view = _new(cls)
-        view._storage, view._layout, view._pins, view._writeable, view._base = storage, layout, pins, writeable, base
-        return view
-
-    def _derive(self, layout: Layout, *, writeable: bool = True) -> Self:
-        """Another view onto the same storage."""
-        view = _new(type(self))
-        view._storage = self._storage
-        view._layout = layout
-        view._pins = self._pins
-        view._writeable = writeable and self._writeable
-        view._base = self if self._base is None else self._base
-        return view
-
-    def _is_whole(self) -> bool:
-        return self._layout == self._storage.layout and not self._pins
-
-    def _is_scalar(self) -> bool:
-        return self._deferred is None and self._storage.scalar and self._base is None and not self._layout[0]
-
-    @property
-    def _weak(self) -> bool:
-        return self._deferred is None and self._storage.weak and self._base is None
-
-    def _is_traced(self) -> bool:
-        return self._storage.traced or bool(self._pins)

@@ -22,10 +22,10 @@ def is_tracing() -> bool:
     return find_top_trace(()) is not _TOP_LEVEL
 
 
-def resumed(owner: Trace) -> contextlib.AbstractContextManager[Any]:
+def resumed(owner: Trace) -> contextlib.AbstractContextManager[object]:
     """`jax.jvp` flattens a function's results after leaving every trace. Then go back to their tracers' `owner`."""
     current = find_top_trace(())  # there, None in jax 0.12 and the top level in 0.10
     if current is not None and (current is not _TOP_LEVEL or owner is None):
         return contextlib.nullcontext()
-    context: contextlib.AbstractContextManager[Any] = set_current_trace((owner and owner()) or _TOP_LEVEL)
+    context: contextlib.AbstractContextManager[object] = set_current_trace((owner and owner()) or _TOP_LEVEL)
     return context

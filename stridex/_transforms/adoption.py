@@ -1,24 +1,23 @@
 """NumPy arrays as stridex arrays for the length of one call, aliasing as they do, with their writes copied back."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
 
 from stridex._access.transfer import peek, private_copy
-from stridex._array import Array
-from stridex._core.dtypes import as_dtype
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import HostArray, as_dtype
 from stridex._core.layout import Layout
 from stridex._runtime.storage import Storage
+from stridex._runtime.view import View
 
 
 class Region:
     """A stretch of the caller's memory, and the storage that stands for it."""
 
-    def __init__(self, hosts: Sequence[NDArray[Any]]) -> None:
+    def __init__(self, hosts: Sequence[HostArray]) -> None:
         self.hosts = hosts
         self.anchor = max(hosts, key=lambda host: host.flags.writeable)
         size, dtype = self.anchor.itemsize, as_dtype(self.anchor.dtype)
@@ -28,30 +27,30 @@ class Region:
         values = self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole
         self.storage = Storage(private_copy(values, dtype), None, shared=True)
         # What lies between the arrays' elements is not theirs to write.
-        base = Array._assemble(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable, None)
+        base = wrap(View(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable))
         self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
 
-    def _view(self, host: NDArray[Any], base: Array) -> Array:
+    def _view(self, host: HostArray, base: Array) -> Array:
         size = host.itemsize
         layout = Layout(host.shape, tuple(s // size for s in host.strides), (_address(host) - self.start) // size)
-        return Array._assemble(self.storage, layout, (), host.flags.writeable, base)
+        return wrap(View(self.storage, layout, (), host.flags.writeable), base)
 
-    def _at(self, layout: Layout, *, writeable: bool) -> NDArray[Any]:
+    def _at(self, layout: Layout, *, writeable: bool) -> HostArray:
         size = self.anchor.itemsize
         first = as_strided(self.anchor, (2,), (self.start + layout.offset * size - _address(self.anchor),))[1:]
         return as_strided(first, layout.shape, [stride * size for stride in layout.strides], writeable=writeable)
 
-    def host_view(self, x: Array) -> NDArray[Any]:
+    def host_view(self, x: View) -> HostArray:
         """The caller's own memory under a view of the storage."""
-        return self._at(x._layout, writeable=x._writeable)
+        return self._at(x.layout, writeable=x.writeable)
 
     def write_back(self) -> None:
         for host, x in zip(self.hosts, self.arrays, strict=True):
             if host.flags.writeable:
-                np.copyto(host, peek(x))
+                np.copyto(host, peek(view_of(x)))
 
 
-def adopt_hosts(hosts: Sequence[NDArray[Any]]) -> tuple[dict[int, Array], list[Region]]:
+def adopt_hosts(hosts: Sequence[HostArray]) -> tuple[dict[int, Array], list[Region]]:
     """The array for each host array's id, and the regions that they lie in."""
     arrays: dict[int, Array] = {}
     regions = []
@@ -62,13 +61,13 @@ def adopt_hosts(hosts: Sequence[NDArray[Any]]) -> tuple[dict[int, Array], list[R
             continue
         for host in group:  # no storage can alias these as they are, so they refuse writes
             storage = Storage(private_copy(host, as_dtype(host.dtype)), None, shared=True)
-            arrays[id(host)] = Array._assemble(storage, storage.layout, (), False, None)
+            arrays[id(host)] = wrap(View(storage, storage.layout, writeable=False))
     return arrays, regions
 
 
-def _overlapping(hosts: Sequence[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:
+def _overlapping(hosts: Sequence[HostArray]) -> Iterator[list[HostArray]]:
     yield from ([host] for host in hosts if not host.size)
-    group: list[NDArray[Any]] = []
+    group: list[HostArray] = []
     reach = 0
     for host in sorted((host for host in hosts if host.size), key=byte_bounds):
         low, high = byte_bounds(host)
@@ -81,11 +80,11 @@ def _overlapping(hosts: Sequence[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:
         yield group
 
 
-def _share_a_grid(group: Sequence[NDArray[Any]]) -> bool:
+def _share_a_grid(group: Sequence[HostArray]) -> bool:
     first = group[0]
     steps = [step for host in group for step in (*host.strides, _address(host) - _address(first))]
     return all(host.dtype == first.dtype for host in group) and not any(step % first.itemsize for step in steps)
 
 
-def _address(host: NDArray[Any]) -> int:
+def _address(host: HostArray) -> int:
     return host.ctypes.data

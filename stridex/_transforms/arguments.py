@@ -2,17 +2,20 @@
 
 import inspect
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from stridex._access.transfer import Data, adopt, peek, to_jax
-from stridex._array import Array
-from stridex._core.dtypes import NARROWED, as_dtype, scalar_kind
-from stridex._runtime.storage import Storage, View
+from stridex._access.transfer import adopt, peek, to_jax
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import DType, HostArray, as_dtype, scalar_kind
+from stridex._runtime.placement import Placement
+from stridex._runtime.precision import is_wide
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import Data, Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker
 from stridex._transforms.objects import Slots, Static, fill
@@ -62,8 +65,8 @@ class Outcome:
     changes: tuple[Change, ...]
     stored_leaves: int  # how many leaves belong to the changes; those of the result follow
     flags: tuple[tuple[int, bool], ...]  # the arrays that were made read-only or writeable
-    shardings: tuple[Any, ...]  # asked of the new storages, then of the leaves
-    conversions: tuple[tuple[int, Any], ...]  # Python numbers, each with a dtype that it must fit
+    shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
+    conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
     changed_numbers: frozenset[Path]
 
     @property
@@ -76,9 +79,9 @@ class Call(Walker):
 
     def __init__(
         self,
-        args: Sequence[Any],
-        kwargs: dict[str, Any],
-        static: set[Any],
+        args: Sequence[object],
+        kwargs: Mapping[str, object],
+        static: set[int | str],
         policy: Policy,
         adopts: bool,
         abstract: bool,
@@ -90,24 +93,24 @@ class Call(Walker):
         self.regions: list[Region] = []
         if static:
             static = {name + len(args) if type(name) is int and name < 0 else name for name in static}
-        named: list[tuple[int | str, Any]] = [*enumerate(args), *kwargs.items()]
+        named: list[tuple[int | str, object]] = [*enumerate(args), *kwargs.items()]
         roots = [(name, self._add_declared(name, v) if name in static else self.add(v)) for name, v in named]
         if self.hosts:
             self._adopt_hosts()
         self.storages = self.packer.storages
         self.signature = Signature(tuple(self.nodes), tuple(roots), tuple(map(Held.of, self.storages)))
 
-    def _add_declared(self, name: int | str, value: Any) -> int:
+    def _add_declared(self, name: int | str, value: object) -> int:
         if not isinstance(value, Hashable):
             raise TypeError(f"static argument {name!r} must be hashable, got {type(value).__name__}")
         return self.append(Static(value, declared=True), value)
 
     def add_array(self, x: Array, number: int | None = None) -> int:
-        if self.abstract and x._deferred is None and not isinstance(x._storage, Storage):
-            return self.add_other(x._storage.leaf)
+        if self.abstract and isinstance(view := view_of(x), Placeholder):
+            return self.add_other(view.leaf)
         return super().add_array(x, number)
 
-    def add_host(self, host: Any, path: Path) -> int:
+    def add_host(self, host: HostArray, path: Path) -> int:
         if not self.adopts and path is not None:
             self.holds_hosts = True
             if self.constant_hosts:
@@ -126,7 +129,7 @@ class Call(Walker):
         for number, x in adopted.items():
             self.add_array(x, number)
 
-    def add_other(self, value: Any) -> int:
+    def add_other(self, value: object) -> int:
         if not isinstance(value, jax.ShapeDtypeStruct):
             return super().add_other(value)
         if not self.abstract:
@@ -134,36 +137,41 @@ class Call(Walker):
         if value.weak_type or not isinstance(value.dtype, np.dtype):
             return self.add_leaf(value)  # a Python scalar, or a random key
         as_dtype(value.dtype)
-        storage = Storage(value, None, shared=True)
-        storage.placement = value.sharding
-        storage.sharded = value.sharding is not None and value.sharding.num_devices > 1
-        return self.add_array(Array._whole(storage))
+        return self.add_array(wrap(View.of(Storage(value, None, shared=True))))
 
     def needs_x64(self) -> bool:
-        wide = any(getattr(value, "dtype", None) in NARROWED for value in (*self.storages, *self.leaves))
+        wide = any(is_wide(getattr(value, "dtype", None)) for value in (*self.storages, *self.leaves))
         return wide or any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
 
-    def other_operands(self) -> list[Any]:
+    def other_operands(self) -> list[object]:
         """What the program takes after the storages' buffers."""
         return [*(to_jax(each) if isinstance(each, View) else each for each in self.packer.positions), *self.leaves]
 
     def hand_back(
-        self, outcome: Outcome, buffers: list[Any], positions: list[Any], leaves: list[Any], *, nested: bool
-    ) -> Any:
+        self,
+        outcome: Outcome,
+        buffers: list[jax.Array],
+        positions: list[jax.Array],
+        leaves: Sequence[object],
+        *,
+        nested: bool,
+    ) -> object:
         """Make the function's changes to the caller's objects, and give its result. The storages are up to date."""
         storages = [
             *self.storages,
             *(h.around(b, shared=nested) for h, b in zip(outcome.storages, buffers, strict=True)),
         ]
-        places: list[Data] = [*self.packer.positions, *(adopt(View, position) for position in positions)]
+        places: list[Data] = [*self.packer.positions, *(adopt(position) for position in positions)]
         regions = {region.storage: region for region in self.regions}
 
-        def make_array(reference: Reference, base: Any) -> Any:
-            x = reference.rebuild(storages, places, base)
+        def make_array(reference: Reference, base: object) -> object:
+            x = reference.rebuild(storages, places)
             x = x if nested else settle(x)
-            if x._storage in regions and not x._pins:
-                return regions[x._storage].host_view(x)
-            return peek(x).item() if x._weak and not x._is_traced() else x
+            if x.storage in regions and not x.pins:
+                return regions[x.storage].host_view(x)
+            if x.role == "number" and not x.is_traced:
+                return peek(x).item()
+            return wrap(x, base if isinstance(base, Array) else None)
 
         if outcome.stored_leaves and not any(isinstance(leaf, jax.Array) and scalar_kind(leaf) for leaf in self.leaves):
             leaves = [*map(_as_python, leaves[: outcome.stored_leaves]), *leaves[outcome.stored_leaves :]]
@@ -177,10 +185,10 @@ class Call(Walker):
             fill(self.objects[change.target], change.slots, values, change.removed)
         for number, writeable in outcome.flags:
             x = self.objects[number]
-            x.setflags(write=writeable) if isinstance(x, np.ndarray) else setattr(x, "_writeable", writeable)
+            (x.flags if isinstance(x, np.ndarray) else view_of(x)).writeable = writeable
         return result
 
-    def operand_names(self, function: Callable[..., Any]) -> list[str]:
+    def operand_names(self, function: Callable[..., object]) -> list[str]:
         """What the user calls each of the program's operands, as in `state['u']` and `self.time`."""
         names = self.node_names(function)
         storages: dict[int, str] = {}
@@ -194,7 +202,7 @@ class Call(Walker):
                 positions.update({pin.position: f"{names[number]}.offset{k}" for k, pin in enumerate(node.pins)})
         return [*(found[number] for found in (storages, positions) for number in range(len(found))), *leaves]
 
-    def node_names(self, function: Callable[..., Any]) -> dict[int, str]:
+    def node_names(self, function: Callable[..., object]) -> dict[int, str]:
         try:
             parameters = inspect.signature(function).parameters.values()
         except ValueError:  # a built-in function

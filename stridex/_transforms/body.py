@@ -1,18 +1,20 @@
 """One call of a `stridex.jit` function, seen from inside: run it on copies of its arguments, and see what it did."""
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from stridex._access.transfer import adopt, keep_scalar, materialize, to_jax
-from stridex._array import Array
+from stridex._access.transfer import adopt, to_jax
+from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DType, conversion_watcher, kind, scalar_kind
 from stridex._core.errors import lost_change
-from stridex._runtime.storage import View, next_serial
+from stridex._runtime.placement import Placement
+from stridex._runtime.storage import next_serial
 from stridex._transforms.arguments import Change, Outcome, Signature
-from stridex._transforms.graph import Builder, Leaf, Mutable, Packed, Path, Walker, open_pytree
+from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker, open_pytree
 from stridex._transforms.objects import NUMBERS, Slots, Static, contents, differ, is_plain
 from stridex._transforms.references import Held, Packer, Reference, read_only_copy
 from stridex._transforms.snapshot import Snapshot
@@ -24,16 +26,16 @@ _STORED: Path = ("stored",)  # a Python number that is stored in an argument sta
 class Blueprint(NamedTuple):
     """All that it takes to trace one signature. It holds none of the call's arrays."""
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     signature: Signature
     names: dict[int, str]
     positions: int
     scalars: frozenset[int]  # the nodes of numbers that arrive as stridex arrays
     numbers: dict[Path, list[Static]]
-    out_shardings: Any
+    out_shardings: object
 
 
-def run_body(blueprint: Blueprint, operands: Sequence[Any]) -> tuple[Any, ...]:
+def run_body(blueprint: Blueprint, operands: Sequence[jax.Array]) -> tuple[object, ...]:
     """The new buffers of the written storages, then (new buffers, positions, leaves, {outcome: None}).
 
     The outcome rides on a dictionary's key because JAX keeps that with each trace, and rebuilds it without Python.
@@ -52,17 +54,17 @@ def run_body(blueprint: Blueprint, operands: Sequence[Any]) -> tuple[Any, ...]:
 class _Frame:
     """The objects that the function is given, and what they held when it started."""
 
-    def __init__(self, blueprint: Blueprint, operands: Sequence[Any]) -> None:
+    def __init__(self, blueprint: Blueprint, operands: Sequence[jax.Array]) -> None:
         self.blueprint, self.nodes = blueprint, blueprint.signature.nodes
         self.first = next_serial()
         remaining = iter(operands)
         self.storages = [held.around(next(remaining), shared=True) for held in blueprint.signature.storages]
-        self.positions = [adopt(View, next(remaining)) for _ in range(blueprint.positions)]
+        self.positions = [adopt(next(remaining)) for _ in range(blueprint.positions)]
         numbers = [number for number, node in enumerate(self.nodes) if type(node) is Leaf]
         leaves = [
             _as_scalar(next(remaining), self.nodes[n]) if n in blueprint.scalars else next(remaining) for n in numbers
         ]
-        builder = Builder(self.nodes, leaves, lambda array, base: array.rebuild(self.storages, self.positions, base))
+        builder = Builder(self.nodes, leaves, self._make_array)
         self.given = builder.build_all(range(len(self.nodes)))
         self.known = {id(value): number for number, value in enumerate(self.given)}
         self.before = {
@@ -74,7 +76,10 @@ class _Frame:
         }
         self.conversions: set[tuple[int, DType]] = set()
 
-    def note_conversion(self, scalar: Any, dtype: DType) -> None:
+    def _make_array(self, reference: Reference, base: Array | None) -> Array:
+        return wrap(reference.rebuild(self.storages, self.positions), base)
+
+    def note_conversion(self, scalar: object, dtype: DType) -> None:
         if id(scalar) in self.known and kind(dtype) in "iu":
             self.conversions.add((self.known[id(scalar)], dtype))
 
@@ -127,18 +132,18 @@ class _Frame:
         }
         return frozenset(path for path, before in self.blueprint.numbers.items() if after.get(path, before) != before)
 
-    def pack(self, result: Any) -> tuple[Any, ...]:
+    def pack(self, result: object) -> tuple[object, ...]:
         for number, has_changed in self.watches.items():
             if has_changed():
                 raise self._lost(number)
         walker = _ResultWalker(self)
         changes = tuple(filter(None, (self._change(number, walker) for number in self.before)))
         stored_leaves = len(walker.leaves)
-        shardings: dict[int, Any] = {}
+        shardings: dict[int, Placement] = {}
         root = walker.add_result(_with_shardings(result, self.blueprint.out_shardings, shardings))
         fresh, positions = walker.packer.storages[len(self.storages) :], walker.packer.positions[len(self.positions) :]
         written = tuple(number for number, storage in enumerate(self.storages) if storage.version)
-        arrays = [(n, node, self.given[n]) for n, node in enumerate(self.nodes) if type(node) is Reference]
+        arrays = [(n, node, view_of(self.given[n])) for n, node in enumerate(self.nodes) if type(node) is Reference]
         outcome = Outcome(
             nodes=tuple(walker.nodes[len(self.nodes) :]),
             result=root,
@@ -147,7 +152,7 @@ class _Frame:
             read_back=tuple(n for n in written if self.storages[n].read_version == self.storages[n].version),
             changes=changes,
             stored_leaves=stored_leaves,
-            flags=tuple((n, x._writeable) for n, node, x in arrays if x._writeable != node.writeable),
+            flags=tuple((n, x.writeable) for n, node, x in arrays if x.writeable != node.writeable),
             shardings=tuple(shardings.get(id(each)) for each in (*fresh, *walker.leaves)),
             conversions=tuple(self.conversions),
             changed_numbers=self._changed_numbers() if changes else frozenset(),
@@ -164,7 +169,7 @@ class _ResultWalker(Walker):
         self.first = frame.first
         self.nodes, self.objects, self.known = list(frame.nodes), list(frame.given), dict(frame.known)
 
-    def add_result(self, result: Any) -> int:
+    def add_result(self, result: object) -> int:
         """As under `jax.jit`, a number or a NumPy array that is returned comes back as a JAX array."""
         self.known = {
             key: number
@@ -174,29 +179,28 @@ class _ResultWalker(Walker):
         return self.add(result)
 
     def add_array(self, x: Array, number: int | None = None) -> int:
-        if x._storage.serial >= self.first:
+        if view_of(x).storage.serial >= self.first:
             return super().add_array(x, number)
-        number = self.known[id(x)] = super().add_array(read_only_copy(x))  # it was captured
+        number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x))))  # it was captured
         return number
 
 
-def _as_scalar(tracer: Any, node: Any) -> Array:
-    x = adopt(Array, tracer)
-    x._storage.scalar, x._storage.weak = True, bool(scalar_kind(tracer)) or node.dtype is bool
-    return x
+def _as_scalar(tracer: jax.Array, node: Node) -> Array:
+    is_number = scalar_kind(tracer) or (isinstance(node, Leaf) and node.dtype is bool)
+    return wrap(adopt(tracer, "number" if is_number else "scalar"))
 
 
-def _with_shardings(result: Any, prefix: Any, shardings: dict[int, Any]) -> Any:
+def _with_shardings(result: object, prefix: object, shardings: dict[int, Placement]) -> object:
     """`result`, with a copy for each array that `prefix` gives a sharding. Those go into `shardings`, by id."""
 
-    def copy(sharding: Any, leaf: Any) -> Any:
-        fresh = keep_scalar(leaf, materialize(leaf)) if isinstance(leaf, Array) else jnp.array(leaf)
-        shardings[id(fresh._storage if isinstance(fresh, Array) else fresh)] = sharding
+    def sharded(sharding: Placement, leaf: object) -> Array | jax.Array:
+        fresh = copy.copy(leaf) if isinstance(leaf, Array) else jnp.array(leaf)
+        shardings[id(view_of(fresh).storage if isinstance(fresh, Array) else fresh)] = sharding
         return fresh
 
-    def below(sharding: Any, tree: Any) -> Any:
+    def below(sharding: Placement, tree: object) -> object:
         if sharding is None:
             return tree
-        return jax.tree.map(lambda leaf: copy(sharding, leaf), tree, is_leaf=lambda node: isinstance(node, Array))
+        return jax.tree.map(lambda leaf: sharded(sharding, leaf), tree, is_leaf=lambda node: isinstance(node, Array))
 
     return jax.tree.map(below, prefix, result, is_leaf=lambda node: node is None)

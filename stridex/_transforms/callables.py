@@ -11,9 +11,9 @@ from stridex._transforms.objects import COLLECTIONS, is_plain
 class Opened(NamedTuple):
     """`maker([fixed, *held])` is the same callable, around other objects."""
 
-    maker: Callable[[Sequence[Any]], Any]
-    fixed: Any
-    held: Sequence[Any]
+    maker: Callable[[Sequence[Any]], object]
+    fixed: object
+    held: Sequence[object]
 
 
 def open_callable(value: Any, known: Container[int]) -> Opened | None:
@@ -31,26 +31,26 @@ def open_callable(value: Any, known: Container[int]) -> Opened | None:
     return None
 
 
-def _inside(cell: CellType) -> Any:
+def _inside(cell: CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:  # the variable is not yet bound
         return cell
 
 
-def _method(parts: Sequence[Any]) -> Any:
+def _method(parts: Sequence[Any]) -> object:
     return MethodType(*parts)
 
 
-def _built_in_method(parts: Sequence[Any]) -> Any:
+def _built_in_method(parts: Sequence[Any]) -> object:
     return getattr(parts[1], parts[0])
 
 
-def _partial(parts: Sequence[Any]) -> Any:
+def _partial(parts: Sequence[Any]) -> object:
     return partial(parts[1], *parts[2], **parts[3])
 
 
-def _closure(parts: Sequence[Any]) -> Any:
+def _closure(parts: Sequence[Any]) -> object:
     function, held = parts[0], dict(parts[1:])
     cells = [CellType(held[place]) if place in held else cell for place, cell in enumerate(function.__closure__)]
     copy = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__, tuple(cells))

@@ -1,9 +1,9 @@
 """A `stridex.jit` function: its programs, and what tracing has taught it about how to pass its arguments."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import MethodType
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -12,8 +12,7 @@ from stridex._core.dtypes import float64, scalar_kind, x64_enabled
 from stridex._core.errors import TraceError, UnknownOffsetError, lost_change
 from stridex._lowering.strategy import forced
 from stridex._runtime import checks
-from stridex._runtime.kernels import warn_narrowed
-from stridex._runtime.tracing import is_tracing
+from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_narrowed
 from stridex._transforms.arguments import Call, Policy
 from stridex._transforms.body import Blueprint
 from stridex._transforms.graph import Leaf
@@ -23,34 +22,33 @@ from stridex._transforms.snapshot import Snapshot
 
 T = TypeVar("T")
 
-_NOTHING = contextlib.nullcontext()
 _WRITE_ERRORS = ("in-place", "in place", "out must be")  # JAX's own message, and ours
 
 
 class Options(NamedTuple):
-    static: set[Any]  # positions and names
+    static: set[int | str]  # positions and names
     check_bounds: bool
     x64: bool
     adopt: bool
-    out_shardings: Any
-    compiler_options: dict[str, Any] | None
+    out_shardings: object
+    compiler_options: dict[str, object] | None
 
 
 class Function:
-    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+    def __init__(self, function: Callable[..., object], options: Options) -> None:
         self.function, self.options = function, options
         self.owner, self.method = _unbind(function)
         self.clear_cache()
 
     def clear_cache(self) -> None:
         """Forget every compilation, and with them the values of captured arrays."""
-        self.programs: dict[Any, Program] = {}
+        self.programs: dict[Hashable, Program] = {}
         self.policy = Policy()
 
     def with_program(
         self,
-        args: Sequence[Any],
-        kwargs: dict[str, Any],
+        args: Sequence[object],
+        kwargs: dict[str, object],
         action: Callable[[Program, Call], T],
         *,
         abstract: bool = False,
@@ -62,7 +60,7 @@ class Function:
             if policy.passes_self:
                 given, static = (self.owner, *args), {n + 1 if type(n) is int and n >= 0 else n for n in static}
             call = Call(given, kwargs, static, policy, options.adopt, abstract)
-            with self._precision(call), checks.enabled(True) if options.check_bounds else _NOTHING:
+            with self._precision(call), checks.enabled(True) if options.check_bounds else UNCHANGED:
                 placements = tuple([storage.placement for storage in call.storages])
                 settings = x64_enabled(), checks.enabled.value, forced.strategy, forced.platform, policy.passes_self
                 key = call.signature, placements, settings
@@ -80,18 +78,14 @@ class Function:
                 except OutdatedError:
                     self.programs.pop(key, None)
 
-    def run_uncompiled(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def run_uncompiled(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
         with self._precision(Call(args, kwargs, self.options.static, self.policy, adopts=False, abstract=False)):
             return self.function(*args, **kwargs)
 
-    def _precision(self, call: Call) -> contextlib.AbstractContextManager[Any]:
-        if x64_enabled():
-            return _NOTHING
-        if not is_tracing():
-            return jax.enable_x64(True) if self.options.x64 or call.needs_x64() else _NOTHING
+    def _precision(self, call: Call) -> Context:
         if self.options.x64:
-            warn_narrowed(float64)
-        return _NOTHING
+            warn_if_narrowed(float64)
+        return UNCHANGED if x64_enabled() or not (self.options.x64 or call.needs_x64()) else precision(float64)
 
     def _trace_watching_self(self, call: Call, policy: Policy) -> Program | Policy:
         """A bound method captures its object, as under `jax.jit`, until it turns out to change it."""
@@ -165,7 +159,7 @@ def _with_fewer_traced(call: Call, policy: Policy) -> Policy | None:
     return policy._replace(varying=policy.varying - blamed, fixed=policy.fixed | blamed) if blamed else None
 
 
-def _unbind(function: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
+def _unbind(function: Callable[..., object]) -> tuple[object, Callable[..., object]]:
     """The plain object that a method is bound to, or that is itself called, and the function that takes it first."""
     owner, method = (
         (function.__self__, function.__func__) if type(function) is MethodType else (function, type(function).__call__)

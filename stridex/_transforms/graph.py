@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import numpy as np
 
-from stridex._array import Array
+from stridex._array import Array, view_of
+from stridex._core.dtypes import HostArray
 from stridex._transforms.callables import open_callable
 from stridex._transforms.objects import COLLECTIONS, NUMBERS, Slots, Static, blank, contents, fill, is_plain
 from stridex._transforms.references import Packer, Reference
@@ -28,7 +29,7 @@ class Leaf(NamedTuple):
     """A value that is passed to JAX as it is: a JAX or NumPy array, or a number."""
 
     shape: tuple[int, ...] | None
-    dtype: Any  # for a Python number, its type
+    dtype: object  # for a Python number, its type
 
 
 class Mutable(NamedTuple):
@@ -66,7 +67,7 @@ class Walker:
         self.numbers: dict[Path, list[Any]] = {}  # those in plain objects, traced or not
         self.known: dict[int, int] = {}
 
-    def add(self, value: Any, path: Path = None) -> int:
+    def add(self, value: object, path: Path = None) -> int:
         """The number of the node for `value`."""
         cls = type(value)
         if isinstance(value, NUMBERS):
@@ -82,7 +83,7 @@ class Walker:
             return self.add_leaf(value)
         if isinstance(value, np.ndarray) and value.dtype.kind not in "OUSMm":
             return self.add_host(value, path)
-        if cls is tuple:
+        if type(value) is tuple:
             return self.append(Packed(tuple, self._add_all(value, path), cls), value)
         if cls is not dict and cls is not list and value is not None and jax.tree_util.is_tree_node(cls):
             number = self.reserve(value)
@@ -100,14 +101,14 @@ class Walker:
             return self.append(Packed(opened.maker, parts, cls), value)
         return self.add_other(value)
 
-    def add_slots(self, cls: type, slots: Slots, values: Sequence[Any], path: Path) -> tuple[int, ...]:
+    def add_slots(self, cls: type, slots: Slots, values: Sequence[object], path: Path) -> tuple[int, ...]:
         paths = [path and (*path, key) for key in slots.keys or ()] + [(cls, name) for name in slots.attributes]
         return tuple(map(self.add, values, paths))
 
-    def _add_all(self, values: Iterable[Any], path: Path) -> tuple[int, ...]:
+    def _add_all(self, values: Iterable[object], path: Path) -> tuple[int, ...]:
         return tuple([self.add(value, path and (*path, place)) for place, value in enumerate(values)])
 
-    def add_number(self, value: Any, path: Path) -> int:
+    def add_number(self, value: object, path: Path) -> int:
         if path is not None and (type(value) in _MAY_VARY or isinstance(value, np.number)):
             self.numbers.setdefault(path, []).append(value)
             if path in self.varying:
@@ -116,34 +117,33 @@ class Walker:
 
     def add_array(self, x: Array, number: int | None = None) -> int:
         number = self.reserve(x) if number is None else number
-        self.nodes[number] = self.packer.describe(
-            x, None if x._base is None else self.add(x._base), movable=self.movable
-        )
+        base = None if x.base is None else self.add(x.base)
+        self.nodes[number] = self.packer.describe(view_of(x), base, movable=self.movable)
         return number
 
-    def add_leaf(self, value: Any) -> int:
+    def add_leaf(self, value: object) -> int:
         self.leaves.append(value)
         return self.append(Leaf(getattr(value, "shape", None), getattr(value, "dtype", type(value))), value)
 
-    def add_host(self, host: Any, path: Path) -> int:
+    def add_host(self, host: HostArray, path: Path) -> int:
         number = self.known[id(host)] = self.add_leaf(host.copy())  # JAX reads it late
         self.objects[number] = host
         return number
 
-    def add_other(self, value: Any) -> int:
+    def add_other(self, value: object) -> int:
         return self.append(Static(value), value)
 
-    def reserve(self, value: Any) -> int:
+    def reserve(self, value: object) -> int:
         number = self.known[id(value)] = self.append(None, value)
         return number
 
-    def append(self, node: Node | None, value: Any) -> int:
+    def append(self, node: Node | None, value: object) -> int:
         self.nodes.append(node)
         self.objects.append(value)
         return len(self.nodes) - 1
 
 
-def open_pytree(node: Any) -> tuple[list[Any], Any]:
+def open_pytree(node: object) -> tuple[list[Any], Any]:
     """The children of a pytree node, and a treedef that puts them together."""
     is_root = iter([True])
     return jax.tree.flatten(node, is_leaf=lambda _: not next(is_root, False))
@@ -155,9 +155,9 @@ class Builder:
     def __init__(
         self,
         nodes: Sequence[Node],
-        leaves: Iterable[Any],
+        leaves: Iterable[object],
         make_array: Callable[[Reference, Any], Any],
-        given: Sequence[Any] = (),
+        given: Sequence[object] = (),
     ) -> None:
         self.nodes, self.make_array, self.given = nodes, make_array, given
         numbers = [number for number, node in enumerate(nodes, len(given)) if type(node) is Leaf]

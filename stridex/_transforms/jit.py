@@ -26,9 +26,9 @@ class Jitted(Protocol[P, R]):
     def __get__(self, instance: None, owner: type, /) -> Self: ...
     @overload
     def __get__(self: "Jitted[Concatenate[Any, Q], R]", instance: object, owner: type, /) -> Callable[Q, R]: ...
-    def trace(self, /, *args: Any, **kwargs: Any) -> stages.Traced[R]: ...
-    def lower(self, /, *args: Any, **kwargs: Any) -> stages.Lowered[R]: ...
-    def eval_shape(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    def trace(self, /, *args: object, **kwargs: object) -> stages.Traced[R]: ...
+    def lower(self, /, *args: object, **kwargs: object) -> stages.Lowered[R]: ...
+    def eval_shape(self, /, *args: object, **kwargs: object) -> Any: ...
     def clear_cache(self) -> None: ...
 
 
@@ -38,8 +38,8 @@ class _Keywords(TypedDict, total=False):
     check_bounds: bool
     x64: bool
     adopt: bool
-    out_shardings: Any
-    compiler_options: dict[str, Any] | None
+    out_shardings: object
+    compiler_options: dict[str, object] | None
 
 
 @overload
@@ -47,7 +47,7 @@ def jit(function: Callable[P, R], /, **options: Unpack[_Keywords]) -> Jitted[P, 
 @overload
 def jit(**options: Unpack[_Keywords]) -> Callable[[Callable[P, R]], Jitted[P, R]]: ...
 def jit(
-    function: Callable[..., Any] | None = None,
+    function: Callable[..., object] | None = None,
     /,
     *,
     static_argnums: int | Iterable[int] = (),
@@ -55,8 +55,8 @@ def jit(
     check_bounds: bool = False,
     x64: bool = False,
     adopt: bool = False,
-    out_shardings: Any = None,
-    compiler_options: dict[str, Any] | None = None,
+    out_shardings: object = None,
+    compiler_options: dict[str, object] | None = None,
 ) -> Any:
     """Compile `function`, passing arrays and the objects that hold them by reference: its changes reach the caller.
 
@@ -76,14 +76,14 @@ def jit(
            [2., 2.]], dtype=float32)
     """
 
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: Callable[..., object]) -> Callable[..., object]:
         if not callable(function):
             raise TypeError(f"stridex.jit takes a function, got {type(function).__name__}")
         static = _static_arguments(function, static_argnums, static_argnames)
         compiled = Function(function, Options(static, check_bounds, x64, adopt, out_shardings, compiler_options))
 
         @functools.wraps(function)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
+        def wrapper(*args: object, **kwargs: object) -> object:
             if jit_is_disabled():
                 return compiled.run_uncompiled(args, kwargs)
             return compiled.with_program(args, kwargs, Program.run)
@@ -100,9 +100,14 @@ def jit(
     return decorate if function is None else decorate(function)
 
 
-def _static_arguments(function: Callable[..., Any], nums: int | Iterable[int], names: str | Iterable[str]) -> set[Any]:
+def _static_arguments(
+    function: Callable[..., object], nums: int | Iterable[int], names: str | Iterable[str]
+) -> set[int | str]:
     """Positions and names, so that a static argument may be passed either way."""
-    static: set[Any] = {*([nums] if isinstance(nums, int) else nums), *([names] if isinstance(names, str) else names)}
+    static: set[int | str] = {
+        *([nums] if isinstance(nums, int) else nums),
+        *([names] if isinstance(names, str) else names),
+    }
     if static:
         parameters = inspect.signature(function).parameters.values()
         positional = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]

@@ -29,9 +29,9 @@ class Slots(NamedTuple):
     attributes: tuple[str, ...]
 
 
-def contents(holder: Any) -> tuple[Slots, list[Any]]:
+def contents(holder: Any) -> tuple[Slots, list[object]]:
     keys: Sequence[Hashable] | None = None
-    values: list[Any] = []
+    values: list[object] = []
     if isinstance(holder, (dict, set)):
         keys, values = tuple(holder), list(holder.values()) if isinstance(holder, dict) else [None] * len(holder)
         if any(type(key).__hash__ is object.__hash__ and is_plain(type(key)) for key in keys):
@@ -45,7 +45,7 @@ def contents(holder: Any) -> tuple[Slots, list[Any]]:
     return Slots(keys, tuple(attributes)), [*values, *attributes.values()]
 
 
-def fill(holder: Any, slots: Slots, values: Sequence[Any], removed: Sequence[str] = ()) -> None:
+def fill(holder: Any, slots: Slots, values: Sequence[object], removed: Sequence[str] = ()) -> None:
     """Replace the items, and set or remove attributes. No attribute hook runs: the function has run those."""
     count = 0
     if slots.keys is not None:
@@ -58,7 +58,7 @@ def fill(holder: Any, slots: Slots, values: Sequence[Any], removed: Sequence[str
         members[name].__delete__(holder) if name in members else vars(holder).pop(name, None)
 
 
-def _fill_items(holder: Any, keys: Sequence[Hashable], values: Sequence[Any]) -> None:
+def _fill_items(holder: Any, keys: Sequence[Hashable], values: Sequence[object]) -> None:
     if isinstance(holder, (list, deque)):
         holder.clear()
         return holder.extend(values)
@@ -116,7 +116,7 @@ class Static:
 
     __slots__ = ("key", "value", "watched")
 
-    def __init__(self, value: Any, *, declared: bool = False) -> None:
+    def __init__(self, value: object, *, declared: bool = False) -> None:
         self.value = value
         self.watched = False  # it is opaque, and might be changed
         cls, key = type(value), value
@@ -139,12 +139,12 @@ class Static:
         return hash(self.key)
 
 
-def is_opaque(value: Any) -> bool:
+def is_opaque(value: object) -> bool:
     """Whether a value that is not looked into may have a state that changes."""
     return not (isinstance(value, (*_IMMUTABLE, *NUMBERS)) or (callable(value) and _is_hashable(value)))
 
 
-def _is_hashable(value: Any) -> bool:
+def _is_hashable(value: object) -> bool:
     try:
         hash(value)
     except TypeError:
@@ -152,7 +152,7 @@ def _is_hashable(value: Any) -> bool:
     return True
 
 
-def fingerprint(value: Any) -> bytes | None:
+def fingerprint(value: object) -> bytes | None:
     """The state of an opaque object, as far as it will tell."""
     try:
         return pickle.dumps(value)
@@ -166,12 +166,12 @@ class _Sealed:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: object) -> NoReturn:
         raise lost_change(f"a {self._name}, by using it")
 
     __iter__ = __next__ = __enter__ = __exit__ = __getattr__ = _refuse
 
 
-def differ(old: Any, new: Any) -> bool:
+def differ(old: object, new: object) -> bool:
     """Whether a place holds something else than it did. Numbers go by value."""
     return old is not new and not (isinstance(old, NUMBERS) and isinstance(new, NUMBERS) and Static(old) == Static(new))

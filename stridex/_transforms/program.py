@@ -1,16 +1,10 @@
-"""One traced signature of a `stridex.jit` function, and how it is run so that nothing is lost.
+"""One traced signature of a `stridex.jit` function, and the forms in which the launcher runs it."""
 
-The user's code runs with no storage locked: it may use other arrays, or wait for a thread that does.
-"""
-
-import contextlib
 import functools
 import inspect
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, repeat, starmap
-from types import SimpleNamespace
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -19,19 +13,15 @@ from jax.extend.core import Jaxpr, jaxprs_in_params
 from stridex._core.dtypes import convert_scalar
 from stridex._core.errors import stale_capture
 from stridex._runtime import checks
-from stridex._runtime.donation import exhaust, interrupts_deferred, make_private, may_donate
+from stridex._runtime.donation import interrupts_deferred, may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
-from stridex._runtime.placement import common_placement, is_apart
+from stridex._runtime.launch import Executable, execute
+from stridex._runtime.placement import Placement, common_placement, is_apart
+from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.storage import Storage, next_serial, with_locks
 from stridex._runtime.tracing import Trace, current_trace
 from stridex._transforms.arguments import Call, Outcome
 from stridex._transforms.body import Blueprint, run_body
-
-_UNLOCKED_ATTEMPTS = 3
-_NOTHING = contextlib.nullcontext()
-
-# Calls that copy a target take turns at it, so that they do not make each other start again.
-_turns: weakref.WeakKeyDictionary[Storage, Any] = weakref.WeakKeyDictionary()
 
 
 class OutdatedError(Exception):
@@ -60,25 +50,25 @@ class Effects(NamedTuple):
     """What a program does besides computing its result, which decides how it is compiled and called."""
 
     written: tuple[int, ...]
-    shardings: tuple[Any, ...]
+    shardings: tuple[Placement, ...]
     calls_back: bool  # so it may fail at run time, which would destroy a donated buffer
 
 
 class Program:
-    def __init__(self, blueprint: Blueprint, call: Call, compiler_options: dict[str, Any] | None) -> None:
+    def __init__(self, blueprint: Blueprint, call: Call, compiler_options: dict[str, object] | None) -> None:
         self.name = getattr(blueprint.function, "__name__", type(blueprint.function).__name__)
         self.compiler_options = compiler_options
         self.captures: list[tuple[weakref.ref[Storage], int]] = []  # with the version that each had when it was read
         self.pure = _as_pure_function(blueprint, call.operand_names(blueprint.function), self.name, self.captures)
         self.placements = [storage.placement for storage in call.storages]
         self.mesh = common_placement(self.placements)
-        self.jitted: dict[tuple[bool, bool], Any] = {}
-        self.warm = False
+        self.jitted: dict[tuple[bool, bool], jax.stages.Wrapped] = {}
+        self.donating: Executable | None = None
         before = checks.tally.checks
         self.outcome, self.effects = _examine(self._trace(jax.jit(self.pure), call))
         self.checked = checks.tally.checks > before
 
-    def _trace(self, jitted: Any, call: Call) -> Any:
+    def _trace(self, jitted: jax.stages.Wrapped, call: Call) -> Any:
         # A buffer may be donated by another thread at any time, but its type outlives it.
         operands = with_locks(call.storages, self._operands, call)
         with shared_scope():
@@ -94,10 +84,10 @@ class Program:
     def donates(self) -> bool:
         return not self.effects.calls_back and may_donate()
 
-    def _operands(self, call: Call) -> list[Any]:
+    def _operands(self, call: Call) -> list[object]:
         return [*(storage.buffer_on(self.mesh) for storage in call.storages), *call.other_operands()]
 
-    def _jit(self, *, nested: bool, donates: bool) -> Any:
+    def _jit(self, *, nested: bool, donates: bool) -> jax.stages.Wrapped:
         if (nested, donates) not in self.jitted:
             written, asked, _ = self.effects
             kept = [None if nested or is_apart(self.placements[n], self.mesh) else self.placements[n] for n in written]
@@ -108,23 +98,22 @@ class Program:
             self.jitted[nested, donates] = jax.jit(self.pure, donate_argnums=written if donates else (), **options)
         return self.jitted[nested, donates]
 
-    def run(self, call: Call, executable: Callable[..., Any] | None = None) -> Any:
-        """Call the program, or the `executable` that was compiled from `trace`, and hand back what it did."""
+    def run(self, call: Call, compiled: Callable[..., object] | None = None) -> object:
+        """Call the program, or what was `compiled` from `trace`, and hand back what it did."""
         trace, outcome = current_trace(), self.outcome
         targets = [call.storages[number] for number in outcome.written]
         self._check_captures(targets, trace)
-        for storage in targets:
-            storage.check_write(trace)
         for number, dtype in outcome.conversions:
             convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
-        with interrupts_deferred() if outcome.changes or call.regions else _NOTHING:
-            if trace is not None:
-                rest = self._run_nested(call, trace)
-            elif self.donates():
-                rest = self._run_donating(call, targets, executable)
+        with interrupts_deferred() if outcome.changes or call.regions else UNCHANGED:
+            arguments = [*call.storages, *call.other_operands()]
+            if trace is None and self.donates():
+                (rest,) = self._run_donating(call, arguments, compiled)
             else:
-                rest = self._run_copying(call, targets, executable or self._jit(nested=False, donates=False))
+                (rest,) = self._run_unlocked(arguments, compiled, trace)
             *results, (outcome,) = rest
+            for number in outcome.read_back if trace is not None else ():
+                call.storages[number].begin_read(trace)
             return call.hand_back(outcome, *results, nested=trace is not None)
 
     def _check_captures(self, targets: Sequence[Storage], trace: Trace) -> None:
@@ -134,92 +123,43 @@ class Program:
                     raise stale_capture(self.name)
                 note_read(storage, trace)  # for a stridex.jit further out, which will not trace this one again
 
-    def _lend(self, call: Call, trace: Trace) -> list[Any]:
-        """The operands, for use once the locks are released."""
-        for storage in call.storages:
-            storage.begin_read(trace)
-            storage.shared = True
-        return self._operands(call)
-
-    def _run_nested(self, call: Call, trace: Trace) -> Any:
-        operands = with_locks(call.storages, self._lend, call, trace)
-        # Under an eager grad or vmap, the checks run here.
-        checks.tally.checks += self.checked
-        with checks.collecting() if self.checked else _NOTHING, shared_scope():
-            *successors, rest = self._jit(nested=True, donates=False)(*operands)
-        (outcome,) = rest[-1]
-        for number, buffer in zip(outcome.written, successors, strict=True):
-            call.storages[number].replace(buffer, trace, shared=True)
-        for number in outcome.read_back:
-            call.storages[number].begin_read(trace)
-        return rest
-
-    def _run_donating(self, call: Call, targets: list[Storage], executable: Callable[..., Any] | None) -> Any:
-        jitted = executable or self._jit(nested=False, donates=True)
-
-        def attempt(may_trace: bool) -> Any:
-            for storage in call.storages:
-                storage.begin_read(None)
-            for storage in targets:
-                make_private(storage)
-            try:
-                _thread.holds_locks = not may_trace
-                return self._commit(targets, starmap(jitted, [self._operands(call)]), self.warm and not executable)
-            finally:
-                _thread.holds_locks = False
-
+    def _run_donating(self, call: Call, arguments: list[object], compiled: Callable[..., object] | None) -> Any:
+        """Storages stay locked throughout, so the user's code must have been traced beforehand."""
+        if self.donating is None:
+            self.donating = Executable(self._jit(nested=False, donates=True), self.outcome.written, True, self.mesh)
+        executable = self.donating if compiled is None else Executable(compiled, self.outcome.written, True, self.mesh)
         try:
-            return with_locks(call.storages, attempt, False)
+            _thread.holds_locks = True
+            return execute(executable, arguments, None)
         except _UntracedError:
-            self.warm = False
+            executable.warm.clear()
+        finally:
+            _thread.holds_locks = False
         self.trace(call)
-        return with_locks(call.storages, attempt, True)
+        return execute(executable, arguments, None)
 
-    def _run_copying(self, call: Call, targets: list[Storage], jitted: Callable[..., Any]) -> Any:
-        """Store nothing until the call has succeeded. If another thread wrote to a target meanwhile, start again."""
+    def _run_unlocked(self, arguments: list[object], compiled: Callable[..., object] | None, trace: Trace) -> Any:
+        jitted = compiled or self._jit(nested=trace is not None, donates=False)
 
-        def versions() -> list[int]:
-            return [storage.version for storage in targets]
-
-        def attempt() -> Any:
-            operands, before = with_locks(call.storages, lambda: (self._lend(call, None), versions()))
-            with checks.collecting() if self.checked else _NOTHING:
-                results = jax.block_until_ready(jitted(*operands))
+        def checked(*operands: object) -> object:
+            with checks.collecting() if self.checked else UNCHANGED:  # under an eager grad or vmap, they run here too
+                results: Any = jitted(*operands) if trace is not None else jax.block_until_ready(jitted(*operands))
             (outcome,) = results[-1][-1]
             if outcome.written != self.effects.written:
                 raise OutdatedError
-            return with_locks(targets, lambda: versions() == before and self._commit(targets, [results], True))
+            return results
 
-        with contextlib.ExitStack() as turns:
-            for storage in sorted(targets, key=id):
-                turns.enter_context(_turns.setdefault(storage, threading.RLock()))
-            for _ in range(_UNLOCKED_ATTEMPTS):
-                if rest := attempt():
-                    return rest
-            return with_locks(call.storages, attempt)
-
-    def _commit(self, targets: list[Storage], results: Iterable[Any], warm: bool) -> Any:
-        """Give the locked targets their new buffers, from the one item of `results`, and return what follows those."""
-        last = SimpleNamespace()
-        for storage in targets:
-            storage.begin_write(None)
-        exhaust(map(setattr, (*targets, last), repeat("buffer"), chain.from_iterable(results)), warm)
-        self.warm = True
-        for storage in targets:
-            storage.shared = False
-            storage.notice_move()
-            if is_apart(storage.placement, self.mesh):  # the program ran on a mesh, and the target goes back
-                storage.hold(jax.device_put(storage.buffer, storage.placement), shared=False)
-        return last.buffer
+        checks.tally.checks += self.checked and trace is not None
+        return execute(Executable(checked, self.outcome.written, mesh=self.mesh, unlocked=True), arguments, trace)
 
 
 def _as_pure_function(
     blueprint: Blueprint, names: Sequence[str], name: str, captures: list[tuple["weakref.ref[Storage]", int]]
-) -> Callable[..., Any]:
+) -> Callable[..., object]:
     """`run_body` as a function of the operands, which JAX takes for the user's own."""
 
     @functools.wraps(blueprint.function, updated=())
-    def pure(*operands: Any) -> Any:
+    def pure(*operands: jax.Array) -> object:
         if _thread.holds_locks:
             raise _UntracedError
         first = next_serial()

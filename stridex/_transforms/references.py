@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
-from stridex._access.transfer import Data, adopt, materialize, to_jax
-from stridex._array import Array
+from stridex._access.transfer import adopt, materialize, to_jax
 from stridex._core.dtypes import DType
 from stridex._core.layout import Layout, Shape
 from stridex._indexing.selection import Mode, Pin
 from stridex._lowering.recipe import Recipe
-from stridex._runtime.launch import locate
-from stridex._runtime.storage import Storage, View
+from stridex._runtime.calls import locate
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import Data, Role, View
 
 
 class Held(NamedTuple):
@@ -20,17 +21,15 @@ class Held(NamedTuple):
 
     shape: Shape
     dtype: DType
-    scalar: bool
-    weak: bool
     padded: Layout | None
 
     @classmethod
     def of(cls, storage: Storage) -> "Held":
-        return cls(storage.layout.shape, storage.dtype, storage.scalar, storage.weak, storage.padded)
+        return cls(storage.layout.shape, storage.dtype, storage.padded)
 
-    def around(self, buffer: Any, *, shared: bool) -> Storage:
-        storage = adopt(View, buffer)._storage
-        storage.shared, storage.scalar, storage.weak, storage.padded = shared, self.scalar, self.weak, self.padded
+    def around(self, buffer: jax.Array, *, shared: bool) -> Storage:
+        storage = adopt(buffer).storage
+        storage.shared, storage.padded = shared, self.padded
         return storage
 
 
@@ -51,10 +50,11 @@ class Reference(NamedTuple):
     layout: Layout
     pins: tuple[LoosePin, ...]
     writeable: bool
+    role: Role
     base: int | None  # its number in the graph
 
-    def rebuild(self, storages: Sequence[Storage], positions: Sequence[Data], base: Array | None) -> Array:
-        """The array. A position that is a host array is known, and goes back into the offset."""
+    def rebuild(self, storages: Sequence[Storage], positions: Sequence[Data]) -> View:
+        """The view. A position that is a host array is known, and goes back into the offset."""
         layout, pins = self.layout, []
         for pin in self.pins:
             position = positions[pin.position]
@@ -62,7 +62,7 @@ class Reference(NamedTuple):
                 layout = layout._replace(offset=layout.offset + int(position) * pin.stride)
             else:
                 pins.append(Pin(pin.length, pin.stride, pin.period, position, pin.mode))
-        return Array._assemble(storages[self.storage], layout, tuple(pins), self.writeable, base)
+        return View(storages[self.storage], layout, tuple(pins), self.writeable, self.role)
 
 
 class Packer:
@@ -72,15 +72,15 @@ class Packer:
         self.storages, self.positions = list(storages), list(positions)
         self._numbers = {id(each): number for known in (storages, positions) for number, each in enumerate(known)}
 
-    def describe(self, x: Array, base: int | None, *, movable: bool) -> Reference:
+    def describe(self, x: View, base: int | None, *, movable: bool) -> Reference:
         """If `movable`, the offset of a view becomes pins too, so that one compilation serves any."""
-        storage, layout = x._storage, x._layout
+        storage, layout = x.storage, x.layout
         pins = [
             LoosePin(pin.length, pin.stride, pin.period, self._number(self.positions, pin.position), pin.mode)
-            for pin in x._pins
+            for pin in x.pins
         ]
         if movable and base is not None and layout != storage.layout and 0 not in layout.shape:
-            _, recipe, corners, _ = locate(storage, layout, x._pins)
+            _, recipe, corners, _ = locate(x)
             assert isinstance(recipe, Recipe)
             corner, frame = sum(corners), recipe.frame
             layout = layout._replace(offset=layout.offset - corner)
@@ -88,7 +88,7 @@ class Packer:
                 if slack:
                     position = np.array(corner // pitch % length, recipe.index_dtype)
                     pins.append(LoosePin(slack + 1, pitch, 0, self._number(self.positions, position), "exact"))
-        return Reference(self._number(self.storages, storage), layout, tuple(pins), x._writeable, base)
+        return Reference(self._number(self.storages, storage), layout, tuple(pins), x.writeable, x.role, base)
 
     def _number(self, numbered: list[Any], item: Storage | Data) -> int:
         number = self._numbers.setdefault(id(item), len(numbered))
@@ -97,21 +97,20 @@ class Packer:
         return number
 
 
-def settle(x: Array) -> Array:
+def settle(x: View) -> View:
     """Outside every trace the positions of pins are known, so they become part of the offset."""
-    offset = x._layout.offset
-    for pin in x._pins:
+    offset = x.layout.offset
+    for pin in x.pins:
         position = int(to_jax(pin.position))
         position += pin.period if position < 0 else 0
         if not 0 <= position < pin.length:  # a view of nothing: it reads as fill values
             return read_only_copy(x)
         offset += position * pin.stride
-    x._layout, x._pins = x._layout._replace(offset=offset), ()
-    return x
+    return x.derive(x.layout._replace(offset=offset), ()) if x.pins else x
 
 
-def read_only_copy(x: Array) -> Array:
+def read_only_copy(x: View) -> View:
     """For an array that cannot be aliased: a write to a copy would be lost. A scalar takes no writes."""
-    copy = materialize(x)
-    copy._storage.scalar, copy._writeable = x._is_scalar(), False
+    copy = materialize(x, x.copy_role)
+    copy.writeable = False
     return copy

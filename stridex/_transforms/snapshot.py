@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Container, Hashable, Iterator, Sequence
-from typing import Any
 
 import jax
 import numpy as np
 
 from stridex._array import Array
+from stridex._functions.calling import is_traced
 from stridex._transforms.objects import (
     COLLECTIONS,
     NUMBERS,
@@ -27,9 +27,9 @@ _ABSENT = object()
 class Snapshot:
     """What `root` and the collections and plain objects below it hold now, bar those whose ids are `apart`."""
 
-    def __init__(self, root: Any, apart: Container[int] = ()) -> None:
-        self.saved: list[tuple[Any, Slots, list[Any]]] = []
-        self.opaque: list[tuple[Any, bytes | None]] = []
+    def __init__(self, root: object, apart: Container[int] = ()) -> None:
+        self.saved: list[tuple[object, Slots, list[object]]] = []
+        self.opaque: list[tuple[object, bytes | None]] = []
         pending, seen = [root], set()
         for value in pending:  # which grows as it goes
             if id(value) in seen or id(value) in apart or isinstance(value, _ARRAYS):
@@ -41,7 +41,7 @@ class Snapshot:
             elif is_opaque(value):
                 self.opaque.append((value, fingerprint(value)))
 
-    def _replacements(self) -> Iterator[tuple[Any, Any, Any]]:
+    def _replacements(self) -> Iterator[tuple[object, object, object]]:
         for holder, slots, values in self.saved:
             before, after = _by_place(slots, values), _by_place(*contents(holder))
             pairs = ((before.get(place, _ABSENT), after.get(place, _ABSENT)) for place in before.keys() | after.keys())
@@ -57,7 +57,7 @@ class Snapshot:
     def state_changed(self) -> bool:
         """Whether there is a change other than the filling of a cache with constants."""
         return self.opaque_changed() or any(
-            isinstance(holder, (list, deque)) or isinstance(old, (*NUMBERS, *_ARRAYS, np.ndarray)) or _is_traced(new)
+            isinstance(holder, (list, deque)) or isinstance(old, (*NUMBERS, *_ARRAYS, np.ndarray)) or is_traced(new)
             for holder, old, new in self._replacements()
         )
 
@@ -68,9 +68,5 @@ class Snapshot:
                 fill(holder, slots, values, added)
 
 
-def _by_place(slots: Slots, values: Sequence[Any]) -> dict[Hashable, Any]:
+def _by_place(slots: Slots, values: Sequence[object]) -> dict[Hashable, object]:
     return dict(zip((*(slots.keys or ()), *((..., name) for name in slots.attributes)), values, strict=True))
-
-
-def _is_traced(value: Any) -> bool:
-    return isinstance(value, jax.core.Tracer) or (isinstance(value, Array) and value._is_traced())

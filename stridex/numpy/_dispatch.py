@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Collection
 from functools import cache
-from typing import Any
 
 import numpy as np
 
+import stridex as namespace
 from stridex import numpy as functions
 from stridex._array import Array
 from stridex._core.errors import refusal
 from stridex.numpy._arguments import NO_VALUE
-from stridex.numpy._registry import NATIVE
-from stridex.numpy._ufuncs import array_ufunc as array_ufunc
+from stridex.numpy._ufuncs import array_ufunc
+
+__all__ = ["array_function", "array_ufunc", "functions", "implementation", "namespace"]
 
 # Other subclasses of ndarray carry something that would be lost here: a mask, units, matrix products.
 _PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap})
@@ -24,8 +25,8 @@ _MODULES = {
 
 
 def array_function(
-    func: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
+    func: Callable[..., object], types: Collection[type], args: tuple[object, ...], kwargs: dict[str, object]
+) -> object:
     """Run a NumPy function on stridex arrays, unless another array type among its arguments should decide."""
     if not _PLAIN_TYPES.issuperset(types) and not all(t in _PLAIN_TYPES or issubclass(t, Array) for t in types):
         return NotImplemented
@@ -40,5 +41,4 @@ def array_function(
 @cache
 def implementation(func: Callable[..., object]) -> Callable[..., object] | None:
     """The function that stands for one of NumPy's, if there is one."""
-    found = getattr(_MODULES.get(func.__module__), func.__name__, None)
-    return NATIVE.get(func) or found
+    return getattr(_MODULES.get(func.__module__), func.__name__, None)

@@ -10,7 +10,6 @@ import numpy as np
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import (
-    NARROWED,
     Casting,
     DType,
     DTypeLike,
@@ -29,6 +28,7 @@ from stridex._functions.calling import as_array, elementwise
 from stridex._functions.operands import as_mask, cast
 from stridex._functions.static_values import to_host
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
+from stridex._runtime.precision import as_computed
 from stridex._runtime.tracing import is_tracing
 from stridex.numpy._arguments import NO_VALUE, Out, check_out, in_order, read_order, store
 from stridex.numpy._ufunc_table import COMPUTE, Compute, from_scipy
@@ -146,7 +146,7 @@ def apply(
     shielded = mask is not None and is_tracing()
     computed = compute(*(_shield_inputs(inputs, mask) if shielded else inputs))
     results = computed if isinstance(computed, tuple) else (computed,)
-    if dtype is not None and results[0].dtype not in (dtype, NARROWED.get(dtype, dtype) if is_tracing() else dtype):
+    if dtype is not None and results[0].dtype not in (dtype, as_computed(dtype)):
         raise TypeError(f"{name} has no loop that gives {dtype}")
     if shielded:
         results = tuple(_shield(result, mask) for result in results)

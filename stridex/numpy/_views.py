@@ -18,7 +18,7 @@ from stridex._functions import orders
 from stridex._functions.calling import as_array
 from stridex._functions.creation import grid_views
 from stridex._functions.numbers import diagflat
-from stridex._functions.orders import Order, flatten, ravel
+from stridex._functions.orders import Order, ravel
 from stridex._functions.trimming import trim_zeros
 from stridex._functions.views import with_rank
 from stridex.numpy._arguments import read_only
@@ -32,7 +32,6 @@ __all__ = [
     "diag",
     "diagonal",
     "expand_dims",
-    "flatten",
     "flip",
     "fliplr",
     "flipud",

@@ -8,6 +8,7 @@ from jax import lax
 from scenarios import Scenario, draw_key, outcome
 
 import stridex as xp
+from stridex._array import view_of
 from stridex._lowering.strategy import force
 
 VIEWS = {
@@ -43,13 +44,13 @@ def test_a_small_access_needs_no_large_temporary(view, key, platform):
 def test_eager_writes_reuse_the_buffer():
     x = xp.zeros((512, 512))
     x[0] = 1
-    address = x._storage.buffer.unsafe_buffer_pointer()
+    address = view_of(x).storage.buffer.unsafe_buffer_pointer()
     for view in VIEWS.values():
         view(x)[[1, 2], 3] = 4
     x[x > 1] = 0
     x += 1
     x[1:] = x[:-1]
-    assert x._storage.buffer.unsafe_buffer_pointer() == address
+    assert view_of(x).storage.buffer.unsafe_buffer_pointer() == address
 
 
 def count(step, steps):

@@ -36,6 +36,13 @@ def test_the_stored_sample_of_format_1_opens_with_the_flag_off():
     assert_same(loaded["empty"], np.zeros((0, 2), np.float32))
 
 
+def test_stored_results_of_functions_open():
+    unique, determinant, limits = pickle.loads((Path(__file__).parent / "format_1_results.pickle").read_bytes())
+    assert (unique.values.tolist(), unique.counts.tolist()) == ([1, 3], [1, 2])
+    assert (determinant.sign.item(), determinant.logabsdet.item()) == (1, 0)
+    assert limits == xp.iinfo(xp.int8)
+
+
 def test_the_other_byte_order_and_later_formats():
     twin, x = counting(3, dtype=np.complex64)
     state = x.__getstate__()

@@ -8,6 +8,7 @@ from namespace_cases import assert_close, compare, sample
 from numpy.lib.stride_tricks import sliding_window_view as windows
 
 import stridex as xp
+from stridex._array import view_of
 from stridex._lowering import blocks
 
 TABLE = sample((200, 6), np.float32)
@@ -88,7 +89,7 @@ def small_blocks(monkeypatch):
 def test_reduction_by_blocks_matches_numpy(name, view, options):
     values = np.where(TABLE > 2, 0, TABLE)
     repeating = VIEWS[view](xp.asarray(values))
-    assert blocks.needs_blocks(repeating._layout)
+    assert blocks.needs_blocks(view_of(repeating).layout)
     assert_close(getattr(xp, name)(repeating, **options), getattr(np, name)(VIEWS[view](values), **options), ulps=64)
 
 

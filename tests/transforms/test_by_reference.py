@@ -7,6 +7,7 @@ import pytest
 from helpers import assert_same, count_compilations, counting
 
 import stridex as xp
+from stridex._array import view_of
 from stridex._lowering.strategy import force
 
 pytestmark = pytest.mark.usefixtures("either_precision")
@@ -62,10 +63,10 @@ def test_only_written_storages_are_donated():
     held = target.to_jax()
     jitted = xp.jit(shift)
     jitted(target, source)
-    written, read = target._storage.buffer, source._storage.buffer
+    written, read = view_of(target).storage.buffer, view_of(source).storage.buffer
     jitted(target, source)
     assert written.is_deleted()
-    assert source._storage.buffer is read
+    assert view_of(source).storage.buffer is read
     np.testing.assert_array_equal(held, counting(4, 3)[0])
 
 

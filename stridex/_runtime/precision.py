@@ -1,0 +1,91 @@
+"""When 64 bits are real. Eagerly they always are; under a trace with x64 off they are narrowed, with a warning."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import jax
+import numpy as np
+
+from stridex._core.dtypes import NARROWED, DType, HostArray, int64, uint32, x64_enabled
+from stridex._core.errors import PrecisionWarning, warn
+from stridex._runtime.tracing import is_tracing
+
+Context: TypeAlias = contextlib.AbstractContextManager[object]
+
+UNCHANGED: Context = contextlib.nullcontext()
+
+
+def is_wide(dtype: object) -> bool:
+    return dtype in NARROWED
+
+
+def narrowed(dtype: DType) -> DType:
+    return NARROWED.get(dtype, dtype)
+
+
+def with_x64(enabled: bool = True) -> Context:
+    context: Context = jax.enable_x64(enabled)
+    return context
+
+
+def precision(*dtypes: DType) -> Context:
+    """A context in which JAX keeps these dtypes whole. Inside a trace the flag must not change, so it does nothing."""
+    return with_x64() if any(map(is_wide, dtypes)) and not x64_enabled() and not is_tracing() else UNCHANGED
+
+
+def as_computed(dtype: DType) -> DType:
+    """The dtype that a result has, here and now, if `dtype` is asked for."""
+    return NARROWED[dtype] if is_wide(dtype) and not x64_enabled() and is_tracing() else dtype
+
+
+def warn_if_narrowed(dtype: DType) -> None:
+    """For a dtype that the user asked for, or brought."""
+    if as_computed(dtype) != dtype:
+        warn_narrowed(dtype)
+
+
+def warn_narrowed(dtype: DType) -> None:
+    warn(
+        f"a {dtype} array becomes {NARROWED[dtype]} in a JAX transform or tree function, as x64 is off. "
+        "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1; "
+        f"to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
+        PrecisionWarning,
+    )
+
+
+def as_leaf(value: jax.Array | HostArray) -> jax.Array | HostArray:
+    """`value` as JAX's transforms and tree functions may have it."""
+    if not is_wide(value.dtype) or x64_enabled() or type(value) is np.ndarray:
+        return value
+    warn_narrowed(value.dtype)
+    return jax.lax.convert_element_type(value, NARROWED[value.dtype])
+
+
+class Width(NamedTuple):
+    """What a kernel does about 64 bits."""
+
+    widens: bool = False  # x64 must be on around the call
+    narrows: bool = False  # it computes in 32 bits whatever it is given
+    lost: DType | None = None  # a 64-bit dtype that it was to compute in, though no operand has one
+
+    @classmethod
+    def of(cls, given: Sequence[DType], wanted: Sequence[DType], index: DType, *, x64: bool, tracing: bool) -> "Width":
+        """From the dtypes of a kernel's operands, of its options, and of its positions."""
+        if x64 or not tracing:
+            return cls(widens=not x64 and any(map(is_wide, (*given, *wanted, index))))
+        if is_wide(index):
+            raise ValueError("an array of 2**31 elements or more needs x64 under a trace: use stridex.jit(f, x64=True)")
+        if int64 in wanted and uint32 in given:
+            return cls(narrows=True, lost=int64)
+        return cls(narrows=True, lost=None if any(map(is_wide, given)) else next(filter(is_wide, wanted), None))
+
+    def warn(self, operands: Iterable[jax.Array | HostArray]) -> None:
+        """As in JAX, 64-bit data from the host is narrowed without a word, but not integers that would wrap."""
+        spoilt = (x.dtype for x in operands if is_wide(x.dtype) and (type(x) is not np.ndarray or _would_wrap(x)))
+        if (dtype := next(spoilt, None) if self.lost is None else self.lost) is not None:
+            warn_narrowed(dtype)
+
+
+def _would_wrap(host: HostArray) -> bool:
+    return host.dtype.kind in "iu" and not np.array_equal(host.astype(NARROWED[host.dtype]), host)

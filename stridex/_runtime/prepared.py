@@ -1,0 +1,127 @@
+"""The cache of prepared calls: the short way to a kernel, for a call like an earlier one.
+
+Planning takes several times as long as a tiny kernel, and depends only on shapes, strides and dtypes. So a call that
+passes its operands on as they are is kept, and serves any others that differ only in offsets and values.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+import jax
+import numpy as np
+
+from stridex._core.dtypes import x64_enabled
+from stridex._lowering.recipe import Recipe
+from stridex._lowering.strategy import forced
+from stridex._runtime.calls import Argument, Call, Operand
+from stridex._runtime.donation import may_donate
+from stridex._runtime.precision import with_x64
+from stridex._runtime.tracing import is_tracing
+from stridex._runtime.view import View
+
+Planned = TypeVar("Planned", bound=Call | None)
+
+_REMEMBERED = 512  # calls, each of which keeps a kernel alive
+_NUMBERS = 256  # sets of numbers for each
+_FREQUENT = 32  # uses of a number that pay for its upload
+
+_new_tuple = tuple.__new__  # twice as fast as Call(...)
+
+
+class _Prepared:
+    """A call without its operands."""
+
+    def __init__(self, call: Call, operands: Sequence[Operand]) -> None:
+        self.kernel, self.role, self.shape = call.kernel, call.role, call.shape
+        corners = iter(call.integers)
+        # For each view that is read in part: its place, its recipe, and the way from its offset to its corner.
+        self.parts = [
+            (place, spec.reader, operand.layout.offset - (next(corners) if spec.reader.width else 0))
+            for place, (operand, spec) in enumerate(zip(operands, call.kernel.specs, strict=True))
+            if isinstance(spec.reader, Recipe) and isinstance(operand, View)
+        ]
+        self.scalars = [place for place, x in enumerate(operands) if isinstance(x, np.ndarray) and not x.ndim]
+        self.rivals = range(1, len(operands) if call.kernel.targets else 0)  # which must not be the target
+        self.uses: dict[Hashable, int] = {}
+        self.uploaded: dict[Hashable, list[jax.Array]] = {}
+
+    def bind(self, arguments: list[Argument], offsets: list[int]) -> Call | None:
+        """The call for other operands of the same form, unless they lie where it does not reach."""
+        for place in self.rivals:
+            if arguments[place] is arguments[0]:
+                return None
+        corners = []
+        for place, recipe, back in self.parts:
+            corner = offsets[place] - back
+            if not recipe.holds(corner):
+                return None
+            if recipe.width:
+                corners.append(corner)
+        if corners or self.scalars:
+            self._add_numbers(arguments, corners)
+        return _new_tuple(Call, (self.kernel, arguments, corners, None, self.role, self.shape))
+
+    def _add_numbers(self, arguments: list[Argument], corners: list[int]) -> None:
+        """From the host, each scalar and the corners cost half a tiny kernel, so frequent ones are uploaded."""
+        name = (*corners, *[np.asarray(arguments[place]).tobytes() for place in self.scalars])
+        if (numbers := self.uploaded.get(name)) is not None:
+            for place, number in zip(self.scalars, numbers, strict=False):
+                arguments[place] = number
+            arguments += numbers[len(self.scalars) :]
+            return
+        packed = [self.kernel.pack(corners)] if corners else []
+        if len(self.uses) >= _NUMBERS:
+            self.uses, self.uploaded = {}, {}
+        self.uses[name] = uses = self.uses.get(name, 0) + 1
+        if uses == _FREQUENT:
+            with with_x64():
+                numbers = jax.device_put([*(arguments[place] for place in self.scalars), *packed])
+            if not numbers[0].committed:  # to the mesh that is set, which later calls would follow
+                self.uploaded[name] = numbers
+        arguments += packed
+
+
+_cache: dict[Hashable, _Prepared] = {}
+
+
+def recall(operation: Hashable, operands: Sequence[Operand], plan: Callable[[], Planned]) -> Call | Planned:
+    """The call that `plan` prepares for `operands`. With their forms, `operation` must say all that it decides by."""
+    if forced.anything or is_tracing():
+        return plan()
+    form: list[Hashable] = [operation, x64_enabled(), may_donate()]
+    arguments: list[Argument] = []
+    offsets = []
+    for operand in operands:
+        if type(operand) is View and not (operand.pins or operand.storage.traced or operand.storage.placement):
+            storage, (shape, strides, offset) = operand.storage, operand.layout
+            form += storage.spec, storage.padded, shape, strides
+            arguments.append(storage)
+            offsets.append(offset)
+        elif type(operand) is np.ndarray:
+            form += operand.shape, operand.dtype
+            arguments.append(operand)
+            offsets.append(0)
+        else:
+            return plan()
+    key = tuple(form)
+    if (prepared := _cache.get(key)) is not None:
+        return prepared.bind(arguments, offsets) or plan()
+    call = plan()
+    if call is not None and _passes_on(call, arguments):
+        if len(_cache) >= _REMEMBERED:
+            _cache.clear()
+        _cache[key] = _Prepared(call, operands)
+    return call
+
+
+def _passes_on(call: Call, arguments: list[Argument]) -> bool:
+    """Whether the kernel gets these very storages and host values, and reads them by fixed recipes."""
+    specs = call.kernel.specs
+    return len(specs) == len(arguments) and all(
+        isinstance(spec.reader, Recipe | None) and (given is passed or _are_equal(given, passed))
+        for spec, given, passed in zip(specs, arguments, call.arguments, strict=False)
+    )
+
+
+def _are_equal(a: Argument, b: Argument) -> bool:
+    return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and a.dtype == b.dtype and np.array_equal(a, b)

@@ -1,0 +1,113 @@
+"""The view: a storage seen through a layout. Everything below `Array` takes and returns these."""
+
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Literal, NoReturn, Self, TypeAlias, TypeVar
+
+from stridex._core.dtypes import DType, HostArray, MaybeNumber
+from stridex._core.layout import Layout, Shape, contiguous
+from stridex._indexing.selection import Pin
+from stridex._runtime.placement import Device, device_of, is_abstract, replicated
+from stridex._runtime.storage import Storage
+
+# What a 0-d view stands for. On a NumPy "scalar", in-place operators rebind. A Python "number" also takes the dtype
+# of the arrays that it meets.
+Role: TypeAlias = Literal["array", "scalar", "number"]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class View:
+    storage: Storage
+    layout: Layout
+    pins: tuple[Pin, ...] = ()
+    writeable: bool = True
+    role: Role = "array"
+
+    @staticmethod
+    def of(storage: Storage, role: Role = "array", shape: Shape | None = None) -> "View":
+        """The constructor of results: all of `storage`, or as much as has `shape`, the rest being scratch.
+
+        Only a result with no axes takes the `role`.
+        """
+        layout = storage.layout
+        if shape is not None:
+            layout = storage.padded = contiguous(shape)
+        return View(storage, layout, (), True, "array" if layout.shape else role)
+
+    def derive(self, layout: Layout, pins: tuple[Pin, ...] | None = None, *, writeable: bool = True) -> "View":
+        """Another view onto the same storage."""
+        return View(self.storage, layout, self.pins if pins is None else pins, writeable and self.writeable)
+
+    @property
+    def shape(self) -> Shape:
+        return self.layout.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.storage.dtype
+
+    @property
+    def is_whole(self) -> bool:
+        return self.layout == self.storage.layout and not self.pins
+
+    @property
+    def is_traced(self) -> bool:
+        return self.storage.traced or bool(self.pins)
+
+    @property
+    def copy_role(self) -> Role:
+        """The role of a copy or a cast: a scalar if this is one, as in NumPy."""
+        return "array" if self.role == "array" else "scalar"
+
+    @property
+    def device(self) -> Device:
+        """The device that holds it or, if it spans several, a sharding that suits its shape."""
+        storage = self.storage
+        return storage.device if self.is_whole or not storage.sharded else device_of(replicated(storage.placement))
+
+    @property
+    def pinned_device(self) -> Device:
+        """The `device=` for an array made after this one: `None` unless it is pinned, since naming a device pins."""
+        return None if self.storage.placement is None or is_abstract(self.storage.placement) else self.device
+
+
+class Placeholder(View):
+    """Stands in for a view when JAX fills a tree with things that are no arrays: specs, axes, shapes or `None`."""
+
+    role, pins = "array", ()
+
+    def __init__(self, leaf: object) -> None:
+        self.leaf, self.layout = leaf, Layout(getattr(leaf, "shape", ()), (), 0)
+
+    dtype = property(attrgetter("leaf.dtype"))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name not in View.__slots__:
+            raise AttributeError(name)
+        raise TypeError(f"this Array stands for {self.leaf!r} in a pytree, and has no values")
+
+
+Data: TypeAlias = View | HostArray  # a host array here is a private copy
+
+
+class Handle(MaybeNumber):
+    """What the layers below `Array` know of it. A view's fields would be public names there, so it holds one."""
+
+    __slots__ = ("__weakref__", "_base", "_view")
+
+    _view: View
+    _base: Self | None
+
+    def __is_number__(self) -> bool:
+        return self._view.role == "number"
+
+    def _wrap(self, view: View) -> Self:
+        """`view` as an array, whose base is this one's if they share a storage."""
+        raise NotImplementedError
+
+
+H = TypeVar("H", bound=Handle)
+
+
+def view_of(array: Handle) -> View:
+    return array._view  # noqa: SLF001 - the one way into an array
