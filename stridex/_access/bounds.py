@@ -33,10 +33,11 @@ def check_concrete(index: Data, axis: int | None, size: int) -> None:
 
 
 def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
+    """With a `period` of 0, a negative index is out of range."""
     value = to_jax(index)
-    _, valid = normalize_index(value, size, period, "guarded", position_dtype(period))
+    _, valid = normalize_index(value, size, period, "guarded", position_dtype(period or size))
     assert valid is not None
-    checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, period))
+    checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, period or size))
 
 
 def _in_reach(index: Data) -> HostArray:

@@ -42,7 +42,7 @@ def count_true(mask: Data) -> int:
     if _on_host(mask):
         return int(np.count_nonzero(peek(mask)))
     with outside_trace(mask):
-        return int(peek(run(_count, [mask], (("dtype", _position_dtype(mask)),))))
+        return int(peek(run(_count, [mask], (("dtype", position_dtype(math.prod(mask.shape))),))))
 
 
 def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) -> tuple[Data, int]:
@@ -51,7 +51,7 @@ def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) 
     Given a `run_length`, they are padded to a bucket: with the mask's size, which a write drops, or with `repeat` the
     first of them, so that what is computed on the padding cannot trip `jax_debug_nans`.
     """
-    capacity, dtype = math.prod(mask.shape), _position_dtype(mask)
+    capacity, dtype = math.prod(mask.shape), position_dtype(math.prod(mask.shape))
     found = np.flatnonzero(peek(mask)) if _on_host(mask) else None
     count = count_true(mask) if found is None else len(found)
     size = count if run_length is None or not count else bucket_for(count, capacity, run_length)
@@ -67,10 +67,6 @@ def true_positions(mask: Data, run_length: int | None, *, repeat: bool = False) 
 
 def _on_host(mask: Data) -> bool:
     return isinstance(mask, np.ndarray) or mask.storage.backend.host_memory
-
-
-def _position_dtype(mask: Data) -> DType:
-    return position_dtype(math.prod(mask.shape))
 
 
 def _count(mask: jax.Array, *, dtype: DType) -> jax.Array:

@@ -6,18 +6,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._access.bounds import extremes
+from stridex._access.bounds import check_traced, extremes
 from stridex._access.keys import Key, as_entry, make_plan
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
-from stridex._access.transfer import hosted, to_jax
+from stridex._access.transfer import hosted
 from stridex._core.dtypes import bool_, position_dtype
 from stridex._core.errors import out_of_bounds
 from stridex._core.layout import Layout
 from stridex._indexing.parse import Window
 from stridex._indexing.plan import plan_key
 from stridex._indexing.selection import Pick, Pin, Plan
-from stridex._lowering.coordinates import normalize_index
 from stridex._runtime import checks
 from stridex._runtime.calls import run
 from stridex._runtime.view import Data, View
@@ -81,7 +80,7 @@ def _settle(index: Data, size: int, period: int, axis: int | None, policy: Polic
     if wrap == (policy != "clip"):  # "guarded" counts from the end, and "clip" does not
         return index
     operand = index.copy() if isinstance(index, np.ndarray) else index
-    return run(_wrapped if wrap else _unwrapped, [operand], (("period", period),))
+    return run(_rewrapped, [operand], (("period", period), ("wrap", wrap)))
 
 
 def _check_from_zero(index: Data, size: int, axis: int | None) -> None:
@@ -91,22 +90,11 @@ def _check_from_zero(index: Data, size: int, axis: int | None) -> None:
             raise out_of_bounds(low if low < 0 else high, axis, size)
     elif checks.enabled.value:
         assert isinstance(index, View)
-        value = to_jax(index)
-        _, valid = normalize_index(value, size, 0, "guarded", position_dtype(size))
-        assert valid is not None
-        checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, size))
+        check_traced(index, axis, size, 0)
 
 
-def _wrapped(index: jax.Array, *, period: int) -> jax.Array:
-    index = _widened(index, period)
-    return jnp.where(index < 0, index + period, index)
-
-
-def _unwrapped(index: jax.Array, *, period: int) -> jax.Array:
-    index = _widened(index, period)
-    return jnp.where(index < 0, period, index)
-
-
-def _widened(index: jax.Array, period: int) -> jax.Array:
-    dtype = position_dtype(period)
-    return index.astype(dtype) if index.dtype.itemsize < dtype.itemsize else index
+def _rewrapped(index: jax.Array, *, period: int, wrap: bool) -> jax.Array:
+    """A negative entry counted from the end, or else put out of range."""
+    if index.dtype.itemsize < position_dtype(period).itemsize:
+        index = index.astype(position_dtype(period))
+    return jnp.where(index < 0, index + period if wrap else period, index)

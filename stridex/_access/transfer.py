@@ -15,6 +15,7 @@ from stridex._access import join
 from stridex._core.dtypes import (
     SCALAR_KINDS,
     DType,
+    DTypeLike,
     HostArray,
     as_dtype,
     convert_scalar,
@@ -203,6 +204,13 @@ def peek(data: Data) -> HostArray:
         return np.empty(shape, host.dtype)
     size = host.itemsize
     return np.ndarray(shape, host.dtype, host.reshape(-1).view(np.uint8), offset * size, [s * size for s in strides])
+
+
+def to_numpy(view: View, dtype: DTypeLike | None, copy: bool | None) -> HostArray:
+    """What `__array__` gives."""
+    if copy is False:
+        raise ValueError("NumPy cannot share a stridex array's memory, so writes would be lost; allow a copy")
+    return np.array(peek(view), dtype, order="C")
 
 
 def _leaf_types(nested: Sequence[Any], depth: int) -> set[type]:

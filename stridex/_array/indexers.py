@@ -9,7 +9,7 @@ import numpy as np
 from stridex._access import flat, views
 from stridex._access.keys import Key
 from stridex._access.read import getitem, read_copy
-from stridex._access.transfer import peek
+from stridex._access.transfer import to_numpy
 from stridex._access.write import setitem
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DTypeLike, HostArray
@@ -49,9 +49,7 @@ class Flat(Generic[H]):
         flat.write_cycling(self._view, flat.plan_flat_key(self._view, key), values)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-        if copy is False:
-            raise ValueError("NumPy cannot share a stridex array's memory, so writes would be lost; allow a copy")
-        return np.array(peek(self._view), dtype, order="C").ravel()
+        return to_numpy(self._view, dtype, copy).ravel()
 
     def copy(self) -> H:
         """The elements as a new 1-d array."""

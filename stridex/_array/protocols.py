@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import jax
 import numpy as np
 
-from stridex._access.transfer import materialize, peek, private_copy, to_jax, upload
+from stridex._access.transfer import materialize, peek, private_copy, to_jax, to_numpy, upload
 from stridex._array import dlpack
 from stridex._array.printing import describe
 from stridex._array.spelling import spelling
@@ -36,9 +36,7 @@ class Protocols(Handle):
         return spelling().array_ufunc(ufunc, method, inputs, kwargs)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-        if copy is False:
-            raise ValueError("NumPy cannot share a stridex array's memory, so writes would be lost; allow a copy")
-        return np.array(peek(self._view), dtype, order="C")
+        return to_numpy(self._view, dtype, copy)
 
     def __jax_array__(self) -> jax.Array:
         return to_jax(self._view)
@@ -104,7 +102,7 @@ class Protocols(Handle):
         return self._wrap(materialize(self._view, self._view.copy_role))
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
-        return self._wrap(materialize(self._view, self._view.copy_role))
+        return self.__copy__()
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain values only: the elements in C order, as bytes in the machine's order, which is named."""

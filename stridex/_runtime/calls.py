@@ -12,9 +12,8 @@ from stridex._indexing.selection import Pattern, Picker
 from stridex._lowering.elastic import Elastic
 from stridex._lowering.recipe import Recipe, lower_pattern
 from stridex._lowering.strategy import forced
-from stridex._runtime.donation import jit_is_disabled, may_donate
 from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
-from stridex._runtime.launch import execute
+from stridex._runtime.launch import execute, jit_is_disabled, may_donate
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import Spec, Storage
 from stridex._runtime.tracing import Trace, current_trace

@@ -1,22 +1,23 @@
 """The launcher. It alone locks storages for a call, donates their buffers, and stores what was written."""
 
 import contextlib
+import signal
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat, starmap
 from typing import Any
 
 import jax
 
-from stridex._runtime.donation import interrupts_deferred, jit_is_disabled
 from stridex._runtime.journal import shared_scope
 from stridex._runtime.placement import Placement, is_apart, put
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage, with_locks
 from stridex._runtime.tracing import Trace
 
+_config: Any = jax.config  # its options are typed only in later versions of JAX
 _UNLOCKED_ATTEMPTS = 3
 # Calls that run unlocked take turns at a target, so that they do not make each other start again.
 _turns = weakref.WeakKeyDictionary[Storage, threading.RLock]()
@@ -139,3 +140,31 @@ def _commit(
             target.hold(put(target.buffer, target.placement), shared=False)
         target.shared = aliased
     return list(results)
+
+
+def jit_is_disabled() -> bool:
+    """Then a function that does nothing hands back its operand's own buffer."""
+    disabled: bool = _config.jax_disable_jit
+    return disabled
+
+
+def may_donate() -> bool:
+    """JAX's checks for NaN and infinity raise after a call, when a donated buffer is already gone."""
+    return not (_config.jax_disable_jit or _config.jax_debug_nans or _config.jax_debug_infs)
+
+
+@contextlib.contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """Ctrl-C takes effect at the end of this block."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    caught: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(caught[0], None)

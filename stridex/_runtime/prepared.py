@@ -14,7 +14,7 @@ from stridex._core.dtypes import x64_enabled
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import forced
 from stridex._runtime.calls import Argument, Call, Operand
-from stridex._runtime.donation import may_donate
+from stridex._runtime.launch import may_donate
 from stridex._runtime.precision import with_x64
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import View

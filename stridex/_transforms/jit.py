@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
-from stridex._runtime.donation import jit_is_disabled
+from stridex._runtime.launch import jit_is_disabled
 from stridex._transforms import stages
 from stridex._transforms.function import Function, Options
 from stridex._transforms.program import Program

@@ -13,9 +13,8 @@ from jax.extend.core import Jaxpr, jaxprs_in_params
 from stridex._core.dtypes import convert_scalar
 from stridex._core.errors import stale_capture
 from stridex._runtime import checks
-from stridex._runtime.donation import interrupts_deferred, may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
-from stridex._runtime.launch import Executable, execute
+from stridex._runtime.launch import Executable, execute, interrupts_deferred, may_donate
 from stridex._runtime.placement import Placement, common_placement, is_apart
 from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.storage import Storage, next_serial, with_locks

@@ -1,4 +1,4 @@
-"""The arguments that many NumPy functions share: `out`, `order`, `casting`; and how an argument is refused."""
+"""What many of NumPy's functions share: `out=`, arguments that are left out, and read-only results."""
 
 import inspect
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from stridex._array import Array
 from stridex._core.dtypes import Casting, HostArray, check_cast
-from stridex._functions.orders import in_order as in_order
-from stridex._functions.orders import read_order as read_order
 
 Out = Array | HostArray | None
 

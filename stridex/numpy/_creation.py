@@ -1,43 +1,18 @@
 """Making and copying arrays. Those with no array argument arrive through `like=`, which NumPy has removed."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 
 import stridex as xp
-from stridex import astype
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike, as_dtype
 from stridex._core.errors import refusal
 from stridex._core.layout import ShapeLike, normalize_shape
 from stridex._functions.creation import full_beside
 from stridex._functions.orders import Order, copy, in_order, read_order
+from stridex._functions.ranges import in_one_dtype
 from stridex._runtime.placement import Device
-
-__all__ = [
-    "arange",
-    "array",
-    "asanyarray",
-    "asarray",
-    "ascontiguousarray",
-    "asfortranarray",
-    "astype",
-    "copy",
-    "empty",
-    "empty_like",
-    "eye",
-    "fromfunction",
-    "full",
-    "full_like",
-    "identity",
-    "ones",
-    "ones_like",
-    "require",
-    "tri",
-    "tril",
-    "triu",
-    "zeros",
-    "zeros_like",
-]
 
 
 def asarray(
@@ -222,3 +197,23 @@ def fromfunction(
     """`function` of the grids of coordinates."""
     axes = (xp.arange(length, dtype=as_dtype(dtype)) for length in shape)
     return function(*xp.meshgrid(*axes, indexing="ij"), **kwargs)
+
+
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: Device = None,
+) -> Array | tuple[Array, Array | float]:
+    """`num` values from `start` to `stop` along `axis`; with `retstep`, their distance too."""
+    samples = xp.moveaxis(xp.linspace(start, stop, num, endpoint, dtype=dtype, device=device), 0, axis)
+    if not retstep:
+        return samples
+    first, last = in_one_dtype((start, stop), None)
+    intervals = samples.shape[axis] - bool(endpoint)
+    return samples, (last - first) / intervals if intervals > 0 else math.nan

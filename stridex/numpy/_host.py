@@ -16,32 +16,6 @@ from stridex._functions.calling import as_array
 from stridex._functions.static_values import to_host
 from stridex.numpy._arguments import read_only
 
-__all__ = [
-    "array2string",
-    "array_repr",
-    "array_str",
-    "can_cast",
-    "common_type",
-    "einsum_path",
-    "frombuffer",
-    "fromfile",
-    "fromiter",
-    "fromstring",
-    "genfromtxt",
-    "iscomplexobj",
-    "isrealobj",
-    "loadtxt",
-    "min_scalar_type",
-    "ndim",
-    "result_type",
-    "save",
-    "savetxt",
-    "savez",
-    "savez_compressed",
-    "shape",
-    "size",
-]
-
 
 def shape(a: Array) -> tuple[int, ...]:
     """The length of each axis."""

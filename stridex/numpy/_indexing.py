@@ -7,36 +7,11 @@ from typing import Literal
 import numpy as np
 
 import stridex as xp
-from stridex import extract, ix_
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import HostArray
-from stridex._functions.coordinates import argwhere, flatnonzero, ravel_multi_index
 from stridex._functions.orders import Order, read_order
-from stridex._functions.searching import select
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._host import on_host
-
-__all__ = [
-    "argwhere",
-    "choose",
-    "compress",
-    "copyto",
-    "extract",
-    "fill_diagonal",
-    "flatnonzero",
-    "ix_",
-    "nonzero",
-    "place",
-    "put",
-    "put_along_axis",
-    "putmask",
-    "ravel_multi_index",
-    "select",
-    "take",
-    "take_along_axis",
-    "unravel_index",
-    "where",
-]
 
 Mode = Literal["raise", "wrap", "clip"]
 
@@ -69,8 +44,7 @@ def take(
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:
     """One element along `axis` for each index."""
-    x, axis = (xp.ravel(arr), 0) if axis is None else (arr, axis)
-    return xp.take_along_axis(x, indices, axis=axis)
+    return xp.take_along_axis(arr, indices, axis)
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Out = None) -> Array | HostArray:

@@ -8,45 +8,10 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, HostArray
 from stridex._core.layout import Axes
 from stridex._functions.joining import (
-    append,
-    array_split,
-    block,
-    column_stack,
-    delete,
-    dsplit,
-    dstack,
-    hsplit,
-    hstack,
-    insert,
     join,
-    split,
-    vsplit,
-    vstack,
 )
 from stridex._functions.padding import Widths
 from stridex.numpy._arguments import Out, check_out, store
-
-__all__ = [
-    "append",
-    "array_split",
-    "block",
-    "column_stack",
-    "concatenate",
-    "delete",
-    "dsplit",
-    "dstack",
-    "hsplit",
-    "hstack",
-    "insert",
-    "pad",
-    "repeat",
-    "roll",
-    "split",
-    "stack",
-    "tile",
-    "vsplit",
-    "vstack",
-]
 
 
 def _join_into(

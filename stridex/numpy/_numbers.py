@@ -1,46 +1,19 @@
-"""Elementwise functions that are not ufuncs, and bits."""
+"""Elementwise functions that are not ufuncs, and differences."""
 
+from functools import partial
 from typing import Any
 
 import stridex as xp
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import HostArray, result_type, scalar_kind
+from stridex._core.dtypes import HostArray, kind, result_type, scalar_kind
+from stridex._core.layout import Axes
 from stridex._functions.calling import as_array
 from stridex._functions.numbers import (
-    angle,
-    diag_indices_from,
-    diagflat,
-    i0,
-    nan_to_num,
-    packbits,
-    resize,
     round_to,
-    sinc,
-    tril_indices_from,
-    triu_indices_from,
-    unpackbits,
 )
 from stridex._functions.operands import as_arrays
 from stridex.numpy._arguments import NO_VALUE, Out, store
 from stridex.numpy._ufuncs import apply
-
-__all__ = [
-    "angle",
-    "around",
-    "clip",
-    "diag_indices_from",
-    "diagflat",
-    "fix",
-    "i0",
-    "nan_to_num",
-    "packbits",
-    "resize",
-    "round",
-    "sinc",
-    "tril_indices_from",
-    "triu_indices_from",
-    "unpackbits",
-]
 
 
 def clip(
@@ -82,3 +55,32 @@ around = round
 def fix(x: ArrayLike, out: Out = None) -> Array | HostArray:
     """Rounded towards zero."""
     return store(xp.trunc(x), out)
+
+
+def diff(
+    a: Array, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
+) -> Array:
+    """The `n`-th differences along `axis`; for 0, `a` itself."""
+    if n == 0:
+        return a
+    # To NumPy a Python number here has the default dtype, so that `prepend=0` gives signed differences of bytes.
+    before, after = (None if end is None else as_arrays(a, end)[1] for end in (prepend, append))
+    return xp.diff(a, n=n, axis=axis, prepend=before, append=after)
+
+
+def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Array | tuple[Array, ...]:
+    """Central differences."""
+    return xp.gradient(f, *varargs, axis=axis, edge_order=edge_order)
+
+
+def _is_infinity(infinity: float, /, x: ArrayLike, out: Out = None) -> Array | HostArray:
+    """Where `x` is the infinity of one sign."""
+    x = as_array(x)
+    if kind(x.dtype) == "c":
+        raise TypeError("the sign of a complex infinity is ambiguous")
+    return store(xp.equal(x, infinity), out)
+
+
+isneginf = partial(_is_infinity, -xp.inf)
+
+isposinf = partial(_is_infinity, xp.inf)

@@ -9,10 +9,8 @@ from stridex._functions import products
 from stridex._functions.calling import as_array
 from stridex._functions.einstein import Operand, Optimize
 from stridex._functions.operands import as_arrays, cast
-from stridex._functions.products import convolve, correlate, cross, inner, kron, vdot
-from stridex.numpy._arguments import Out, in_order, read_order, store
-
-__all__ = ["convolve", "correlate", "cross", "dot", "einsum", "inner", "kron", "outer", "tensordot", "trace", "vdot"]
+from stridex._functions.orders import in_order, read_order
+from stridex.numpy._arguments import Out, store
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array | HostArray:

@@ -12,48 +12,8 @@ from stridex._core.layout import Axes
 from stridex._functions.calling import as_array
 from stridex._functions.operands import as_mask
 from stridex._functions.quantiles import order_statistic
-from stridex._functions.reductions import arithmetic_mean, average, extreme, total, truth, variance
+from stridex._functions.reductions import arithmetic_mean, extreme, total, truth, variance
 from stridex.numpy._arguments import Out, store
-
-__all__ = [
-    "all",
-    "amax",
-    "amin",
-    "any",
-    "argmax",
-    "argmin",
-    "average",
-    "count_nonzero",
-    "cumprod",
-    "cumsum",
-    "cumulative_prod",
-    "cumulative_sum",
-    "max",
-    "mean",
-    "median",
-    "min",
-    "nanargmax",
-    "nanargmin",
-    "nancumprod",
-    "nancumsum",
-    "nanmax",
-    "nanmean",
-    "nanmedian",
-    "nanmin",
-    "nanpercentile",
-    "nanprod",
-    "nanquantile",
-    "nanstd",
-    "nansum",
-    "nanvar",
-    "percentile",
-    "prod",
-    "ptp",
-    "quantile",
-    "std",
-    "sum",
-    "var",
-]
 
 
 def _over(a: ArrayLike, axis: Axes) -> tuple[Array, Axes]:

@@ -5,34 +5,9 @@ from functools import partial
 from typing import Literal
 
 import stridex as xp
-from stridex import unique_all, unique_counts, unique_inverse, unique_values
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import normalize_axis
-from stridex._functions.searching import digitize
-from stridex._functions.sets import intersect1d, setdiff1d, setxor1d, union1d, unique
-from stridex._functions.sorting import lexsort, sort_complex
 from stridex._functions.static_values import peek
-
-__all__ = [
-    "argpartition",
-    "argsort",
-    "digitize",
-    "intersect1d",
-    "isin",
-    "lexsort",
-    "partition",
-    "searchsorted",
-    "setdiff1d",
-    "setxor1d",
-    "sort",
-    "sort_complex",
-    "union1d",
-    "unique",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
-]
 
 
 def _no_fields(order: object) -> None:

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 
 import stridex as xp
-from stridex import matrix_transpose, unstack
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import ALL, HostArray
 from stridex._core.errors import refusal
@@ -18,41 +17,9 @@ from stridex._functions import orders
 from stridex._functions.calling import as_array
 from stridex._functions.creation import grid_views
 from stridex._functions.numbers import diagflat
-from stridex._functions.orders import Order, ravel
-from stridex._functions.trimming import trim_zeros
+from stridex._functions.orders import Order
 from stridex._functions.views import with_rank
 from stridex.numpy._arguments import read_only
-
-__all__ = [
-    "atleast_1d",
-    "atleast_2d",
-    "atleast_3d",
-    "broadcast_arrays",
-    "broadcast_to",
-    "diag",
-    "diagonal",
-    "expand_dims",
-    "flip",
-    "fliplr",
-    "flipud",
-    "imag",
-    "matrix_transpose",
-    "may_share_memory",
-    "meshgrid",
-    "moveaxis",
-    "ravel",
-    "real",
-    "reshape",
-    "rollaxis",
-    "rot90",
-    "shares_memory",
-    "sliding_window_view",
-    "squeeze",
-    "swapaxes",
-    "transpose",
-    "trim_zeros",
-    "unstack",
-]
 
 
 def transpose(a: Array, axes: Sequence[int] | None = None) -> Array:
