@@ -136,7 +136,44 @@ from stridex.numpy._indexing import (
 from stridex.numpy._joining import concatenate, pad, repeat, roll, stack, tile
 from stridex.numpy._numbers import around, clip, diff, fix, gradient, isneginf, isposinf, round
 from stridex.numpy._products import dot, einsum, outer, tensordot, trace
-from stridex.numpy._reductions import count_nonzero, ptp
+from stridex.numpy._reductions import (
+    all,
+    amax,
+    amin,
+    any,
+    argmax,
+    argmin,
+    count_nonzero,
+    cumprod,
+    cumsum,
+    cumulative_prod,
+    cumulative_sum,
+    max,
+    mean,
+    median,
+    min,
+    nanargmax,
+    nanargmin,
+    nancumprod,
+    nancumsum,
+    nanmax,
+    nanmean,
+    nanmedian,
+    nanmin,
+    nanpercentile,
+    nanprod,
+    nanquantile,
+    nanstd,
+    nansum,
+    nanvar,
+    percentile,
+    prod,
+    ptp,
+    quantile,
+    std,
+    sum,
+    var,
+)
 from stridex.numpy._sorting import argpartition, argsort, isin, partition, searchsorted, sort
 from stridex.numpy._views import (
     atleast_1d,

@@ -1,4 +1,4 @@
-"""Every function that NumPy lets an array type override is native, delegated or refused."""
+"""Every function that NumPy lets an array type override is implemented or refused."""
 
 import inspect
 import io
@@ -51,7 +51,7 @@ def test_nothing_that_jax_numpy_has_is_refused():
     assert [name for name in names if implementation(lookup(name)) is None] == []
 
 
-def test_native_handlers_take_numpys_parameters():
+def test_implementations_take_numpys_parameters():
     for function, handler in ((f, implementation(f)) for f in OVERRIDABLE if implementation(f)):
         ours = inspect.signature(handler).parameters
         if not inspect.isfunction(inspect.unwrap(function)) or "kwargs" in ours:
