@@ -1,11 +1,12 @@
 """NumPy's mutable, strided array on JAX: an Array API namespace and a NumPy dispatch backend."""
 
+from math import e, inf, nan, pi
+
 from stridex import fft, lib, linalg, special
 from stridex._array import Array
 from stridex._core.errors import DataDependentShapeError, LostWriteWarning, PrecisionWarning, TraceError
 from stridex._functions.calculus import diff, gradient
-from stridex._functions.choosing import choose, compress, extract, ix_
-from stridex._functions.constants import e, inf, nan, newaxis, pi
+from stridex._functions.choosing import choose, compress, extract, ix_, where
 from stridex._functions.conversion import asarray, astype, from_dlpack
 from stridex._functions.counting import bincount
 from stridex._functions.creation import (
@@ -25,6 +26,7 @@ from stridex._functions.creation import (
     zeros_like,
 )
 from stridex._functions.data_types import (
+    __array_namespace_info__,
     bfloat16,
     bool,
     can_cast,
@@ -46,7 +48,6 @@ from stridex._functions.data_types import (
     uint32,
     uint64,
 )
-from stridex._functions.einstein import einsum
 from stridex._functions.elementwise import (
     abs,
     acos,
@@ -131,20 +132,23 @@ from stridex._functions.fills import (
     masked_select,
 )
 from stridex._functions.indexing import nonzero, take, take_along_axis, unravel_index
-from stridex._functions.inspection import __array_namespace_info__
-from stridex._functions.manipulation import broadcast_shapes, concat, repeat, roll, stack, tile
-from stridex._functions.padding import pad
-from stridex._functions.positions import argmax, argmin, nanargmax, nanargmin
-from stridex._functions.products import cross, matmul, tensordot, vecdot
+from stridex._functions.manipulation import broadcast_shapes, concat, pad, repeat, roll, stack, tile
+from stridex._functions.products import cross, einsum, matmul, tensordot, vecdot
 from stridex._functions.puts import copyto, fill_diagonal, place, put, put_along_axis, putmask
 from stridex._functions.quantiles import median, nanmedian, nanquantile, quantile
 from stridex._functions.reductions import (
     all,
     any,
     count_nonzero,
+    cumprod,
+    cumsum,
+    cumulative_prod,
+    cumulative_sum,
     max,
     mean,
     min,
+    nancumprod,
+    nancumsum,
     nanmax,
     nanmean,
     nanmin,
@@ -157,10 +161,8 @@ from stridex._functions.reductions import (
     sum,
     var,
 )
-from stridex._functions.running import cumprod, cumsum, cumulative_prod, cumulative_sum, nancumprod, nancumsum
-from stridex._functions.searching import searchsorted, where
 from stridex._functions.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
-from stridex._functions.sorting import argsort, sort
+from stridex._functions.sorting import argmax, argmin, argsort, nanargmax, nanargmin, searchsorted, sort
 from stridex._functions.strides import as_strided, shares_memory, sliding_window_view
 from stridex._functions.views import (
     broadcast_arrays,
@@ -170,6 +172,7 @@ from stridex._functions.views import (
     flip,
     matrix_transpose,
     moveaxis,
+    newaxis,
     permute_dims,
     ravel,
     reshape,

@@ -24,19 +24,20 @@ from stridex._core.errors import refusal
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._functions.calling import as_array, call, call_many, precision
 from stridex._functions.conversion import asarray
-from stridex._functions.delegated import delegate
 from stridex._functions.manipulation import concat
 from stridex._functions.operands import (
     as_arrays,
     cast,
+    delegate,
+    frozen,
     index_dtype,
     non_negative,
+    peek,
     promote,
     real_parameter,
     require_rank,
 )
 from stridex._functions.sorting import argsort
-from stridex._functions.static_values import frozen, peek
 from stridex._functions.views import ravel
 from stridex._kernels import differences
 from stridex._kernels.delegated import covariance

@@ -11,8 +11,7 @@ from stridex._core.layout import as_ints, normalize_axis
 from stridex._functions import manipulation, reductions, views
 from stridex._functions.calling import as_array
 from stridex._functions.creation import full_beside, zeros_like
-from stridex._functions.operands import cast
-from stridex._functions.static_values import rank_of
+from stridex._functions.operands import cast, rank_of
 
 
 def apply_along_axis(func1d: Callable[..., ArrayLike], axis: int, arr: Array, *args: object, **kwargs: object) -> Array:

@@ -1,7 +1,7 @@
-"""NumPy's functions that read by a condition or a choice."""
+"""Reading by a condition or a choice."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, overload
 
 import numpy as np
 
@@ -11,14 +11,16 @@ from stridex._access.flat import reshape_data
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
 from stridex._array import Array, ArrayLike, view_of, wrap
-from stridex._core.dtypes import bool_, default_dtype, result_type, scalar_kind
+from stridex._core.dtypes import bool_, default_dtype, kind, result_type, scalar_kind
 from stridex._core.layout import broadcast_shapes, normalize_axis
-from stridex._functions.calling import as_array
+from stridex._functions.calling import as_array, elementwise
 from stridex._functions.conversion import asarray
 from stridex._functions.indexing import nonzero, take
-from stridex._functions.targets import as_condition
+from stridex._functions.operands import cast, promote
+from stridex._functions.puts import as_condition
 from stridex._functions.views import broadcast_arrays, broadcast_to
 from stridex._indexing.selection import Pick, Plan
+from stridex._kernels.elementwise import WHERE
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Array:
@@ -80,3 +82,34 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
             index = index.astype(default_dtype("i"))
         grid.append(index.reshape([index.size if axis == place else 1 for axis in range(len(args))]))
     return tuple(grid)
+
+
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+
+
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+
+
+def where(
+    condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
+) -> Array | tuple[Array, ...]:
+    """Elements of `x1` where `condition` holds, and of `x2` elsewhere. With neither, as in NumPy, `nonzero`."""
+    return nonzero(condition) if x1 is None and x2 is None else elementwise(WHERE, condition, x1, x2)
+
+
+def select(
+    condlist: Array | Sequence[ArrayLike], choicelist: Array | Sequence[ArrayLike], default: ArrayLike = 0
+) -> Array:
+    """At each position, the choice of the first condition that holds."""
+    if len(condlist) != len(choicelist) or len(condlist) == 0:
+        raise ValueError(f"select needs as many choices as conditions, got {len(choicelist)} and {len(condlist)}")
+    conditions = [as_array(condition) for condition in condlist]
+    if any(kind(condition.dtype) != "b" for condition in conditions):
+        raise TypeError("the conditions of select must be boolean")
+    dtype, (result, *choices) = promote(default, *choicelist)
+    result = cast(as_array(result), dtype)
+    for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
+        result = where(condition, choice, result)
+    return as_array(result)

@@ -13,7 +13,7 @@ from stridex._core.errors import refusal
 from stridex._functions import reductions
 from stridex._functions.calling import as_array, call, precision, require_concrete
 from stridex._functions.conversion import asarray
-from stridex._functions.static_values import peek, rank_of
+from stridex._functions.operands import peek, rank_of
 from stridex._kernels.histograms import binned_counts, count_integers, even_edges
 
 Range = tuple[ArrayLike, ArrayLike]

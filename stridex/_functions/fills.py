@@ -18,7 +18,7 @@ from stridex._core.dtypes import DType, bool_
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._functions.calling import as_array
 from stridex._functions.conversion import astype
-from stridex._functions.targets import as_target
+from stridex._functions.puts import as_target
 from stridex._functions.views import broadcast_to
 from stridex._indexing.selection import Plan
 from stridex._runtime.view import Data, View

@@ -26,11 +26,9 @@ from stridex._functions import calling
 from stridex._functions.calling import as_array, call, elementwise
 from stridex._functions.creation import arange
 from stridex._functions.indexing import take
-from stridex._functions.operands import accumulator_dtype, as_mask, cast
+from stridex._functions.operands import accumulator_dtype, as_mask, cast, to_host
 from stridex._functions.puts import update_at
-from stridex._functions.reductions import extreme, total, truth
-from stridex._functions.running import cumulative_prod, cumulative_sum
-from stridex._functions.static_values import to_host
+from stridex._functions.reductions import cumulative_prod, cumulative_sum, extreme, total, truth
 from stridex._functions.views import broadcast_to
 from stridex._kernels.folds import ARITHMETIC, fold, fold_running, fold_segments, one_by_one
 from stridex._kernels.numpy_elementwise import ELEMENTWISE

@@ -1,7 +1,7 @@
-"""The standard's indexing functions, and `nonzero`: all through the lowering pass."""
+"""Reading by position, and finding positions: coordinates and flat ones."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from stridex._access.along import as_mode, as_positions, plan_along, plan_take
@@ -10,10 +10,12 @@ from stridex._access.read import read
 from stridex._access.transfer import convert, outside_trace
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import bool_, default_dtype, int64, kind
-from stridex._core.layout import normalize_shape
-from stridex._functions.calling import as_array, call_many, require_concrete
-from stridex._functions.static_values import peek
-from stridex._kernels.unravelling import unravel
+from stridex._core.layout import ShapeLike, normalize_shape
+from stridex._functions import manipulation, views
+from stridex._functions.calling import as_array, call, call_many, require_concrete
+from stridex._functions.operands import frozen, peek
+from stridex._functions.orders import Order, read_order
+from stridex._kernels.manipulation import flat_positions, unravel
 from stridex._runtime.calls import launch_many, prepare
 from stridex._runtime.tracing import current_trace
 
@@ -69,3 +71,33 @@ def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "
     dtype = int64 if size >= 2**31 or indices.dtype.itemsize == 8 else default_dtype("i")
     step = 1 if order == "C" else -1
     return call_many(unravel, indices, shape=shape[::step], dtype=dtype)[::step] if shape else ()
+
+
+def flatnonzero(a: Array) -> Array:
+    """The flat positions of the nonzero elements."""
+    return nonzero(views.ravel(a))[0]
+
+
+def argwhere(a: Array) -> Array:
+    """The coordinates of the nonzero elements, one row for each."""
+    return manipulation.stack(nonzero(a), axis=1) if a.ndim else argwhere(a[None])[:, :0]
+
+
+def ravel_multi_index(
+    multi_index: Iterable[ArrayLike], dims: ShapeLike, mode: str | Sequence[str] = "raise", order: Order = "C"
+) -> Array:
+    """Coordinates as flat positions. A traced coordinate that is out of range gives a position that is too."""
+    shape, coordinates = normalize_shape(dims), [as_array(each) for each in multi_index]
+    modes = (mode,) * len(shape) if isinstance(mode, str) else frozen(mode)
+    if not len(coordinates) == len(modes) == len(shape) or not set(modes) <= {"raise", "wrap", "clip"}:
+        raise ValueError(f"shape {shape} needs {len(shape)} coordinates, and modes among 'raise', 'wrap' and 'clip'")
+    for coordinate, length, each in zip(coordinates, shape, modes, strict=True):
+        if kind(coordinate.dtype) not in "biu":
+            raise TypeError(f"coordinates must be integers, got {coordinate.dtype}")
+        values = peek(coordinate) if each == "raise" or length == 0 else None
+        if values is not None and values.size and not 0 <= int(values.min()) <= int(values.max()) < length:
+            raise ValueError(f"coordinates must lie in [0, {length}), got {values.min()} to {values.max()}")
+    step = -1 if read_order(order) == "F" else 1
+    wide = math.prod(shape) >= 2**31 or any(each.dtype.itemsize == 8 for each in coordinates)
+    dtype = int64 if wide else default_dtype("i")
+    return call(flat_positions, *coordinates[::step], shape=shape[::step], modes=modes[::step], dtype=dtype)

@@ -8,11 +8,10 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, HostArray, as_dtype, check_cast, result_type
-from stridex._core.layout import normalize_axis
-from stridex._functions import conversion, indexing, manipulation, views
-from stridex._functions.calling import as_array
-from stridex._functions.operands import as_arrays, cast, require_rank
-from stridex._functions.static_values import frozen, rank_of, to_host
+from stridex._core.layout import Axes, normalize_axes, normalize_axis
+from stridex._functions import conversion, indexing, manipulation, reductions, views
+from stridex._functions.calling import as_array, require_concrete
+from stridex._functions.operands import as_arrays, cast, frozen, rank_of, require_rank, to_host
 
 
 def join(
@@ -138,3 +137,18 @@ def _split_fixed(
 vsplit = partial(_split_fixed, "vsplit", 2, 0)
 hsplit = partial(_split_fixed, "hsplit", 1, 1)
 dsplit = partial(_split_fixed, "dsplit", 3, 2)
+
+
+def trim_zeros(filt: Array, trim: str = "fb", axis: Axes = None) -> Array:
+    """Without the leading ("f") and trailing ("b") slices that are all zero."""
+    if trim.lower() not in ("f", "b", "fb", "bf"):
+        raise ValueError(f"trim must be 'f', 'b' or 'fb', got {trim!r}")
+    require_concrete("trim_zeros", filt)
+    key = [slice(None)] * filt.ndim
+    for trimmed in normalize_axes(axis, filt.ndim):
+        others = tuple(other for other in range(filt.ndim) if other != trimmed)
+        used = np.flatnonzero(reductions.any(filt, axis=others).to_numpy())
+        start = int(used[0]) if used.size and "f" in trim.lower() else 0
+        stop = 0 if not used.size else int(used[-1]) + 1 if "b" in trim.lower() else None
+        key[trimmed] = slice(start, stop)
+    return filt[(*key, ...)]

@@ -15,9 +15,7 @@ from stridex._core.dtypes import DType, DTypeLike, float32, result_type
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._functions import products, views
 from stridex._functions.calling import as_array, call, call_many, reduce
-from stridex._functions.delegated import delegate
-from stridex._functions.operands import as_arrays, index_dtype, real_parameter, require_rank
-from stridex._functions.static_values import peek
+from stridex._functions.operands import as_arrays, delegate, index_dtype, peek, real_parameter, require_rank
 from stridex._kernels import matrices
 from stridex._runtime.tracing import is_tracing
 

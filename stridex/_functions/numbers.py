@@ -1,19 +1,18 @@
-"""Functions of each number that are not ufuncs, bits, and other ways to lay out the same numbers."""
+"""Functions of each number that the standard lacks, bits, and other ways to lay out the same numbers."""
 
 import operator
 
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import bool_, convert_scalar, kind, scalar_kind
-from stridex._core.layout import ShapeLike
+from stridex._core.dtypes import bool_, convert_scalar, default_dtype, kind, result_type, scalar_kind, to_inexact
+from stridex._core.layout import ShapeLike, broadcast_shapes
 from stridex._functions.calling import as_array, call, call_many, elementwise
-from stridex._functions.delegated import delegate
 from stridex._functions.elementwise import round as round_to_whole
-from stridex._functions.operands import cast, index_dtype
-from stridex._functions.static_values import frozen
+from stridex._functions.operands import cast, delegate, frozen, index_dtype
 from stridex._kernels.delegated import positions
-from stridex._kernels.numbers import make_finite, rounding
+from stridex._kernels.elementwise import POW
+from stridex._kernels.numpy_elementwise import make_finite, rounding, scale_by_two
 from stridex._kernels.special import I0, SINC
 
 
@@ -96,3 +95,19 @@ def tril_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
 def triu_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
     """The coordinates on and above diagonal `k` of `arr`."""
     return call_many(positions, arr, function=jnp.triu_indices_from, k=frozen(k), dtype=index_dtype())
+
+
+def float_power(x: ArrayLike, y: ArrayLike) -> Array:
+    """`x ** y`, in the default floating dtype at least."""
+    operands = [value if scalar_kind(value) else as_array(value) for value in (x, y)]
+    dtype = result_type(default_dtype("f"), *operands)
+    return elementwise(POW, *(value if scalar_kind(value) else cast(as_array(value), dtype) for value in operands))
+
+
+def ldexp(x: ArrayLike, exponent: ArrayLike) -> Array:
+    """`x * 2**exponent`."""
+    x, exponent = as_array(x), as_array(exponent)
+    if kind(x.dtype) == "c" or kind(exponent.dtype) in "fc":
+        raise TypeError(f"ldexp takes a real number and an integer, got {x.dtype} and {exponent.dtype}")
+    broadcast_shapes(x.shape, exponent.shape)
+    return call(scale_by_two, x, exponent, dtype=to_inexact(x.dtype))

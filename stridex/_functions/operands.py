@@ -1,15 +1,18 @@
-"""What the chapters share: how operands promote, and which dtypes results get."""
+"""What the topics share: how arguments become operands or static options, and which dtypes results get."""
 
 import operator
+from collections.abc import Callable
 from typing import Any, SupportsIndex
 
+import jax
 import numpy as np
 
 from stridex._array import Array, ArrayLike, view_of
 from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike, HostArray, kind, scalar_kind
-from stridex._functions.calling import as_array, elementwise, precision
+from stridex._core.dtypes import DType, DTypeLike, HostArray, kind, result_type, scalar_kind, to_inexact
+from stridex._functions.calling import as_array, call, elementwise, is_traced, precision
 from stridex._functions.conversion import astype
+from stridex._kernels.delegated import on_one_dtype
 from stridex._kernels.elementwise import REAL
 from stridex._runtime.placement import Device
 
@@ -103,3 +106,51 @@ def cast(x: Array, dtype: DType) -> Array:
     if x.dtype == dtype:
         return x
     return astype(elementwise(REAL, x) if kind(x.dtype) == "c" and kind(dtype) in "iuf" else x, dtype)
+
+
+def peek(value: object) -> HostArray | None:
+    """`value` as a NumPy array, or None while it is traced."""
+    if isinstance(value, list | tuple):
+        items = [peek(item) for item in value]
+        return None if any(item is None for item in items) else np.asarray(items)
+    return None if is_traced(value) else np.asarray(value)
+
+
+def rank_of(value: Any) -> int:
+    """`np.ndim`, which does not read the values in a list, so they may be traced."""
+    if isinstance(value, list | tuple):
+        return 1 + rank_of(value[0]) if value else 1
+    return np.ndim(value)
+
+
+def frozen(value: Any) -> Any:
+    """`value` with every array and list in it made a tuple of Python numbers, which can key a kernel."""
+    if isinstance(value, Array | np.ndarray | np.generic | jax.Array):
+        value = value.tolist()
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple | range) else value
+
+
+def to_host(value: Any) -> Any:
+    """`value` with each stridex array in it, or in its lists and tuples, copied to NumPy."""
+    if type(value) in (list, tuple):
+        return type(value)(map(to_host, value))
+    return value.to_numpy() if isinstance(value, Array) else value
+
+
+def delegate(
+    function: Callable[..., jax.Array],
+    /,
+    *operands: ArrayLike,
+    inexact: bool = False,
+    dtype: DType | None = None,
+    **options: object,
+) -> Array:
+    """`function(*operands, **options)`, on operands cast to `dtype`, by default the one that they promote to.
+
+    With `inexact`, integers are computed in the default float, and half precision in float32. `options` are static.
+    """
+    arrays = as_arrays(*operands)
+    if dtype is None:
+        dtype = to_inexact(result_type(*arrays)) if inexact else result_type(*arrays)
+    static = {name: frozen(value) for name, value in options.items()}
+    return call(on_one_dtype, *arrays, function=function, dtype=dtype, wide=inexact, **static)

@@ -10,12 +10,11 @@ from stridex._core.dtypes import complex64, default_dtype, result_type, to_inexa
 from stridex._core.layout import broadcast_shapes
 from stridex._functions.calling import as_array, call, call_many, require_concrete
 from stridex._functions.creation import arange, eye, zeros
-from stridex._functions.delegated import delegate
+from stridex._functions.joining import trim_zeros
 from stridex._functions.manipulation import concat
 from stridex._functions.matrices import eigvals, inv, kept_residuals, rounding_noise
-from stridex._functions.operands import as_arrays, cast, non_negative, real_parameter, require_rank
+from stridex._functions.operands import as_arrays, cast, delegate, non_negative, real_parameter, require_rank
 from stridex._functions.products import convolve
-from stridex._functions.trimming import trim_zeros
 from stridex._functions.views import with_rank
 from stridex._kernels.polynomials import expand, fit, horner, integral, long_division
 

@@ -10,12 +10,11 @@ from stridex._access.keys import make_plan
 from stridex._access.masks import count_true
 from stridex._access.resolve import is_traced
 from stridex._access.selects import write_where
-from stridex._access.transfer import as_data
-from stridex._access.write import accumulate, as_value, assign, fit, write
-from stridex._array import Array, ArrayLike
+from stridex._access.transfer import as_data, convert
+from stridex._access.write import accumulate, as_value, assign, check_writeable, fit, write
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core.dtypes import Casting, bool_, check_cast, result_type, scalar_kind
 from stridex._core.layout import Layout, broadcasts_to
-from stridex._functions.targets import as_condition, as_target
 from stridex._indexing.selection import Plan
 from stridex._lowering.gather import Combine
 from stridex._runtime.view import Data, View
@@ -103,3 +102,19 @@ def _matching_mask(a: View, mask: ArrayLike) -> Data:
 def update_at(x: Array, key: object, value: object, combine: Combine) -> None:
     target = as_target(f"{combine}.at", x)
     accumulate(target, make_plan(target, key), value, combine)
+
+
+def as_target(name: str, x: object) -> View:
+    """The view of `x`, which must be writable in place: converting it would lose the write."""
+    if not isinstance(x, Array):
+        raise TypeError(f"{name} writes in place, so it needs a stridex array, got {type(x).__name__}")
+    check_writeable(view_of(x))
+    return view_of(x)
+
+
+def as_condition(source: object) -> Data:
+    """Which entries are not zero."""
+    data = as_data(source)
+    if data.dtype == bool_:
+        return data
+    return data.astype(bool_) if isinstance(data, np.ndarray) else convert(data, bool_)

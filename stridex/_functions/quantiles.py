@@ -16,8 +16,8 @@ from stridex._core.dtypes import (
 )
 from stridex._core.layout import Axes, normalize_axes
 from stridex._functions.calling import as_array, call, precision, reduce
+from stridex._functions.operands import peek
 from stridex._functions.reductions import align_weights
-from stridex._functions.static_values import peek
 from stridex._kernels.quantiles import METHODS, PICKING, quantiles
 
 

@@ -1,14 +1,22 @@
-"""Sorting. Every sort is stable, and NaN goes last in either direction."""
+"""Sorting, and searching for values and extremes. Every sort is stable, and NaN goes last in either direction."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import complex64, default_dtype, kind, result_type
+import numpy as np
+
+from stridex._access.deferred import Selection
+from stridex._array import Array, ArrayLike, view_of
+from stridex._core.dtypes import complex64, default_dtype, kind, result_type, scalar_kind
+from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import normalize_axis
-from stridex._functions.calling import as_array, call
-from stridex._functions.operands import as_arrays, cast, index_dtype
-from stridex._functions.views import ravel
+from stridex._functions.calling import as_array, call, call_many, reduce
+from stridex._functions.choosing import where
+from stridex._functions.operands import as_arrays, cast, index_dtype, peek, promote_to_search
+from stridex._functions.views import along, expand_dims, ravel, reshape
 from stridex._kernels import ordering
+from stridex._kernels.reductions import position_among_numbers, position_of_extreme
+from stridex._runtime.tracing import is_tracing
 
 
 def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:
@@ -44,3 +52,98 @@ def lexsort(keys: Array | Sequence[ArrayLike], axis: int = -1) -> Array:
         raise ValueError(f"the keys of lexsort must have one shape, got {' and '.join(map(str, sorted(shapes)))}")
     axis = normalize_axis(axis, max(stacks[0].ndim - 1, 1))
     return call(ordering.lexsort, *stacks, axis=axis, dtype=index_dtype())
+
+
+def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
+    sorter = as_array(sorter)
+    if kind(sorter.dtype) not in "iu":
+        raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
+    if sorter.shape != (size,):
+        raise ValueError(f"sorter must have the shape {(size,)} of the array that it sorts, got {sorter.shape}")
+    if size and not is_tracing():
+        positions = sorter.to_numpy()
+        if positions.min() < 0 or positions.max() >= size:
+            raise ValueError(f"sorter must hold indices below {size}, got {positions.min()} to {positions.max()}")
+    return sorter
+
+
+def searchsorted(
+    x1: ArrayLike, x2: ArrayLike, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
+) -> Array:
+    """Where each of `x2` would go in the ascending `x1`, or in `x1[sorter]`: before equal elements, or after them.
+
+    >>> xp.searchsorted(xp.asarray([1, 2, 2, 3]), 2, side="right")
+    Array(3, dtype=int32)
+    """
+    x1 = as_array(x1)
+    if x1.ndim != 1:
+        raise ValueError(f"searchsorted searches a 1-d array, got shape {x1.shape}")
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', got {side!r}")
+    if sorter is not None:
+        sorter = _checked_sorter(sorter, x1.size)
+    common, operands = promote_to_search(x1, x2)
+    return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=index_dtype())
+
+
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
+    """The bin of each value, among edges that increase or decrease."""
+    values, edges = as_arrays(0 if scalar_kind(x) in ("i", "f") else x, bins)
+    if "c" in (kind(values.dtype), kind(edges.dtype)):
+        raise TypeError(f"digitize takes real numbers, got {values.dtype} and {edges.dtype}")
+    if edges.ndim != 1:
+        raise ValueError(f"bins must be a vector, got shape {edges.shape}")
+    known = peek(edges)
+    if known is not None and np.any(known[1:] < known[:-1]) and np.any(known[1:] > known[:-1]):
+        raise ValueError(f"bins must increase or decrease monotonically, got {known}")
+    x = x if scalar_kind(x) else values
+    side: Literal["left", "right"] = "left" if right else "right"
+    if edges.size < 2 or (known is not None and not known[-1] < known[0]):
+        return searchsorted(edges, x, side)
+    falling = edges[-1] < edges[0]
+    found = searchsorted(where(falling, edges[::-1], edges), x, side)
+    return where(falling, edges.size - found, found)
+
+
+def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
+    x = as_array(x)
+    if axis is not None:
+        axis = normalize_axis(axis, max(x.ndim, 1))
+    if isinstance(view_of(x), Selection):
+        raise data_dependent_shape("a selection by a traced mask")
+    return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=index_dtype())
+
+
+def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The index of the first maximum, or first NaN, along `axis` or in the flattened array."""
+    return _position_of_extreme(x, axis, keepdims, highest=True)
+
+
+def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The index of the first minimum, or first NaN, along `axis` or in the flattened array."""
+    return _position_of_extreme(x, axis, keepdims, highest=False)
+
+
+def nanargmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """Position of the smallest number. A slice with none raises ValueError, or gives -1 under a trace."""
+    return _nan_position(as_array(x), axis, keepdims, highest=False)
+
+
+def nanargmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """Position of the largest number. A slice with none raises ValueError, or gives -1 under a trace.
+
+    >>> xp.nanargmax(xp.asarray([1.0, xp.nan, 2.0]))
+    Array(2, dtype=int32)
+    """
+    return _nan_position(as_array(x), axis, keepdims, highest=True)
+
+
+def _nan_position(x: Array, axis: int | None, keepdims: bool, *, highest: bool) -> Array:
+    flat, along_axis = along(x, axis)
+    along_axis = normalize_axis(along_axis, flat.ndim)
+    found, missing = call_many(position_among_numbers, flat, highest=highest, axis=along_axis, dtype=default_dtype("i"))
+    if peek(missing):
+        raise ValueError("All-NaN slice encountered")
+    if not keepdims:
+        return found
+    return reshape(found, (1,) * x.ndim) if flat is not x else expand_dims(found, axis=along_axis)

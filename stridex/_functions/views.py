@@ -21,6 +21,8 @@ from stridex._runtime.view import View
 
 P = ParamSpec("P")
 
+newaxis = None
+
 
 def _viewed(change: Callable[Concatenate[View, P], View], x: ArrayLike, /, *args: P.args, **kwargs: P.kwargs) -> Array:
     x = as_array(x)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._core.dtypes import kind
-from stridex._kernels.derivatives import Kernel, differentiated_as
+from stridex._kernels.rules import Kernel, differentiated_as
 
 
 def divide(x: jax.Array, y: jax.Array) -> jax.Array:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._core.dtypes import DType, kind
-from stridex._kernels.derivatives import Kernel
+from stridex._kernels.rules import Kernel
 
 Comparison = Callable[[jax.Array, jax.Array], jax.Array]
 

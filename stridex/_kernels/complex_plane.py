@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._kernels.arithmetic import hypot
-from stridex._kernels.derivatives import Kernel
+from stridex._kernels.rules import Kernel
 
 
 def _overflows(a: jax.Array) -> jax.Array:

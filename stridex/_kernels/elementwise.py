@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from stridex._kernels import arithmetic, comparison, powers, transcendental
+from stridex._kernels import arithmetic, comparison, transcendental
 from stridex._kernels.arithmetic import on_numbers
 from stridex._kernels.comparison import on_truths
 from stridex._kernels.ufunc import Ufunc
@@ -61,7 +61,7 @@ NEGATIVE = Ufunc("negative", jnp.negative, kinds="iufc")
 NEXTAFTER = Ufunc("nextafter", arithmetic.nextafter, kinds="biuf", inexact=True)
 NOT_EQUAL = Ufunc("not_equal", comparison.not_equal, compares=True)
 POSITIVE = Ufunc("positive", jnp.positive, kinds="iufc")
-POW = Ufunc("pow", on_numbers(powers.power))
+POW = Ufunc("pow", on_numbers(transcendental.power))
 REAL = Ufunc("real", jnp.real)
 RECIPROCAL = Ufunc("reciprocal", arithmetic.reciprocal, inexact=True)
 REMAINDER = Ufunc("remainder", on_numbers(arithmetic.remainder), kinds="biuf")

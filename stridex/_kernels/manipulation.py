@@ -1,4 +1,4 @@
-"""Repeating and moving elements, and finding their flat positions."""
+"""Repeating and moving elements, and going between their coordinates and flat positions."""
 
 import math
 
@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._core.dtypes import DType
+from stridex._core.dtypes import DType, position_dtype
 from stridex._core.layout import Shape
 
 
@@ -36,3 +36,15 @@ def flat_positions(*coordinates: jax.Array, shape: Shape, modes: tuple[str, ...]
         value = value % length if mode == "wrap" else jnp.clip(value, 0, length - 1) if mode == "clip" else value
         position, outside = position * length + value, outside | (value < 0) | (value >= length)
     return jnp.where(outside, math.prod(shape), position)
+
+
+def unravel(indices: jax.Array, *, shape: Shape, dtype: DType) -> list[jax.Array]:
+    """An index that is out of range gives a first coordinate that is too."""
+    size = math.prod(shape)
+    rest = indices.astype(jnp.promote_types(dtype, position_dtype(size)))
+    rest = jnp.where(rest < 0, size, rest)
+    coordinates = []
+    for length in shape[:0:-1]:
+        rest, coordinate = jnp.divmod(rest, max(length, 1))
+        coordinates.append(coordinate)
+    return [each.astype(dtype) for each in (rest, *coordinates[::-1])]

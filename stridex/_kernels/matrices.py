@@ -14,9 +14,9 @@ from jax import lax
 
 from stridex._core.dtypes import DType, int32
 from stridex._kernels.arithmetic import absolute, widen
-from stridex._kernels.derivatives import differentiated_as
 from stridex._kernels.products import matmul
 from stridex._kernels.reductions import largest, smallest, total
+from stridex._kernels.rules import differentiated_as
 
 Factorisation = Callable[..., jax.Array | tuple[jax.Array, ...]]
 

@@ -9,7 +9,7 @@ from jax import lax
 
 from stridex._core.dtypes import DType, kind
 from stridex._kernels.comparison import equal, from_ordinals, not_equal, ordinals
-from stridex._kernels.derivatives import differentiated_as
+from stridex._kernels.rules import differentiated_as
 
 # Below this many candidates, comparing with each is faster than sorting them.
 _FEW_CANDIDATES = 32

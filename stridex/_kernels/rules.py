@@ -1,7 +1,8 @@
-"""The settings of JAX under which kernels, and their derivatives, are traced."""
+"""How kernels are traced: under which of JAX's settings, and with which derivatives."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 
@@ -15,3 +16,33 @@ def own_rules() -> Iterator[None]:
     precision = jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
     with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"), precision:
         yield
+
+
+Kernel = Callable[..., jax.Array]
+
+
+def differentiated_as(plain: Kernel) -> Callable[[Kernel], Kernel]:
+    """Give the decorated kernel the derivatives of `plain`, which it equals at ordinary points.
+
+    Differentiating through `where` would send NaN back from the branches not taken, and zero from constant ones.
+    """
+
+    def decorate(mended: Kernel) -> Kernel:
+        kernel = jax.custom_jvp(mended)
+
+        @own_rules()  # this is traced after the kernel, under whatever is set by then
+        def push(primals: tuple[jax.Array, ...], tangents: tuple[Any, ...]) -> tuple[jax.Array, jax.Array]:
+            # Leave constant operands out: in `x ** 2` the slope along the exponent is NaN for negative `x`.
+            moving = [i for i, t in enumerate(tangents) if not isinstance(t, jax.custom_derivatives.SymbolicZero)]
+
+            def along_moving(*values: jax.Array) -> jax.Array:
+                replaced = dict(zip(moving, values, strict=True))
+                return plain(*(replaced.get(i, primal) for i, primal in enumerate(primals)))
+
+            _, tangent = jax.jvp(along_moving, [primals[i] for i in moving], [tangents[i] for i in moving])
+            return kernel(*primals), tangent
+
+        kernel.defjvp(push, symbolic_zeros=True)
+        return kernel
+
+    return decorate

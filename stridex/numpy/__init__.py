@@ -16,9 +16,11 @@ from stridex import (
 )
 from stridex._functions.calculus import corrcoef, cov, ediff1d, interp, trapezoid, unwrap
 from stridex._functions.callbacks import apply_along_axis, apply_over_axes, piecewise
+from stridex._functions.choosing import select
 from stridex._functions.comparisons import allclose, array_equal, array_equiv, isclose, iscomplex, isreal, real_if_close
-from stridex._functions.coordinates import argwhere, flatnonzero, ravel_multi_index
 from stridex._functions.counting import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
+from stridex._functions.creation import geomspace, logspace
+from stridex._functions.indexing import argwhere, flatnonzero, ravel_multi_index
 from stridex._functions.joining import (
     append,
     array_split,
@@ -31,6 +33,7 @@ from stridex._functions.joining import (
     hstack,
     insert,
     split,
+    trim_zeros,
     vsplit,
     vstack,
 )
@@ -62,12 +65,9 @@ from stridex._functions.polynomials import (
     vander,
 )
 from stridex._functions.products import convolve, correlate, cross, inner, kron, vdot
-from stridex._functions.ranges import geomspace, logspace
 from stridex._functions.reductions import average
-from stridex._functions.searching import digitize, select
 from stridex._functions.sets import intersect1d, setdiff1d, setxor1d, union1d, unique
-from stridex._functions.sorting import lexsort, sort_complex
-from stridex._functions.trimming import trim_zeros
+from stridex._functions.sorting import digitize, lexsort, sort_complex
 from stridex.numpy import fft, linalg
 from stridex.numpy._creation import (
     arange,

@@ -9,9 +9,8 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike, as_dtype
 from stridex._core.errors import refusal
 from stridex._core.layout import ShapeLike, normalize_shape
-from stridex._functions.creation import full_beside
+from stridex._functions.creation import full_beside, in_one_dtype
 from stridex._functions.orders import Order, copy, in_order, read_order
-from stridex._functions.ranges import in_one_dtype
 from stridex._runtime.placement import Device
 
 

@@ -13,7 +13,7 @@ from stridex._core import dtypes as _dtypes
 from stridex._core.dtypes import DType
 from stridex._core.layout import Axes, normalize_axes
 from stridex._functions.calling import as_array
-from stridex._functions.static_values import to_host
+from stridex._functions.operands import to_host
 from stridex.numpy._arguments import read_only
 
 

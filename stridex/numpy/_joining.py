@@ -10,7 +10,7 @@ from stridex._core.layout import Axes
 from stridex._functions.joining import (
     join,
 )
-from stridex._functions.padding import Widths
+from stridex._functions.manipulation import Widths
 from stridex.numpy._arguments import Out, check_out, store
 
 

@@ -7,9 +7,9 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, HostArray, as_dtype, check_cast
 from stridex._functions import products
 from stridex._functions.calling import as_array
-from stridex._functions.einstein import Operand, Optimize
 from stridex._functions.operands import as_arrays, cast
 from stridex._functions.orders import in_order, read_order
+from stridex._functions.products import Operand, Optimize
 from stridex.numpy._arguments import Out, store
 
 

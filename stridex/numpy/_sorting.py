@@ -7,7 +7,7 @@ from typing import Literal
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import normalize_axis
-from stridex._functions.static_values import peek
+from stridex._functions.operands import peek
 
 
 def _no_fields(order: object) -> None:

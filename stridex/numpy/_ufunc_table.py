@@ -10,8 +10,8 @@ import numpy as np
 from stridex import special
 from stridex._array import Array, ArrayLike
 from stridex._functions.calling import elementwise
-from stridex._functions.products import matmul, vecdot
-from stridex._functions.ufuncs import float_power, ldexp, matvec, vecmat
+from stridex._functions.numbers import float_power, ldexp
+from stridex._functions.products import matmul, matvec, vecdot, vecmat
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, PAIRS
 from stridex._kernels.ufunc import Ufunc
 

@@ -25,9 +25,8 @@ from stridex._core.errors import refusal
 from stridex._core.layout import broadcasts_to
 from stridex._functions import folds
 from stridex._functions.calling import as_array, elementwise
-from stridex._functions.operands import as_mask, cast
+from stridex._functions.operands import as_mask, cast, to_host
 from stridex._functions.orders import in_order, read_order
-from stridex._functions.static_values import to_host
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
 from stridex._runtime.precision import as_computed
 from stridex._runtime.tracing import is_tracing

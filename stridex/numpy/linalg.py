@@ -10,8 +10,8 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import HostArray, scalar_kind
 from stridex._core.errors import refusal
 from stridex._functions.calling import as_array
-from stridex._functions.delegated import delegate
 from stridex._functions.matrices import cond, is_single, lstsq, norm, rounding_noise, tensorinv, tensorsolve
+from stridex._functions.operands import delegate
 from stridex._kernels import matrices
 from stridex.linalg import (
     cross,
