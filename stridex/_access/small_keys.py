@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stridex._access.bounds import extremes
 from stridex._core.dtypes import int32
 from stridex._indexing.basic import apply_basic
-from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, Handle, View, view_of
 
 _FEW = 256  # with more indices than this, the way to the kernel no longer matters
@@ -23,8 +21,6 @@ class SmallKey(NamedTuple):
 
 def as_small_key(view: View, key: tuple[object, ...]) -> SmallKey | None:
     """`None` for any other key, a faulty one included: planning deals with those."""
-    if is_tracing():
-        return None
     lengths, axis = view.layout.shape, 0
     basic: list[object] = []
     indices: list[Data] = []
@@ -50,10 +46,14 @@ def as_small_key(view: View, key: tuple[object, ...]) -> SmallKey | None:
 
 
 def _fits(index: Data, size: int) -> bool:
-    if isinstance(index, View) and (type(index) is not View or index.is_traced or index.storage.placement):
+    """Whether `index` is short, at hand, and within an axis of `size`."""
+    if isinstance(index, View):
+        storage = index.storage if type(index) is View and index.is_whole else None
+        if storage is None or storage.traced or storage.placement or math.prod(index.layout.shape) > _FEW:
+            return False
+        with storage.lock:
+            index = np.asarray(storage.buffer)
+    if not (index.ndim and 0 < index.size <= _FEW and index.dtype.kind in "iu"):
         return False
-    shape, dtype = index.shape, index.dtype
-    if not (shape and 0 < math.prod(shape) <= _FEW and dtype.kind in "iu" and size < 2**31):
-        return False
-    low, high = extremes(index)
-    return -size <= low and high < size
+    entries: list[int] = (index if index.ndim == 1 else index.ravel()).tolist()
+    return -size <= min(entries) and max(entries) < size < 2**31

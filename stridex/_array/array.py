@@ -12,7 +12,7 @@ from stridex._access.deferred import Selection
 from stridex._access.keys import Key
 from stridex._access.read import getitem
 from stridex._access.transfer import peek, to_jax
-from stridex._access.write import as_value, assign, setitem
+from stridex._access.write import assign, setitem
 from stridex._array.at import At
 from stridex._array.indexers import Flags, Flat, StyledIndexer
 from stridex._array.numpy_methods import NumPyMethods
@@ -235,10 +235,9 @@ class Array(Operators, Protocols, NumPyMethods):
 
     def fill(self, value: "ArrayLike", /) -> None:
         """Set every element to one value."""
-        data = as_value(value, self.dtype)
-        if data.shape:
-            raise ValueError(f"fill takes one value, got shape {data.shape}")
-        assign(self._view, data)
+        if np.ndim(value):
+            raise ValueError(f"fill takes one value, got shape {np.shape(value)}")
+        assign(self._view, value)
 
 
 class _Selected(Array):
@@ -255,11 +254,11 @@ jax.tree_util.register_pytree_node(_Selected, lambda x: (view_of(x).pins, None),
 def wrap(view: View, source: Array | None = None) -> Array:
     """`view` as an array. If it was derived from `source`, its base is that array, or that array's own."""
     base = None
-    if source is not None and type(view) is View:
+    if source is not None:
         origin = view_of(source)
         if view is origin:
             return source
-        if type(origin) is View and view.storage is origin.storage:
+        if type(view) is type(origin) is View and view.storage is origin.storage:
             base = source if source.base is None else source.base
     x: Array = _new(_Selected if type(view) is Selection else Array)
     x._view, x._base = view, base  # noqa: SLF001 - the constructor, since Array() must refuse

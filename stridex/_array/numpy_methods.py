@@ -47,7 +47,7 @@ class NumPyMethods(Handle):
 
     def conj(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conj`."""
-        return self.conjugate(*args, **kwargs)
+        return self._apply("conjugate", *args, **kwargs)
 
     def conjugate(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conjugate`."""

@@ -1,6 +1,7 @@
 """Python's operators on arrays."""
 
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, Self
 
 import jax
@@ -172,3 +173,9 @@ class Operators(Handle):
             )
         assign(self._view, product)
         return self
+
+
+# Tracebacks show a method by its name, and pickle finds it so.
+for _name, _member in vars(Operators).items():
+    if isinstance(_member, FunctionType):
+        _member.__name__, _member.__qualname__ = _name, f"Operators.{_name}"

@@ -49,9 +49,10 @@ def execute(executable: Executable, arguments: Sequence[object], trace: Trace) -
 
 
 def _targets(executable: Executable, arguments: Sequence[Any], trace: Trace) -> list[Storage]:
-    targets: list[Storage] = [arguments[place] for place in executable.targets]
-    for target in targets:
-        target.check_write(trace)
+    targets = []
+    for place in executable.targets:
+        arguments[place].check_write(trace)
+        targets.append(arguments[place])
     return targets
 
 

@@ -88,7 +88,7 @@ def recall(operation: Hashable, operands: Sequence[Operand], plan: Callable[[], 
     """The call that `plan` prepares for `operands`. With their forms, `operation` must say all that it decides by."""
     if forced.anything or is_tracing():
         return plan()
-    form: list[Hashable] = [operation, x64_enabled(), may_donate()]
+    form: list[Hashable] = [operation, x64_enabled(), jax.default_device.value, may_donate()]
     arguments: list[Argument] = []
     offsets = []
     for operand in operands:

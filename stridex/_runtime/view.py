@@ -74,7 +74,7 @@ class View:
 class Placeholder(View):
     """Stands in for a view when JAX fills a tree with things that are no arrays: specs, axes, shapes or `None`."""
 
-    role, pins = "array", ()
+    pins = ()
 
     def __init__(self, leaf: object) -> None:
         self.leaf, self.layout = leaf, Layout(getattr(leaf, "shape", ()), (), 0)

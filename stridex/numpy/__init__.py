@@ -134,7 +134,7 @@ from stridex.numpy._indexing import (
     where,
 )
 from stridex.numpy._joining import concatenate, pad, repeat, roll, stack, tile
-from stridex.numpy._numbers import around, clip, diff, fix, gradient, isneginf, isposinf, round
+from stridex.numpy._numbers import around, clip, conjugate, diff, fix, gradient, isneginf, isposinf, round
 from stridex.numpy._products import dot, einsum, outer, tensordot, trace
 from stridex.numpy._reductions import (
     all,
@@ -246,6 +246,7 @@ __all__ = [
     "common_type",
     "compress",
     "concatenate",
+    "conjugate",
     "convolve",
     "copy",
     "copyto",

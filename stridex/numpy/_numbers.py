@@ -52,6 +52,13 @@ def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array | HostArray
 around = round
 
 
+def conjugate(
+    x: ArrayLike, /, out: Out | tuple[Out] = None, **kwargs: Any
+) -> Array | HostArray | tuple[Array | HostArray, ...]:
+    """The complex conjugate; `kwargs` are those of a ufunc."""
+    return apply("conjugate", xp.conj, (x,), out=out if isinstance(out, tuple) else (out,), **kwargs)
+
+
 def fix(x: ArrayLike, out: Out = None) -> Array | HostArray:
     """Rounded towards zero."""
     return store(xp.trunc(x), out)

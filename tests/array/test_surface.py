@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import pickle
 
 import jax
 import numpy as np
@@ -156,3 +157,24 @@ def test_a_subnormal_is_not_zero():
 
 def test_a_dtype_s_class_names_it():
     assert np.subtract(xp.ones(2, dtype=xp.int8), 1, dtype=np.dtypes.Float32DType).dtype == xp.float32
+
+
+def test_conjugate_methods():
+    x, out = xp.asarray(np.complex64([1j, 2])), xp.zeros(2, dtype=xp.complex64)
+    assert x.conjugate(out) is out
+    for result in (x.conj(), out):
+        assert_same(result, np.complex64([-1j, 2]))
+
+
+def test_a_bound_operator_has_its_name_and_pickles():
+    add = pickle.loads(pickle.dumps(xp.ones(1).__radd__))
+    assert (add.__name__, add(2).item()) == ("__radd__", 3)
+
+
+def test_a_traced_selection_needs_no_conversion():
+    def look(x):
+        selected = x[x > 1]
+        assert xp.asarray(selected) is selected and selected.real is selected
+        return selected.copy("A").sum()
+
+    assert xp.jit(look)(xp.arange(4)).item() == 5

@@ -62,12 +62,13 @@ def test_a_repeat_keeps_its_checks_and_warnings():
     for _ in range(3):
         with pytest.warns(np.exceptions.ComplexWarning):
             x[ROWS] = xp.ones(3, dtype=xp.complex64)
+        x[ROWS] = 1
         assert (small < 300).all() and not (small < -300).any() and not (small < 0).any()
     with pytest.raises(IndexError):
-        x[ROWS + 2] = xp.ones(3, dtype=xp.complex64)
+        x[ROWS + 2] = 1
     x.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
-        x[ROWS] = xp.ones(3, dtype=xp.complex64)
+        x[ROWS] = 1
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, xp.Array.copy], ids=lambda f: f.__qualname__)
