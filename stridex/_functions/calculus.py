@@ -28,9 +28,9 @@ from stridex._functions.manipulation import concat
 from stridex._functions.operands import (
     as_arrays,
     cast,
+    convert_if_scalar,
     delegate,
     frozen,
-    index_dtype,
     non_negative,
     peek,
     promote,
@@ -166,7 +166,7 @@ def interp(
         knots = concat([knots[-1:] - period, knots, knots[:1] + period])
         values = concat([values[-1:], values, values[:1]])
     common = None if kind(x.dtype) in "iu" and kind(knots.dtype) in "iu" else real
-    ends = [convert_scalar(end, dtype) if scalar_kind(end) else end for end in (left, right)]
+    ends = [convert_if_scalar(end, dtype) for end in (left, right)]
     options = {"common": common, "dtype": dtype, "index_dtype": position_dtype(2 * knots.size)}
     return call(differences.interpolate, x, knots, values, *ends, **options)
 
@@ -198,7 +198,7 @@ def cov(
     given = m, y, aweights, fweights
     arrays = iter(as_arrays(*(x for x in given if x is not None)))
     *data, counts = (None if x is None else next(arrays) for x in given)
-    options = {"rowvar": frozen(rowvar), "bias": frozen(bias), "ddof": frozen(ddof), "index_dtype": index_dtype()}
+    options = {"rowvar": frozen(rowvar), "bias": frozen(bias), "ddof": frozen(ddof), "index_dtype": default_dtype("i")}
     return call(covariance, *data, counts, dtype=_covariance_dtype(dtype, *data), **options)
 
 

@@ -11,12 +11,12 @@ from stridex._access.flat import reshape_data
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
 from stridex._array import Array, ArrayLike, view_of, wrap
-from stridex._core.dtypes import bool_, default_dtype, kind, result_type, scalar_kind
+from stridex._core.dtypes import bool_, default_dtype, kind, result_type
 from stridex._core.layout import broadcast_shapes, normalize_axis
 from stridex._functions.calling import as_array, elementwise
 from stridex._functions.conversion import asarray
 from stridex._functions.indexing import nonzero, take
-from stridex._functions.operands import cast, promote
+from stridex._functions.operands import cast, promote, scalars_or_arrays
 from stridex._functions.puts import as_condition
 from stridex._functions.views import broadcast_arrays, broadcast_to
 from stridex._indexing.selection import Pick, Plan
@@ -54,7 +54,7 @@ def choose(
     if not len(choices):
         raise ValueError("choose needs at least one choice")
     if isinstance(choices, (list, tuple)):
-        options = [choice if scalar_kind(choice) else as_array(choice) for choice in choices]
+        options = scalars_or_arrays(*choices)
         dtype = result_type(*options)
         choices = broadcast_arrays(*(asarray(option, dtype) for option in options))
     table = asarray(choices)

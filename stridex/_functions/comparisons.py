@@ -3,11 +3,11 @@
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import convert_scalar, kind, result_type, scalar_kind
+from stridex._core.dtypes import kind, result_type, scalar_kind
 from stridex._core.layout import broadcast_shapes
 from stridex._functions import elementwise, reductions
 from stridex._functions.calling import as_array, call
-from stridex._functions.operands import as_arrays, promote_to_search, real_parameter
+from stridex._functions.operands import as_arrays, convert_if_scalar, promote_to_search, real_parameter
 from stridex._kernels import differences
 
 
@@ -46,7 +46,7 @@ def isclose(
     if all((scalar_kind(value) or kind(as_array(value).dtype)) in "iu" for value in (x, y)):
         operands = promote_to_search(x, y)[1]  # integers keep their digits
     else:
-        operands = [convert_scalar(value, dtype) if scalar_kind(value) else value for value in (x, y)]
+        operands = [convert_if_scalar(value, dtype) for value in (x, y)]
     tolerances = real_parameter(rtol, dtype), real_parameter(atol, dtype)
     return call(differences.is_close, *operands, *tolerances, equal_nan=bool(equal_nan), dtype=dtype)
 

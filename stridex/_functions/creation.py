@@ -8,7 +8,7 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core.dtypes import (
     DType,
     DTypeLike,
@@ -26,7 +26,7 @@ from stridex._core.dtypes import (
 from stridex._core.layout import ShapeLike, broadcast_shapes, normalize_shape
 from stridex._functions import conversion, elementwise, views
 from stridex._functions.calling import as_array, call, call_many, create
-from stridex._functions.operands import cast, non_negative, peek, pinned_device, require_rank
+from stridex._functions.operands import cast, convert_if_scalar, non_negative, peek, require_rank, scalars_or_arrays
 from stridex._kernels import creation as kernels
 from stridex._runtime.placement import Device, default_device
 
@@ -77,7 +77,7 @@ def full_like(
 
 def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike, device: Device = None) -> Array:
     """`full`, by default on the device of `x`, and pinned there only if `x` is."""
-    device = pinned_device(x) if device is None else device
+    device = view_of(x).pinned_device if device is None else device  # not `x.device`, since naming a device pins
     if device is not None or x.device == default_device():
         return full(shape, fill_value, dtype, device=device)
     with jax.default_device(x.device):
@@ -167,11 +167,11 @@ def linspace(
     >>> xp.linspace(0, 1, 4, endpoint=False)
     Array([0.  , 0.25, 0.5 , 0.75], dtype=float32)
     """
-    bounds = [x if scalar_kind(x) else as_array(x) for x in (start, stop)]
+    bounds = scalars_or_arrays(start, stop)
     natural = to_inexact(result_type(*bounds))
     dtype = natural if dtype is None else as_dtype(dtype)
     working = result_type(natural, dtype, float64 if dtype.itemsize == 8 and dtype.kind in "iu" else 0.0)
-    bounds = [convert_scalar(x, working) if scalar_kind(x) else x for x in bounds]
+    bounds = [convert_if_scalar(x, working) for x in bounds]
     num = non_negative("num", num)
     return create(
         kernels.linspace, *bounds, num=num, endpoint=bool(endpoint), working=working, dtype=dtype, device=device
@@ -229,7 +229,7 @@ def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[
 
 def in_one_dtype(values: tuple[ArrayLike, ...], dtype: DTypeLike | None, *floor: DType) -> list[Array]:
     """The values as arrays of the inexact dtype that holds them all, and `dtype` too."""
-    operands = [value if scalar_kind(value) else as_array(value) for value in values]
+    operands = scalars_or_arrays(*values)
     wanted = () if dtype is None or kind(as_dtype(dtype)) not in "fc" else (as_dtype(dtype),)
     common = result_type(*operands, *wanted, *floor, 0.0)
     return [conversion.asarray(x, dtype=common) for x in operands]

@@ -14,11 +14,9 @@ from stridex._core.dtypes import (
     DTypeLike,
     as_dtype,
     bool_,
-    convert_scalar,
     kind,
     position_dtype,
     result_type,
-    scalar_kind,
     to_inexact,
 )
 from stridex._core.layout import Axes, normalize_axes
@@ -26,7 +24,15 @@ from stridex._functions import calling
 from stridex._functions.calling import as_array, call, elementwise
 from stridex._functions.creation import arange
 from stridex._functions.indexing import take
-from stridex._functions.operands import accumulator_dtype, as_mask, cast, to_host
+from stridex._functions.operands import (
+    accumulator_dtype,
+    as_mask,
+    cast,
+    convert_if_scalar,
+    out_of_range,
+    scalars_or_arrays,
+    to_host,
+)
 from stridex._functions.puts import update_at
 from stridex._functions.reductions import cumulative_prod, cumulative_sum, extreme, total, truth
 from stridex._functions.views import broadcast_to
@@ -91,7 +97,7 @@ def reduce(
         start = np.asarray(ufunc.identity).astype(dtype)
     if start is None and (mask is not None or any(x.shape[each] == 0 for each in axes)):
         raise ValueError(f"{ufunc.__name__} has no identity, so `where` or an empty axis needs `initial`")
-    start = convert_scalar(start, dtype) if scalar_kind(start) else start
+    start = convert_if_scalar(start, dtype)
     mask = None if mask is None else broadcast_to(mask, x.shape)
     return calling.reduce(fold, x, axes, keepdims, start, mask, ufunc=ufunc, dtype=dtype)
 
@@ -124,7 +130,7 @@ def reduceat(
     starts, length = np.asarray(to_host(indices)), x.shape[axis]
     if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
         raise TypeError(f"reduceat takes a vector of integers, got {starts.dtype} of shape {starts.shape}")
-    if starts.size and not 0 <= int(starts.min()) <= int(starts.max()) < length:
+    if out_of_range(starts, length):
         raise IndexError(f"reduceat's indices must lie in [0, {length}), got {starts.min()} to {starts.max()}")
     starts = starts.astype(np.intp)
     lengths = np.maximum(np.diff(starts, append=length), 1)
@@ -138,7 +144,7 @@ def reduceat(
 
 def at(ufunc: np.ufunc, x: Array, key: object, *values: ArrayLike) -> None:
     """Apply `ufunc` in place at `key`, once for each time that a position is named."""
-    operands = [value if scalar_kind(value) else as_array(value) for value in values]
+    operands = scalars_or_arrays(*values)
     common = result_type(x.dtype, *operands)
     # A scatter casts the values first and NumPy casts each result, which differ unless the kinds agree.
     scatters = ufunc in _SCATTERS and kind(x.dtype) not in ("b" if ufunc in ARITHMETIC else "bc")
@@ -151,6 +157,6 @@ def at(ufunc: np.ufunc, x: Array, key: object, *values: ArrayLike) -> None:
         elementwise(kernel, x, *operands)  # raises the usual error
     # Counting from 1 tells a real position from the fill value of a traced index that is out of range.
     positions = arange(1, x.size + 1).reshape(x.shape)[key]
-    operands = [as_array(convert_scalar(value, common) if scalar_kind(value) else value) for value in operands]
+    operands = [as_array(convert_if_scalar(value, common)) for value in operands]
     spread = [broadcast_to(value, positions.shape) for value in operands]
     x[...] = call(one_by_one, x, positions, *spread, ufunc=kernel, dtype=common)

@@ -5,8 +5,18 @@ from collections.abc import Sequence
 from typing import Literal
 
 from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DTypeLike
+from stridex._core.dtypes import (
+    DTypeLike,
+    as_dtype,
+    complex64,
+    convert_scalar,
+    default_dtype,
+    float32,
+    kind,
+    result_type,
+    scalar_kind,
+    to_inexact,
+)
 from stridex._core.layout import Axes, normalize_axis
 from stridex._functions.calling import as_array, call, create
 from stridex._functions.manipulation import roll
@@ -30,7 +40,7 @@ def _transform(
     x = as_array(x)
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f"norm must be 'backward', 'ortho' or 'forward', got {norm!r}")
-    if real == "input" and _dtypes.kind(x.dtype) == "c":
+    if real == "input" and kind(x.dtype) == "c":
         raise TypeError(f"this transform needs real input, got {x.dtype}; use fft, ifft, fftn or ifftn")
     if axes is None:
         axes = range(-(x.ndim if s is None else len(s)), 0)
@@ -47,7 +57,7 @@ def _transform(
         lengths[-1] = 2 * (lengths[-1] - 1)
     if min(lengths, default=1) < 1:
         raise ValueError(f"a transform needs at least one sample along each axis, got lengths {lengths}")
-    dtype = _dtypes.result_type(_dtypes.to_inexact(x.dtype), _dtypes.float32 if real == "input" else _dtypes.complex64)
+    dtype = result_type(to_inexact(x.dtype), float32 if real == "input" else complex64)
     norm = norm or "backward"
     return call(fourier.transform, x, lengths=lengths, axes=axes, inverse=inverse, real=real, norm=norm, dtype=dtype)
 
@@ -125,11 +135,11 @@ def _frequencies(n: int, d: ArrayLike, dtype: DTypeLike | None, device: Device, 
     n = operator.index(n)
     if n < 1:
         raise ValueError(f"a transform needs at least one sample, got n={n}")
-    dtype = _dtypes.default_dtype("f") if dtype is None else _dtypes.as_dtype(dtype)
-    if _dtypes.kind(dtype) != "f":
+    dtype = default_dtype("f") if dtype is None else as_dtype(dtype)
+    if kind(dtype) != "f":
         raise TypeError(f"frequencies need a real floating dtype, got {dtype}")
-    working = _dtypes.result_type(dtype, _dtypes.default_dtype("f"))
-    spacing = _dtypes.convert_scalar(d, working) if _dtypes.scalar_kind(d) else as_array(d).astype(working)
+    working = result_type(dtype, default_dtype("f"))
+    spacing = convert_scalar(d, working) if scalar_kind(d) else as_array(d).astype(working)
     return create(fourier.frequencies, spacing, n=n, half=half, dtype=dtype, device=device)
 
 

@@ -13,7 +13,7 @@ from stridex._core.dtypes import bool_, default_dtype, int64, kind
 from stridex._core.layout import ShapeLike, normalize_shape
 from stridex._functions import manipulation, views
 from stridex._functions.calling import as_array, call, call_many, require_concrete
-from stridex._functions.operands import frozen, peek
+from stridex._functions.operands import frozen, out_of_range, peek
 from stridex._functions.orders import Order, read_order
 from stridex._kernels.manipulation import flat_positions, unravel
 from stridex._runtime.calls import launch_many, prepare
@@ -66,7 +66,7 @@ def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', got {order!r}")
     size = math.prod(shape)
-    if values is not None and values.size and not 0 <= int(values.min()) <= int(values.max()) < size:
+    if values is not None and out_of_range(values, size):
         raise ValueError(f"indices must lie in [0, {size}) for shape {shape}, got {values.min()} to {values.max()}")
     dtype = int64 if size >= 2**31 or indices.dtype.itemsize == 8 else default_dtype("i")
     step = 1 if order == "C" else -1
@@ -95,7 +95,7 @@ def ravel_multi_index(
         if kind(coordinate.dtype) not in "biu":
             raise TypeError(f"coordinates must be integers, got {coordinate.dtype}")
         values = peek(coordinate) if each == "raise" or length == 0 else None
-        if values is not None and values.size and not 0 <= int(values.min()) <= int(values.max()) < length:
+        if values is not None and out_of_range(values, length):
             raise ValueError(f"coordinates must lie in [0, {length}), got {values.min()} to {values.max()}")
     step = -1 if read_order(order) == "F" else 1
     wide = math.prod(shape) >= 2**31 or any(each.dtype.itemsize == 8 for each in coordinates)

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from stridex._array import Array, ArrayLike
-from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike, float32, result_type
+from stridex._core.dtypes import DType, DTypeLike, default_dtype, float32, result_type, to_inexact
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._functions import products, views
 from stridex._functions.calling import as_array, call, call_many, reduce
-from stridex._functions.operands import as_arrays, delegate, index_dtype, peek, real_parameter, require_rank
+from stridex._functions.operands import as_arrays, delegate, peek, real_parameter, require_rank
 from stridex._kernels import matrices
 from stridex._runtime.tracing import is_tracing
 
@@ -70,7 +69,7 @@ def _matrices(name: str, x: ArrayLike, *, square: bool = False) -> Array:
 
 def _factor_dtype(*arrays: Array) -> DType:
     """The dtype in which to factorise."""
-    dtype = _dtypes.to_inexact(_dtypes.result_type(*(x.dtype for x in arrays)))
+    dtype = to_inexact(result_type(*(x.dtype for x in arrays)))
     if dtype.itemsize < 4:
         raise TypeError(f"matrices of {dtype} cannot be factorised; cast them to float32 first")
     return dtype
@@ -118,8 +117,7 @@ def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
 
 def eig(x: ArrayLike, /) -> EigResult:
     """Eigenvalues, and right eigenvectors as columns. Both are always complex."""
-    x = _matrices("eig", x, square=True)
-    return EigResult(*_iterate(jnp.linalg.eig, x))
+    return EigResult(*_iterate(jnp.linalg.eig, _matrices("eig", x, square=True)))
 
 
 def eigh(x: ArrayLike, /) -> EighResult:
@@ -130,8 +128,7 @@ def eigh(x: ArrayLike, /) -> EighResult:
 
 def eigvals(x: ArrayLike, /) -> Array:
     """Eigenvalues, always complex."""
-    x = _matrices("eigvals", x, square=True)
-    return _iterate(jnp.linalg.eigvals, x)[0]
+    return _iterate(jnp.linalg.eigvals, _matrices("eigvals", x, square=True))[0]
 
 
 def eigvalsh(x: ArrayLike, /) -> Array:
@@ -158,7 +155,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal
     ord = "fro" if ord is None else ord
     if ord not in _MATRIX_ORDERS:
         raise ValueError(f"the order of a matrix norm must be one of {_MATRIX_ORDERS}, got {ord!r}")
-    return call(matrices.matrix_norm, x, keepdims=bool(keepdims), ord=ord, dtype=_dtypes.to_inexact(x.dtype))
+    return call(matrices.matrix_norm, x, keepdims=bool(keepdims), ord=ord, dtype=to_inexact(x.dtype))
 
 
 def matrix_power(x: ArrayLike, n: int, /) -> Array:
@@ -170,7 +167,7 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
 def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; by default `rtol` is `max(M, N) * eps`."""
     x = _matrices("matrix_rank", x)
-    return _iterate(matrices.rank, x, real_parameter(rtol, _factor_dtype(x)), index_dtype=index_dtype())[0]
+    return _iterate(matrices.rank, x, real_parameter(rtol, _factor_dtype(x)), index_dtype=default_dtype("i"))[0]
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -216,14 +213,12 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with the values `S` in descending order."""
-    x = _matrices("svd", x)
-    return SVDResult(*_iterate(jnp.linalg.svd, x, full_matrices=bool(full_matrices)))
+    return SVDResult(*_iterate(jnp.linalg.svd, _matrices("svd", x), full_matrices=bool(full_matrices)))
 
 
 def svdvals(x: ArrayLike, /) -> Array:
     """Singular values, in descending order."""
-    x = _matrices("svdvals", x)
-    return _iterate(jnp.linalg.svdvals, x)[0]
+    return _iterate(jnp.linalg.svdvals, _matrices("svdvals", x))[0]
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
@@ -243,7 +238,7 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     if isinstance(ord, str):
         raise ValueError(f"the order of a vector norm must be a number, got {ord!r}")
     ord = 2.0 if ord is None else float(ord)
-    return reduce(matrices.vector_norm, x, axis, keepdims, ord=ord, dtype=_dtypes.to_inexact(x.dtype))
+    return reduce(matrices.vector_norm, x, axis, keepdims, ord=ord, dtype=to_inexact(x.dtype))
 
 
 def tensorinv(a: Array, ind: int = 2) -> Array:

@@ -5,11 +5,11 @@ import operator
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import bool_, convert_scalar, default_dtype, kind, result_type, scalar_kind, to_inexact
+from stridex._core.dtypes import bool_, default_dtype, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import ShapeLike, broadcast_shapes
 from stridex._functions.calling import as_array, call, call_many, elementwise
 from stridex._functions.elementwise import round as round_to_whole
-from stridex._functions.operands import cast, delegate, frozen, index_dtype
+from stridex._functions.operands import cast, convert_if_scalar, delegate, frozen, scalars_or_arrays
 from stridex._kernels.delegated import positions
 from stridex._kernels.elementwise import POW
 from stridex._kernels.numpy_elementwise import make_finite, rounding, scale_by_two
@@ -28,7 +28,7 @@ def nan_to_num(
         return x.copy() if copy else x
     limits = jnp.finfo(x.dtype)
     fills = (nan, limits.max if posinf is None else posinf, limits.min if neginf is None else neginf)
-    result = call(make_finite, x, *(convert_scalar(v, limits.dtype) if scalar_kind(v) else v for v in fills))
+    result = call(make_finite, x, *(convert_if_scalar(v, limits.dtype) for v in fills))
     if copy:
         return result
     x[...] = result
@@ -84,22 +84,22 @@ def diagflat(v: ArrayLike, k: int = 0) -> Array:
 
 def diag_indices_from(arr: Array) -> tuple[Array, ...]:
     """The coordinates of the main diagonal of `arr`."""
-    return call_many(positions, arr, function=jnp.diag_indices_from, dtype=index_dtype())
+    return call_many(positions, arr, function=jnp.diag_indices_from, dtype=default_dtype("i"))
 
 
 def tril_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
     """The coordinates on and below diagonal `k` of `arr`."""
-    return call_many(positions, arr, function=jnp.tril_indices_from, k=frozen(k), dtype=index_dtype())
+    return call_many(positions, arr, function=jnp.tril_indices_from, k=frozen(k), dtype=default_dtype("i"))
 
 
 def triu_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
     """The coordinates on and above diagonal `k` of `arr`."""
-    return call_many(positions, arr, function=jnp.triu_indices_from, k=frozen(k), dtype=index_dtype())
+    return call_many(positions, arr, function=jnp.triu_indices_from, k=frozen(k), dtype=default_dtype("i"))
 
 
 def float_power(x: ArrayLike, y: ArrayLike) -> Array:
     """`x ** y`, in the default floating dtype at least."""
-    operands = [value if scalar_kind(value) else as_array(value) for value in (x, y)]
+    operands = scalars_or_arrays(x, y)
     dtype = result_type(default_dtype("f"), *operands)
     return elementwise(POW, *(value if scalar_kind(value) else cast(as_array(value), dtype) for value in operands))
 

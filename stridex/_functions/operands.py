@@ -7,29 +7,55 @@ from typing import Any, SupportsIndex
 import jax
 import numpy as np
 
-from stridex._array import Array, ArrayLike, view_of
-from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, DTypeLike, HostArray, kind, result_type, scalar_kind, to_inexact
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import (
+    DType,
+    DTypeLike,
+    HostArray,
+    as_dtype,
+    complex128,
+    convert_scalar,
+    default_dtype,
+    float32,
+    float64,
+    int32,
+    int64,
+    kind,
+    result_type,
+    scalar_kind,
+    to_inexact,
+    uint32,
+    uint64,
+)
 from stridex._functions.calling import as_array, call, elementwise, is_traced, precision
 from stridex._functions.conversion import astype
 from stridex._kernels.delegated import on_one_dtype
 from stridex._kernels.elementwise import REAL
-from stridex._runtime.placement import Device
 
-_INTEGERS = (_dtypes.int32, _dtypes.uint32, _dtypes.int64, _dtypes.uint64)
+_INTEGERS = (int32, uint32, int64, uint64)
+
+
+def scalars_or_arrays(*values: ArrayLike) -> list[Any]:
+    """Each value as an array, except Python scalars, which are yet to take a dtype from what is beside them."""
+    return [x if scalar_kind(x) else as_array(x) for x in values]
+
+
+def convert_if_scalar(value: object, dtype: DType) -> Any:
+    """A Python scalar in `dtype`; anything else as it is, for a kernel to cast."""
+    return convert_scalar(value, dtype) if scalar_kind(value) else value
 
 
 def promote(*operands: ArrayLike) -> tuple[DType, list[Any]]:
     """The dtype that the operands promote to, and the operands as arrays; only Python scalars are cast to it yet."""
-    values = [x if scalar_kind(x) else as_array(x) for x in operands]
-    dtype = _dtypes.result_type(*values)
-    return dtype, [_dtypes.convert_scalar(x, dtype) if scalar_kind(x) else x for x in values]
+    values = scalars_or_arrays(*operands)
+    dtype = result_type(*values)
+    return dtype, [convert_if_scalar(x, dtype) for x in values]
 
 
 def promote_to_search(*operands: ArrayLike) -> tuple[DType | None, list[Any]]:
     """`promote` for a search. Integers are compared as they are, under `None`: one may well ask for 300 among int8."""
-    values: list[Any] = [x if scalar_kind(x) else as_array(x) for x in operands]
-    if any((scalar_kind(x) or _dtypes.kind(x.dtype)) not in "iu" for x in values):
+    values = scalars_or_arrays(*operands)
+    if any((scalar_kind(x) or kind(x.dtype)) not in "iu" for x in values):
         return promote(*values)
     return None, [_exactly(x) if isinstance(x, int) else x for x in values]
 
@@ -42,30 +68,17 @@ def _exactly(value: int) -> HostArray:
 
 def real_parameter(value: object, dtype: DType) -> Any:
     """A number that goes with data of the inexact `dtype`, with as many bits as they have whatever the default is."""
-    if not scalar_kind(value):
-        return value
-    wide = dtype in (_dtypes.float64, _dtypes.complex128)
-    return _dtypes.convert_scalar(value, _dtypes.float64 if wide else _dtypes.float32)
-
-
-def pinned_device(x: Array) -> Device:
-    """The `device=` for an array made after `x`: `None` unless `x` is pinned, since naming a device pins."""
-    return view_of(x).pinned_device
-
-
-def index_dtype() -> DType:
-    """The dtype of indices and counts."""
-    return _dtypes.default_dtype("i")
+    return convert_if_scalar(value, float64 if dtype in (float64, complex128) else float32)
 
 
 def accumulator_dtype(x: Array, dtype: DTypeLike | None) -> DType:
     """The dtype of a sum or product: the one asked for, else that of `x` with narrow integers widened."""
     if dtype is not None:
-        return _dtypes.as_dtype(dtype)
-    if _dtypes.kind(x.dtype) in "fc":
+        return as_dtype(dtype)
+    if kind(x.dtype) in "fc":
         return x.dtype
-    width = max(x.dtype.itemsize, index_dtype().itemsize)
-    return np.dtype(f"{'u' if _dtypes.kind(x.dtype) == 'u' else 'i'}{width}")
+    width = max(x.dtype.itemsize, default_dtype("i").itemsize)
+    return np.dtype(f"{'u' if kind(x.dtype) == 'u' else 'i'}{width}")
 
 
 def non_negative(name: str, value: SupportsIndex) -> int:
@@ -114,6 +127,11 @@ def peek(value: object) -> HostArray | None:
         items = [peek(item) for item in value]
         return None if any(item is None for item in items) else np.asarray(items)
     return None if is_traced(value) else np.asarray(value)
+
+
+def out_of_range(positions: HostArray, length: int) -> bool:
+    """Whether any of `positions` is negative, or `length` or more."""
+    return positions.size > 0 and not 0 <= int(positions.min()) <= int(positions.max()) < length
 
 
 def rank_of(value: Any) -> int:

@@ -6,11 +6,21 @@ In an implementation, only the elements under `mask` count, and with `skip_nan` 
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, DTypeLike, as_dtype, convert_scalar, kind, result_type, scalar_kind, to_inexact
+from stridex._core.dtypes import (
+    DType,
+    DTypeLike,
+    as_dtype,
+    convert_scalar,
+    default_dtype,
+    kind,
+    result_type,
+    scalar_kind,
+    to_inexact,
+)
 from stridex._core.layout import Axes, broadcasts_to, normalize_axes, normalize_axis
 from stridex._functions.calling import as_array, call, call_many, elementwise, reduce
 from stridex._functions.creation import full_like
-from stridex._functions.operands import accumulator_dtype, as_arrays, cast, index_dtype, peek, real_parameter
+from stridex._functions.operands import accumulator_dtype, as_arrays, cast, peek, real_parameter
 from stridex._functions.views import along, moveaxis
 from stridex._kernels import reductions
 from stridex._kernels.elementwise import ADD, FMAX, FMIN, MAXIMUM, MINIMUM, MULTIPLY
@@ -192,7 +202,7 @@ def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None
 
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The number of nonzero elements over `axis`."""
-    return reduce(reductions.count_nonzero, x, axis, keepdims, dtype=index_dtype())
+    return reduce(reductions.count_nonzero, x, axis, keepdims, dtype=default_dtype("i"))
 
 
 def nansum(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:

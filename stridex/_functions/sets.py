@@ -4,11 +4,11 @@ from itertools import compress
 from typing import NamedTuple
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import kind, result_type
+from stridex._core.dtypes import default_dtype, kind, result_type
 from stridex._core.layout import normalize_axis
 from stridex._functions import elementwise, indexing, manipulation, reductions, sorting, views
 from stridex._functions.calling import as_array, call, call_many, require_concrete
-from stridex._functions.operands import cast, index_dtype, promote_to_search
+from stridex._functions.operands import cast, promote_to_search
 from stridex._kernels import ordering
 
 
@@ -49,7 +49,7 @@ def _unique(name: str, x: ArrayLike, fields: tuple[str, ...]) -> list[Array]:
     """Cut the kernel's padded results to length, so that one compilation serves every count."""
     x = as_array(x)
     require_concrete(name, x)
-    count, *results = call_many(ordering.unique, x, fields=fields, dtype=index_dtype())
+    count, *results = call_many(ordering.unique, x, fields=fields, dtype=default_dtype("i"))
     keep = slice(int(count))
     return [each[... if field == "inverse_indices" else keep] for field, each in zip(fields, results, strict=True)]
 
@@ -106,7 +106,9 @@ def unique(
     """The distinct values or slices, always sorted."""
     x, wanted = as_array(ar), (return_index, return_inverse, return_counts)
     if axis is not None and (normalize_axis(axis, x.ndim), x.ndim) != (0, 1):
-        _, *rest = unique_all(call(ordering.slice_ranks, x, axis=normalize_axis(axis, x.ndim), dtype=index_dtype()))
+        _, *rest = unique_all(
+            call(ordering.slice_ranks, x, axis=normalize_axis(axis, x.ndim), dtype=default_dtype("i"))
+        )
         values = indexing.take(x, rest[0], axis=axis)
     else:
         values, *rest = _distinct(x, everything=any(wanted), equal_nan=equal_nan)

@@ -12,7 +12,7 @@ from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import normalize_axis
 from stridex._functions.calling import as_array, call, call_many, reduce
 from stridex._functions.choosing import where
-from stridex._functions.operands import as_arrays, cast, index_dtype, peek, promote_to_search
+from stridex._functions.operands import as_arrays, cast, out_of_range, peek, promote_to_search
 from stridex._functions.views import along, expand_dims, ravel, reshape
 from stridex._kernels import ordering
 from stridex._kernels.reductions import position_among_numbers, position_of_extreme
@@ -27,7 +27,7 @@ def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False,
     """
     x, axis = (ravel(x), 0) if axis is None else (as_array(x), axis)
     axis = normalize_axis(axis, max(x.ndim, 1))
-    return call(ordering.argsort, x, axis=axis, descending=bool(descending), dtype=index_dtype())
+    return call(ordering.argsort, x, axis=axis, descending=bool(descending), dtype=default_dtype("i"))
 
 
 def sort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:
@@ -51,7 +51,7 @@ def lexsort(keys: Array | Sequence[ArrayLike], axis: int = -1) -> Array:
     if len(shapes) > 1:
         raise ValueError(f"the keys of lexsort must have one shape, got {' and '.join(map(str, sorted(shapes)))}")
     axis = normalize_axis(axis, max(stacks[0].ndim - 1, 1))
-    return call(ordering.lexsort, *stacks, axis=axis, dtype=index_dtype())
+    return call(ordering.lexsort, *stacks, axis=axis, dtype=default_dtype("i"))
 
 
 def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
@@ -60,10 +60,8 @@ def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
         raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
     if sorter.shape != (size,):
         raise ValueError(f"sorter must have the shape {(size,)} of the array that it sorts, got {sorter.shape}")
-    if size and not is_tracing():
-        positions = sorter.to_numpy()
-        if positions.min() < 0 or positions.max() >= size:
-            raise ValueError(f"sorter must hold indices below {size}, got {positions.min()} to {positions.max()}")
+    if not is_tracing() and out_of_range(positions := sorter.to_numpy(), size):
+        raise ValueError(f"sorter must hold indices below {size}, got {positions.min()} to {positions.max()}")
     return sorter
 
 
@@ -83,7 +81,7 @@ def searchsorted(
     if sorter is not None:
         sorter = _checked_sorter(sorter, x1.size)
     common, operands = promote_to_search(x1, x2)
-    return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=index_dtype())
+    return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=default_dtype("i"))
 
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
@@ -111,7 +109,7 @@ def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest
         axis = normalize_axis(axis, max(x.ndim, 1))
     if isinstance(view_of(x), Selection):
         raise data_dependent_shape("a selection by a traced mask")
-    return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=index_dtype())
+    return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=default_dtype("i"))
 
 
 def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:

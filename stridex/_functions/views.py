@@ -128,8 +128,7 @@ def transpose(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
     >>> xp.transpose(xp.ones((2, 3, 4))).shape
     (4, 3, 2)
     """
-    x = as_array(x)
-    return permute_dims(x, tuple(range(x.ndim))[::-1] if axes is None else axes)
+    return permute_dims(x, axes)
 
 
 def with_rank(a: Any, ndim: int) -> Array:

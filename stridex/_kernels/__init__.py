@@ -1,3 +1,1 @@
 """Kernels: pure functions of JAX arrays that give the standard's and NumPy's answers. None of them sees an Array."""
-
-__all__: list[str] = []

@@ -32,11 +32,6 @@ def _complex(x: jax.Array, lengths: Shape, axes: Shape, inverse: bool) -> jax.Ar
     return x
 
 
-def _scale(x: jax.Array, size: int, power: float) -> jax.Array:
-    """`x * size ** power`."""
-    return x if power == 0 else x * size**power
-
-
 def transform(
     x: jax.Array,
     *,
@@ -61,7 +56,8 @@ def transform(
     else:
         x = _complex(x, lengths, axes, inverse)
     wanted = -0.5 if norm == "ortho" else -float(inverse == (norm == "backward"))
-    return _scale(x, math.prod(lengths), wanted + backwards)
+    power = wanted + backwards  # XLA's backward transform has divided by the size already
+    return x if power == 0 else x * math.prod(lengths) ** power
 
 
 def frequencies(spacing: jax.Array, *, n: int, half: bool, dtype: DType) -> jax.Array:

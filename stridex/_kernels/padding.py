@@ -9,7 +9,7 @@ from jax import lax
 from stridex._core.dtypes import float32, kind, to_inexact
 from stridex._kernels import differences, reductions
 from stridex._kernels.arithmetic import divide, rounded
-from stridex._kernels.comparison import truth
+from stridex._kernels.casts import cast
 from stridex._kernels.quantiles import quantiles
 
 Pairs = tuple[tuple[int, int], ...]  # (before, after) for each axis
@@ -26,9 +26,7 @@ def _extend(x: jax.Array, widths: Pairs, border: Callable[[jax.Array, int, int],
         for side, width in enumerate(pair):
             if width:
                 shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
-                values = border(x, axis, side)
-                values = truth(values) if kind(x.dtype) == "b" else values.astype(x.dtype)
-                parts.insert(len(parts) * side, jnp.broadcast_to(values, shape))
+                parts.insert(len(parts) * side, jnp.broadcast_to(cast(border(x, axis, side), x.dtype), shape))
         x = jnp.concatenate(parts, axis)
     return x
 

@@ -51,16 +51,6 @@ def _complex_log(base: int, z: jax.Array) -> jax.Array:
     return lax.complex(w.real / math.log(base), w.imag / math.log(base))
 
 
-def _complex_log2(z: jax.Array) -> jax.Array:
-    """Base-2 logarithm."""
-    return _complex_log(2, z)
-
-
-def _complex_log10(z: jax.Array) -> jax.Array:
-    """Base-10 logarithm."""
-    return _complex_log(10, z)
-
-
 acos = _join(jnp.acos, complex_plane.acos)
 acosh = _join(_plain_acosh, complex_plane.acosh)
 asin = _join(jnp.asin, complex_plane.asin)
@@ -78,8 +68,8 @@ sinh = _join(jnp.sinh, complex_plane.sinh)
 sqrt = _join(jnp.sqrt, complex_plane.sqrt)
 tan = _join(jnp.tan, complex_plane.tan)
 tanh = _join(jnp.tanh, complex_plane.tanh)
-log2 = _join(jnp.log2, _complex_log2, _log2)
-log10 = _join(jnp.log10, _complex_log10, _log10)
+log2 = _join(jnp.log2, lambda z: _complex_log(2, z), _log2)
+log10 = _join(jnp.log10, lambda z: _complex_log(10, z), _log10)
 
 
 def power(x: jax.Array, y: jax.Array) -> jax.Array:
