@@ -91,7 +91,7 @@ class Protocols(Handle):
         return describe(getattr(self, "_view", None), bare=False)
 
     def __str__(self) -> str:
-        return describe(self._view, bare=True)
+        return describe(getattr(self, "_view", None), bare=True)
 
     def __format__(self, spec: str) -> str:
         if spec and self._view.shape:

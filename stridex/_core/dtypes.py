@@ -111,7 +111,10 @@ def scalar_kind(value: Any) -> str | None:
         return found
     if isinstance(value, (int, float, complex)):
         return next(kind for base, kind in SCALAR_KINDS.items() if isinstance(value, base))
-    weak = value.__is_number__() if isinstance(value, MaybeNumber) else isinstance(value, jax.Array) and value.weak_type
+    if isinstance(value, MaybeNumber):
+        weak = value.__is_number__()
+    else:
+        weak = isinstance(value, jax.Array) and getattr(value, "weak_type", False)  # a random key has no such flag
     return _KINDS[value.dtype].replace("u", "i") if weak and not value.shape else None
 
 
