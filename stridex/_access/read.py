@@ -17,10 +17,13 @@ from stridex._runtime.view import View
 
 def getitem(view: View, key: Key, style: Style = "numpy") -> View:
     small = as_small_key(view, key if isinstance(key, tuple) else (key,)) if style == "numpy" else None
-    if small is None or not (small.indices or (not small.part.shape and EllipsisType not in small.kinds)):
-        return read(view, make_plan(view, key, style))
-    operands = (small.part, *small.indices)
-    return launch(recall(("read", small.kinds), operands, lambda: _prepare_gather(view, make_plan(view, key))))
+    if small is not None:
+        kinds, operands = small
+        if len(operands) > 1 or not (operands[0].shape or EllipsisType in kinds):
+            return launch(
+                recall((_prepare_gather, kinds), operands, lambda: _prepare_gather(view, make_plan(view, key)))
+            )
+    return read(view, make_plan(view, key, style))
 
 
 def read(view: View, plan: Plan) -> View:

@@ -1,5 +1,7 @@
 """`x[key] = value` and its accumulating kin: validate, choose a strategy, then run one donating kernel."""
 
+from types import EllipsisType, NoneType
+
 import numpy as np
 
 from stridex._access import deferred, elastic, views
@@ -10,7 +12,7 @@ from stridex._access.resolve import is_traced, lone_mask, resolve
 from stridex._access.selects import prepare_axis_fill, try_select_mask, write_traced_mask
 from stridex._access.small_keys import as_small_key
 from stridex._access.transfer import as_data, host_buffer, hosted, scalar_as_data, warn_if_lossy
-from stridex._core.dtypes import DType, kind, scalar_kind
+from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, convert_scalar, kind, scalar_kind
 from stridex._core.errors import data_dependent_shape
 from stridex._core.layout import Shape, broadcasts_to, trim
 from stridex._indexing.basic import apply_basic
@@ -22,22 +24,24 @@ from stridex._lowering.strategy import forced
 from stridex._runtime.calls import Call, Operand, locate, prepare, store
 from stridex._runtime.prepared import recall
 from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import Data, View
+from stridex._runtime.view import Data, Handle, View, view_of
+
+_BASIC = {int, slice, NoneType, EllipsisType}
 
 
 def setitem(view: View, key: Key, value: object, style: Style = "numpy") -> None:
     entries = key if isinstance(key, tuple) else (key,)
-    if (layout := apply_basic(view.layout, entries)) is not None:
-        return assign(view.derive(layout), value)
+    if type(entries[-1] if entries else None) in _BASIC and (layout := apply_basic(view.layout, entries)) is not None:
+        return assign(View(view.storage, layout, view.pins, view.writeable), value)
     check_writeable(view)
     small = as_small_key(view, entries) if style == "numpy" else None
     if small is None:
         return write(view, make_plan(view, key, style), value)
-    if not small.indices:
-        return assign(small.part, value)
-    data = as_value(value, view.dtype)
-    operands = (small.part, *small.indices, data)
-    store(recall(("write", small.kinds), operands, lambda: _prepare_scatter(view, make_plan(view, key), data, "set")))
+    kinds, operands = small
+    if len(operands) == 1 and isinstance(operands[0], View):
+        return assign(operands[0], value)
+    operands.append(data := as_value(value, view.storage.dtype))
+    store(recall(kinds, operands, lambda: _prepare_scatter(view, make_plan(view, key), data, "set")))
 
 
 def check_writeable(view: View) -> None:
@@ -47,6 +51,11 @@ def check_writeable(view: View) -> None:
 
 def as_value(value: object, dtype: DType) -> Data:
     """`value` on its way into an array of `dtype`."""
+    if type(value) in SCALAR_KINDS:
+        converted: HostArray = convert_scalar(value, dtype)
+        return converted
+    if isinstance(value, Handle) and (view := view_of(value)).role != "number" and view.dtype is dtype:
+        return view
     if scalar_kind(value):
         return scalar_as_data(value, dtype)
     if isinstance(value, (np.integer, np.floating)) and dtype.kind in "iu":
@@ -59,7 +68,7 @@ def as_value(value: object, dtype: DType) -> Data:
 def assign(target: View, value: object) -> None:
     """Write `value` to all of `target`."""
     check_writeable(target)
-    data = as_value(value, target.dtype)
+    data = as_value(value, target.storage.dtype)
     store(recall("assign", (target, data), lambda: _prepare_assignment(target, data)))
 
 

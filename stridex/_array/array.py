@@ -53,9 +53,10 @@ class Array(Operators, Protocols, NumPyMethods):
         layout = apply_basic(view.layout, entries)
         if layout is None or (not layout.shape and ... not in entries):
             return self._wrap(getitem(view, entries))
-        x = _new(type(self))  # `derive` and `wrap`, spelt out: the calls would cost a quarter of the whole
-        x._view = View(view.storage, layout, view.pins, view.writeable)  # noqa: SLF001
-        x._base = self if self._base is None else self._base  # noqa: SLF001
+        x, part = _new(type(self)), _new(View)  # `derive` and `wrap`, spelt out: the calls would cost a third more
+        part.storage, part.layout, part.pins = view.storage, layout, view.pins
+        part.writeable, part.role = view.writeable, "array"
+        x._view, x._base = part, self if self._base is None else self._base  # noqa: SLF001
         return x
 
     def __setitem__(self, key: Key, value: object, /) -> None:

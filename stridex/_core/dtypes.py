@@ -147,7 +147,7 @@ def convert_scalar(value: Any, dtype: DType) -> Any:
                 return given != given.dtype.type(0)
             return jax.lax.convert_element_type(given, jax.dtypes.canonicalize_dtype(dtype))
         value = given.item()
-    if dtype == bfloat16 and type(value) is not float:
+    if type(value) is not float and dtype == bfloat16:
         value = float(value)  # bfloat16 itself takes no large int, and drops an imaginary part silently
     return np.array(value, dtype)
 

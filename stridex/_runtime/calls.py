@@ -39,7 +39,7 @@ class Call(NamedTuple):
 
     kernel: Kernel
     arguments: list[Argument]
-    integers: list[int]  # the run-time numbers of its readers, which the last argument holds
+    integers: Sequence[int]  # the run-time numbers of its readers, which the last argument holds
     trace: Trace
     role: Role = "array"  # of a 0-d result
     shape: Shape | None = None  # of the result, if the kernel pads it

@@ -75,9 +75,9 @@ class Kernel(Executable):
             donate_argnums=(0,) * signature.donates,
             **{"out_shardings": results} if placed else {},  # type: ignore[arg-type]
         )
-        super().__init__(function, (0,) * signature.writes, signature.donates, mesh, self.width.widens)
+        super().__init__(function, (0,) * signature.writes, signature.donates, mesh, self.width.widens, bare=True)
 
-    def pack(self, integers: list[int]) -> HostArray:
+    def pack(self, integers: Sequence[int]) -> HostArray:
         """The last argument."""
         return np.array(integers if len(integers) > 1 else integers[0], self.integer_dtype)
 
@@ -143,7 +143,7 @@ def _make_body(signature: Signature, narrows: bool, limit: int) -> Function:
             address, buffer = locate(specs[0], writing=True)
             if address is not None and address.recipe.writes_by == "gather":
                 check_fits(address.recipe.shape, buffer.dtype.itemsize, limit)
-            return (finish(gathering_if_refused(partial(function, address, buffer), *map(read, specs[1:]), **options)),)
+            return finish(gathering_if_refused(partial(function, address, buffer), *map(read, specs[1:]), **options))
         result = gathering_if_refused(function, *map(read, specs), **options)
         return tuple(finish(r) for r in result) if isinstance(result, (tuple, list)) else finish(result)
 

@@ -5,7 +5,7 @@ passes its operands on as they are is kept, and serves any others that differ on
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -25,6 +25,7 @@ _REMEMBERED = 512  # calls, each of which keeps a kernel alive
 _NUMBERS = 256  # sets of numbers for each
 _FREQUENT = 32  # uses of a number that pay for its upload
 
+_default_device = jax.default_device
 _new_tuple = tuple.__new__  # twice as fast as Call(...)
 
 
@@ -41,44 +42,46 @@ class _Prepared:
             if isinstance(spec.reader, Recipe) and isinstance(operand, View)
         ]
         self.scalars = [place for place, x in enumerate(operands) if isinstance(x, np.ndarray) and not x.ndim]
-        self.rivals = range(1, len(operands) if call.kernel.targets else 0)  # which must not be the target
+        # The other storages of a write, none of which may be its target.
+        self.rivals = [place for place, x in enumerate(operands) if place and call.kernel.targets and type(x) is View]
         self.uses: dict[Hashable, int] = {}
-        self.uploaded: dict[Hashable, list[jax.Array]] = {}
+        self.uploaded: dict[Hashable, list[tuple[slice, list[jax.Array]]]] = {}
 
-    def bind(self, arguments: list[Argument], offsets: list[int]) -> Call | None:
+    def bind(self, operands: Sequence[Any], arguments: list[Argument]) -> Call | None:
         """The call for other operands of the same form, unless they lie where it does not reach."""
         for place in self.rivals:
             if arguments[place] is arguments[0]:
                 return None
-        corners = []
+        corners: tuple[int, ...] = ()
         for place, recipe, back in self.parts:
-            corner = offsets[place] - back
-            if not recipe.holds(corner):
+            corner = operands[place].layout.offset - back
+            if recipe.limits and not recipe.holds(corner):
                 return None
             if recipe.width:
-                corners.append(corner)
-        if corners or self.scalars:
-            self._add_numbers(arguments, corners)
+                corners += (corner,)
+        name: tuple[Hashable, ...] = corners
+        for place in self.scalars:
+            name += (operands[place].tobytes(),)
+        if (uploaded := self.uploaded.get(name)) is not None:
+            for places, number in uploaded:
+                arguments[places] = number
+        elif name:
+            self._count(name, corners, arguments)
         return _new_tuple(Call, (self.kernel, arguments, corners, None, self.role, self.shape))
 
-    def _add_numbers(self, arguments: list[Argument], corners: list[int]) -> None:
-        """From the host, each scalar and the corners cost half a tiny kernel, so frequent ones are uploaded."""
-        name = (*corners, *[np.asarray(arguments[place]).tobytes() for place in self.scalars])
-        if (numbers := self.uploaded.get(name)) is not None:
-            for place, number in zip(self.scalars, numbers, strict=False):
-                arguments[place] = number
-            arguments += numbers[len(self.scalars) :]
-            return
-        packed = [self.kernel.pack(corners)] if corners else []
+    def _count(self, name: Hashable, corners: Sequence[int], arguments: list[Argument]) -> None:
+        """Pass the numbers from the host. There each costs half a tiny kernel, so frequent ones are uploaded."""
+        if corners:
+            arguments.append(self.kernel.pack(corners))
         if len(self.uses) >= _NUMBERS:
             self.uses, self.uploaded = {}, {}
         self.uses[name] = uses = self.uses.get(name, 0) + 1
         if uses == _FREQUENT:
+            places = self.scalars + [len(arguments) - 1] * bool(corners)
             with with_x64():
-                numbers = jax.device_put([*(arguments[place] for place in self.scalars), *packed])
+                numbers = jax.device_put([arguments[place] for place in places])
             if not numbers[0].committed:  # to the mesh that is set, which later calls would follow
-                self.uploaded[name] = numbers
-        arguments += packed
+                self.uploaded[name] = [(slice(p, p + 1), [number]) for p, number in zip(places, numbers, strict=True)]
 
 
 _cache: dict[Hashable, _Prepared] = {}
@@ -86,39 +89,40 @@ _cache: dict[Hashable, _Prepared] = {}
 
 def recall(operation: Hashable, operands: Sequence[Operand], plan: Callable[[], Planned]) -> Call | Planned:
     """The call that `plan` prepares for `operands`. With their forms, `operation` must say all that it decides by."""
-    if forced.anything or is_tracing():
+    if forced.anything or is_tracing() or not may_donate():
         return plan()
-    form: list[Hashable] = [operation, x64_enabled(), jax.default_device.value, may_donate()]
+    form: tuple[Hashable, ...] = (operation, x64_enabled(), _default_device.value)
     arguments: list[Argument] = []
-    offsets = []
     for operand in operands:
-        if type(operand) is View and not (operand.pins or operand.storage.traced or operand.storage.placement):
-            storage, (shape, strides, offset) = operand.storage, operand.layout
-            form += storage.spec, storage.padded, shape, strides
+        if type(operand) is View and not operand.pins:
+            storage, layout = operand.storage, operand.layout
             arguments.append(storage)
-            offsets.append(offset)
+            if layout is storage.layout:
+                form += (storage.spec,)
+            else:
+                form += (storage.spec, layout.shape, layout.strides, storage.padded)
         elif type(operand) is np.ndarray:
-            form += operand.shape, operand.dtype
             arguments.append(operand)
-            offsets.append(0)
+            form += (operand.shape, operand.dtype)
         else:
             return plan()
-    key = tuple(form)
-    if (prepared := _cache.get(key)) is not None:
-        return prepared.bind(arguments, offsets) or plan()
+    if (prepared := _cache.get(form)) is not None:
+        return prepared.bind(operands, arguments) or plan()
     call = plan()
     if call is not None and _passes_on(call, arguments):
         if len(_cache) >= _REMEMBERED:
             _cache.clear()
-        _cache[key] = _Prepared(call, operands)
+        _cache[form] = _Prepared(call, operands)
     return call
 
 
 def _passes_on(call: Call, arguments: list[Argument]) -> bool:
-    """Whether the kernel gets these very storages and host values, and reads them by fixed recipes."""
+    """Whether the kernel gets these very storages and host values, unpinned, and reads them by fixed recipes."""
     specs = call.kernel.specs
     return len(specs) == len(arguments) and all(
-        isinstance(spec.reader, Recipe | None) and (given is passed or _are_equal(given, passed))
+        isinstance(spec.reader, Recipe | None)
+        and spec.placement is None
+        and (given is passed or _are_equal(given, passed))
         for spec, given, passed in zip(specs, arguments, call.arguments, strict=False)
     )
 

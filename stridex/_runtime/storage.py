@@ -50,6 +50,7 @@ class Storage:
     sharded = False
     by_value = False  # an argument of one of JAX's own transforms, whose caller sees no write
     unread: UnreadWrite | None = None
+    span: tuple[int, tuple[int, int] | None] | None = None  # a version, and the least and greatest entries then
     padded: Layout | None = None  # if set, the only elements that matter: the rest is scratch
 
     def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
@@ -138,12 +139,13 @@ def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: ob
 
     Only a `with` statement is sure to release a lock after Ctrl-C, so these nest, as deep as the stack can bear.
     """
-    if len(storages) == 1:
-        with storages[0].lock:
+    if len(storages) == 2:
+        first, last = storages if id(storages[0]) < id(storages[1]) else storages[::-1]
+        with first.lock, last.lock:
             return action(*arguments)
     ordered = sorted(storages, key=id)
-    if 1 < len(ordered) <= 4:  # the locks are re-entrant
-        with ordered[0].lock, ordered[1].lock, ordered[-2].lock, ordered[-1].lock:
+    if 0 < len(ordered) <= 4:  # the locks are re-entrant
+        with ordered[0].lock, ordered[1 % len(ordered)].lock, ordered[len(ordered) - 2].lock, ordered[-1].lock:
             return action(*arguments)
     if 4 < len(ordered) <= 512:
         return with_locks(ordered[:4], lambda: with_locks(ordered[4:], action, *arguments))

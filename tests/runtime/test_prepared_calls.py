@@ -71,6 +71,18 @@ def test_a_repeat_keeps_its_checks_and_warnings():
         x[ROWS] = 1
 
 
+@pytest.mark.parametrize(
+    "change", [xp.Array.fill, xp.Array.__iadd__, xp.jit(lambda x, v: x.__setitem__(0, v))], ids=["set", "add", "jit"]
+)
+def test_an_index_is_checked_again_once_it_is_written(change):
+    x, index = xp.arange(4), xp.asarray([0, 1])
+    for _ in range(2):
+        assert x[index].tolist() == [0, 1]
+    change(index, 4)
+    with pytest.raises(IndexError):
+        x[index]
+
+
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, xp.Array.copy], ids=lambda f: f.__qualname__)
 def test_a_copy_of_a_scalar_is_a_scalar(duplicate):
     alias = total = duplicate(xp.ones(3).sum())
