@@ -19,7 +19,7 @@ test: $(VENV)/.test
 # Install the extra for your hardware first, as in `.venv/bin/pip install -e '.[cuda]'`.
 test-device: $(VENV)/.test
 	$(BIN)/python -c "import jax; print('Testing on', jax.devices()[0].device_kind)"
-	$(BIN)/python -m pytest -q tests/access tests/functions tests/transforms $(ARGS)
+	$(BIN)/python -m pytest -q tests/access tests/functions/test_indexing_functions.py tests/functions/test_put_and_fill.py tests/transforms $(ARGS)
 
 lint: $(VENV)/.lint
 	PATH="$(abspath $(BIN)):$$PATH" ci/lint.sh

@@ -20,9 +20,7 @@ def getitem(view: View, key: Key, style: Style = "numpy") -> View:
     if small is not None:
         kinds, operands = small
         if len(operands) > 1 or not (operands[0].shape or EllipsisType in kinds):
-            return launch(
-                recall((_prepare_gather, kinds), operands, lambda: _prepare_gather(view, make_plan(view, key)))
-            )
+            return launch(recall(("read", kinds), operands, lambda: _prepare_gather(view, make_plan(view, key))))
     return read(view, make_plan(view, key, style))
 
 

@@ -25,9 +25,8 @@ def as_small_key(view: View, key: tuple[object, ...]) -> tuple[tuple[type, ...],
         if isinstance(entry, Handle) or type(entry) is np.ndarray:
             index = view_of(entry) if isinstance(entry, Handle) else entry
             span = _span_of_view(index) if isinstance(index, View) else _span(index)
-            if not (
-                span and 0 <= axis < len(lengths) and -lengths[axis] <= span[0] and span[1] < lengths[axis] < 2**31
-            ):
+            size = lengths[axis] if 0 <= axis < len(lengths) else 0
+            if span is None or not (-size <= span[0] and span[1] < size < 2**31):
                 return None
             operands.append(index if isinstance(index, View) else index.astype(int32))
             basic[place] = _EVERYTHING
@@ -55,7 +54,7 @@ def _span_of_view(index: View) -> tuple[int, int] | None:
     if type(index) is not View or index.pins or index.layout != (storage := index.storage).layout:
         return None
     if storage.span is None or storage.span[0] != storage.version:
-        if storage.traced or storage.placement or math.prod(index.layout.shape) > _FEW:
+        if storage.traced or storage.placement or storage.dtype.kind == "b" or math.prod(index.shape) > _FEW:
             return None
         with storage.lock:
             storage.span = storage.version, _span(np.asarray(storage.buffer))

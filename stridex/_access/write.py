@@ -41,7 +41,7 @@ def setitem(view: View, key: Key, value: object, style: Style = "numpy") -> None
     if len(operands) == 1 and isinstance(operands[0], View):
         return assign(operands[0], value)
     operands.append(data := as_value(value, view.storage.dtype))
-    store(recall(kinds, operands, lambda: _prepare_scatter(view, make_plan(view, key), data, "set")))
+    store(recall(("write", kinds), operands, lambda: _prepare_scatter(view, make_plan(view, key), data, "set")))
 
 
 def check_writeable(view: View) -> None:

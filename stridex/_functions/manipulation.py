@@ -9,7 +9,7 @@ import numpy as np
 
 from stridex._access import join
 from stridex._array import Array, ArrayLike, view_of, wrap
-from stridex._core import layout as _layout
+from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import Axes, Shape, broadcasts_to, normalize_axis, normalize_shape
 from stridex._functions.calling import as_array, call, precision, require_concrete
@@ -25,7 +25,7 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Shape:
     >>> xp.broadcast_shapes((2, 1), (3,))
     (2, 3)
     """
-    return _layout.broadcast_shapes(*map(normalize_shape, shapes))
+    return layouts.broadcast_shapes(*map(normalize_shape, shapes))
 
 
 def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DType]:

@@ -1,4 +1,4 @@
-"""The launcher. It alone locks storages for a call, donates their buffers, and stores what was written."""
+"""The launcher. It locks storages for a call, donates their buffers, and stores what was written."""
 
 import contextlib
 import signal

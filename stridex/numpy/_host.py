@@ -43,15 +43,18 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     return np.result_type(*operands)
 
 
-def _describe(func: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    """Ask NumPy about arrays of the same shapes and dtypes, which take no memory."""
-
-    def blank(x: object) -> object:
-        return np.broadcast_to(np.zeros((), x.dtype), x.shape) if isinstance(x, Array) else x
-
-    return func(*map(blank, args), **{name: blank(value) for name, value in kwargs.items()})
+def _converting(
+    convert: Callable[[object], object], func: Callable[..., object], /, *args: object, **kwargs: object
+) -> object:
+    return func(*map(convert, args), **{name: convert(value) for name, value in kwargs.items()})
 
 
+def _blank(x: object) -> object:
+    return np.broadcast_to(np.zeros((), x.dtype), x.shape) if isinstance(x, Array) else x
+
+
+# Ask NumPy about arrays of the same shapes and dtypes, which take no memory.
+_describe = partial(_converting, _blank)
 can_cast = partial(_describe, np.can_cast)
 common_type = partial(_describe, np.common_type)
 einsum_path = partial(_describe, np.einsum_path)
@@ -64,11 +67,8 @@ def min_scalar_type(a: Array, /) -> DType:
     return a.dtype if a.ndim else np.min_scalar_type(a.to_numpy())
 
 
-def on_host(func: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    """Call NumPy with host copies of the stridex arrays, when what it makes or changes lives on the host."""
-    return func(*map(to_host, args), **{name: to_host(value) for name, value in kwargs.items()})
-
-
+# Call NumPy with host copies of the stridex arrays, when what it makes or changes lives on the host.
+on_host = partial(_converting, to_host)
 array2string = partial(on_host, np.array2string)
 array_repr = partial(on_host, np.array_repr)
 array_str = partial(on_host, np.array_str)
