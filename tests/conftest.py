@@ -13,6 +13,7 @@ jax.config.update("jax_traceback_in_locations_limit", 0)  # recording pytest's d
 
 def pytest_collection_finish():
     gc.freeze()  # so that each collection of garbage does not walk every imported module
+    gc.set_threshold(50_000)  # tracing makes many objects that die young
 
 
 settings.register_profile(

@@ -16,12 +16,7 @@ __all__ = ["array_function", "array_ufunc", "functions", "implementation", "name
 
 # Other subclasses of ndarray carry something that would be lost here: a mask, units, matrix products.
 _PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap})
-_MODULES = {
-    "numpy": functions,
-    "numpy.lib.stride_tricks": functions,
-    "numpy.linalg": functions.linalg,
-    "numpy.fft": functions.fft,
-}
+_MODULES = {np: functions, np.lib.stride_tricks: functions, np.linalg: functions.linalg, np.fft: functions.fft}
 
 
 def array_function(
@@ -41,4 +36,7 @@ def array_function(
 @cache
 def implementation(func: Callable[..., object]) -> Callable[..., object] | None:
     """The function that stands for one of NumPy's, if there is one."""
-    return getattr(_MODULES.get(func.__module__), func.__name__, None)
+    name = func.__name__
+    return next(
+        (getattr(ours, name, None) for theirs, ours in _MODULES.items() if vars(theirs).get(name) is func), None
+    )
