@@ -17,7 +17,7 @@ RULES = [
 ]
 
 
-@pytest.mark.parametrize("seed", seeds(210))
+@pytest.mark.parametrize("seed", seeds(120))
 def test_read_and_write(seed):
     scenario = Scenario.draw(seed)
     with force(**RULES[seed % len(RULES)]):

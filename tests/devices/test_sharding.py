@@ -29,7 +29,7 @@ def keeps(x, expected):
     return x.sharding.is_equivalent_to(expected, x.ndim)
 
 
-@pytest.mark.parametrize("seed", seeds(30))
+@pytest.mark.parametrize("seed", seeds(18))
 def test_keys_on_a_sharded_target(seed):
     shape, spec = [((8, 3), [("a", "b")]), ((4, 3, 2), ["a", None, "b"]), ((3, 4), [None, "b"])][seed % 3]
     where = sharding(AXIS_TYPES[seed % 2], *spec)

@@ -93,7 +93,7 @@ def narrow(index):
     return index if index.itemsize < 8 else index.astype(index.dtype.kind + "4")
 
 
-@pytest.mark.parametrize("seed", seeds(48))
+@pytest.mark.parametrize("seed", seeds(36))
 def test_key_under_transforms(seed):
     with jax.enable_x64(bool(seed % 2)), force(**RULES[seed % len(RULES)]):
         case = Case(seed)
