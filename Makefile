@@ -3,13 +3,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-device lint docs bench conformance libraries
+.PHONY: demo test test-device lint docs bench npbench conformance libraries
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/digits.py
+	@echo
+	$(BIN)/python examples/rod.py
 
 # These run on one device, as most users do. The other tests have four.
-ONE_DEVICE := tests/differential tests/access tests/numpy tests/runtime tests/test_docs.py
+ONE_DEVICE := tests/differential tests/access tests/host tests/numpy tests/random tests/runtime tests/test_docs.py
 PYTEST := JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
 
 test: $(VENV)/.test
@@ -30,6 +32,9 @@ docs: $(VENV)/.docs
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+npbench: $(VENV)/.npbench
+	$(BIN)/python -m benchmarks.npbench "$(CHECKOUT)" $(ARGS)
 
 conformance: $(VENV)/.conformance
 	$(BIN)/python conformance/run_suite.py "$(SUITE)" $(ARGS)

@@ -1,9 +1,14 @@
 site_name: stridex
 nav:
   - Start: index.md
+  - Coming from NumPy: from-numpy.md
   - Indexing: indexing.md
+  - What runs where: executors.md
   - Using stridex with JAX: jax.md
+  - Run-time lengths: lengths.md
   - stridex.jit: jit.md
+  - Loops and branches: loops.md
+  - Random numbers: random.md
   - NumPy and libraries: numpy-and-libraries.md
   - Devices and sharding: devices.md
   - Differences from NumPy: differences.md

@@ -1,7 +1,10 @@
 """One call or more of every public function, at any size. The size sweep and the tests of JAX's settings share it."""
 
+import contextlib
+import functools
 import inspect
 import io
+import itertools
 import operator
 import os
 from collections import defaultdict
@@ -52,8 +55,14 @@ def _added(x: np.ndarray, key: Any, value: Any) -> np.ndarray:
     return x
 
 
+def _doubled_within(context: Callable[[], Any], x: np.ndarray) -> np.ndarray:
+    with context():
+        return x * 2
+
+
 # For what NumPy has under no such name.
 _REFERENCES: dict[str, Callable[..., Any]] = {
+    "length": len,
     "as_strided": np.lib.stride_tricks.as_strided,
     "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
     "index_add": lambda x, i, v, axis: _added(x.copy(), i, v),
@@ -69,7 +78,15 @@ _REFERENCES: dict[str, Callable[..., Any]] = {
     "masked_select": operator.getitem,
     "explain": operator.getitem,
     "lower": operator.getitem,
+    "always_compile": contextlib.nullcontext,
     "jit": lambda function: function,
+    "checkpoint": lambda function: function,
+    "vmap": lambda function: lambda x: np.stack(list(map(function, x))),
+    "cond": lambda test, taken, other: taken() if test else other(),
+    "fori_loop": lambda low, high, body, carry: functools.reduce(lambda c, i: body(i, c), range(low, high), carry),
+    "while_loop": lambda test, body, carry: next(
+        c for c in itertools.accumulate(itertools.count(), lambda c, _: body(c), initial=carry) if not test(c)
+    ),
     "block_until_ready": lambda x: x,
     "to_jax": lambda x: x,
     "to_numpy": np.copy,
@@ -184,6 +201,7 @@ def _table(n: int) -> dict[str, list[Call]]:
     add("average", Call(M, 1, row))
     add("cov corrcoef", Call(M))
     add("bincount", Call(K.ravel(), V))
+    add("length", Call(M))
     add("histogram histogram_bin_edges", Call(M, n))
     add("histogram2d", Call(V, W, n // 4))
     add("histogramdd", Call(M.reshape(-1, 4), 3))
@@ -320,8 +338,10 @@ def _table(n: int) -> dict[str, list[Call]]:
 
     # Questions, and the way out
     add("shape ndim size iscomplexobj isrealobj common_type min_scalar_type result_type", Call(M))
-    add("array_repr array_str array2string __repr__ tolist to_numpy to_jax block_until_ready", Call(M))
+    add("array_repr array_str array2string __repr__ tolist tobytes byteswap to_numpy to_jax block_until_ready", Call(M))
     add("item", Call(M, 1))
+    add("setflags", Call(M, write=True))
+    add("tofile", Call(M, os.devnull))
     add("to_device", Call(M, None))
     add("can_cast", Call(M, np.complex64))
     add("finfo", Call(f32))
@@ -329,5 +349,11 @@ def _table(n: int) -> dict[str, list[Call]]:
     add("isdtype", Call(f32, "real floating"))
     add("broadcast_shapes", Call((n, 1), (n,)))
     add("save savetxt savez savez_compressed", Call(M, via=lambda f, m: f(io.BytesIO(), m)))
+    add("always_compile", Call(M, via=_doubled_within))
     add("jit", Call(M, via=lambda jit, m: jit(lambda x: x @ x + 1)(m)))
+    add("fori_loop", Call(M, via=lambda loop, m: loop(0, 3, lambda i, x: x + i, m)))
+    add("while_loop", Call(M, via=lambda loop, m: loop(lambda c: c[0] < 3, lambda c: (c[0] + 1, -c[1]), (0, m))[1]))
+    add("cond", Call(M, via=lambda cond, m: cond(m[0, 0] > 0, lambda: m + 1, lambda: -m)))
+    add("vmap", Call(M, via=lambda vmap, m: vmap(lambda row: row * row[0])(m)))
+    add("checkpoint", Call(M, via=lambda checkpoint, m: checkpoint(lambda x: x * x)(m)))
     return table

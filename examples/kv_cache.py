@@ -13,10 +13,23 @@ def append(cache, position, key, value):
 @xp.jit
 def attend(cache, position, key, value, query):
     append(cache, position, key, value)
-    scores = xp.sum(cache[0] * query[:, None], axis=-1)
-    scores[:, xp.arange(cache.shape[2]) > position] = -xp.inf
+    keys, values = cache[:, :, : position + 1]
+    return attention(keys, values, query)
+
+
+def attention(keys, values, query):
+    scores = (keys @ query[..., None])[..., 0]
     weights = xp.exp(scores - xp.max(scores, axis=-1, keepdims=True))
-    return xp.sum(weights[..., None] * cache[1], axis=1) / xp.sum(weights, axis=-1, keepdims=True)
+    return (weights[..., None, :] @ values)[..., 0, :] / xp.sum(weights, axis=-1, keepdims=True)
+
+
+@xp.jit(control_flow=True)
+def decode(cache, tokens):
+    """Each of `tokens`, in turn, is appended as key and value, and attends to those so far."""
+    outputs = xp.zeros_like(tokens)
+    for t, token in enumerate(tokens):
+        outputs[t] = attend(cache, t, token, token, token)
+    return outputs
 
 
 def main():

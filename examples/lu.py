@@ -1,27 +1,18 @@
-"""LU factorisation with row pivoting, in a `fori_loop`."""
-
-import jax
+"""LU factorisation with row pivoting."""
 
 import stridex as xp
 
 
-@xp.jit
-def factorise(matrix):
-    """Overwrite `matrix` with L, below the diagonal, and U. Returns the order of the rows."""
-    rows = xp.arange(len(matrix))
-
-    def eliminate(k, carry):
-        a, order = carry
-        pivot = xp.argmax(xp.where(rows >= k, xp.abs(a[:, k]), -1))
+@xp.jit(control_flow=True)
+def factorise(a):
+    """Overwrite `a` with L, below the diagonal, and U. Returns the order of the rows."""
+    order = xp.arange(len(a))
+    for k in range(len(a)):
+        pivot = k + xp.argmax(xp.abs(a[k:, k]))
         a[[k, pivot]] = a[[pivot, k]]
         order[[k, pivot]] = order[[pivot, k]]
-        below = rows > k
-        factors = xp.where(below, a[:, k] / a[k, k], 0)
-        a -= factors[:, None] * xp.where(below, a[k], 0)
-        a[below, k] = factors[below]
-        return a, order
-
-    matrix[...], order = jax.lax.fori_loop(0, len(matrix), eliminate, (matrix, rows))
+        a[k + 1 :, k] /= a[k, k]
+        a[k + 1 :, k + 1 :] -= a[k + 1 :, k, None] * a[k, k + 1 :]
     return order
 
 

@@ -9,11 +9,16 @@ def relax(plate):
     plate[1:-1, 1:-1] = 0.25 * (plate[:-2, 1:-1] + plate[2:, 1:-1] + plate[1:-1, :-2] + plate[1:-1, 2:])
 
 
+@xp.jit(control_flow=True)
+def diffuse(plate, steps):
+    for _ in range(steps):
+        relax(plate)
+
+
 def main():
     plate = xp.zeros((64, 64))
     plate[0] = 100.0
-    for _ in range(200):
-        relax(plate)
+    diffuse(plate, 200)
     print(f"ten rows in from the hot edge: {plate[10, 32]:.2f} degrees")
 
 

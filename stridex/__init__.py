@@ -2,9 +2,9 @@
 
 from math import e, inf, nan, pi
 
-from stridex import fft, lib, linalg, special
+from stridex import fft, lib, linalg, random, special
 from stridex._array import Array
-from stridex._core.errors import DataDependentShapeError, LostWriteWarning, PrecisionWarning, TraceError
+from stridex._core.errors import DataDependentShapeError, LostWriteWarning, PrecisionWarning, TraceError, TraceWarning
 from stridex._functions.calculus import diff, gradient
 from stridex._functions.choosing import choose, compress, extract, ix_, where
 from stridex._functions.conversion import asarray, astype, from_dlpack
@@ -170,6 +170,7 @@ from stridex._functions.views import (
     diagonal,
     expand_dims,
     flip,
+    length,
     matrix_transpose,
     moveaxis,
     newaxis,
@@ -181,7 +182,8 @@ from stridex._functions.views import (
     transpose,
     unstack,
 )
-from stridex._transforms import jit
+from stridex._runtime.host import always_compile
+from stridex._transforms import checkpoint, cond, fori_loop, jit, vmap, while_loop
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -192,12 +194,14 @@ __all__ = [
     "Lowering",
     "PrecisionWarning",
     "TraceError",
+    "TraceWarning",
     "__array_namespace_info__",
     "abs",
     "acos",
     "acosh",
     "add",
     "all",
+    "always_compile",
     "any",
     "arange",
     "argmax",
@@ -225,12 +229,14 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
+    "checkpoint",
     "choose",
     "clip",
     "complex64",
     "complex128",
     "compress",
     "concat",
+    "cond",
     "conj",
     "copysign",
     "copyto",
@@ -265,6 +271,7 @@ __all__ = [
     "float64",
     "floor",
     "floor_divide",
+    "fori_loop",
     "from_dlpack",
     "full",
     "full_like",
@@ -292,6 +299,7 @@ __all__ = [
     "isnan",
     "ix_",
     "jit",
+    "length",
     "less",
     "less_equal",
     "lib",
@@ -355,6 +363,7 @@ __all__ = [
     "put_along_axis",
     "putmask",
     "quantile",
+    "random",
     "ravel",
     "real",
     "reciprocal",
@@ -403,7 +412,9 @@ __all__ = [
     "unstack",
     "var",
     "vecdot",
+    "vmap",
     "where",
+    "while_loop",
     "zeros",
     "zeros_like",
 ]

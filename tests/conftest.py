@@ -1,14 +1,48 @@
-"""Settings for every test: 64 bits on and four CPU devices, unless the environment says otherwise, and seeds."""
+"""Settings for every test: 64 bits on and four CPU devices, unless told otherwise; executors; seeds."""
 
+import contextvars
 import gc
 import os
+from pathlib import Path
 
 import jax
+import pytest
 from hypothesis import HealthCheck, settings
 
 jax.config.update("jax_enable_x64", os.environ.get("JAX_ENABLE_X64", "1") == "1")
 jax.config.update("jax_num_cpu_devices", int(os.environ.get("JAX_NUM_CPU_DEVICES", "4")))
 jax.config.update("jax_traceback_in_locations_limit", 0)  # recording pytest's deep stack slows every compilation
+
+
+# Small inputs would hide the compiled path, so a test runs under both executors. The exceptions are those marked
+# `compiled`, and these, whose subject is traced or placed on a device, or which pick the executor themselves.
+AS_USERS_RUN = (
+    "control",
+    "differential",
+    "host",
+    "random",
+    "transforms",
+    "numpy/test_libraries",
+    "numpy/test_names",
+    "test_",
+)
+COMPILED = ("devices",)
+
+
+def pytest_generate_tests(metafunc):
+    path = metafunc.definition.path.relative_to(Path(__file__).parent).as_posix()
+    if metafunc.definition.get_closest_marker("compiled") or path.startswith(COMPILED):
+        metafunc.parametrize("executor", ["xla"], indirect=True)
+    elif not path.startswith(AS_USERS_RUN):
+        metafunc.parametrize("executor", ["host", "xla"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def executor(request, monkeypatch):
+    chosen = getattr(request, "param", "host")
+    if chosen == "xla":  # as by the environment variable, since `always_compile` would not reach a test's threads
+        monkeypatch.setattr("stridex._runtime.host._compiles", contextvars.ContextVar("always_compile", default=True))
+    return chosen
 
 
 def pytest_collection_finish():

@@ -1,16 +1,18 @@
 """The programs in examples/, against NumPy or their own checks."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 import scipy.linalg
 
 import stridex as xp
-from examples import embedding, kv_cache, lu, stencil
+from examples import cholesky, embedding, kv_cache, lu, stencil
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -45,6 +47,31 @@ def test_lu():
     np.testing.assert_allclose((np.tril(matrix, -1) + np.eye(6)) @ np.triu(matrix), original[order])
 
 
+def test_cholesky():
+    original = normal(70, 70) @ normal(70, 70).T + 70 * np.eye(70)
+    matrix = xp.asarray(np.where(np.tri(70, dtype=bool), original, np.nan))
+    cholesky.factorise(matrix)
+    np.testing.assert_allclose(np.tril(matrix), np.linalg.cholesky(original))
+
+
+def test_decoding_ignores_what_lies_beyond_the_position():
+    tokens, cache = normal(5, 2, 32), xp.full((2, 2, 64, 32), xp.nan, dtype=xp.float64)
+    weights = np.exp(np.einsum("phw,thw->tph", tokens, tokens)) * np.tri(5)[..., None]
+    expected = np.einsum("tph,phw->thw", weights / weights.sum(1, keepdims=True), tokens)
+    np.testing.assert_allclose(kv_cache.decode(cache, xp.asarray(tokens)), expected)
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [(lu.factorise, [(96, 96)]), (cholesky.factorise, [(96, 96)]), (kv_cache.decode, [(2, 4, 96, 16), (96, 4, 16)])],
+)
+def test_no_loop_copies_its_carry(function, shapes):
+    text = function.lower(*(jax.ShapeDtypeStruct(shape, xp.float32) for shape in shapes)).compile().as_text()
+    carry = rf"= f32\[{','.join(map(str, shapes[0]))}\]\S* "
+    assert re.search(carry + "dynamic-update-slice", text)
+    assert not re.search(carry + r"copy\(", text)
+
+
 def test_embedding():
     twin, tokens, targets = normal(5, 2), np.array([3, 1, 3]), normal(3, 2)
     table = xp.asarray(twin)
@@ -55,7 +82,8 @@ def test_embedding():
 
 
 @pytest.mark.parametrize(
-    ("example", "says"), [(stencil, "31.78"), (kv_cache, "0.869"), (lu, "[1 2 0]"), (embedding, "-> 0.0000")]
+    ("example", "says"),
+    [(stencil, "31.78"), (kv_cache, "0.869"), (lu, "[1 2 0]"), (cholesky, "0.0e+00"), (embedding, "-> 0.0000")],
 )
 def test_main(example, says, capsys):
     example.main()
@@ -72,6 +100,7 @@ def run_python(*arguments, **environment):
 
 def test_demo():
     assert "same predictions" in run_python("-c", "import digits; digits.main(500)")
+    assert "finite differences" in run_python("-c", "import rod; rod.main(50, 10)")
 
 
 def test_two_processes():

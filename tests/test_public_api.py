@@ -9,6 +9,7 @@ import types
 from pathlib import Path
 
 import stridex as xp
+import stridex.numpy
 
 RECORD = Path(__file__).with_name("public_api.txt")
 
@@ -18,25 +19,39 @@ def signature(function):
     return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
 
 
+def is_ours(value):
+    name = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
+    return str(name).startswith("stridex")
+
+
+def members(cls):
+    """Those that come from NumPy change with its version, and `ndarray` has those of `Array`."""
+    if issubclass(cls, Exception) or cls is stridex.numpy.ndarray:
+        return set()
+    borrowed = {name for base in cls.__mro__ if base.__module__.startswith("numpy") for name in vars(base)}
+    return {*dir(cls), *inspect.get_annotations(cls)} - (borrowed - vars(cls).keys())
+
+
 def describe(name, value):
-    if isinstance(value, types.FunctionType):
+    if not is_ours(value):
+        yield name
+    elif isinstance(value, types.FunctionType):
         yield name + signature(value)
     elif isinstance(value, types.ModuleType):
         for member in getattr(value, "__all__", None) or [n for n in vars(value) if not n.startswith("_")]:
             yield from describe(f"{name}.{member}", getattr(value, member))
     else:
         yield name
-        if isinstance(value, type) and value.__module__.startswith("stridex") and not issubclass(value, Exception):
-            for member in {*dir(value), *inspect.get_annotations(value)}:
-                if not member.startswith("_"):
-                    yield from describe(f"{name}.{member}", getattr(value, member, None))
+        for member in members(value) if isinstance(value, type) else ():
+            if not member.startswith("_"):
+                yield from describe(f"{name}.{member}", getattr(value, member, None))
 
 
 def public_api():
     x = xp.zeros(1)
     helpers = {"Array.at[]": x.at[0], "Array.flags": x.flags, "Array.flat": x.flat}
     helpers["__array_namespace_info__()"] = xp.__array_namespace_info__()
-    lines = set(describe("stridex", xp))
+    lines = {*describe("stridex", xp), *describe("stridex.numpy", stridex.numpy)}
     for name, helper in helpers.items():
         lines.update(describe(f"stridex.{name}", type(helper)))
     return sorted(lines)

@@ -35,7 +35,7 @@ def plan_take(view: View, index: Data, axis: int | None, mode: Mode = "checked")
     if axis is None:
         return plan_flat(view, index, mode)
     axis = normalize_axis(axis, len(view.shape))
-    return Plan(view.layout, view.pins, (Pick((axis,), index, axis, mode),), axis)
+    return Plan(view.full.layout, view.pins, (Pick((axis,), index, axis, mode),), axis, extents=view.extents)
 
 
 def plan_along(view: View, indices: object, axis: int | None) -> Plan:
@@ -51,6 +51,6 @@ def plan_along(view: View, indices: object, axis: int | None) -> Plan:
     axis = normalize_axis(axis, rank)
     picks = [
         Pick((axis,), index, axis) if a == axis else Pick((a,), np.arange(n, dtype=int32), a, "exact", rank - a - 1)
-        for a, n in enumerate(view.shape)
+        for a, n in enumerate(view.full.shape)
     ]
-    return Plan(view.layout, view.pins, tuple(picks))
+    return Plan(view.full.layout, view.pins, tuple(picks), extents=view.extents)

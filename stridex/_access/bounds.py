@@ -3,12 +3,13 @@
 import jax
 import jax.numpy as jnp
 
+from stridex._access.extents.meeting import summarize
 from stridex._access.transfer import outside_trace, peek, to_jax
 from stridex._core.dtypes import HostArray, position_dtype
 from stridex._core.errors import out_of_bounds
+from stridex._kernels.reductions import largest, smallest
 from stridex._lowering.coordinates import normalize_index
 from stridex._runtime import checks
-from stridex._runtime.calls import run
 from stridex._runtime.view import Data, View
 
 
@@ -37,16 +38,17 @@ def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
     value = to_jax(index)
     _, valid = normalize_index(value, size, period, "guarded", position_dtype(period or size))
     assert valid is not None
-    checks.require(valid, value, lambda culprit: out_of_bounds(culprit, axis, period or size))
+    checks.insist(valid, lambda culprit: out_of_bounds(culprit, axis, period or size), value)
 
 
 def _in_reach(index: Data) -> HostArray:
     """A host array with the same extremes as `index`. From an accelerator only those two numbers are fetched."""
     if isinstance(index, View) and not index.storage.backend.host_memory:
         with outside_trace(index):
-            index = run(_extremes, [index])
+            index = summarize(_extremes, index)
     return peek(index)
 
 
-def _extremes(index: jax.Array) -> jax.Array:
-    return jnp.stack([jnp.min(index), jnp.max(index)])
+def _extremes(index: jax.Array, where: jax.Array | None = None) -> jax.Array:
+    every = tuple(range(index.ndim))
+    return jnp.stack([extreme(index, axis=every, keepdims=False, where=where) for extreme in (smallest, largest)])

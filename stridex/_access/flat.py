@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from stridex._access import deferred, views
+from stridex._access import views
+from stridex._access.extents import traced
+from stridex._access.extents.picking import has_traced_length, selection_of
 from stridex._access.keys import Key, as_index, make_plan
 from stridex._access.masks import count_true
 from stridex._access.read import read
 from stridex._access.resolve import is_traced, lone_mask
-from stridex._access.selects import write_where
-from stridex._access.transfer import hosted, to_jax
+from stridex._access.selects import masked_axes, write_where
 from stridex._access.write import as_value, check_writeable, write
 from stridex._core import layout as layouts
 from stridex._core.dtypes import bool_
+from stridex._core.errors import unknown_length
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._indexing.selection import Mode, Pick, Plan
-from stridex._runtime.view import Data, View
+from stridex._runtime.view import Data, View, hosted
 
 
 def plan_flat(view: View, index: Data, mode: Mode = "checked") -> Plan:
@@ -27,10 +29,10 @@ def plan_flat(view: View, index: Data, mode: Mode = "checked") -> Plan:
 
 
 def plan_flat_key(view: View, key: Key) -> Plan:
-    size = math.prod(view.shape)
+    size = math.prod(view.layout.shape)
     layout = layouts.reshape(view.layout, (size,))
-    if isinstance(key, tuple) and len(key) == 1:
-        key = key[0]
+    if isinstance(key, tuple) and len(key) <= 1:
+        key = key[0] if key else ...
     if key is None or isinstance(key, (bool, tuple)):
         raise IndexError(f"flat takes one integer, slice, `...`, integer array or mask, got {key!r:.60}")
     if layout is not None:
@@ -68,10 +70,12 @@ def write_cycling(view: View, plan: Plan, values: object) -> None:
     mask = lone_mask(plan)
     if given == 1:
         write(view, plan, reshape_data(data, ()))
-    elif given and mask is not None and is_traced(mask):
-        target = deferred.masked_axes(view, plan)[0]
-        spread = deferred.spread(views.reshape(hosted(data), -1), 0, to_jax(hosted(mask)), "wrap")
+    elif given and mask is not None and is_traced(mask) and not plan.extents:
+        target, (extent, _) = masked_axes(view, plan)[0], selection_of(plan, plan.picks[0])
+        spread = traced.take(views.reshape(hosted(data), -1), traced.ranks(extent), 0, "wrap")
         write_where(target, mask, target.shape, spread, target.shape)
+    elif given and has_traced_length(plan):
+        raise unknown_length()
     elif given:
         batch = (count_true(mask),) if mask is not None else broadcast_shapes(*[p.index.shape for p in plan.picks])
         write(view, plan, cycle(data, batch if plan.picks else plan.layout.shape))

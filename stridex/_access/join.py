@@ -4,15 +4,24 @@ import math
 from collections.abc import Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from stridex._access.extents import buckets
+from stridex._access.extents.meeting import compacted, meet
+from stridex._access.extents.traced import as_operand
 from stridex._core.dtypes import DType, position_dtype
-from stridex._core.layout import Layout, extent
+from stridex._core.extents import Extent, fixed
+from stridex._core.layout import Layout, reach
 from stridex._indexing.selection import Picker
 from stridex._kernels.casts import cast
-from stridex._runtime.calls import locate, run
-from stridex._runtime.view import Data, View
+from stridex._kernels.manipulation import joined_parts
+from stridex._lowering.scratch import Rule
+from stridex._runtime import host
+from stridex._runtime.calls import launch, locate, run
+from stridex._runtime.kernels import Options
+from stridex._runtime.view import Data, Padded, View
 
 _AT_ONCE = 32  # operands of one kernel: each takes XLA a millisecond or more to compile, and more the more there are
 _SHORT = 2**15  # slices in a part; beyond it, an index for each costs more than compiling for the part
@@ -30,23 +39,70 @@ def stack(parts: Sequence[Data], axis: int, dtype: DType) -> View:
 
 
 def _join(parts: Sequence[Data], axis: int | None, dtype: DType, *, new_axis: bool) -> View:
+    if host.takes(parts) and sum(math.prod(part.shape) for part in parts) <= host.LIMIT:  # however many they are
+        return run(joined_parts, parts, (("axis", axis), ("dtype", dtype), ("new_axis", new_axis)))
+    if axis is not None and (joined := _join_extents(parts, axis, dtype, new_axis)) is not None:
+        return joined
     if len(parts) > _AT_ONCE and (gathered := _gather(parts, axis, dtype, new_axis)) is not None:
         return gathered
     return _in_batches(parts, axis, dtype, new_axis)
 
 
+def _join_extents(parts: Sequence[Data], axis: int, dtype: DType, new_axis: bool) -> View | None:
+    """`None` unless some part has a run-time length."""
+    if Padded in map(type, parts):
+        parts = parts if new_axis else [compacted(part, axis) if type(part) is Padded else part for part in parts]
+    elif len(parts) > _AT_ONCE:
+        return None
+    shared = tuple(a for a in range(len(parts[0].shape) + new_axis) if a != axis)
+    own = [() if new_axis else (("part", place),) for place in range(len(parts))]
+    labels = tuple((*shared[:axis], *each, *shared[axis:]) for each in own)
+    rule = Rule(labels, (*shared[:axis], "joined", *shared[axis:]), strict=shared)
+    meeting = meet(joined_parts, parts, rule)
+    if meeting is None:
+        return None
+    options: Options = (("axis", axis), ("dtype", dtype))
+    runs = [
+        meeting.extents.get(("part", p)) or fixed(1 if new_axis else part.shape[axis]) for p, part in enumerate(parts)
+    ]
+    room = sum(extent.capacity for extent in runs)
+    if not any(("part", place) in meeting.extents for place in range(len(parts))):
+        return launch(meeting.prepare(joined_parts, (*options, ("new_axis", new_axis))))
+    lengths = [as_operand(extent.length) for extent in runs]
+    if meeting.is_traced:
+        joined = Extent(room, run(_sum, lengths))
+    else:  # the sum of the capacities would grow without end in a loop that drops some entries and adds others
+        total, largest = sum(extent.length for extent in runs), max(extent.capacity for extent in runs)
+        joined = Extent(largest if total <= largest else buckets.for_length(total), total)
+    result = meeting.of(rule.result)
+    meeting = meeting._replace(
+        rule=rule._replace(operands=labels + ((),) * len(parts)), operands=meeting.operands + lengths
+    )
+    options += (("capacity", joined.capacity),)
+    return launch(meeting.prepare(_overlaid, options, result=(*result[:axis], joined, *result[axis + 1 :])))
+
+
+def _overlaid(*arguments: jax.Array, axis: int, dtype: DType, capacity: int) -> jax.Array:
+    """Parts, then their lengths. Each part is written over the scratch of the one before."""
+    parts, lengths = arguments[: len(arguments) // 2], arguments[len(arguments) // 2 :]
+    room = max(capacity, sum(part.shape[axis] for part in parts))
+    result = jnp.zeros((*parts[0].shape[:axis], room, *parts[0].shape[axis + 1 :]), dtype)
+    start = jnp.zeros((), position_dtype(room + 1))
+    for part, length in zip(parts, lengths, strict=True):
+        result = lax.dynamic_update_slice_in_dim(result, cast(part, dtype), start, axis, allow_negative_indices=False)
+        start += length.astype(start.dtype)
+    return lax.slice_in_dim(result, 0, capacity, axis=axis)
+
+
+def _sum(*lengths: jax.Array) -> jax.Array:
+    return sum(lengths[1:], lengths[0])
+
+
 def _in_batches(parts: Sequence[Data], axis: int | None, dtype: DType, new_axis: bool) -> View:
     """Batches of like parts share one kernel."""
     options = (("axis", axis), ("dtype", dtype), ("new_axis", new_axis))
-    joined = [run(_joined, parts[i : i + _AT_ONCE], options) for i in range(0, len(parts), _AT_ONCE)]
+    joined = [run(joined_parts, parts[i : i + _AT_ONCE], options) for i in range(0, len(parts), _AT_ONCE)]
     return joined[0] if len(joined) == 1 else _in_batches(joined, axis, dtype, False)
-
-
-def _joined(*parts: jax.Array, axis: int | None, dtype: DType, new_axis: bool) -> jax.Array:
-    values = [cast(part, dtype) for part in parts]
-    if axis is None:
-        return lax.concatenate([value.ravel() for value in values], 0)
-    return lax.concatenate([lax.expand_dims(value, [axis]) for value in values] if new_axis else values, axis)
 
 
 def _gather(parts: Sequence[Data], axis: int | None, dtype: DType, new_axis: bool) -> View | None:
@@ -112,5 +168,5 @@ def _covering(views: list[View]) -> View:
     """A contiguous view over these, which share storage and pins. Without pins, the whole: its shape may recur."""
     if not views[0].pins:
         return View.of(views[0].storage)
-    lows, highs = zip(*[extent(view.layout) for view in views], strict=True)
+    lows, highs = zip(*[reach(view.layout) for view in views], strict=True)
     return views[0].derive(Layout((max(highs) - min(lows) + 1,), (1,), min(lows)))

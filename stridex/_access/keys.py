@@ -7,25 +7,42 @@ import jax
 import numpy as np
 
 from stridex._access.bounds import check_traced
+from stridex._access.extents.forms import bounds_of, form_of
+from stridex._access.extents.slicing import has_traced_bound, plan_with_extents
 from stridex._access.transfer import adopt, as_data, peek, to_jax
 from stridex._core.dtypes import int64, kind
-from stridex._core.errors import data_dependent_shape
 from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
-from stridex._indexing.selection import Plan
+from stridex._indexing.selection import Pin, Plan
 from stridex._runtime import checks
-from stridex._runtime.view import Data, Handle, View, view_of
+from stridex._runtime.view import Data, Handle, Padded, View, hosted, view_of
 
 Key: TypeAlias = object  # whatever stands between the brackets; planning says what is wrong with it
 
 
 def make_plan(view: View, key: Key, style: Style = "numpy") -> Plan:
-    items = key if isinstance(key, tuple) else (key,)
-    plan = plan_key(view.layout, view.pins, tuple([as_entry(item) for item in items]), style)
-    if len(plan.pins) > len(view.pins) and checks.enabled.value:
-        for pin in plan.pins[len(view.pins) :]:
-            check_traced(pin.position, pin.source_axis, pin.length, pin.period)
+    plan = plan_entries(view, [as_entry(item) for item in (key if isinstance(key, tuple) else (key,))], style)
+    if len(plan.pins) > len(view.pins):
+        return plan._replace(pins=(*view.pins, *map(_made_safe, plan.pins[len(view.pins) :])))
     return plan
+
+
+def _made_safe(pin: Pin) -> Pin:
+    """The pin without its guard, if the range of its position allows; else checked, where checks are on."""
+    if pin.mode == "exact":
+        return pin
+    low, high = bounds_of(pin.position)
+    if high < pin.length and low >= (-pin.length if pin.length == pin.period else 0):
+        return pin._replace(mode="exact" if low >= 0 else "checked")
+    if checks.are_on():
+        check_traced(pin.position, pin.source_axis, pin.length, pin.period)
+    return pin
+
+
+def plan_entries(view: View, entries: list[Any], style: Style = "numpy") -> Plan:
+    if view.extents or any(has_traced_bound(entry) or type(entry) is Padded for entry in entries):
+        return plan_with_extents(view, entries, style)
+    return plan_key(view.layout, view.pins, tuple(entries), style)
 
 
 def as_index(source: object) -> Data:
@@ -33,8 +50,6 @@ def as_index(source: object) -> Data:
     index: Data
     if isinstance(source, (Handle, View)):
         index = view_of(source) if isinstance(source, Handle) else source
-        if type(index) is not View:
-            raise data_dependent_shape("an index selected by a traced mask")
     elif type(source) is np.ndarray:
         index = source if source.dtype.isnative else source.astype(source.dtype.newbyteorder("="))
     else:
@@ -59,8 +74,10 @@ def _invalid(source: object) -> IndexError:
 def as_entry(item: Any) -> Any:
     """One item of a key in the form that the planner takes."""
     item_type = type(item)
-    if item_type is slice or item_type is int or item is None or item is ... or item_type is bool:
+    if item_type is int or item is None or item is ... or item_type is bool:
         return item
+    if item_type is slice:
+        return slice(_as_bound(item.start), _as_bound(item.stop), item.step)
     if hasattr(item, "start") and item_type is type(jax.ds(0, 1)):  # asked so late because it imports Pallas
         start = as_entry(item.start)
         if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
@@ -74,7 +91,23 @@ def as_entry(item: Any) -> Any:
     index = as_index(item)
     if index.shape:
         return index
-    if isinstance(index, View) and index.is_traced:
-        # Taken by value, so that a later write to the index does not move the view.
-        return adopt(to_jax(index))
-    return peek(index).item()
+    return _by_value(item, index) if isinstance(index, View) and index.is_traced else peek(index).item()
+
+
+def _as_bound(bound: object) -> object:
+    """A traced one as a view. The parser deals with any other."""
+    if not (isinstance(bound, jax.core.Tracer) or (isinstance(bound, Handle) and view_of(bound).is_traced)):
+        return bound
+    index = view_of(bound) if isinstance(bound, Handle) else as_data(bound)
+    if index.shape or index.dtype.kind not in "iu":
+        raise TypeError(f"slice bounds must be integers or None, got an array of {index.dtype} and shape {index.shape}")
+    return _by_value(bound, hosted(index))
+
+
+def _by_value(source: object, index: View) -> View:
+    """A traced scalar as it is now, so that a later write to it does not move the view that it has made."""
+    if index.storage.exact is not None:
+        return index
+    snapshot = adopt(to_jax(index))
+    snapshot.storage.form = form_of(source)
+    return snapshot

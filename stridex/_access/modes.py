@@ -2,24 +2,21 @@
 
 from typing import Any, Literal, TypeAlias
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from stridex._access.bounds import check_traced, extremes
-from stridex._access.keys import Key, as_entry, make_plan
+from stridex._access.extents.meeting import map_elements
+from stridex._access.keys import Key, as_entry, make_plan, plan_entries
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
-from stridex._access.transfer import hosted
 from stridex._core.dtypes import bool_, position_dtype
-from stridex._core.errors import out_of_bounds
+from stridex._core.errors import data_dependent_shape, out_of_bounds
 from stridex._core.layout import Layout
 from stridex._indexing.parse import Window
-from stridex._indexing.plan import plan_key
 from stridex._indexing.selection import Pick, Pin, Plan
+from stridex._kernels.manipulation import rewrapped
 from stridex._runtime import checks
-from stridex._runtime.calls import run
-from stridex._runtime.view import Data, View
+from stridex._runtime.view import Data, View, hosted
 
 # "checked" is what `x[key]` does. A "guarded" entry that is out of range reads a fill value and writes nothing.
 Policy: TypeAlias = Literal["checked", "guarded", "clip"]
@@ -29,8 +26,9 @@ def plan_with_policy(view: View, key: Key, policy: Policy, *, wrap: bool) -> Pla
     """What `view[key]` selects. Unless `wrap`, a negative index is out of range."""
     if policy == "checked" and wrap:
         return make_plan(view, key)
-    entries = tuple(_unchecked(as_entry(item)) for item in (key if isinstance(key, tuple) else (key,)))
-    plan = plan_key(view.layout, view.pins, entries)
+    if view.extents:
+        raise data_dependent_shape("an array that is indexed under a `mode`")
+    plan = plan_entries(view, [_unchecked(as_entry(item)) for item in (key if isinstance(key, tuple) else (key,))])
     picks = tuple(_settle_pick(pick, plan.layout, policy, wrap) for pick in plan.picks)
     pins = tuple(_settle_pin(pin, policy, wrap) for pin in plan.pins[len(view.pins) :])
     return plan._replace(pins=view.pins + pins, picks=picks)
@@ -64,6 +62,8 @@ def _settle_pick(pick: Pick, layout: Layout, policy: Policy, wrap: bool) -> Pick
 
 
 def _settle_pin(pin: Pin, policy: Policy, wrap: bool) -> Pin:
+    if pin.mode == "exact":  # a slice's, which is never out of range
+        return pin
     position = hosted(_settle(pin.position, pin.length, pin.period, pin.source_axis, policy, wrap))
     return pin._replace(position=position, mode="clip" if policy == "clip" else "guarded")
 
@@ -72,15 +72,21 @@ def _settle(index: Data, size: int, period: int, axis: int | None, policy: Polic
     """`index` in the form that the lowering's own "clip" or "guarded" then treats as `policy` and `wrap` ask."""
     if policy == "checked":
         _check_from_zero(index, size, axis)
-    host = index if isinstance(index, np.ndarray) else index.storage.buffer if index.is_whole else None
+    host = (
+        index
+        if isinstance(index, np.ndarray)
+        else index.storage.buffer
+        if not index.extents and index.is_whole
+        else None
+    )
     if isinstance(host, np.ndarray) and host.dtype.itemsize == 8:
         # Under a trace it would be narrowed, and 2**32 would pass for 0.
         low = -period - 1 if host.dtype.kind == "i" else 0
         index = np.asarray(np.clip(host, low, period), position_dtype(period + 1))
     if wrap == (policy != "clip"):  # "guarded" counts from the end, and "clip" does not
         return index
-    operand = index.copy() if isinstance(index, np.ndarray) else index
-    return run(_rewrapped, [operand], (("period", period), ("wrap", wrap)))
+    operand = hosted(index.copy()) if isinstance(index, np.ndarray) else index
+    return map_elements(rewrapped, operand, (("period", period), ("wrap", wrap)))
 
 
 def _check_from_zero(index: Data, size: int, axis: int | None) -> None:
@@ -88,13 +94,6 @@ def _check_from_zero(index: Data, size: int, axis: int | None) -> None:
         low, high = extremes(index)
         if low < 0 or high >= size:
             raise out_of_bounds(low if low < 0 else high, axis, size)
-    elif checks.enabled.value:
+    elif checks.are_on():
         assert isinstance(index, View)
         check_traced(index, axis, size, 0)
-
-
-def _rewrapped(index: jax.Array, *, period: int, wrap: bool) -> jax.Array:
-    """A negative entry counted from the end, or else put out of range."""
-    if index.dtype.itemsize < position_dtype(period).itemsize:
-        index = index.astype(position_dtype(period))
-    return jnp.where(index < 0, index + period if wrap else period, index)

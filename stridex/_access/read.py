@@ -2,17 +2,23 @@
 
 from types import EllipsisType
 
-from stridex._access import deferred
+import jax.numpy as jnp
+
+from stridex._access.extents.forms import identity_of
+from stridex._access.extents.picking import locate_picks, select_slots, selects_slots
+from stridex._access.extents.traced import as_operand
 from stridex._access.keys import Key, make_plan
-from stridex._access.resolve import is_traced, lone_mask, resolve
 from stridex._access.small_keys import as_small_key
 from stridex._access.transfer import materialize
+from stridex._core.affine import Affine
+from stridex._core.extents import are_traced, needs_packing
 from stridex._indexing.plan import Style
 from stridex._indexing.selection import Plan
-from stridex._runtime.calls import Call, identity, launch, prepare
+from stridex._kernels.casts import identity
+from stridex._lowering.loose import pack
+from stridex._runtime.calls import Call, launch, prepare
 from stridex._runtime.prepared import recall
-from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import View
+from stridex._runtime.view import Padded, View
 
 
 def getitem(view: View, key: Key, style: Style = "numpy") -> View:
@@ -26,11 +32,15 @@ def getitem(view: View, key: Key, style: Style = "numpy") -> View:
 
 def read(view: View, plan: Plan) -> View:
     if not plan.picks and not plan.snapshot:
-        return view.derive(plan.layout, plan.pins)
-    mask = lone_mask(plan)
-    if mask is not None and is_traced(mask):
-        return deferred.select(view, plan)
-    return launch(_prepare_gather(view, plan))
+        return Padded.around(view.derive(plan.layout, plan.pins), plan.extents)
+    if len(plan.picks) == 1 and selects_slots(plan, plan.picks[0]):
+        arranged, shape, extents = select_slots(view, plan)
+        return launch(prepare(jnp.reshape, [arranged], (("shape", shape),), extents=extents))
+    result = launch(_prepare_gather(view, plan))
+    if result.storage.traced and not (plan.picks or result.shape) and result.dtype.kind in "iu":
+        # Read twice, as a bound often is, it is known to be the same.
+        result.storage.form = Affine.unknown(identity_of(view.derive(plan.layout, plan.pins)))
+    return result
 
 
 def read_copy(view: View, plan: Plan) -> View:
@@ -40,7 +50,9 @@ def read_copy(view: View, plan: Plan) -> View:
 
 
 def _prepare_gather(view: View, plan: Plan) -> Call:
-    # Under a trace the length is a constant, and padding could only spoil a gradient.
-    pad = lone_mask(plan) is not None and not is_tracing() and not view.storage.sharded
-    site, shape, _ = resolve(view, plan, pad="exact" if pad else None)
-    return prepare(identity, [site], role="scalar", shape=shape if pad and not plan.position else None)
+    site, extents, _ = locate_picks(view, plan, writing=False)
+    if not extents:
+        return prepare(identity, [site], role="scalar")
+    if are_traced(extents) or not needs_packing(site.shape, extents):
+        return prepare(identity, [site], role="scalar", extents=extents)
+    return prepare(pack, [site, *[as_operand(extent and extent.length) for extent in extents]], extents=extents)

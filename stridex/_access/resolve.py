@@ -1,27 +1,20 @@
 """From a plan to a site: masks are counted, index arrays broadcast and checked, and the selection lowered."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from stridex._access.bounds import check_concrete, check_traced
 from stridex._access.masks import true_positions
-from stridex._access.transfer import private_copy
 from stridex._core.dtypes import bool_, position_dtype
-from stridex._core.errors import data_dependent_shape
+from stridex._core.errors import unknown_length
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._indexing.plan import check_result_rank
 from stridex._indexing.selection import Mode, Pick, Picker, Plan
 from stridex._runtime import checks
 from stridex._runtime.calls import Site, locate
+from stridex._runtime.host_memory import private_copy
 from stridex._runtime.view import Data, View
-
-
-class Resolved(NamedTuple):
-    site: Site
-    shape: Shape  # of the selection
-    padded: Shape  # of what the site reads: the same, or longer along the first axis
 
 
 def lone_mask(plan: Plan) -> Data | None:
@@ -36,41 +29,40 @@ def is_traced(data: Data) -> bool:
     return isinstance(data, View) and data.is_traced
 
 
-def resolve(view: View, plan: Plan, *, pad: Mode | None = None) -> Resolved:
-    """Lower `plan`. With `pad`, a lone mask whose axis comes first is padded: "exact" to read, "guarded" to write."""
-    layout, pins, picks, position, _ = plan
-    lengths = layout.shape
+def resolve(view: View, plan: Plan) -> Site:
+    """Lower a plan whose lengths are all fixed."""
+    if plan.extents:
+        raise unknown_length()
     pickers: list[Picker] = []
     indices: list[Data] = []
-    count = None
-    for pick in picks:
+    for pick in plan.picks:
         index, mode = pick.index, pick.mode
+        if None in index.shape or (index.dtype == bool_ and is_traced(index)):
+            raise unknown_length()
         if index.dtype == bool_:
-            if is_traced(index):
-                raise data_dependent_shape("a traced mask, used beside another array or in an accumulation,")
-            if pad is not None and len(picks) == 1 and not position:
-                run_length = math.prod([n for axis, n in enumerate(lengths) if axis not in pick.axes])
-                (index, count), mode = true_positions(index, run_length, repeat=pad == "exact"), pad
-            else:
-                (index, _), mode = true_positions(index, None), "exact"
+            index, mode = true_positions(index), "exact"
         pickers.append(Picker(pick.axes, index.shape + (1,) * pick.trailing, mode))
         indices.append(index)
-    batch = _broadcast([picker.shape for picker in pickers])
+    batch = broadcast_batch([picker.shape for picker in pickers])
     if 0 not in batch:
-        for place, pick in enumerate(picks):
+        for place, pick in enumerate(plan.picks):
             if pick.mode != "exact" and pick.index.dtype != bool_:
-                size = math.prod([lengths[axis] for axis in pick.axes])
-                indices[place], mode = _make_safe(pick, size)
+                size = math.prod([plan.layout.shape[axis] for axis in pick.axes])
+                indices[place], mode = make_safe(pick, size)
                 if mode != pick.mode:
                     pickers[place] = pickers[place]._replace(mode=mode)
-    distinct = math.prod(batch) <= 1 or all(pick.index.dtype == bool_ for pick in picks)
-    site = locate(View(view.storage, layout, pins), tuple(pickers), tuple(indices), batch, position, distinct)
-    padded = site.reader.shape  # type: ignore[union-attr]
-    check_result_rank(len(padded))
-    return Resolved(site, padded if count is None else (count, *padded[1:]), padded)
+    source = View(view.storage, plan.layout, plan.pins)
+    site = locate(source, tuple(pickers), tuple(indices), batch, plan.position, are_distinct(plan, batch))
+    check_result_rank(len(site.shape))
+    return site
 
 
-def _broadcast(shapes: list[Shape]) -> Shape:
+def are_distinct(plan: Plan, batch: Shape) -> bool:
+    """Whether it is sure that no two entries of the batch name the same elements."""
+    return math.prod(batch) <= 1 or all(pick.index.dtype == bool_ for pick in plan.picks)
+
+
+def broadcast_batch(shapes: list[Shape]) -> Shape:
     if len(shapes) == 1:
         return shapes[0]
     try:
@@ -79,7 +71,7 @@ def _broadcast(shapes: list[Shape]) -> Shape:
         raise IndexError(f"index arrays of shapes {' and '.join(map(str, shapes))} cannot be broadcast") from None
 
 
-def _make_safe(pick: Pick, size: int) -> tuple[Data, Mode]:
+def make_safe(pick: Pick, size: int) -> tuple[Data, Mode]:
     """The pick's index, checked and out of the caller's reach, and how the kernel must treat it."""
     index = pick.index
     if not size and (pick.mode != "checked" or is_traced(index)):
@@ -87,7 +79,7 @@ def _make_safe(pick: Pick, size: int) -> tuple[Data, Mode]:
     if pick.mode != "checked":
         return private_copy(index, index.dtype) if isinstance(index, np.ndarray) else index, pick.mode
     if is_traced(index):
-        if checks.enabled.value:
+        if checks.are_on():
             check_traced(index, pick.source_axis, size, size)
         return index, "guarded"
     check_concrete(index, pick.source_axis, size)

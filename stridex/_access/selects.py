@@ -5,18 +5,24 @@ import math
 import jax
 import numpy as np
 
-from stridex._access import deferred, views
-from stridex._access.deferred import Selection
+from stridex._access.extents.meeting import fitted
+from stridex._access.extents.picking import select_slots
+from stridex._access.extents.traced import under
 from stridex._access.masks import count_true
 from stridex._access.resolve import is_traced
-from stridex._access.transfer import hosted, private_copy, to_jax
-from stridex._core.dtypes import bool_
-from stridex._core.layout import Shape, broadcasts_to, trim
+from stridex._access.views import fit
+from stridex._core.dtypes import DType, bool_
+from stridex._core.extents import true_shape
+from stridex._core.layout import Shape, broadcasts_to, permute, trim
 from stridex._indexing.selection import Plan
+from stridex._kernels.casts import cast
 from stridex._lowering import emit
-from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import selects_axis, selects_mask
-from stridex._runtime.calls import Call, Site, locate, prepare, store
+from stridex._lowering.values import fill_invalid
+from stridex._runtime import host
+from stridex._runtime.calls import Call, Site, locate, prepare, run, store
+from stridex._runtime.host_memory import private_copy
+from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, View
 
 
@@ -31,12 +37,13 @@ def choose_fill(view: View, plan: Plan) -> bool:
         if view.storage.sharded or is_traced(pick.index) or selects_mask(backend, entries, size, None):
             return True
         return selects_mask(backend, entries, size, count_true(pick.index))
-    if pick.axes != (plan.position,) or not pick.index.shape:
+    if pick.axes != (plan.position,) or not pick.index.shape or host.takes([view], writes=True):
         return False
     run = 1
     for length, stride in zip(lengths[: plan.position : -1], strides[: plan.position : -1], strict=True):
         run *= length if stride == run else 1
-    return selects_axis(backend, entries, lengths[plan.position], size, run)
+    skips = backend.skips_runs and plan.layout == view.storage.layout and not is_tracing()
+    return selects_axis(backend, entries, lengths[plan.position], size, min(run, 2) if skips else run)
 
 
 def write_where(view: View, mask: Data, mask_shape: Shape, value: Data, value_shape: Shape) -> None:
@@ -51,7 +58,7 @@ def write_where(view: View, mask: Data, mask_shape: Shape, value: Data, value_sh
 
 def try_select_mask(view: View, plan: Plan, data: Data) -> bool:
     mask = plan.picks[0].index
-    arranged, before, after = _arrange(view, plan)
+    arranged, before, after = masked_axes(view, plan)
     value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
     if value_shape is None or not choose_fill(view, plan):
         return False
@@ -61,8 +68,7 @@ def try_select_mask(view: View, plan: Plan, data: Data) -> bool:
 
 def prepare_axis_fill(view: View, plan: Plan, site: Site, data: Data) -> Call | None:
     """The write of `data` to `site` by select, if that is the better strategy."""
-    assert isinstance(site.reader, Recipe)
-    axis, lengths, pattern = plan.position, plan.layout.shape, site.reader.pattern
+    axis, lengths, pattern = plan.position, plan.layout.shape, site.pattern
     if not choose_fill(view, plan):
         return None
     value_shape = _across_batch(data.shape, lengths[:axis], len(pattern.batch), lengths[axis + 1 :], 1)
@@ -73,27 +79,26 @@ def prepare_axis_fill(view: View, plan: Plan, site: Site, data: Data) -> Call | 
     return prepare(emit.write_along_axis, operands, options, writes=True)
 
 
-def write_traced_mask(view: View, plan: Plan, data: Data) -> None:
-    mask = plan.picks[0].index
-    arranged, before, after = _arrange(view, plan)
-    mask_shape = mask.shape + (1,) * len(after)
-    source = data if isinstance(data, Selection) else None
-    if source is None:
-        value_shape = _across_batch(data.shape, before, 1, after, len(mask.shape))
-        if value_shape is not None:
-            return write_where(arranged, mask, mask_shape, data, value_shape)
-    axis = len(data.shape) - len(after) - 1
-    others = tuple(1 if place == axis else n for place, n in enumerate(data.shape))
-    value_shape = _across_batch(others, before, 1, after, 0) if axis >= 0 else None
-    if value_shape is None or (source is not None and source.after != len(after)):
-        selected = (*before, None, *after)
-        raise ValueError(f"a value of shape {data.shape} cannot be broadcast to the selection's shape {selected}")
-    flat: jax.Array = to_jax(views.reshape(mask, -1))
-    if source is None:
-        data = deferred.expand(hosted(data), axis, flat, data.shape[axis])
+def write_selected_slots(view: View, plan: Plan, data: Data) -> None:
+    """Write under a lone mask whose count is traced."""
+    arranged, shape, extents = select_slots(view, plan)
+    axis, mask_rank = plan.position, len(plan.picks[0].axes)
+    value, fits = fitted(fit(data, true_shape(shape, extents)), shape, extents)
+    assert isinstance(value, (View, np.ndarray))
+    if fits is not None:
+        value = run(_cast_if_valid, [fits, value], (("dtype", view.dtype),))
+    given = (1,) * (len(shape) - len(value.shape)) + value.shape
+    across = arranged.shape[axis : axis + mask_rank] if given[axis] != 1 else (1,) * mask_rank
+    own, *others = filter(None, extents)
+    if others:
+        mask, mask_shape = under(None, shape, extents).mask, arranged.shape
     else:
-        data = deferred.align(source, flat, deferred.MaskId.of(mask))
-    write_where(arranged, mask, mask_shape, data, value_shape[: len(before)] + mask.shape + value_shape[len(before) :])
+        mask, mask_shape = own.mask, arranged.shape[axis : axis + mask_rank] + (1,) * (len(shape) - axis - 1)
+    write_where(arranged, mask, mask_shape, value, given[:axis] + across + given[axis + 1 :])
+
+
+def _cast_if_valid(valid: jax.Array, value: jax.Array, *, dtype: DType) -> jax.Array:
+    return fill_invalid(valid, cast(value, dtype))
 
 
 def _across_batch(shape: Shape, before: Shape, batch_rank: int, after: Shape, axes: int) -> Shape | None:
@@ -106,6 +111,8 @@ def _across_batch(shape: Shape, before: Shape, batch_rank: int, after: Shape, ax
     return full[: len(before)] + (1,) * axes + full[rank - len(after) :]
 
 
-def _arrange(view: View, plan: Plan) -> tuple[View, Shape, Shape]:
-    arranged, after = deferred.masked_axes(view, plan)
-    return arranged, arranged.shape[: plan.position], arranged.shape[len(arranged.shape) - after :]
+def masked_axes(view: View, plan: Plan) -> tuple[View, Shape, Shape]:
+    """The plan's view with the mask's axes where the result has its batch, and the lengths before and after those."""
+    before, after = plan.around_batch()
+    arranged = view.derive(permute(plan.layout, [*before, *plan.picks[0].axes, *after]), plan.pins)
+    return arranged, arranged.shape[: len(before)], arranged.shape[len(arranged.shape) - len(after) :]

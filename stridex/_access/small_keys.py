@@ -18,6 +18,8 @@ def as_small_key(view: View, key: tuple[object, ...]) -> tuple[tuple[type, ...],
     The first of those is what the key selects when each array stands for its whole axis; the arrays follow.
     `None` for any other key, a faulty one included: planning deals with those.
     """
+    if view.extents:
+        return None
     lengths, axis = view.layout.shape, 0
     basic, kinds = list(key), list(map(type, key))
     operands: list[Data] = [view]

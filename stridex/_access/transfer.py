@@ -1,7 +1,6 @@
 """Data in and out: between views and Python, NumPy, JAX and other libraries' arrays."""
 
 import contextlib
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from jax.experimental import multihost_utils
 from numpy.exceptions import ComplexWarning
 
 from stridex._access import join
+from stridex._access.extents.meeting import map_elements
 from stridex._core.dtypes import (
     SCALAR_KINDS,
     DType,
@@ -26,34 +26,17 @@ from stridex._core.dtypes import (
     scalar_kind,
 )
 from stridex._core.errors import warn
-from stridex._core.layout import MAX_RANK, Shape
-from stridex._kernels.casts import cast
-from stridex._runtime.calls import identity, run
-from stridex._runtime.kernels import check_fits
+from stridex._core.layout import MAX_RANK, may_match
+from stridex._kernels.casts import cast, identity
+from stridex._runtime import host as executor
+from stridex._runtime.calls import run
+from stridex._runtime.exact import demand
+from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import Device, Placement, as_placement, check_supported, pinned_to, put
 from stridex._runtime.precision import UNCHANGED, Context, precision, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, is_tracing
 from stridex._runtime.view import Data, Handle, Role, View, view_of
-
-_ALIGNMENT = 64  # XLA takes a host buffer that is aligned so without copying it again
-
-
-def host_buffer(shape: Shape, dtype: DType) -> HostArray:
-    """Uninitialised host memory that can become a device buffer."""
-    size = math.prod(shape) * dtype.itemsize
-    if size < 2**14:
-        return np.empty(shape, dtype)
-    check_fits(shape, dtype.itemsize)
-    raw = np.empty(size + _ALIGNMENT, np.uint8)
-    start = -raw.ctypes.data % _ALIGNMENT
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def private_copy(source: HostArray, dtype: DType) -> HostArray:
-    copy = host_buffer(source.shape, dtype)
-    np.copyto(copy, source, casting="unsafe")
-    return copy
 
 
 def adopt(value: jax.Array, role: Role = "array") -> View:
@@ -66,7 +49,9 @@ def adopt(value: jax.Array, role: Role = "array") -> View:
 
 
 def upload(host: HostArray, placement: Placement = None) -> View:
-    """A view of a private host array, now on a device. It stays concrete under a trace."""
+    """A view of a private C-ordered host array, which goes to a device unless it is small."""
+    if placement is None and executor.takes((host,)):
+        return executor.result_view(host, "array")
     trace = current_trace()
     check_supported(placement, [host.dtype])
     with precision(host.dtype), jax.core.eval_context():
@@ -84,9 +69,9 @@ def to_device(view: View, device: Device) -> View:
 
 def move(view: View, placement: Placement) -> View:
     """A copy of `view` at `placement`."""
-    value = to_jax(view)
+    value = to_jax(view.full)
     with precision(view.dtype):
-        return adopt(put(value, placement))
+        return View.of(adopt(put(value, placement)).storage, extents=view.extents)
 
 
 def scalar_as_data(value: object, dtype: DType) -> Data:
@@ -142,20 +127,15 @@ def as_view(data: Data) -> View:
     return data if isinstance(data, View) else upload(data)
 
 
-def hosted(data: Data) -> View:
-    """`data` as a view that is only good as an operand: a host array stays on the host."""
-    return data if isinstance(data, View) else View.of(Storage(data, None, shared=True))
-
-
 def materialize(view: View, role: Role = "array") -> View:
     """A fresh C-ordered copy."""
-    return run(identity, [view], role=role)
+    return map_elements(identity, view, role=role)
 
 
 def convert(view: View, dtype: DType) -> View:
     """A fresh copy in `dtype`."""
     warn_if_lossy(view.dtype, dtype)
-    return run(cast, [view], (("dtype", dtype),))
+    return map_elements(cast, view, (("dtype", dtype),))
 
 
 def warn_if_lossy(source: DType, target: DType) -> None:
@@ -164,8 +144,8 @@ def warn_if_lossy(source: DType, target: DType) -> None:
 
 
 def to_jax(view: View) -> jax.Array:
-    if not view.is_whole or type(view.storage.buffer) is np.ndarray:
-        view = materialize(view)
+    if not view.is_whole or (type(view.storage.buffer) is np.ndarray and not view.storage.resident):
+        view = run(identity, [view])
     value: jax.Array = view.storage.export()
     return value
 
@@ -187,11 +167,14 @@ def peek(data: Data) -> HostArray:
     if isinstance(data, np.ndarray):
         return data
     if data.is_traced:
+        note_demand(data)
         return np.asarray(to_jax(data))  # JAX's own error says why a traced value cannot be had
     storage, (shape, strides, offset) = data.storage, data.layout
     whole = data.layout == storage.layout
     with outside_trace(data), storage.lock:
-        if not (whole or storage.padded or storage.backend.host_memory):
+        if storage.resident:  # which is written in place
+            return executor.snapshot(data)
+        if not (whole or storage.extents or storage.backend.host_memory):
             return peek(materialize(data))
         buffer = storage.buffer
         if storage.sharded and not buffer.is_fully_addressable:
@@ -204,6 +187,24 @@ def peek(data: Data) -> HostArray:
         return np.empty(shape, host.dtype)
     size = host.itemsize
     return np.ndarray(shape, host.dtype, host.reshape(-1).view(np.uint8), offset * size, [s * size for s in strides])
+
+
+def item_of(view: View) -> Any:
+    """The one element as a Python number. JAX decides for a tracer: under an eager grad it has a value."""
+    storage = view.storage
+    if not (view.pins or is_tracing()):
+        with storage.lock:
+            if storage.resident:
+                return storage.buffer.item(view.layout.offset)
+    if not view.is_traced:
+        return peek(view).item()
+    note_demand(view)
+    return to_jax(view)
+
+
+def note_demand(view: View) -> None:
+    """Python wants the value of a traced array. Another way of tracing may be able to give it."""
+    demand.origins = frozenset() if view.storage.exact is None else view.storage.exact.origins
 
 
 def to_numpy(view: View, dtype: DTypeLike | None, copy: bool | None) -> HostArray:
@@ -246,9 +247,9 @@ def _stack(nested: Sequence[Any], dtype: DType | None, widest: bool) -> View:
         dtype = default_dtype("i") if is_tracing() else int64
         items = [item if scalar_kind(item) else _as_signed(item, dtype) for item in items]
     parts = [scalar_as_data(item, dtype) if scalar_kind(item) else item for item in items]
-    shapes = {part.shape for part in parts}
-    if len(shapes) > 1:
-        raise ValueError(f"the items of a sequence must have one shape, got {' and '.join(map(str, sorted(shapes)))}")
+    for shape in {part.shape for part in parts}:
+        if not may_match(shape, parts[0].shape):
+            raise ValueError(f"the items of a sequence must have one shape, got {parts[0].shape} and {shape}")
     return join.stack(parts, 0, dtype)
 
 

@@ -4,34 +4,39 @@ from types import EllipsisType, NoneType
 
 import numpy as np
 
-from stridex._access import deferred, elastic, views
-from stridex._access.deferred import Selection
+from stridex._access.extents import buckets
+from stridex._access.extents.forms import place_of
+from stridex._access.extents.meeting import fitted, meet
+from stridex._access.extents.picking import has_traced_length, locate_picks, selects_slots
+from stridex._access.extents.traced import mark_of
 from stridex._access.keys import Key, make_plan
-from stridex._access.masks import padded_rows
-from stridex._access.resolve import is_traced, lone_mask, resolve
-from stridex._access.selects import prepare_axis_fill, try_select_mask, write_traced_mask
+from stridex._access.read import read
+from stridex._access.resolve import lone_mask
+from stridex._access.selects import prepare_axis_fill, try_select_mask, write_selected_slots
 from stridex._access.small_keys import as_small_key
-from stridex._access.transfer import as_data, host_buffer, hosted, scalar_as_data, warn_if_lossy
+from stridex._access.transfer import as_data, scalar_as_data, warn_if_lossy
+from stridex._access.views import fit
 from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, convert_scalar, kind, scalar_kind
-from stridex._core.errors import data_dependent_shape
-from stridex._core.layout import Shape, broadcasts_to, trim
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
-from stridex._indexing.selection import Pick, Pin, Plan
+from stridex._indexing.selection import Plan
 from stridex._lowering import emit
 from stridex._lowering.gather import Combine
+from stridex._lowering.scratch import broadcasting, write_within
 from stridex._lowering.strategy import forced
-from stridex._runtime.calls import Call, Operand, locate, prepare, store
+from stridex._runtime.calls import Call, locate, prepare, store
+from stridex._runtime.kernels import Options
 from stridex._runtime.prepared import recall
 from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import Data, Handle, View, view_of
+from stridex._runtime.view import Data, Handle, Padded, View, view_of
 
 _BASIC = {int, slice, NoneType, EllipsisType}
 
 
 def setitem(view: View, key: Key, value: object, style: Style = "numpy") -> None:
     entries = key if isinstance(key, tuple) else (key,)
-    if type(entries[-1] if entries else None) in _BASIC and (layout := apply_basic(view.layout, entries)) is not None:
+    is_basic = type(entries[-1] if entries else None) in _BASIC and not view.extents
+    if is_basic and (layout := apply_basic(view.layout, entries)) is not None:
         return assign(View(view.storage, layout, view.pins, view.writeable), value)
     check_writeable(view)
     small = as_small_key(view, entries) if style == "numpy" else None
@@ -69,6 +74,8 @@ def assign(target: View, value: object) -> None:
     """Write `value` to all of `target`."""
     check_writeable(target)
     data = as_value(value, target.storage.dtype)
+    if isinstance(data, View) and data.storage is target.storage and place_of(data) == place_of(target):
+        return  # as at the end of `x[1:] += 1`
     store(recall("assign", (target, data), lambda: _prepare_assignment(target, data)))
 
 
@@ -76,40 +83,61 @@ def write(view: View, plan: Plan, value: object, combine: Combine = "set") -> No
     """Write `value` to the elements that `plan` selects, or combine it with them."""
     check_writeable(view)
     if not plan.picks and combine == "set":
-        return assign(view.derive(plan.layout, plan.pins), value)
+        return assign(Padded.around(view.derive(plan.layout, plan.pins), plan.extents), value)
     data, mask = as_value(value, view.dtype), lone_mask(plan)
-    if mask is not None and combine == "set" and is_traced(mask):
-        return write_traced_mask(view, plan, data)
-    if mask is None or combine != "set" or isinstance(data, Selection) or not try_select_mask(view, plan, data):
-        store(_prepare_scatter(view, plan, data, combine))
+    if mask is not None and combine == "set":
+        if selects_slots(plan, plan.picks[0]):
+            return write_selected_slots(view, plan, data)
+        if not _varies(view, plan) and try_select_mask(view, plan, data):
+            return None
+    store(_prepare_scatter(view, plan, data, combine))
+
+
+def _varies(view: View, plan: Plan) -> bool:
+    """Whether a strategy for exact shapes would not work, or would compile for each length."""
+    return has_traced_length(plan) or bool(not is_tracing() and buckets.extents_of(view.derive(plan.layout)))
 
 
 def _prepare_assignment(target: View, data: Data) -> Call | None:
-    if isinstance(data, View) and _are_same(data, target):
+    data = fit(data, target.shape)
+    if 0 in target.shape and type(data) is not Padded:
         return None
-    shape, data = target.shape, fit(data, target.shape)
-    if 0 in shape:
+    rule = broadcasting((len(target.shape), len(data.shape)), in_place=True)
+    meeting = meet("assign", (target, data), rule, writes=True)
+    if meeting is None:
+        return prepare(emit.write, (locate(target), data), writes=True)
+    site, value = meeting.operands
+    if 0 in target.shape:
         return None
-    is_part = shape and target.layout != target.storage.layout and not target.pins
-    if is_part and (bucket := elastic.bucket_if_changing("assign", shape, (target, data))):
-        return prepare(emit.write, [elastic.stretch(each, shape, bucket) for each in (target, data)], writes=True)
-    return prepare(emit.write, (locate(target), data), writes=True)
+    axes = tuple([a for a, label in enumerate(rule.frame) if label in meeting.extents and isinstance(site, View)])
+    operands = (locate(site) if isinstance(site, View) else site, value, meeting.fits)
+    marks = [mark_of(meeting.extents[rule.frame[axis]]) for axis in axes]
+    return prepare(write_within, (*operands, *marks), (("axes", axes),), extents=(), writes=True)
 
 
 def _prepare_scatter(view: View, plan: Plan, data: Data, combine: Combine) -> Call | None:
-    if isinstance(data, Selection):
-        raise data_dependent_shape("a selection by a traced mask, assigned to a key of fixed length,")
-    storage, mask, tracing = view.storage, lone_mask(plan), is_tracing()
-    pad = mask is not None and not tracing and not storage.sharded and _can_pad(plan, data)
-    site, shape, padded = resolve(view, plan, pad="guarded" if pad else None)
-    data = fit(data, shape)
+    mask = lone_mask(plan)
+    in_buckets = mask is None or not _decides_kernel(plan, data)
+    picked = locate_picks(view, plan, writing=True, in_buckets=in_buckets)
+    site, shape, extents = picked.site, picked.site.shape, picked.extents
+    data = fit(data, picked.shape)
     if 0 in shape:
         return None
-    if combine == "set" and mask is None and (fill := prepare_axis_fill(view, plan, site, data)):
-        return fill
-    operand = _pad(data, shape, padded[0]) if pad and not plan.position else data
-    ordered = storage.backend.ordered_scatter if forced.platform is not None or not tracing else None
-    return prepare(emit.write, (site, operand), (("combine", combine), ("ordered", ordered)), writes=True)
+    ordered = view.storage.backend.ordered_scatter if forced.platform is not None or not is_tracing() else None
+    options: Options = (("combine", combine), ("ordered", ordered))
+    if not extents and type(data) is not Padded:
+        fill = combine == "set" and mask is None and prepare_axis_fill(view, plan, site, data)
+        return fill or prepare(emit.write, (site, data), options, writes=True)
+    value, fits = fitted(data, shape, extents or (None,) * len(shape))
+    marks = [mark_of(extent) for axis, extent in enumerate(extents) if extent and axis in picked.unguarded]
+    options += (("axes", picked.unguarded),)
+    return prepare(write_within, (site, value, fits, *marks), options, extents=(), writes=True)
+
+
+def _decides_kernel(plan: Plan, data: Data) -> bool:
+    """Whether the buffer of a value for a lone mask has the mask's count in its shape. Then a bucket is no use."""
+    axis = len(data.shape) - len(plan.around_batch()[1]) - 1
+    return type(data) is View and axis >= 0 and data.shape[axis] > 1 and data.is_whole and not data.storage.extents
 
 
 def accumulate(view: View, plan: Plan, value: object, combine: Combine) -> None:
@@ -122,57 +150,8 @@ def accumulate(view: View, plan: Plan, value: object, combine: Combine) -> None:
         source = kind(value.dtype)
     if source not in {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}[target]:
         raise TypeError(f"cannot {combine} values of another kind into {view.dtype}; convert them first")
-    mask = lone_mask(plan)
-    if mask is not None and is_traced(mask):
-        current = deferred.select(view, plan)
-        _, (old, new) = deferred.broadcast_selections([current, hosted(as_value(value, view.dtype))], in_place=True)
-        write(old, Plan(old.layout, old.pins), new, combine)
+    if len(plan.picks) == 1 and selects_slots(plan, plan.picks[0]):  # a mask repeats nothing, so it needs no scatter
+        current = read(view, plan)
+        write(current, Plan(current.full.layout, (), extents=current.extents), value, combine)
         return write(view, plan, current)
     write(view, plan, value, combine)
-
-
-def _are_same(first: View, second: View) -> bool:
-    def held(pin: Pin) -> tuple[int, ...]:
-        return pin.length, pin.stride, pin.period, id(pin.position.storage.buffer)
-
-    alike = first.storage is second.storage and first.layout == second.layout
-    return alike and list(map(held, first.pins)) == list(map(held, second.pins))
-
-
-def fit(data: Data, shape: Shape) -> Data:
-    """`data` with at most the rank of `shape`, to which it must broadcast."""
-    if not data.shape:
-        return data
-    given = trim(data.shape, len(shape))
-    if not broadcasts_to(given, shape):
-        raise ValueError(f"a value of shape {data.shape} cannot be broadcast to the selection's shape {shape}")
-    if given == data.shape:
-        return data
-    return data.reshape(given) if isinstance(data, np.ndarray) else views.reshape(data, given)
-
-
-def _can_pad(plan: Plan, data: Data) -> bool:
-    """Whether padding a lone mask's positions would keep their count out of the kernel's signature."""
-    rank = len(plan.layout.shape) - len(plan.picks[0].axes) + 1
-    if isinstance(data, np.ndarray) or len(data.shape) < rank:
-        return True
-    return len(data.shape) == rank and (data.shape[0] == 1 or padded_rows(data) is not None)
-
-
-def _pad(data: Data, shape: Shape, rows: int) -> Operand:
-    """`data`, which broadcasts to `shape`, as an operand for a selection padded to `rows`."""
-    if len(data.shape) < len(shape):
-        return data
-    if isinstance(data, np.ndarray):
-        if data.shape[0] == 1:
-            return data
-        host = host_buffer((rows, *data.shape[1:]), data.dtype)
-        host[: shape[0]] = data
-        host[shape[0] :] = 0
-        return host
-    if padded_rows(data) is None or data.shape[0] != shape[0]:
-        return data
-    whole = View.of(data.storage)
-    if whole.shape[0] == rows:
-        return whole
-    return resolve(whole, Plan(whole.layout, (), (Pick((0,), np.arange(rows), 0, "clip"),))).site

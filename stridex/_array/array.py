@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from types import GenericAlias
 from typing import Any, NoReturn, Self, TypeAlias
 
 import jax
 import numpy as np
 
 from stridex._access import reinterpret, transfer, views
-from stridex._access.deferred import Selection
 from stridex._access.keys import Key
 from stridex._access.read import getitem
 from stridex._access.transfer import peek, to_jax
@@ -19,17 +19,18 @@ from stridex._array.numpy_methods import NumPyMethods
 from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols
 from stridex._array.spelling import spelling
+from stridex._compute import shortcuts
 from stridex._core.dtypes import DType, DTypeLike, HostArray, Scalar, as_dtype
-from stridex._core.layout import Shape
+from stridex._core.layout import Shape, ShapeLike
 from stridex._indexing.basic import apply_basic
 from stridex._runtime.placement import Device, pinned_to
-from stridex._runtime.view import View, view_of
+from stridex._runtime.view import Padded, Placeholder, View, view_of
 
 _new = object.__new__
 
 
 class Array(Operators, Protocols, NumPyMethods):
-    """A mutable, strided array whose values live in XLA. Make one with `asarray` or a creation function.
+    """A mutable, strided array on JAX. Make one with `asarray` or a creation function.
 
     >>> x = xp.zeros((2, 3))
     >>> row = x[1]
@@ -45,12 +46,19 @@ class Array(Operators, Protocols, NumPyMethods):
     def __init__(self, *_: NoReturn) -> None:
         raise TypeError("an Array is made by stridex.asarray, or by a creation function such as stridex.zeros")
 
+    __class_getitem__: Any = classmethod(GenericAlias)  # so that NumPy's annotations evaluate
+
     def _wrap(self, view: View) -> Self:
         return wrap(view, self)  # type: ignore[return-value]
 
     def __getitem__(self, key: Key, /) -> Self:
-        view, entries = self._view, key if isinstance(key, tuple) else (key,)
+        view = self._view
+        if (found := shortcuts.read(view, key)) is not None:
+            return self._wrap_fresh(found)
+        entries = key if isinstance(key, tuple) else (key,)
         layout = apply_basic(view.layout, entries)
+        if layout is None and (known := shortcuts.with_ints(entries)) is not None:
+            return self[known]
         if layout is None or (not layout.shape and ... not in entries):
             return self._wrap(getitem(view, entries))
         x, part = _new(type(self)), _new(View)  # `derive` and `wrap`, spelt out: the calls would cost a third more
@@ -60,12 +68,16 @@ class Array(Operators, Protocols, NumPyMethods):
         return x
 
     def __setitem__(self, key: Key, value: object, /) -> None:
-        setitem(self._view, key, value)
+        if not shortcuts.write(self._view, key, value):
+            setitem(self._view, key, value)
+
+    def __delitem__(self, key: Key, /) -> NoReturn:
+        raise ValueError("an array's elements cannot be deleted; `stridex.numpy.delete` makes a copy without them")
 
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a 0-d array has no length and cannot be iterated")
-        return self._view.layout.shape[0]
+        return self.shape[0] if self.shape[0] is not None else self._view.layout.shape[0]
 
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
@@ -75,8 +87,20 @@ class Array(Operators, Protocols, NumPyMethods):
 
     @property
     def shape(self) -> Shape:
-        """The length of each axis."""
+        """The length of each axis; `None` for one that is traced, which `stridex.length` gives.
+
+        Assigning to it reshapes this array in place, and no other view.
+        """
         return self._view.shape
+
+    @shape.setter
+    def shape(self, shape: ShapeLike) -> None:
+        reshaped = views.reshape(self._view, shape)
+        if reshaped.storage is not self._view.storage:
+            raise AttributeError(f"these strides cannot take the shape {reshaped.shape} in place; use `x.reshape`")
+        if self._view.role != "array":
+            raise AttributeError("a scalar has no shape to set; use `x.reshape`")
+        self._view = reshaped
 
     @property
     def dtype(self) -> DType:
@@ -192,11 +216,11 @@ class Array(Operators, Protocols, NumPyMethods):
     @property
     def flat(self) -> Flat[Self]:
         """The elements in C order, to read, write or iterate."""
-        return Flat(self._view, self._wrap)
+        return Flat(self, self._wrap)
 
     @flat.setter
     def flat(self, values: object) -> None:
-        Flat(self._view, self._wrap)[...] = values
+        Flat(self, self._wrap)[...] = values
 
     def to_jax(self) -> jax.Array:
         """The values as a `jax.Array`, which no later write changes."""
@@ -230,9 +254,37 @@ class Array(Operators, Protocols, NumPyMethods):
         """The values as nested lists of Python scalars."""
         return peek(self._view).tolist()
 
+    def setflags(self, write: bool | None = None, align: bool | None = None, uic: bool | None = None) -> None:
+        """Set `flags.writeable`. Every array is aligned, and none is written back."""
+        if uic or (align is not None and not align):
+            raise ValueError("only `write` can be changed: every array is aligned, and none is written back")
+        if write is not None:
+            self.flags.writeable = write
+
+    def tobytes(self, order: str = "C") -> bytes:
+        """The bytes of the elements, in C's order or Fortran's."""
+        return peek(view_of(self.ravel(order))).tobytes()
+
+    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+        """Write the elements in C order to a file or a path: as bytes, or with a `sep` as text."""
+        peek(self._view).tofile(fid, sep, format)
+
+    def byteswap(self, inplace: bool = False) -> Self:
+        """The elements with their bytes reversed; the two parts of a complex number each on its own."""
+        width = self.itemsize // 2 if self.dtype.kind == "c" else self.itemsize
+        swapped = self.ravel().view(np.uint8).reshape(-1, width)[:, ::-1].ravel().view(self.dtype).reshape(self.shape)
+        if not inplace:
+            return self._wrap(transfer.materialize(view_of(swapped), self._view.copy_role))
+        assign(self._view, swapped)
+        return self
+
     def view(self, dtype: DTypeLike | None = None) -> Self:
         """The same bytes as another dtype, in a read-only copy; with the same dtype, a true view."""
-        return self._wrap(reinterpret.reinterpret(self._view, self.dtype if dtype is None else as_dtype(dtype)))
+        x = self._wrap(reinterpret.reinterpret(self._view, self.dtype if dtype is None else as_dtype(dtype)))
+        if isinstance(dtype, str | np.dtype) and not np.dtype(dtype).isnative:
+            x = x.byteswap()
+            x.setflags(write=False)
+        return x
 
     def fill(self, value: "ArrayLike", /) -> None:
         """Set every element to one value."""
@@ -241,15 +293,21 @@ class Array(Operators, Protocols, NumPyMethods):
         assign(self._view, value)
 
 
-class _Selected(Array):
-    """An array that holds a selection by a traced mask."""
+class _Padded(Array):
+    """An array with a traced length."""
 
     __slots__ = ()
-    __jax_array__ = None  # type: ignore[assignment]  # so that `jax_array * selection` is left to the selection
+    __jax_array__ = None  # type: ignore[assignment]  # so that `jax_array * x` is left to `x`
+
+    def __getitem__(self, key: Key, /) -> Self:
+        return self._wrap(getitem(self._view, key))
+
+    def __iter__(self) -> Iterator[Self]:
+        yield from super().__iter__()  # lazily, since NumPy's dispatch replaces a TypeError from `iter` with its own
 
 
-# Returning one from a transform needs its length too.
-jax.tree_util.register_pytree_node(_Selected, lambda x: (view_of(x).pins, None), lambda *_: _new(_Selected))
+# One of JAX's own transforms needs the length of what it takes or gives.
+jax.tree_util.register_pytree_node(_Padded, lambda x: (view_of(x).layout, None), lambda *_: _new(_Padded))
 
 
 def wrap(view: View, source: Array | None = None) -> Array:
@@ -259,9 +317,9 @@ def wrap(view: View, source: Array | None = None) -> Array:
         origin = view_of(source)
         if view is origin:
             return source
-        if type(view) is type(origin) is View and view.storage is origin.storage:
+        if type(origin) is not Placeholder and view.storage is origin.storage:
             base = source if source.base is None else source.base
-    x: Array = _new(_Selected if type(view) is Selection else Array)
+    x: Array = _new(_Padded if type(view) is Padded else Array)
     x._view, x._base = view, base  # noqa: SLF001 - the constructor, since Array() must refuse
     return x
 

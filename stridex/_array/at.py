@@ -10,11 +10,12 @@ import numpy as np
 from jax.lax import GatherScatterMode
 from jax.sharding import PartitionSpec, Sharding
 
-from stridex._access.deferred import Selection
+from stridex._access.extents.traced import under
 from stridex._access.keys import Key
 from stridex._access.modes import Policy, out_of_range, plan_with_policy
 from stridex._access.read import read, read_copy
 from stridex._access.transfer import adopt, as_data, convert, materialize, move, to_jax
+from stridex._access.views import reshape
 from stridex._access.write import accumulate, as_value, write
 from stridex._array.spelling import spelling
 from stridex._compute.elementwise import elementwise
@@ -121,11 +122,12 @@ class AtKey(Generic[H]):
 
         `func` is a ufunc, or a function of one JAX scalar. As in JAX, the result has no derivative.
         """
-        x, size = self._view, math.prod(self._view.shape)
+        x, size = self._view, math.prod(self._view.layout.shape)
         numbered = view_of(spelling().functions.arange(size, dtype=position_dtype(size)).reshape(x.shape))
         positions = read(numbered, self._plan(numbered, _policies(options)[1], options))
-        if isinstance(positions, Selection):
-            positions = elementwise(ufuncs.WHERE, (positions.where, positions.values, -1))
+        if positions.extents:
+            valid = under(None, positions.full.shape, positions.extents).mask
+            positions = elementwise(ufuncs.WHERE, (valid, reshape(positions.full, -1), -1))
         if x.pinned_device is not None:
             positions = move(positions, replicated(x.storage.placement))
 

@@ -6,9 +6,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from stridex._access.transfer import outside_trace, peek, private_copy, to_jax, upload
+from stridex._access.transfer import outside_trace, peek, to_jax, upload
 from stridex._core.dtypes import bfloat16
 from stridex._core.layout import is_contiguous
+from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import pinned_to
 from stridex._runtime.precision import precision
 from stridex._runtime.view import View
@@ -64,7 +65,7 @@ def _check_whole(view: View) -> None:
     storage = view.storage
     if storage.sharded:
         raise BufferError("a sharded array is gathered for export, which copy=False forbids")
-    size = math.prod((storage.padded or storage.layout).shape)
+    size = math.prod(storage.visible_shape)
     if not (is_contiguous(view.layout) and math.prod(view.shape) == size):
         raise BufferError("only a whole contiguous array can be exported with copy=False, not a part or a transpose")
 

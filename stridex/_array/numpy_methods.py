@@ -4,7 +4,8 @@ from typing import Self
 
 from stridex._access.write import assign
 from stridex._array.spelling import spelling
-from stridex._core.dtypes import DTypeLike
+from stridex._compute.shortcuts import reduce_all
+from stridex._core.dtypes import Casting, DTypeLike, as_dtype, check_cast
 from stridex._core.layout import Axes, ShapeLike
 from stridex._runtime.placement import Device
 from stridex._runtime.view import Handle, view_of
@@ -14,6 +15,8 @@ class NumPyMethods(Handle):
     __slots__ = ()
 
     def _apply(self, name: str, /, *args: object, **kwargs: object) -> Self:
+        if not (args or kwargs) and (found := reduce_all(name, self._view)) is not None:
+            return self._wrap_fresh(found)
         result: Self = getattr(spelling().functions, name)(self, *args, **kwargs)
         return result
 
@@ -134,13 +137,29 @@ class NumPyMethods(Handle):
         """As `numpy.sort`, in place."""
         assign(self._view, self._apply("sort", *args, **kwargs))
 
+    def partition(self, *args: object, **kwargs: object) -> None:
+        """As `numpy.partition`, in place."""
+        assign(self._view, self._apply("partition", *args, **kwargs))
+
     def copy(self, order: str = "C") -> Self:
         """An independent array with the same values: C-ordered, unless `order` asks for Fortran's."""
-        return self._apply("copy", order)
+        return self._apply("copy", order) if self._view.role == "array" else self.astype(self._view.dtype)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Self:
-        """As `stridex.astype`."""
-        return self._apply("astype", dtype, copy=copy, device=device)
+    def astype(
+        self,
+        dtype: DTypeLike,
+        order: str = "K",
+        casting: Casting = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+        *,
+        device: Device = None,
+    ) -> Self:
+        """As `stridex.astype`, with NumPy's `order` and `casting`."""
+        if casting != "unsafe":
+            check_cast(self._view.dtype, as_dtype(dtype), casting)
+        converted = self._apply("astype", dtype, copy=copy, device=device)
+        return converted if order == "K" or not converted._view.shape else converted._apply("asarray", order=order)  # noqa: SLF001
 
     def reshape(self, *shape: ShapeLike, order: str = "C", copy: bool | None = None) -> Self:
         """The same elements in another shape: a view when the strides allow."""

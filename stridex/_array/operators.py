@@ -1,5 +1,6 @@
 """Python's operators on arrays."""
 
+import operator as op
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, Self
@@ -7,17 +8,44 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from stridex._access.transfer import item_of, materialize, note_demand, to_jax
 from stridex._access.write import assign
 from stridex._array.spelling import spelling
+from stridex._compute import numbers, shortcuts
 from stridex._compute.elementwise import elementwise, update
-from stridex._core.dtypes import check_cast, scalar_kind
+from stridex._core.dtypes import DType, check_cast, scalar_kind
+from stridex._core.layout import may_match
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.ufunc import Ufunc
-from stridex._runtime.view import H, Handle, view_of
+from stridex._runtime.view import H, Handle, View, view_of
 
 _PLAIN = (Handle, int, float, complex, np.generic, jax.Array, list, tuple, range)
 _DEFAULT_UFUNC = np.ndarray.__array_ufunc__
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__", "__dlpack__")
+_PYTHON: dict[Ufunc, Callable[..., Any]] = {
+    ufuncs.NEGATIVE: op.neg,
+    ufuncs.POSITIVE: op.pos,
+    ufuncs.ABS: op.abs,
+    ufuncs.BITWISE_INVERT: op.invert,
+    ufuncs.EQUAL: op.eq,
+    ufuncs.NOT_EQUAL: op.ne,
+    ufuncs.LESS: op.lt,
+    ufuncs.LESS_EQUAL: op.le,
+    ufuncs.GREATER: op.gt,
+    ufuncs.GREATER_EQUAL: op.ge,
+    ufuncs.ADD: op.add,
+    ufuncs.SUBTRACT: op.sub,
+    ufuncs.MULTIPLY: op.mul,
+    ufuncs.DIVIDE: op.truediv,
+    ufuncs.FLOOR_DIVIDE: op.floordiv,
+    ufuncs.POW: op.pow,
+    ufuncs.REMAINDER: op.mod,
+    ufuncs.BITWISE_AND: op.and_,
+    ufuncs.BITWISE_OR: op.or_,
+    ufuncs.BITWISE_XOR: op.xor,
+    ufuncs.BITWISE_LEFT_SHIFT: op.lshift,
+    ufuncs.BITWISE_RIGHT_SHIFT: op.rshift,
+}
 
 
 def _is_plain(other: object) -> bool:
@@ -73,8 +101,21 @@ def _written_by_other(x: Handle, ufunc: np.ufunc, other: object) -> bool:
     return True
 
 
+def _is_count(view: View) -> bool:
+    return view.role != "array" and view.dtype.kind in "iu"
+
+
+def _as_python(number: H, ufunc: Ufunc, operands: Sequence[object]) -> H:
+    result: Any = numbers.compute(_PYTHON[ufunc], operands)
+    return number._wrap(result) if isinstance(result, View) else result  # noqa: SLF001
+
+
 def _unary(ufunc: Ufunc) -> Callable[[H], H]:
     def operator(self: H, /) -> H:
+        if (found := shortcuts.unary(ufunc, self)) is not None:
+            return self._wrap_fresh(found)
+        if self._view.storage.exact is not None:
+            return _as_python(self, ufunc, (self,))
         return self._wrap(elementwise(ufunc, (self,), "number" if self.__is_number__() else "scalar"))
 
     return operator
@@ -82,7 +123,17 @@ def _unary(ufunc: Ufunc) -> Callable[[H], H]:
 
 def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Callable[[H, object], H]:
     def operator(self: H, other: object, /) -> H:
+        found = shortcuts.binary(ufunc, other, self) if reflected else shortcuts.binary(ufunc, self, other)
+        if found is not None:
+            return self._wrap_fresh(found)
+        if isinstance(other, list | tuple) and ufunc is ufuncs.MULTIPLY and _is_count(self._view):
+            return NotImplemented  # type: ignore[no-any-return]  # so that Python repeats the sequence
+        if other is None and theirs in (np.equal, np.not_equal):
+            constant = (ufuncs.LOGICAL_AND, False) if theirs is np.equal else (ufuncs.LOGICAL_OR, True)
+            return self._wrap(elementwise(constant[0], (self, constant[1]), "scalar"))
         inputs = (other, self) if reflected else (self, other)
+        if self.__is_number__() and scalar_kind(other) and any(map(numbers.is_exact, inputs)):
+            return _as_python(self, ufunc, inputs)
         result: H | None = None if _is_plain(other) else _its_turn(other, theirs, inputs)
         if result is not None:
             return result
@@ -112,7 +163,23 @@ class Operators(Handle):
     """Binary operators follow NumPy's protocol, NEP 13."""
 
     __slots__ = ()
-    __hash__ = None  # type: ignore[assignment]
+
+    def __hash__(self) -> int:
+        """A scalar hashes as its number does, and is read-only from then on."""
+        view = self._view
+        if view.role == "array" or view.is_traced:
+            note_demand(view)
+            what = "an array" if view.role == "array" else "a traced scalar"
+            raise TypeError(f"unhashable type: 'Array'; only a scalar with a value hashes, and this is {what}")
+        value = item_of(view)
+        if view.writeable:  # a view of it may still be written, so it moves to a storage of its own
+            with jax.core.eval_context():
+                self._view = materialize(view, view.role)
+            self._view.writeable = False
+        return hash(value) if value == value else id(self)
+
+    def __as_number__(self, dtype: DType) -> jax.Array:
+        return to_jax(self._view) if self._view.storage.exact is None else numbers.converted(self._view, dtype)
 
     __neg__ = _unary(ufuncs.NEGATIVE)
     __pos__ = _unary(ufuncs.POSITIVE)
@@ -155,6 +222,8 @@ class Operators(Handle):
         return pair
 
     def __matmul__(self, other: object, /) -> Self:
+        if (found := shortcuts.matmul(self, other)) is not None:
+            return self._wrap_fresh(found)
         product: Self = self._function(spelling().namespace.matmul, np.matmul, other)
         return product
 
@@ -167,7 +236,7 @@ class Operators(Handle):
             return self
         product = spelling().namespace.matmul(self, other)
         check_cast(product.dtype, self._view.dtype, result_of="matmul")
-        if product.shape != self._view.shape:
+        if not may_match(product.shape, self._view.shape):
             raise ValueError(
                 f"a product of shape {product.shape} cannot be stored in place in shape {self._view.shape}"
             )

@@ -5,7 +5,6 @@ import math
 import jax
 import numpy as np
 
-from stridex._access.deferred import Selection
 from stridex._access.read import getitem
 from stridex._access.transfer import peek
 from stridex._core.layout import Layout
@@ -20,7 +19,7 @@ def describe(view: View | None, *, bare: bool) -> str:
         return "Array(uninitialised)"
     if isinstance(view, Placeholder):
         return f"Array({view.leaf!r})"
-    if isinstance(view, Selection) or view.is_traced:
+    if view.is_traced:
         return _without_values(view, "traced")
     try:
         # Outside any trace, so that a look at an array does not count as capturing it.

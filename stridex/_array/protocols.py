@@ -8,11 +8,13 @@ from typing import Any, Self, TypeVar
 import jax
 import numpy as np
 
-from stridex._access.transfer import materialize, peek, private_copy, to_jax, to_numpy, upload
+from stridex._access.transfer import item_of, materialize, note_demand, peek, to_jax, to_numpy, upload
 from stridex._array import dlpack
 from stridex._array.printing import describe
 from stridex._array.spelling import spelling
 from stridex._core.dtypes import DTypeLike, HostArray, as_dtype
+from stridex._runtime.exact import demand
+from stridex._runtime.host_memory import private_copy
 from stridex._runtime.view import Handle
 
 T = TypeVar("T")
@@ -60,15 +62,14 @@ class Protocols(Handle):
             raise TypeError(
                 f"only a 0-d array converts to a Python scalar, got shape {self._view.shape}; try `x.item()`"
             )
-        # JAX decides for a tracer: under an eager grad it has a value.
-        return convert(to_jax(self._view) if self._view.is_traced else peek(self._view).item())
+        return convert(item_of(self._view))
 
     def __bool__(self) -> bool:
         if math.prod(self._view.layout.shape) != 1:
             raise ValueError(
                 f"the truth value of an array of shape {self._view.shape} is ambiguous; use `any` or `all`"
             )
-        return bool(to_jax(self._view) if self._view.is_traced else peek(self._view).item())
+        return bool(item_of(self._view))
 
     def __int__(self) -> int:
         return self._to_python(int)
@@ -88,12 +89,23 @@ class Protocols(Handle):
         return self._to_python(round) if ndigits is None else spelling().functions.round(self, ndigits)
 
     def __repr__(self) -> str:
-        return describe(getattr(self, "_view", None), bare=False)
+        return self._while_traced() or describe(getattr(self, "_view", None), bare=False)
 
     def __str__(self) -> str:
-        return describe(getattr(self, "_view", None), bare=True)
+        return self._while_traced() or describe(getattr(self, "_view", None), bare=True)
+
+    def _while_traced(self) -> str | None:
+        """Where the meaning is Python's, a text must have the value in it, unless it is only a message."""
+        if demand.text is None or not self._view.is_traced:
+            return None
+        if demand.text:
+            note_demand(self._view)
+            raise TypeError("a traced value cannot be put into words, as it is known only at run time")
+        return "<traced>"
 
     def __format__(self, spec: str) -> str:
+        if text := self._while_traced():
+            return text
         if spec and self._view.shape:
             raise TypeError(f"only a 0-d array takes a format such as {spec!r}, got shape {self._view.shape}")
         return format(peek(self._view).item(), spec) if spec else str(self)

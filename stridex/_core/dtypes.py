@@ -54,6 +54,10 @@ class MaybeNumber:
     def __is_number__(self) -> bool:
         raise NotImplementedError
 
+    def __as_number__(self, dtype: DType) -> Any:
+        """Its value as a JAX array, on its way to `dtype`."""
+        raise NotImplementedError
+
 
 def x64_enabled() -> bool:
     enabled: bool = jax.enable_x64.value
@@ -89,6 +93,14 @@ def position_dtype(size: int) -> DType:
 
 def to_inexact(dtype: DType) -> DType:
     return dtype if _KINDS[dtype] in "fc" else default_dtype("f")
+
+
+def accumulator(dtype: DType) -> DType:
+    """The dtype of a sum or product: narrow integers are widened."""
+    if _KINDS[dtype] in "fc":
+        return dtype
+    width = max(dtype.itemsize, default_dtype("i").itemsize)
+    return np.dtype(f"{'u' if _KINDS[dtype] == 'u' else 'i'}{width}")
 
 
 @cache
@@ -137,17 +149,17 @@ def result_type(*operands: object) -> DType:
 def convert_scalar(value: Any, dtype: DType) -> Any:
     """A Python scalar as a 0-d host array, converted once and by NumPy's rules; a traced one as a JAX array."""
     if type(value) not in SCALAR_KINDS and hasattr(value, "dtype") and scalar_kind(value):
-        given = value.__jax_array__() if hasattr(value, "__is_number__") else value
+        given = value.__as_number__(dtype) if hasattr(value, "__is_number__") else value
         if isinstance(given, jax.core.Tracer):
             if _KINDS[given.dtype] == "c" and _KINDS[dtype] not in "cb":
                 raise TypeError(f"cannot convert a complex number to {dtype}")
             if (watcher := conversion_watcher.get()) is not None:
                 watcher(value, dtype)
             if dtype == bool_:
-                return given != given.dtype.type(0)
+                return given.astype(bool_)
             return jax.lax.convert_element_type(given, jax.dtypes.canonicalize_dtype(dtype))
         value = given.item()
-    if type(value) is not float and dtype == bfloat16:
+    if type(value) is not float and dtype.type is bfloat16.type:
         value = float(value)  # bfloat16 itself takes no large int, and drops an imaginary part silently
     return np.array(value, dtype)
 

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from types import FrameType
 
 _LIBRARIES = ("stridex", "jax", "contextlib")
 
@@ -22,15 +23,27 @@ class LostWriteWarning(UserWarning):
     """A function wrote to an argument that a JAX transform passed by value, and nothing came of the write."""
 
 
+class TraceWarning(UserWarning):
+    """Compiled control flow is right but may surprise: a long loop was unrolled, or `print` ran while tracing."""
+
+
+class LengthMismatchError(IndexError, ValueError):
+    """Two traced lengths differ. That is an out-of-range read here, and a `ValueError` in NumPy."""
+
+
 class UnknownOffsetError(TypeError):
     """Something needs to know where a view starts, and that is a run-time value."""
+
+
+def is_users(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
 
 
 def user_line() -> tuple[str, int, int]:
     """The file and line of the user's code that is running, and how many frames above the caller that is."""
     frame, depth = inspect.currentframe(), -1
     assert frame is not None
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+    while frame.f_back and not is_users(frame):
         frame, depth = frame.f_back, depth + 1
     return frame.f_code.co_filename, frame.f_lineno, depth
 
@@ -44,6 +57,7 @@ def captured_write() -> TraceError:
     return TraceError(
         "cannot write to an array that this JAX transform captured: the write would run once, while tracing. "
         "Pass it as an argument (or loop carry) and return it, pass it as an argument to a stridex.jit function, "
+        "use stridex.fori_loop, while_loop or cond in place of JAX's, "
         "or write to a copy: `y = x.copy()`"
     )
 
@@ -72,10 +86,18 @@ def lost_change(what: str) -> TraceError:
 
 def data_dependent_shape(what: str) -> DataDependentShapeError:
     return DataDependentShapeError(
-        f"{what} has a length that depends on traced values, and JAX needs every shape while tracing. "
-        "Keep the full shape with `where(mask, x, fill)`, assign or reduce the selection directly "
-        "(`x[mask] = v`, `sum(x[mask])`), or compute it outside the transform"
+        f"{what} has a length that depends on traced values, and this use needs it while tracing. Keep the full "
+        "shape with `where(mask, x, fill)`; copy it into an array of fixed length, `out[: stridex.length(y)] = y`; "
+        "take a window of fixed size, `x[jax.ds(start, size)]`; or return it from stridex.jit, and go on outside"
     )
+
+
+def unknown_length() -> DataDependentShapeError:
+    return data_dependent_shape("an array that comes from a traced mask or slice")
+
+
+def length_mismatch(wanted: int, given: int) -> LengthMismatchError:
+    return LengthMismatchError(f"lengths do not match: one side selects {wanted} elements, and the other has {given}")
 
 
 def out_of_bounds(index: int, axis: int | None, size: int) -> IndexError:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
 
+from stridex._core.errors import unknown_length
+
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Axes: TypeAlias = int | Sequence[int] | None
@@ -40,7 +42,7 @@ def is_contiguous(layout: Layout) -> bool:
     )
 
 
-def extent(layout: Layout) -> tuple[int, int]:
+def reach(layout: Layout) -> tuple[int, int]:
     """The lowest and highest storage positions of a layout that is not empty."""
     spans = [(n - 1) * stride for n, stride in zip(layout.shape, layout.strides, strict=True)]
     return layout.offset + sum(s for s in spans if s < 0), layout.offset + sum(s for s in spans if s > 0)
@@ -78,6 +80,8 @@ def normalize_axes(axes: Axes, ndim: int, argument: str | None = None) -> tuple[
 
 
 def normalize_shape(shape: ShapeLike) -> Shape:
+    if type(shape) is tuple and any(length is None for length in shape):
+        raise unknown_length()
     lengths = as_ints(shape)
     check_rank(len(lengths))
     if any(n < 0 for n in lengths):
@@ -89,19 +93,25 @@ def normalize_shape(shape: ShapeLike) -> Shape:
 
 @lru_cache(maxsize=4096)
 def broadcast_shapes(*shapes: Shape) -> Shape:
+    """A traced length, `None`, is taken to match any other."""
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, length in enumerate(shape, len(result) - len(shape)):
-            if result[axis] == 1:
+            if result[axis] == 1 or (result[axis] is None and length != 1):
                 result[axis] = length
-            elif length not in (1, result[axis]):
+            elif length not in (1, None, result[axis]):
                 raise ValueError(f"shapes {' and '.join(map(str, shapes))} cannot be broadcast together")
     return tuple(result)
 
 
 def broadcasts_to(shape: Shape, target: Shape) -> bool:
     spare = len(target) - len(shape)
-    return spare >= 0 and all(n in (1, m) for n, m in zip(shape, target[spare:], strict=True))
+    return spare >= 0 and all(n in (1, m) or None in (n, m) for n, m in zip(shape, target[spare:], strict=True))
+
+
+def may_match(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether two shapes are equal, as far as is known while tracing."""
+    return len(first) == len(second) and all(n == m or None in (n, m) for n, m in zip(first, second, strict=True))
 
 
 def trim(shape: Shape, rank: int) -> Shape:

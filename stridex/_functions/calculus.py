@@ -21,26 +21,29 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.errors import refusal
-from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
-from stridex._functions.calling import as_array, call, call_many, precision
+from stridex._core.layout import Axes, broadcast_shapes, may_match, normalize_axes, normalize_axis
+from stridex._functions import reductions
+from stridex._functions.calling import any_array, as_array, call, call_many, precision
 from stridex._functions.conversion import asarray
+from stridex._functions.creation import full_like
 from stridex._functions.manipulation import concat
 from stridex._functions.operands import (
+    any_arrays,
     as_arrays,
     cast,
     convert_if_scalar,
-    delegate,
     frozen,
     non_negative,
     peek,
     promote,
+    rank_of,
     real_parameter,
     require_rank,
 )
 from stridex._functions.sorting import argsort
 from stridex._functions.views import ravel
 from stridex._kernels import differences
-from stridex._kernels.delegated import covariance
+from stridex._kernels.covariance import correlation, covariance
 
 
 def gradient(
@@ -86,16 +89,28 @@ def diff(
     >>> xp.diff(xp.asarray([1, 4, 9]), prepend=0)
     Array([1, 3, 5], dtype=int32)
     """
-    x = as_array(x)
+    x = any_array(x)
     require_rank("diff", x, 1)
     axis = normalize_axis(axis, x.ndim)
     dtype, parts = promote(*(part for part in (prepend, x, append) if part is not None))
     for shape in (part.shape for part in parts if part.ndim):
-        if len(shape) != x.ndim or shape[:axis] != x.shape[:axis] or shape[axis + 1 :] != x.shape[axis + 1 :]:
+        if len(shape) != x.ndim or not may_match(shape, (*x.shape[:axis], shape[axis], *x.shape[axis + 1 :])):
             raise ValueError(f"prepend and append may differ from shape {x.shape} only along axis {axis}, got {shape}")
-    return call(
-        differences.joined_diff, *parts, main=int(prepend is not None), n=non_negative("n", n), axis=axis, dtype=dtype
-    )
+    n = non_negative("n", n)
+    if any(None in part.shape for part in parts):
+        return _diff_by_slices(x, parts, n, axis, dtype)
+    return call(differences.joined_diff, *parts, main=int(prepend is not None), n=n, axis=axis, dtype=dtype)
+
+
+def _diff_by_slices(x: Array, parts: list[Array], n: int, axis: int, dtype: DType) -> Array:
+    """For traced lengths."""
+    if len(parts) > 1:
+        edge = reductions.any(x, axis, keepdims=True)  # for its shape
+        x = concat([part if part.ndim else full_like(edge, part, dtype=dtype) for part in parts], axis=axis)
+    for _ in range(n):
+        later, earlier = (x[(slice(None),) * axis + (cut,)] for cut in (slice(1, None), slice(-1)))
+        x = later != earlier if kind(dtype) == "b" else later - earlier
+    return x
 
 
 def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None) -> Array:
@@ -105,7 +120,7 @@ def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike
     def border(values: ArrayLike | None) -> list[Array]:
         if values is None:
             return []
-        part = ravel(as_arrays(x, values)[1])
+        part = ravel(any_arrays(x, values)[1])
         check_cast(part.dtype, x.dtype, "same_kind")
         return [cast(part, x.dtype)]
 
@@ -157,7 +172,7 @@ def interp(
     dtype = result_type(default_dtype("f"), x.dtype, knots.dtype, values.dtype)
     real = np.finfo(dtype).dtype
     if period is not None:
-        if isinstance(period, int | float) and period == 0:
+        if (known := peek(period)) is not None and known == 0:
             raise ValueError("period must not be zero")
         period, left, right = abs(asarray(period, dtype=real)), None, None
         x, knots = cast(x, real) % period, cast(knots, real) % period
@@ -167,14 +182,50 @@ def interp(
         values = concat([values[-1:], values, values[:1]])
     common = None if kind(x.dtype) in "iu" and kind(knots.dtype) in "iu" else real
     ends = [convert_if_scalar(end, dtype) for end in (left, right)]
+    for end in (end for end in ends if end is not None):
+        if rank_of(end) or (kind(dtype) != "c" and kind(result_type(end)) == "c"):
+            raise TypeError(f"left and right must each be one number that {dtype} holds, got {end}")
     options = {"common": common, "dtype": dtype, "index_dtype": position_dtype(2 * knots.size)}
     return call(differences.interpolate, x, knots, values, *ends, **options)
 
 
-def _covariance_dtype(requested: DTypeLike | None, *arrays: Array | None) -> DType:
+def _covariance_dtype(requested: DTypeLike | None, *arrays: Array) -> DType:
     """NumPy computes in float64, so unless another is asked for, the dtype is at least the default float."""
-    present = (x for x in arrays if x is not None)
-    return result_type(*present, default_dtype("f")) if requested is None else as_dtype(requested)
+    dtype = result_type(*arrays, default_dtype("f")) if requested is None else as_dtype(requested)
+    if kind(dtype) not in "fc":
+        raise TypeError(f"a covariance needs a floating dtype, got {dtype}")
+    return dtype
+
+
+def _variables(m: ArrayLike, y: ArrayLike | None, rowvar: bool) -> list[Array]:
+    """Matrices with a row for each variable, and a column for each observation."""
+    arrays = as_arrays(m) if y is None else as_arrays(m, y)
+    if any(x.ndim > 2 for x in arrays):
+        raise ValueError(f"a covariance takes vectors or matrices, got shapes {[x.shape for x in arrays]}")
+    tables = [x.reshape(1, x.size) if x.ndim < 2 else x if rowvar else x.T for x in arrays]
+    if not len(tables[0]):
+        return tables[:1]
+    if y is not None and not rowvar and tables[1].shape[1] == 1:
+        tables[1] = tables[1].T  # NumPy takes a lone row of `y` for one variable, whatever `rowvar` says
+    if tables[0].shape[1] != tables[-1].shape[1]:
+        raise ValueError(f"the variables must have as many observations, got shapes {[x.shape for x in arrays]}")
+    return tables
+
+
+def _observation_weights(name: str, given: ArrayLike | None, table: Array) -> Array | None:
+    if given is None:
+        return None
+    weights = as_arrays(table, given)[1]
+    values = peek(weights)
+    if values is not None and name == "fweights" and not (values == np.floor(values.real)).all():
+        raise TypeError("fweights must be whole numbers")
+    if weights.shape != table.shape[1:]:  # NumPy's class of error
+        raise RuntimeError(f"{name} need one number for each of {table.shape[1]} observations, got {weights.shape}")
+    if values is not None and (values < 0).any():
+        raise ValueError(f"{name} cannot be negative, got {values.min()}")
+    if values is not None and not values.any():
+        raise ZeroDivisionError(f"{name} sum to zero, so they cannot be normalized")
+    return weights
 
 
 def cov(
@@ -189,17 +240,14 @@ def cov(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """The covariance matrix of the variables in `m` and `y`; `fweights` count observations, `aweights` rate them."""
-    for weights in (fweights, aweights):
-        values = None if weights is None else peek(weights)
-        if values is not None and (values < 0).any():
-            raise ValueError(f"the weights of a covariance cannot be negative, got {values.min()}")
-        if values is not None and weights is fweights and (values % 1).any():
-            raise TypeError("fweights must be whole numbers")
-    given = m, y, aweights, fweights
-    arrays = iter(as_arrays(*(x for x in given if x is not None)))
-    *data, counts = (None if x is None else next(arrays) for x in given)
-    options = {"rowvar": frozen(rowvar), "bias": frozen(bias), "ddof": frozen(ddof), "index_dtype": default_dtype("i")}
-    return call(covariance, *data, counts, dtype=_covariance_dtype(dtype, *data), **options)
+    lost = (0 if bias else 1) if ddof is None else frozen(ddof)
+    if lost != int(lost):
+        raise ValueError(f"ddof must be a whole number, got {ddof}")
+    tables = _variables(m, y, rowvar)
+    counts = _observation_weights("fweights", fweights, tables[0])
+    ratings = _observation_weights("aweights", aweights, tables[0])
+    dtype = _covariance_dtype(dtype, *tables, *([] if ratings is None else [ratings]))
+    return call(covariance, counts, ratings, *tables, ddof=int(lost), dtype=dtype)
 
 
 def corrcoef(
@@ -214,5 +262,5 @@ def corrcoef(
     """Pearson's correlation coefficients. `bias` and `ddof`, which NumPy 2.4 dropped, are refused."""
     if bias is not None or ddof is not None:
         raise refusal("numpy.corrcoef with " + (f"ddof={ddof!r}" if bias is None else f"bias={bias!r}"))
-    arrays = as_arrays(x, *([] if y is None else [y]))
-    return delegate(jnp.corrcoef, *arrays, inexact=True, dtype=_covariance_dtype(dtype, *arrays), rowvar=rowvar)
+    tables = _variables(x, y, rowvar)
+    return call(correlation, *tables, dtype=_covariance_dtype(dtype, *tables))

@@ -7,18 +7,24 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import bool_
+from stridex._core.errors import unknown_length
 from stridex._core.layout import as_ints, normalize_axis
 from stridex._functions import manipulation, reductions, views
-from stridex._functions.calling import as_array
+from stridex._functions.calling import any_array, as_array
 from stridex._functions.creation import full_beside, zeros_like
 from stridex._functions.operands import cast, rank_of
 
 
-def apply_along_axis(func1d: Callable[..., ArrayLike], axis: int, arr: Array, *args: object, **kwargs: object) -> Array:
+def apply_along_axis(
+    func1d: Callable[..., ArrayLike], axis: int, arr: ArrayLike, *args: object, **kwargs: object
+) -> Array:
     """`func1d` of each vector along `axis`; the axes of its result take that axis's place."""
+    arr = any_array(arr)
     axis = normalize_axis(axis, arr.ndim)
     rows = views.moveaxis(arr, axis, -1)
     others = rows.shape[:-1]
+    if None in others:
+        raise unknown_length()
     if 0 in others:
         raise ValueError(f"apply_along_axis needs at least one vector, got shape {arr.shape}")
     result = None
@@ -32,8 +38,9 @@ def apply_along_axis(func1d: Callable[..., ArrayLike], axis: int, arr: Array, *a
     return views.moveaxis(result, tuple(added), tuple(range(axis, axis + len(added))))
 
 
-def apply_over_axes(func: Callable[..., ArrayLike], a: Array, axes: int | Sequence[int]) -> Array:
+def apply_over_axes(func: Callable[..., ArrayLike], a: ArrayLike, axes: int | Sequence[int]) -> Array:
     """`func(a, axis)` for each of `axes` in turn, keeping the rank."""
+    a = any_array(a)
     for axis in (normalize_axis(each, a.ndim) for each in as_ints(axes)):
         result = as_array(func(a, axis))
         if result.ndim not in (a.ndim, a.ndim - 1):

@@ -1,18 +1,24 @@
 """What functions are written over: each of these runs one cached kernel on arrays, and wraps its result."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import jax
 
+from stridex._access.extents.meeting import meet, prepare_by_rule
 from stridex._access.transfer import as_data, as_view
 from stridex._array import Array, view_of, wrap
 from stridex._compute import elementwise as elementwise_views
 from stridex._compute import reduce as reduce_views
 from stridex._compute.call import as_operands, freeze, prepare_call
-from stridex._core.dtypes import DType
-from stridex._core.errors import data_dependent_shape
+from stridex._core.dtypes import DType, scalar_kind
+from stridex._core.errors import data_dependent_shape, unknown_length
+from stridex._core.extents import Extent
 from stridex._core.layout import Axes, normalize_axes
 from stridex._kernels.reductions import Reduction
 from stridex._kernels.ufunc import Ufunc
-from stridex._runtime.calls import launch, launch_many
+from stridex._lowering.scratch import Rule, broadcasting, reducing
+from stridex._runtime.calls import launch, launch_many, run
 from stridex._runtime.kernels import Function
 from stridex._runtime.placement import Device, as_placement
 from stridex._runtime.precision import precision as precision
@@ -20,7 +26,18 @@ from stridex._runtime.precision import warn_if_narrowed
 
 
 def as_array(source: object) -> Array:
-    """`source` itself if it is an array, else a new one that holds it. A Python scalar, traced or not, gets a dtype."""
+    """`source` itself if it is an array, else a new one that holds it. A Python scalar, traced or not, gets a dtype.
+
+    Its lengths must be known.
+    """
+    x = any_array(source)
+    if view_of(x).extents:
+        raise unknown_length()
+    return x
+
+
+def any_array(source: object) -> Array:
+    """`as_array`, for a function that has a rule for traced lengths. Those are `None` in its shape."""
     return source if isinstance(source, Array) and not source.__is_number__() else wrap(as_view(as_data(source)))
 
 
@@ -32,6 +49,40 @@ def call(function: Function, /, *operands: object, **options: object) -> Array:
 def call_many(function: Function, /, *operands: object, **options: object) -> tuple[Array, ...]:
     """`call` for a function with several results."""
     return tuple(map(wrap, launch_many(prepare_call(function, operands, options, "scalar"))))
+
+
+def call_by(rule: Rule, function: Function, /, *operands: object, **options: object) -> Array:
+    """`call`, for a function that works on run-time lengths by `rule`."""
+    return wrap(launch(prepare_by_rule(function, as_operands(operands), rule, freeze(options))))
+
+
+def call_many_by(rule: Rule, function: Function, /, *operands: object, **options: object) -> tuple[Array, ...]:
+    """`call_by` for a function with several results. Each has the axes of the rule's result, or none."""
+    return tuple(map(wrap, launch_many(prepare_by_rule(function, as_operands(operands), rule, freeze(options)))))
+
+
+def call_each(function: Function, /, *operands: Any, whole: Sequence[Any] = (), **options: object) -> Array:
+    """`call`, for a function that is elementwise in `operands`. It takes the arrays in `whole` before those."""
+    rule = broadcasting(tuple([0 if scalar_kind(x) else len(x.shape) for x in operands]))
+    fixed = [(None,) * len(getattr(x, "shape", ())) for x in whole]
+    return call_by(rule._replace(operands=(*fixed, *rule.operands)), function, *whole, *operands, **options)
+
+
+def call_along(
+    function: Function, x: Array, axis: int, change: Callable[[Extent], Extent] | None = None, /, **options: object
+) -> Array:
+    """`function(value, axis=axis, **options)`, which keeps its operand's axes, and takes `where=` along that one.
+
+    The slots that count there stay the same, or `change`.
+    """
+    view, settings = view_of(x), freeze({"axis": axis, **options})
+    rule = reducing((x.ndim,), (axis,) if x.ndim else (), True)
+    meeting = meet((function, settings), [view], rule._replace(result=rule.frame))
+    if meeting is None:
+        return wrap(run(function, [view], settings, "scalar"))
+    extents = meeting.of(rule.frame)
+    changed = tuple(change(e) if change and e and place == axis else e for place, e in enumerate(extents))
+    return wrap(launch(meeting.prepare(function, settings, result=changed)))
 
 
 def create(function: Function, /, *operands: object, dtype: DType, device: Device = None, **options: object) -> Array:
@@ -49,9 +100,9 @@ def elementwise(ufunc: Ufunc, /, *operands: object) -> Array:
 def reduce(kernel: Reduction, x: object, axis: Axes, keepdims: bool, /, *extra: object, **options: object) -> Array:
     """`kernel(value, *extra, axis=, keepdims=, **options)`, where each of `extra` broadcasts to the shape of `x`.
 
-    If `kernel` takes `where=`, it serves traced selections too.
+    It takes `where=` too, for the entries that count along an axis of run-time length.
     """
-    view = view_of(as_array(x))
+    view = view_of(any_array(x))
     axes = normalize_axes(axis, len(view.shape))
     return wrap(reduce_views.reduce(kernel, view, axes, bool(keepdims), as_operands(extra), freeze(options)))
 

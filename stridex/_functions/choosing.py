@@ -13,7 +13,7 @@ from stridex._access.resolve import is_traced
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import bool_, default_dtype, kind, result_type
 from stridex._core.layout import broadcast_shapes, normalize_axis
-from stridex._functions.calling import as_array, elementwise
+from stridex._functions.calling import any_array, as_array, elementwise
 from stridex._functions.conversion import asarray
 from stridex._functions.indexing import nonzero, take
 from stridex._functions.operands import cast, promote, scalars_or_arrays
@@ -25,13 +25,13 @@ from stridex._kernels.elementwise import WHERE
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Array:
     """The slices of `a` along `axis` where the 1-d `condition` is true. It may be shorter than the axis."""
-    a, mask = as_array(a), as_array(as_condition(condition))
+    a, mask = any_array(a), any_array(as_condition(condition))
     if mask.ndim != 1:
         raise ValueError(f"the condition must have one dimension, got shape {mask.shape}")
     if axis is None:
         a, axis = a.reshape(-1), 0
     axis = normalize_axis(axis, a.ndim)
-    if len(mask) > a.shape[axis]:
+    if None in (*mask.shape, a.shape[axis]) or len(mask) > a.shape[axis]:
         return take(a, nonzero(mask)[0], axis)  # fine as long as the surplus is false
     lead = (slice(None),) * axis
     return a[*lead, : len(mask)][*lead, mask]
@@ -39,7 +39,7 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Arr
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
     """The elements of `arr` where `condition` is true, both taken in C order."""
-    return compress(as_array(reshape_data(as_condition(condition), -1)), arr)
+    return compress(any_array(reshape_data(as_condition(condition), -1)), arr)
 
 
 def choose(
@@ -105,11 +105,11 @@ def select(
     """At each position, the choice of the first condition that holds."""
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError(f"select needs as many choices as conditions, got {len(choicelist)} and {len(condlist)}")
-    conditions = [as_array(condition) for condition in condlist]
+    conditions = [any_array(condition) for condition in condlist]
     if any(kind(condition.dtype) != "b" for condition in conditions):
         raise TypeError("the conditions of select must be boolean")
     dtype, (result, *choices) = promote(default, *choicelist)
-    result = cast(as_array(result), dtype)
+    result = cast(any_array(result), dtype)
     for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
         result = where(condition, choice, result)
-    return as_array(result)
+    return any_array(result)

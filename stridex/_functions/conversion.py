@@ -1,10 +1,9 @@
 """Turning other data into arrays, and arrays into other dtypes."""
 
 from stridex._access import transfer
-from stridex._access.deferred import Selection
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import DType, DTypeLike, as_dtype
-from stridex._functions.calling import as_array
+from stridex._functions.calling import any_array
 from stridex._runtime.placement import Device, as_placement
 from stridex._runtime.precision import warn_if_narrowed
 from stridex._runtime.view import View
@@ -33,9 +32,6 @@ def asarray(
 
 
 def _converted(source: View, dtype: DType | None, device: Device, copy: bool | None) -> View:
-    if isinstance(source, Selection):
-        values = _converted(source.values, dtype, device, copy)
-        return source if values is source.values else source.with_values(values)
     result = transfer.to_device(source, device)
     if dtype is not None and dtype != result.dtype:
         warn_if_narrowed(dtype)
@@ -47,7 +43,7 @@ def _converted(source: View, dtype: DType | None, device: Device, copy: bool | N
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
     """`x` in another dtype. With `copy=False`, `x` itself when nothing changes."""
-    x = as_array(x)
+    x = any_array(x)
     source = view_of(x)
     result = _converted(source, as_dtype(dtype), device, True if copy else None)
     return wrap(result if result is source or source.role == "array" else View.of(result.storage, "scalar"), x)

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, SupportsIndex
 
 import jax
 import numpy as np
@@ -23,12 +23,13 @@ from stridex._core.dtypes import (
     scalar_kind,
     to_inexact,
 )
-from stridex._core.layout import ShapeLike, broadcast_shapes, normalize_shape
+from stridex._core.layout import ShapeLike, broadcast_shapes, broadcasts_to, normalize_shape
 from stridex._functions import conversion, elementwise, views
-from stridex._functions.calling import as_array, call, call_many, create
+from stridex._functions.calling import any_array, as_array, call, call_each, call_many, create
 from stridex._functions.operands import cast, convert_if_scalar, non_negative, peek, require_rank, scalars_or_arrays
 from stridex._kernels import creation as kernels
 from stridex._runtime.placement import Device, default_device
+from stridex._runtime.precision import warn_if_narrowed
 
 
 def _dtype_or_float(dtype: DTypeLike | None) -> DType:
@@ -71,8 +72,14 @@ def full_like(
     x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Device = None
 ) -> Array:
     """An array filled with `fill_value`, with the shape of `x`, and its dtype and device unless others are named."""
-    x = as_array(x)
-    return full_beside(x, x.shape, fill_value, x.dtype if dtype is None else dtype, device)
+    x = any_array(x)
+    dtype = x.dtype if dtype is None else as_dtype(dtype)
+    if view_of(x).storage.extents or view_of(x).extents:
+        (value,) = scalars_or_arrays(fill_value)
+        if broadcasts_to(getattr(value, "shape", ()), x.shape) and x.ndim:
+            warn_if_narrowed(dtype)
+            return call_each(kernels.full_like, x, convert_if_scalar(value, dtype), dtype=dtype).to_device(device)
+    return full_beside(x, x.shape, fill_value, dtype, device)
 
 
 def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike, device: Device = None) -> Array:
@@ -97,6 +104,19 @@ def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device
 def empty_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array like `x`, to be written before it is read."""
     return zeros_like(x, dtype, device=device)
+
+
+def at_capacity(x: Array) -> Array:
+    """A vector of traced length with its last element repeated, up to the most that it may hold."""
+    return with_length(x, view_of(x).full.shape[0], with_length(x[::-1], 1, 0)[0])
+
+
+def with_length(x: Array, size: SupportsIndex, fill_value: ArrayLike) -> Array:
+    """A vector cut short or filled up to `size`, whatever its own length: JAX's `size=`."""
+    result = full_beside(x, non_negative("size", size), fill_value, x.dtype)
+    head = x[: len(result)]
+    result[: views.length(head)] = head
+    return result
 
 
 def _arange_length(start: float, stop: float, step: float) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import kind, scalar_kind
-from stridex._functions.calling import as_array, elementwise
+from stridex._functions.calling import any_array, elementwise
 from stridex._functions.conversion import astype
 from stridex._kernels import elementwise as ufuncs
 from stridex._runtime.view import View
@@ -102,7 +102,7 @@ def _held(bound: Any, limit: int, *, lower: bool) -> Any:
     own = np.iinfo(bound.dtype)
     if not own.min < limit < own.max:
         return bound
-    held = elementwise(ufuncs.MAXIMUM if lower else ufuncs.MINIMUM, as_array(bound), limit)
+    held = elementwise(ufuncs.MAXIMUM if lower else ufuncs.MINIMUM, any_array(bound), limit)
     return wrap(View.of(view_of(held).storage, "number"))
 
 
@@ -112,7 +112,7 @@ def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = 
     >>> xp.clip(xp.asarray([-5, 5, 100], dtype=xp.int8), 0, 1000)
     Array([  0,   5, 100], dtype=int8)
     """
-    x = as_array(x)
+    x = any_array(x)
     if kind(x.dtype) in "iu":
         # A Python int beyond the dtype's range, on its own side, binds nothing.
         limits = np.iinfo(x.dtype)

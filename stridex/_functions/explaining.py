@@ -14,7 +14,7 @@ from stridex._core.layout import Shape
 from stridex._functions.calling import as_array
 from stridex._lowering.coordinates import Address, find_positions, start_indices
 from stridex._lowering.recipe import Numbers, Recipe
-from stridex._runtime.calls import Site, run
+from stridex._runtime.calls import Site, run, runs_on_host
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 
@@ -48,7 +48,7 @@ def lower(x: ArrayLike, key: Key, /) -> Lowering:
     site, recipe = _lower(view, key)
     if 0 in recipe.shape:
         raise ValueError(f"the selection has shape {recipe.shape}, so there is nothing to gather or scatter")
-    corner = site.integers[0] if site.integers else 0
+    corner = sum(site.lowered()[1])
     starts = run(_starts, (recipe.index_dtype.type(corner)[...], *site.indices), (("recipe", recipe),))
     numbers = recipe.read_numbers
     indices = to_jax(starts)
@@ -56,7 +56,7 @@ def lower(x: ArrayLike, key: Key, /) -> Lowering:
 
 
 def explain(x: ArrayLike, key: Key, /) -> str:
-    """What `x[key]` and `x[key] = value` do, in words.
+    """What `x[key]` and `x[key] = value` do, in words: how a kernel would do each, and which executor does.
 
     >>> print(xp.explain(xp.zeros((100, 8)), ([3, 5], slice(2, 6))))
     storage  float32 (100, 8)
@@ -65,6 +65,7 @@ def explain(x: ArrayLike, key: Key, /) -> str:
     frame    (100, 8)
     read     gather on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
     write    scatter on (800,): window dims (1,), collapsed (), indexed (0,), slice sizes (4,)
+    executor host
     """
     view = view_of(as_array(x))
     plan = make_plan(view, key)
@@ -83,6 +84,9 @@ def explain(x: ArrayLike, key: Key, /) -> str:
         lines.append(("write", writes))
         if choose_fill(view, plan):
             lines.append(("fill", "select, for a value that is the same at every index"))
+    site = site._replace(storage=view.storage)
+    reads, writes = ("host" if runs_on_host(site, writes=flag) else "XLA" for flag in (False, True))
+    lines.append(("executor", reads if reads == writes else f"{reads} to read, {writes} to write"))
     return "\n".join(f"{name:8} {text}" for name, text in lines)
 
 
@@ -95,11 +99,12 @@ def _spell(numbers: Numbers) -> str:
 
 def _lower(view: View, key: Key) -> tuple[Site, Recipe]:
     plan = make_plan(view, key)
-    if (padded := view.storage.padded) is not None:  # the user has no way to see the padding
-        view = View.of(Storage(jax.ShapeDtypeStruct(padded.shape, view.dtype), None, shared=True))
-    site = resolve(view, plan).site
-    assert isinstance(site.reader, Recipe)
-    return site, site.reader
+    if view.storage.extents:  # the user has no way to see the scratch
+        view = View.of(Storage(jax.ShapeDtypeStruct(view.storage.visible_shape, view.dtype), None, shared=True))
+    site = resolve(view, plan)
+    recipe, _ = site.lowered()
+    assert isinstance(recipe, Recipe)
+    return site, recipe
 
 
 def _starts(corner: jax.Array, *indices: jax.Array, recipe: Recipe) -> jax.Array:

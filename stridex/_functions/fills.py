@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 
-from stridex._access import deferred, views
 from stridex._access.along import plan_take
+from stridex._access.extents import traced
 from stridex._access.flat import plan_flat, reshape_data, size_of
 from stridex._access.keys import as_index, make_plan
 from stridex._access.masks import count_true
 from stridex._access.read import getitem, read
 from stridex._access.selects import write_where
-from stridex._access.transfer import as_data, hosted, to_jax
+from stridex._access.transfer import as_data
 from stridex._access.write import accumulate as accumulate_into
 from stridex._access.write import as_value, write
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, bool_
+from stridex._core.errors import unknown_length
 from stridex._core.layout import Shape, broadcast_shapes
-from stridex._functions.calling import as_array
+from stridex._functions.calling import any_array
+from stridex._functions.choosing import where
 from stridex._functions.conversion import astype
-from stridex._functions.puts import as_target
+from stridex._functions.creation import ones_like
+from stridex._functions.puts import as_target, copyto
 from stridex._functions.views import broadcast_to
 from stridex._indexing.selection import Plan
-from stridex._runtime.view import Data, View
+from stridex._runtime.view import Data, View, hosted
 
 
 def index_fill(x: ArrayLike, indices: ArrayLike, value: ArrayLike, /, *, axis: int) -> Array:
@@ -83,7 +86,11 @@ def masked_fill(x: ArrayLike, mask: ArrayLike, value: ArrayLike, /) -> Array:
 def masked_fill_(x: Array, mask: ArrayLike, value: ArrayLike, /) -> Array:
     """`masked_fill`, in place."""
     target = as_target("masked_fill_", x)
-    write_where(target, _as_mask(mask, x.shape), x.shape, _one_value(value, x.dtype), ())
+    condition, data = _as_boolean(mask), _one_value(value, x.dtype)
+    if target.extents or condition.extents:
+        copyto(x, any_array(data), "unsafe", any_array(condition))
+    else:
+        write_where(target, _as_mask(condition, x.shape), x.shape, data, ())
     return x
 
 
@@ -101,12 +108,11 @@ def masked_scatter_(x: Array, mask: ArrayLike, values: ArrayLike, /) -> Array:
     target = as_target("masked_scatter_", x)
     condition = _as_mask(mask, x.shape)
     source = hosted(reshape_data(as_value(values, x.dtype), -1))
-    given = source.shape[0]
-    if condition.is_traced:
-        spread = deferred.expand(source, 0, to_jax(views.reshape(condition, -1)), given, exact=False)
-        write_where(target, condition, x.shape, spread, x.shape)
+    if condition.is_traced and x.size:
+        count = traced.under(condition, x.shape, ()).length
+        write(target, plan_flat(target, condition), getitem(source, slice(wrap(count))))
         return x
-    needed = count_true(condition)
+    given, needed = size_of(source), count_true(condition) if x.size else 0
     if given < needed:
         raise ValueError(f"the mask selects {needed} elements, but there are only {given} values")
     write(target, plan_flat(target, condition), getitem(source, slice(needed)))
@@ -115,13 +121,16 @@ def masked_scatter_(x: Array, mask: ArrayLike, values: ArrayLike, /) -> Array:
 
 def masked_select(x: ArrayLike, mask: ArrayLike, /) -> Array:
     """The elements of `x` where `mask` is true, in C order, once the two are broadcast together."""
-    x, condition = as_array(x), as_data(mask)
+    x, condition = any_array(x), as_data(mask)
+    if None in (*x.shape, *condition.shape):
+        chosen = any_array(_as_boolean(condition)) & ones_like(x, dtype=bool_)
+        return where(chosen, x, x)[chosen]  # both are broadcast
     view = view_of(broadcast_to(x, broadcast_shapes(x.shape, condition.shape)))
     return wrap(read(view, plan_flat(view, _as_mask(condition, view.shape))))
 
 
 def _copy(x: ArrayLike) -> Array:
-    x = as_array(x)
+    x = any_array(x)
     return astype(x, x.dtype)
 
 
@@ -140,7 +149,14 @@ def _one_value(value: ArrayLike, dtype: DType) -> Data:
 
 
 def _as_mask(mask: ArrayLike | Data, shape: Shape) -> View:
+    view = _as_boolean(mask)
+    if None in shape:
+        raise unknown_length()
+    return view.derive(layouts.broadcast(view.layout, shape))
+
+
+def _as_boolean(mask: ArrayLike | Data) -> View:
     view = hosted(as_data(mask, bool_ if isinstance(mask, list) and not mask else None))
     if view.dtype != bool_:
         raise TypeError(f"the mask must be boolean, got {view.dtype}")
-    return view.derive(layouts.broadcast(view.layout, shape))
+    return view

@@ -19,9 +19,9 @@ from stridex._core.dtypes import (
     result_type,
     to_inexact,
 )
-from stridex._core.layout import Axes, normalize_axes
+from stridex._core.layout import Axes, broadcasts_to, normalize_axes
 from stridex._functions import calling
-from stridex._functions.calling import as_array, call, elementwise
+from stridex._functions.calling import any_array, as_array, call, call_along, call_by, elementwise
 from stridex._functions.creation import arange
 from stridex._functions.indexing import take
 from stridex._functions.operands import (
@@ -35,10 +35,10 @@ from stridex._functions.operands import (
 )
 from stridex._functions.puts import update_at
 from stridex._functions.reductions import cumulative_prod, cumulative_sum, extreme, total, truth
-from stridex._functions.views import broadcast_to
 from stridex._kernels.folds import ARITHMETIC, fold, fold_running, fold_segments, one_by_one
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._lowering.gather import Combine
+from stridex._lowering.scratch import reducing
 from stridex._runtime.precision import warn_if_narrowed
 
 _RUNNING = {np.add: cumulative_sum, np.multiply: cumulative_prod}
@@ -98,7 +98,8 @@ def reduce(
     if start is None and (mask is not None or any(x.shape[each] == 0 for each in axes)):
         raise ValueError(f"{ufunc.__name__} has no identity, so `where` or an empty axis needs `initial`")
     start = convert_if_scalar(start, dtype)
-    mask = None if mask is None else broadcast_to(mask, x.shape)
+    if mask is not None and not broadcasts_to(mask.shape, x.shape):
+        raise ValueError(f"where of shape {mask.shape} cannot be broadcast to shape {x.shape}")
     return calling.reduce(fold, x, axes, keepdims, start, mask, ufunc=ufunc, dtype=dtype)
 
 
@@ -118,8 +119,7 @@ def accumulate(
     axis, dtype = _one_axis("accumulate", x, axis), _fold_dtype(ufunc, x, dtype, into)
     if ufunc in _RUNNING and dtype != bool_:
         return _RUNNING[ufunc](x, axis=axis, dtype=dtype)
-    restarts = np.arange(x.shape[axis]) == 0
-    return call(fold_running, x, restarts, ufunc=ELEMENTWISE[ufunc], axis=axis, dtype=dtype)
+    return call_along(fold_running, x, axis, ufunc=ELEMENTWISE[ufunc], dtype=dtype)
 
 
 def reduceat(
@@ -127,7 +127,7 @@ def reduceat(
 ) -> Array:
     """Fold `ufunc` from each of `indices`, which cannot be traced, to the next."""
     axis, dtype = _one_axis("reduceat", x, axis), _fold_dtype(ufunc, x, dtype, into)
-    starts, length = np.asarray(to_host(indices)), x.shape[axis]
+    starts, length = np.asarray(to_host(indices)), as_array(x).shape[axis]
     if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
         raise TypeError(f"reduceat takes a vector of integers, got {starts.dtype} of shape {starts.shape}")
     if out_of_range(starts, length):
@@ -157,6 +157,10 @@ def at(ufunc: np.ufunc, x: Array, key: object, *values: ArrayLike) -> None:
         elementwise(kernel, x, *operands)  # raises the usual error
     # Counting from 1 tells a real position from the fill value of a traced index that is out of range.
     positions = arange(1, x.size + 1).reshape(x.shape)[key]
-    operands = [as_array(convert_if_scalar(value, common)) for value in operands]
-    spread = [broadcast_to(value, positions.shape) for value in operands]
-    x[...] = call(one_by_one, x, positions, *spread, ufunc=kernel, dtype=common)
+    operands = [any_array(convert_if_scalar(value, common)) for value in operands]
+    for value in operands:
+        if not broadcasts_to(value.shape, positions.shape):
+            raise ValueError(f"a value of shape {value.shape} cannot be broadcast to shape {positions.shape}")
+    rule = reducing((positions.ndim, *[value.ndim for value in operands]), tuple(range(positions.ndim)), False)
+    rule = rule._replace(operands=(*rule.operands, (None,) * x.ndim), result=(None,) * x.ndim)
+    x[...] = call_by(rule, one_by_one, positions, *operands, x, ufunc=kernel, dtype=common)

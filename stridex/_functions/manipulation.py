@@ -1,7 +1,8 @@
 """The manipulation functions that copy. Those that give views are in `views`."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,10 +12,11 @@ from stridex._access import join
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
-from stridex._core.layout import Axes, Shape, broadcasts_to, normalize_axis, normalize_shape
-from stridex._functions.calling import as_array, call, precision, require_concrete
+from stridex._core.layout import Axes, Shape, broadcasts_to, may_match, normalize_axis, normalize_shape
+from stridex._functions.calling import any_array, as_array, call, precision, require_concrete
 from stridex._functions.conversion import asarray
 from stridex._functions.operands import frozen, non_negative, one_or_many
+from stridex._functions.views import moveaxis
 from stridex._kernels import manipulation as kernels
 from stridex._kernels.padding import Pairs, pad_from_within, pad_with_constant, pad_with_ramp, pad_with_statistic
 
@@ -30,7 +32,7 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Shape:
 
 def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DType]:
     """The arrays to join, and the dtype that they promote to."""
-    parts = [as_array(x) for x in arrays]
+    parts = [any_array(x) for x in arrays]
     if not parts:
         raise ValueError(f"{name} needs at least one array")
     return parts, result_type(*dict.fromkeys(x.dtype for x in parts))
@@ -39,13 +41,17 @@ def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DTyp
 def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
     """Join arrays along an existing axis; with `axis=None`, flatten them first."""
     parts, dtype = _joinable("concat", arrays)
+    if axis is None and any(None in x.shape or view_of(x).storage.extents for x in parts):
+        parts, axis = [x if x.ndim == 1 else x.ravel() for x in parts], 0
     if axis is not None:
         first = parts[0].shape
         if not first:
             raise ValueError("0-d arrays have no axis to concatenate along; use stack, or axis=None")
         axis = normalize_axis(axis, len(first))
         for shape in (x.shape for x in parts):
-            if len(shape) != len(first) or shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]:
+            if len(shape) != len(first) or not may_match(
+                shape[:axis] + shape[axis + 1 :], first[:axis] + first[axis + 1 :]
+            ):
                 raise ValueError(f"concat needs shapes that differ only along axis {axis}, got {first} and {shape}")
     return wrap(join.concatenate(list(map(view_of, parts)), axis, dtype))
 
@@ -54,7 +60,7 @@ def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
     parts, dtype = _joinable("stack", arrays)
     for x in parts:
-        if x.shape != parts[0].shape:
+        if not may_match(x.shape, parts[0].shape):
             raise ValueError(f"stack needs arrays of one shape, got {parts[0].shape} and {x.shape}")
     return wrap(join.stack(list(map(view_of, parts)), normalize_axis(axis, parts[0].ndim + 1), dtype))
 
@@ -142,9 +148,9 @@ def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: A
     Array([9, 1, 2, 9, 9], dtype=int32)
     """
     x = as_array(x)
-    if not isinstance(mode, str):
+    if callable(mode):
         raise TypeError("pad takes no function as its mode: pad with mode='empty', then assign to the border")
-    if mode not in _OPTIONS:
+    if not isinstance(mode, str) or mode not in _OPTIONS:
         raise ValueError(f"mode must be one of {sorted(_OPTIONS)}, got {mode!r}")
     if unknown := options.keys() - {_OPTIONS[mode]}:
         raise ValueError(f"mode {mode!r} does not take {sorted(unknown)}")
@@ -154,7 +160,10 @@ def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: A
     if mode in _STATISTICS:
         given = options.get("stat_length")
         given = [(n, n) for n in x.shape] if given is None else np.round(frozen(given)).astype(int)
-        return call(pad_with_statistic, x, widths=widths, lengths=_pairs("stat_length", given, x.ndim), mode=mode)
+        lengths = _pairs("stat_length", given, x.ndim)
+        if mode in ("maximum", "minimum") and x.size and any(0 in pair for pair in lengths):
+            raise ValueError(f"a stat_length of 0 leaves no value to take the {mode} of")
+        return call(pad_with_statistic, x, widths=widths, lengths=lengths, mode=mode)
     mode = "constant" if mode == "empty" else mode
     if mode not in ("constant", "linear_ramp"):
         return call(pad_from_within, x, widths=widths, mode=mode, odd=options.get("reflect_type") == "odd")
@@ -165,6 +174,16 @@ def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: A
     if x.ndim and not broadcasts_to(values.shape, (x.ndim, 2)):
         raise ValueError(f"{_OPTIONS[mode]} must broadcast to shape {(x.ndim, 2)}, got shape {values.shape}")
     return call(pad_with_constant if mode == "constant" else pad_with_ramp, x, values, widths=widths)
+
+
+def pad_by_function(x: ArrayLike, pad_width: Widths, fill: Callable[..., object], options: dict[str, Any]) -> Array:
+    """Pad with zeros, then let `fill(vector, widths, axis, options)` write to each vector along each axis in turn."""
+    padded = pad(x, pad_width)
+    for axis, pair in enumerate(_pairs("pad_width", pad_width, padded.ndim)):
+        vectors = moveaxis(padded, axis, -1)
+        for place in np.ndindex(vectors.shape[:-1]):
+            fill(vectors[place], pair, axis, options)
+    return padded
 
 
 def _pairs(name: str, given: Widths, ndim: int) -> Pairs:

@@ -12,8 +12,8 @@ from numpy.linalg import LinAlgError
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DType, DTypeLike, default_dtype, float32, result_type, to_inexact
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
-from stridex._functions import products, views
-from stridex._functions.calling import as_array, call, call_many, reduce
+from stridex._functions import choosing, products, reductions, views
+from stridex._functions.calling import any_array, as_array, call, call_many, reduce
 from stridex._functions.operands import as_arrays, delegate, peek, real_parameter, require_rank
 from stridex._kernels import matrices
 from stridex._runtime.tracing import is_tracing
@@ -150,11 +150,13 @@ def inv(x: ArrayLike, /) -> Array:
 
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro") -> Array:
     """A matrix norm: Frobenius, nuclear, or the extreme column sum (±1), singular value (±2) or row sum (±inf)."""
-    x = as_array(x)
+    x = any_array(x)
     require_rank("matrix_norm", x, 2)
     ord = "fro" if ord is None else ord
     if ord not in _MATRIX_ORDERS:
         raise ValueError(f"the order of a matrix norm must be one of {_MATRIX_ORDERS}, got {ord!r}")
+    if ord == "fro":
+        return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
     return call(matrices.matrix_norm, x, keepdims=bool(keepdims), ord=ord, dtype=to_inexact(x.dtype))
 
 
@@ -172,10 +174,10 @@ def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The outer product of two vectors."""
-    a, b = as_array(x1), as_array(x2)
+    a, b = any_array(x1), any_array(x2)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"outer needs two 1-d arrays, got shapes {a.shape} and {b.shape}")
-    return delegate(jnp.outer, a, b)
+    return a[:, None] * b
 
 
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
@@ -223,7 +225,7 @@ def svdvals(x: ArrayLike, /) -> Array:
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum along one diagonal of each matrix, in the dtype that `sum` would give."""
-    x = as_array(x)
+    x = any_array(x)
     require_rank("trace", x, 2)
     return products.trace(x, offset, -2, -1, dtype)
 
@@ -234,17 +236,18 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     >>> xp.linalg.vector_norm(xp.asarray([3.0, -4.0]), ord=xp.inf)
     Array(4., dtype=float32)
     """
-    x = as_array(x)
+    x = any_array(x)
     if isinstance(ord, str):
         raise ValueError(f"the order of a vector norm must be a number, got {ord!r}")
     ord = 2.0 if ord is None else float(ord)
     return reduce(matrices.vector_norm, x, axis, keepdims, ord=ord, dtype=to_inexact(x.dtype))
 
 
-def tensorinv(a: Array, ind: int = 2) -> Array:
+def tensorinv(a: ArrayLike, ind: int = 2) -> Array:
     """The inverse with respect to a contraction over `ind` axes."""
     if ind <= 0:
         raise ValueError(f"ind must be positive, got {ind}")
+    a = as_array(a)
     return views.reshape(inv(views.reshape(a, (math.prod(a.shape[ind:]), -1))), a.shape[ind:] + a.shape[:ind])
 
 
@@ -259,8 +262,9 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -
     return views.reshape(solve(views.reshape(a, (count, count)), views.ravel(b)), shape)
 
 
-def norm(x: Array, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
+def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """A vector norm along one axis, or a matrix norm over two."""
+    x = any_array(x)
     axes = normalize_axes(axis, x.ndim)
     if len(axes) == 1 or (ord is None and axis is None):
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
@@ -272,7 +276,12 @@ def norm(x: Array, ord: Any = None, axis: Axes = None, keepdims: bool = False) -
 
 def cond(x: ArrayLike, p: float | Literal["fro"] | None = None) -> Array:
     """The condition number in the `p`-norm, by default the ratio of the extreme singular values."""
-    return delegate(jnp.linalg.cond, x, inexact=True, p=p)
+    x = as_array(x)
+    if x.ndim < 2 or 0 in x.shape[-2:] or (p not in (None, 2, -2) and x.shape[-2] != x.shape[-1]):
+        raise LinAlgError(f"cond needs matrices with elements, and square ones unless p is 2 or -2; got {x.shape}")
+    ratio = delegate(jnp.linalg.cond, x, inexact=True, p=p)
+    singular = (ratio != ratio) & reductions.all(x == x, axis=(-2, -1))  # 0 / 0, and no NaN of the matrix's own
+    return choosing.where(singular, math.inf, ratio)
 
 
 def rounding_noise(shape: tuple[int, ...]) -> float:

@@ -7,28 +7,29 @@ import jax.numpy as jnp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import bool_, default_dtype, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import ShapeLike, broadcast_shapes
-from stridex._functions.calling import as_array, call, call_many, elementwise
+from stridex._functions.calling import any_array, call_each, call_many, elementwise
 from stridex._functions.elementwise import round as round_to_whole
 from stridex._functions.operands import cast, convert_if_scalar, delegate, frozen, scalars_or_arrays
-from stridex._kernels.delegated import positions
+from stridex._kernels.delegated import on_one_dtype, positions
 from stridex._kernels.elementwise import POW
 from stridex._kernels.numpy_elementwise import make_finite, rounding, scale_by_two
 from stridex._kernels.special import I0, SINC
 
 
 def nan_to_num(
-    x: Array,
+    x: ArrayLike,
     copy: bool | None = True,
     nan: ArrayLike = 0.0,
     posinf: ArrayLike | None = None,
     neginf: ArrayLike | None = None,
 ) -> Array:
     """With finite numbers for NaN and the infinities; without `copy`, in place."""
+    x = any_array(x)
     if kind(x.dtype) not in "fc":
         return x.copy() if copy else x
     limits = jnp.finfo(x.dtype)
     fills = (nan, limits.max if posinf is None else posinf, limits.min if neginf is None else neginf)
-    result = call(make_finite, x, *(convert_if_scalar(v, limits.dtype) for v in fills))
+    result = call_each(make_finite, x, *(convert_if_scalar(v, limits.dtype) for v in scalars_or_arrays(*fills)))
     if copy:
         return result
     x[...] = result
@@ -38,18 +39,20 @@ def nan_to_num(
 def round_to(a: ArrayLike, decimals: int) -> Array:
     """Rounded to `decimals` places, halves to even."""
     decimals = operator.index(decimals)
-    if decimals == 0 or (decimals > 0 and kind(as_array(a).dtype) in "biu"):
+    if decimals == 0 or (decimals > 0 and kind(any_array(a).dtype) in "biu"):
         return round_to_whole(a)
     return elementwise(rounding(min(max(decimals, -308), 308)), a)
 
 
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """The angle from the positive real axis, in radians or in degrees."""
-    return delegate(jnp.angle, z, inexact=True, deg=deg)
+    z = any_array(z)
+    return call_each(on_one_dtype, z, function=jnp.angle, dtype=to_inexact(z.dtype), wide=True, deg=bool(deg))
 
 
-def i0(x: Array) -> Array:
+def i0(x: ArrayLike) -> Array:
     """The modified Bessel function of order 0."""
+    x = any_array(x)
     if kind(x.dtype) == "c":
         raise TypeError(f"i0 takes real numbers, got {x.dtype}")
     return elementwise(I0, x)
@@ -60,14 +63,15 @@ def sinc(x: ArrayLike) -> Array:
     return elementwise(SINC, x)
 
 
-def packbits(a: Array, /, axis: int | None = None, bitorder: str = "big") -> Array:
+def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") -> Array:
     """Eight truth values to a byte."""
+    a = any_array(a)
     if kind(a.dtype) not in "biu":
         raise TypeError(f"packbits takes booleans or integers, got {a.dtype}")
     return delegate(jnp.packbits, cast(a, bool_), axis=axis, bitorder=bitorder)
 
 
-def unpackbits(a: Array, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> Array:
+def unpackbits(a: ArrayLike, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> Array:
     """Each byte as eight zeros and ones."""
     return delegate(jnp.unpackbits, a, axis=axis, count=count, bitorder=bitorder)
 
@@ -82,17 +86,17 @@ def diagflat(v: ArrayLike, k: int = 0) -> Array:
     return delegate(jnp.diagflat, v, k=k)
 
 
-def diag_indices_from(arr: Array) -> tuple[Array, ...]:
+def diag_indices_from(arr: ArrayLike) -> tuple[Array, ...]:
     """The coordinates of the main diagonal of `arr`."""
     return call_many(positions, arr, function=jnp.diag_indices_from, dtype=default_dtype("i"))
 
 
-def tril_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
+def tril_indices_from(arr: ArrayLike, k: int = 0) -> tuple[Array, ...]:
     """The coordinates on and below diagonal `k` of `arr`."""
     return call_many(positions, arr, function=jnp.tril_indices_from, k=frozen(k), dtype=default_dtype("i"))
 
 
-def triu_indices_from(arr: Array, k: int = 0) -> tuple[Array, ...]:
+def triu_indices_from(arr: ArrayLike, k: int = 0) -> tuple[Array, ...]:
     """The coordinates on and above diagonal `k` of `arr`."""
     return call_many(positions, arr, function=jnp.triu_indices_from, k=frozen(k), dtype=default_dtype("i"))
 
@@ -101,13 +105,13 @@ def float_power(x: ArrayLike, y: ArrayLike) -> Array:
     """`x ** y`, in the default floating dtype at least."""
     operands = scalars_or_arrays(x, y)
     dtype = result_type(default_dtype("f"), *operands)
-    return elementwise(POW, *(value if scalar_kind(value) else cast(as_array(value), dtype) for value in operands))
+    return elementwise(POW, *(value if scalar_kind(value) else cast(any_array(value), dtype) for value in operands))
 
 
 def ldexp(x: ArrayLike, exponent: ArrayLike) -> Array:
     """`x * 2**exponent`."""
-    x, exponent = as_array(x), as_array(exponent)
+    x, exponent = any_array(x), any_array(exponent)
     if kind(x.dtype) == "c" or kind(exponent.dtype) in "fc":
         raise TypeError(f"ldexp takes a real number and an integer, got {x.dtype} and {exponent.dtype}")
     broadcast_shapes(x.shape, exponent.shape)
-    return call(scale_by_two, x, exponent, dtype=to_inexact(x.dtype))
+    return call_each(scale_by_two, x, exponent, dtype=to_inexact(x.dtype))

@@ -12,10 +12,10 @@ from stridex._core.dtypes import (
     DType,
     DTypeLike,
     HostArray,
+    accumulator,
     as_dtype,
     complex128,
     convert_scalar,
-    default_dtype,
     float32,
     float64,
     int32,
@@ -27,7 +27,7 @@ from stridex._core.dtypes import (
     uint32,
     uint64,
 )
-from stridex._functions.calling import as_array, call, elementwise, is_traced, precision
+from stridex._functions.calling import any_array, as_array, call, elementwise, is_traced, precision
 from stridex._functions.conversion import astype
 from stridex._kernels.delegated import on_one_dtype
 from stridex._kernels.elementwise import REAL
@@ -37,7 +37,7 @@ _INTEGERS = (int32, uint32, int64, uint64)
 
 def scalars_or_arrays(*values: ArrayLike) -> list[Any]:
     """Each value as an array, except Python scalars, which are yet to take a dtype from what is beside them."""
-    return [x if scalar_kind(x) else as_array(x) for x in values]
+    return [x if scalar_kind(x) else any_array(x) for x in values]
 
 
 def convert_if_scalar(value: object, dtype: DType) -> Any:
@@ -72,13 +72,8 @@ def real_parameter(value: object, dtype: DType) -> Any:
 
 
 def accumulator_dtype(x: Array, dtype: DTypeLike | None) -> DType:
-    """The dtype of a sum or product: the one asked for, else that of `x` with narrow integers widened."""
-    if dtype is not None:
-        return as_dtype(dtype)
-    if kind(x.dtype) in "fc":
-        return x.dtype
-    width = max(x.dtype.itemsize, default_dtype("i").itemsize)
-    return np.dtype(f"{'u' if kind(x.dtype) == 'u' else 'i'}{width}")
+    """The dtype of a sum or product: the one asked for, if any."""
+    return accumulator(x.dtype) if dtype is None else as_dtype(dtype)
 
 
 def non_negative(name: str, value: SupportsIndex) -> int:
@@ -102,13 +97,18 @@ def require_rank(name: str, x: Array, ndim: int) -> None:
 
 def as_arrays(*values: object) -> list[Array]:
     """Each value as an array. Beside one of 64 bits, Python's numbers keep their digits whatever the defaults are."""
+    return list(map(as_array, any_arrays(*values)))
+
+
+def any_arrays(*values: object) -> list[Array]:
+    """`as_arrays`, for a function that has a rule for traced lengths."""
     with precision(*(value.dtype for value in values if isinstance(value, Array))):
-        return [as_array(value) for value in values]
+        return [any_array(value) for value in values]
 
 
 def as_mask(where: object) -> Array | None:
     """The argument `where`; None if it is the default."""
-    mask = None if where is True else as_array(where)
+    mask = None if where is True else any_array(where)
     if mask is not None and kind(mask.dtype) != "b":
         raise TypeError(f"where must be boolean, got {mask.dtype}")
     return mask

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from stridex._access.deferred import Selection
-from stridex._array import Array, view_of
+from stridex._array import Array
 from stridex._core.layout import as_ints
 from stridex._functions import conversion, views
 
@@ -17,20 +16,20 @@ def read_order(order: Order, x: Array | None = None) -> str:
     if letter not in allowed:
         raise ValueError(f"order must be one of {allowed}, got {order!r}")
     if letter == "A" and x is not None:
-        return "F" if x.ndim > 1 and x.flags.f_contiguous and not x.flags.c_contiguous else "C"
+        return "F" if x.ndim > 1 and None not in x.shape and x.flags.f_contiguous and not x.flags.c_contiguous else "C"
     return letter
 
 
 def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
     """A copy, which is C-ordered unless `order` asks for Fortran's."""
-    if order != "C" and not isinstance(view_of(a), Selection) and read_order(order, a) == "F" and a.ndim > 1:
+    if order != "C" and read_order(order, a) == "F" and a.ndim > 1:
         return copy(a.T, "C").T
     return conversion.astype(a, a.dtype)
 
 
 def in_order(x: Array, order: str) -> Array:
     """`x` itself if it is laid out in `order`, else a copy that is. Any layout will do for "K"."""
-    return x if order == "K" or x.flags[f"{order}_CONTIGUOUS"] else copy(x, order)
+    return x if order == "K" or (None not in x.shape and x.flags[f"{order}_CONTIGUOUS"]) else copy(x, order)
 
 
 def reshape(x: Array, shape: int | Sequence[int], order: Order = "C", copy: bool | None = None) -> Array:

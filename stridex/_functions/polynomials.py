@@ -1,6 +1,6 @@
 """Polynomials, as vectors of coefficients with the highest power first."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import complex64, default_dtype, result_type, to_inexact
 from stridex._core.layout import broadcast_shapes
-from stridex._functions.calling import as_array, call, call_many, require_concrete
+from stridex._functions.calling import any_array, as_array, call, call_many, require_concrete
 from stridex._functions.creation import arange, eye, zeros
 from stridex._functions.joining import trim_zeros
 from stridex._functions.manipulation import concat
@@ -59,8 +59,9 @@ def polydiv(u: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
     return quotient, rest[int(zeros) :]
 
 
-def polyder(p: Array, m: int = 1) -> Array:
+def polyder(p: ArrayLike, m: int = 1) -> Array:
     """The `m`-th derivative of a polynomial."""
+    p = any_array(p)
     for _ in range(non_negative("the order of a derivative", m)):
         p = p[:-1] * arange(len(p) - 1, 0, -1)
     return p
@@ -100,7 +101,7 @@ def polyfit(
     full: bool = False,
     w: ArrayLike | None = None,
     cov: bool | Literal["unscaled"] = False,
-) -> Array | tuple[Array, ...]:
+) -> Any:
     """The polynomial of degree `deg` that is nearest by least squares. Residuals are kept as `lstsq` keeps them."""
     x, y, *weights = as_arrays(x, y, *([] if w is None else [w]))
     order = non_negative("the degree", int(deg)) + 1
@@ -124,6 +125,7 @@ def polyfit(
     return coefficients, covariance if y.ndim == 2 else covariance[..., 0]
 
 
-def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
     """Columns of powers. Integers are promoted with the default one first."""
+    x = any_array(x)
     return delegate(jnp.vander, x, dtype=result_type(x.dtype, default_dtype("i")), N=N, increasing=increasing)

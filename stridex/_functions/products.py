@@ -8,17 +8,30 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from stridex._array import Array, ArrayLike, view_of
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._compute import shortcuts
 from stridex._compute.reduce import repeats_itself
 from stridex._core.dtypes import DType, DTypeLike, kind, result_type
-from stridex._core.layout import Shape, broadcast_shapes, expand, normalize_axes, normalize_axis, permute
+from stridex._core.layout import Shape, broadcast_shapes, expand, may_match, normalize_axes, normalize_axis, permute
 from stridex._functions import reductions
-from stridex._functions.calling import as_array, call, reduce
+from stridex._functions.calling import any_array, call, call_by, reduce
+from stridex._functions.creation import arange
 from stridex._functions.elementwise import conj
-from stridex._functions.operands import as_arrays, delegate, frozen, one_or_many, promote, require_rank
-from stridex._functions.views import diagonal, expand_dims, moveaxis, permute_dims, ravel, relaid, reshape, with_rank
+from stridex._functions.operands import any_arrays, as_arrays, delegate, frozen, one_or_many, promote, require_rank
+from stridex._functions.views import (
+    diagonal,
+    expand_dims,
+    length,
+    moveaxis,
+    permute_dims,
+    ravel,
+    relaid,
+    reshape,
+    with_rank,
+)
 from stridex._kernels import products
 from stridex._kernels.products import contract
+from stridex._lowering.scratch import Labels, Rule
 
 
 def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjugate: bool = False) -> Array | None:
@@ -27,23 +40,36 @@ def _filter(a: Array, b: Array, left: Shape, right: Shape, dtype: DType, conjuga
         return None
     if len(right) < b.ndim:
         a, b, left, right = b, a, right, left
-    if not repeats_itself(view_of(a)):
+    if not repeats_itself(view_of(a)) or None in b.shape:
         return None
     axes, order = zip(*sorted(zip(left, right, strict=True)), strict=True)
     weights = relaid(b, expand(permute(view_of(b).layout, order), [axis for axis in range(a.ndim) if axis not in axes]))
     return reduce(products.weighted_sum, a, axes, False, weights, conjugate=conjugate, dtype=dtype)
 
 
+def _contraction(operands: tuple[Labels, ...], result: Labels, *, broadcasts: bool = False) -> Rule:
+    """The rule of a product that sums over the labels that its result lacks."""
+    summed = tuple(dict.fromkeys(label for labels in operands for label in labels if label not in result))
+    return Rule(operands, result, "zeroed", along=summed, strict=() if broadcasts else summed)
+
+
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """`x1 @ x2`: products of stacks of matrices, where a vector counts as a row on the left, a column on the right."""
+    if (found := shortcuts.matmul(x1, x2)) is not None:
+        return wrap(found)
     dtype, (a, b) = promote(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError(f"matmul needs arrays of 1 or more dimensions, got shapes {a.shape} and {b.shape}; use `*`")
-    if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+    if not may_match(a.shape[-1:], [b.shape[-min(b.ndim, 2)]]):
         raise ValueError(f"matmul needs as many columns on the left as rows on the right, got {a.shape} and {b.shape}")
     broadcast_shapes(a.shape[:-2], b.shape[:-2])
     filtered = _filter(a, b, (a.ndim - 1,), (max(b.ndim - 2, 0),), dtype)
-    return call(products.matmul, a, b, dtype=dtype) if filtered is None else filtered
+    if filtered is not None:
+        return filtered
+    rows, columns = ("rows",) * (a.ndim > 1), ("columns",) * (b.ndim > 1)
+    left, right = (*range(2 - a.ndim, 0), *rows, "inner"), (*range(2 - b.ndim, 0), "inner", *columns)
+    result = (*range(2 - max(a.ndim, b.ndim), 0), *rows, *columns)
+    return call_by(_contraction((left, right), result), products.matmul, a, b, dtype=dtype)
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
@@ -58,10 +84,14 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequen
             raise ValueError(f"tensordot cannot contract {count} axes of shapes {a.shape} and {b.shape}")
         first, second = tuple(range(-count, 0)), tuple(range(count))
     left, right = normalize_axes(first, a.ndim), normalize_axes(second, b.ndim)
-    if [a.shape[i] for i in left] != [b.shape[i] for i in right]:
+    if not may_match([a.shape[i] for i in left], [b.shape[i] for i in right]):
         raise ValueError(f"tensordot needs equal lengths along axes {left} of {a.shape} and axes {right} of {b.shape}")
     filtered = _filter(a, b, left, right, dtype)
-    return call(products.tensordot, a, b, left=left, right=right, dtype=dtype) if filtered is None else filtered
+    if filtered is not None:
+        return filtered
+    labels = tuple(range(a.ndim)), tuple(left[right.index(i)] if i in right else a.ndim + i for i in range(b.ndim))
+    rule = _contraction(labels, tuple(label for own in labels for label in own if label not in left))
+    return call_by(rule, products.tensordot, a, b, left=left, right=right, dtype=dtype)
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
@@ -72,11 +102,17 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """
     dtype, (a, b) = promote(x1, x2)
     left, right = normalize_axis(axis, a.ndim), normalize_axis(axis, b.ndim)
-    if a.shape[left] != b.shape[right]:
+    if not may_match([a.shape[left]], [b.shape[right]]):
         raise ValueError(f"vecdot needs equal lengths along axis {axis}, got shapes {a.shape} and {b.shape}")
     broadcast_shapes(a.shape[:left] + a.shape[left + 1 :], b.shape[:right] + b.shape[right + 1 :])
     filtered = _filter(a, b, (left,), (right,), dtype, conjugate=True)
-    return call(products.vecdot, a, b, left=left, right=right, dtype=dtype) if filtered is None else filtered
+    if filtered is not None:
+        return filtered
+    labels = tuple(
+        (*range(1 - n, 1 - n + i), "inner", *range(1 - n + i, 0)) for n, i in ((a.ndim, left), (b.ndim, right))
+    )
+    rule = _contraction(labels, tuple(range(1 - max(a.ndim, b.ndim), 0)))
+    return call_by(rule, products.vecdot, a, b, left=left, right=right, dtype=dtype)
 
 
 def cross(
@@ -101,13 +137,13 @@ def cross(
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Sum products over the last axis of each."""
-    x, y = as_arrays(a, b)
+    x, y = any_arrays(a, b)
     return tensordot(x, y, axes=(-1, -1)) if x.ndim and y.ndim else x * y
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The dot product of the flattened arrays, conjugating the first."""
-    return vecdot(*map(ravel, as_arrays(a, b)))
+    return vecdot(*map(ravel, any_arrays(a, b)))
 
 
 def kron(a: ArrayLike, b: ArrayLike) -> Array:
@@ -123,34 +159,42 @@ def _sliding_product(a: ArrayLike, v: ArrayLike, mode: str, *, correlation: bool
     """A convolution, or a correlation, which is one with `v` reversed and conjugated."""
     a, v = (with_rank(each, 1) for each in as_arrays(a, v))
     dtype = result_type(a.dtype, v.dtype)
+    mode = {0: "valid", 1: "same", 2: "full"}.get(mode, mode)  # type: ignore[call-overload]
     if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size or mode not in ("full", "same", "valid"):
         raise ValueError(f"expected two vectors and 'full', 'same' or 'valid'; got {a.shape}, {v.shape} and {mode!r}")
     swapped, v = a.size < v.size, (conj(v) if kind(v.dtype) == "c" else v)[::-1] if correlation else v
     longer, shorter = (v, a) if swapped else (a, v)
     spare = shorter.size - 1
     start = {"full": 0, "same": (spare + (swapped and correlation)) // 2, "valid": spare}[mode]
-    length = longer.size + {"full": spare, "same": 0, "valid": -spare}[mode]
-    return call(products.convolve, longer, shorter, start=start, length=length, dtype=dtype)
+    count = longer.size + {"full": spare, "same": 0, "valid": -spare}[mode]
+    return call(products.convolve, longer, shorter, start=start, length=count, dtype=dtype)
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str | None = "full") -> Array:
     """The convolution of two vectors."""
-    return _sliding_product(a, v, mode or "full", correlation=False)
+    return _sliding_product(a, v, "full" if mode is None else mode, correlation=False)
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: str | None = "valid") -> Array:
     """The cross-correlation of two vectors."""
-    return _sliding_product(a, v, mode or "valid", correlation=True)
+    return _sliding_product(a, v, "valid" if mode is None else mode, correlation=True)
 
 
 def trace(x: ArrayLike, offset: int, axis1: int, axis2: int, dtype: DTypeLike | None) -> Array:
     """The sum along a diagonal, in the dtype that `sum` would give."""
-    return reductions.sum(diagonal(x, offset, axis1, axis2), axis=-1, dtype=dtype)
+    x = any_array(x)
+    if None not in x.shape or x.ndim < 2:
+        return reductions.sum(diagonal(x, offset, axis1, axis2), axis=-1, dtype=dtype)
+    x = moveaxis(x, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
+    steps = arange(min(view_of(x).full.shape[-2:]))[: length(x, -2)][: length(x, -1)]
+    return reductions.sum(x[..., steps, steps], axis=-1, dtype=dtype)
 
 
 def dot(a: ArrayLike, b: ArrayLike) -> Array:
     """Sum products over the last axis of `a` and the last but one of `b`."""
-    a, b = as_arrays(a, b)
+    if (found := shortcuts.matmul(a, b)) is not None:
+        return wrap(found)
+    a, b = any_arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return a * b
     return matmul(a, b) if b.ndim <= 2 else tensordot(a, b, axes=(-1, -2))
@@ -158,14 +202,14 @@ def dot(a: ArrayLike, b: ArrayLike) -> Array:
 
 def matvec(matrix: ArrayLike, vector: ArrayLike) -> Array:
     """The product of each matrix and its vector."""
-    matrix, vector = as_array(matrix), as_array(vector)
+    matrix, vector = any_array(matrix), any_array(vector)
     require_rank("matvec", matrix, 2)
     return matmul(matrix, vector[..., None])[..., 0]
 
 
 def vecmat(vector: ArrayLike, matrix: ArrayLike) -> Array:
     """The product of each vector, conjugated, and its matrix."""
-    return matvec(as_array(matrix).mT, conj(vector))
+    return matvec(any_array(matrix).mT, conj(vector))
 
 
 Operand = ArrayLike | str  # an array, the subscripts, or a list of axis numbers
@@ -187,7 +231,7 @@ def einsum(*operands: Operand, optimize: Optimize = False) -> Array:
            [ 6, 11]], dtype=int32)
     """
     subscripts, *rest = operands if operands and isinstance(operands[0], str) else _spell(operands)
-    subscripts, arrays = str(subscripts).replace(" ", ""), [as_array(operand) for operand in rest]
+    subscripts, arrays = str(subscripts).replace(" ", ""), [any_array(operand) for operand in rest]
     if not arrays:
         raise ValueError("einsum needs subscripts and at least one operand")
     if len(arrays) == 1 and (view := _rearranged(subscripts, arrays[0])) is not None:
@@ -196,7 +240,26 @@ def einsum(*operands: Operand, optimize: Optimize = False) -> Array:
         optimize = frozen([step for step in optimize if step != "einsum_path"])
     dtype = result_type(*(array.dtype for array in arrays))
     path = "auto" if isinstance(optimize, bool) else optimize
-    return call(contract, *arrays, subscripts=subscripts, path=path, dtype=dtype)
+    rule = _einsum_rule(subscripts, tuple(array.ndim for array in arrays))
+    return call_by(rule, contract, *arrays, subscripts=subscripts, path=path, dtype=dtype)
+
+
+def _einsum_rule(subscripts: str, ranks: tuple[int, ...]) -> Rule:
+    """The axes under "..." are labelled from the right. If `subscripts` is malformed, JAX is left to say how."""
+
+    def labelled(word: str, hidden: int) -> Labels:
+        before, dots, after = word.partition("...")
+        return (*before, *range(-hidden * bool(dots), 0), *after)
+
+    source, arrow, target = subscripts.partition("->")
+    words = source.split(",")
+    hidden = [rank - len(word.replace("...", "")) for word, rank in zip(words, ranks, strict=False)]
+    operands = tuple(map(labelled, words, hidden))
+    if len(words) != len(ranks) or tuple(map(len, operands)) != ranks:
+        return Rule(tuple((None,) * rank for rank in ranks), ())
+    if not arrow:
+        target = "..." + "".join(sorted(letter for letter in _LABELS if source.count(letter) == 1))
+    return _contraction(operands, labelled(target, max(hidden)), broadcasts=True)
 
 
 def _spell(operands: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -227,7 +290,7 @@ def _rearranged(subscripts: str, x: Array) -> Array | None:
         while labels.count(label) > 1:
             first = labels.index(label)
             second = labels.index(label, first + 1)
-            if x.shape[first] != x.shape[second]:
+            if not may_match([x.shape[first]], [x.shape[second]]):
                 raise ValueError(f"einsum: the axes labelled {label!r} differ in length in shape {x.shape}")
             x = diagonal(x, 0, first, second)
             labels = [other for axis, other in enumerate(labels) if axis not in (first, second)] + [label]

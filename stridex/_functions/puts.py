@@ -4,20 +4,27 @@ from typing import Any, Literal
 
 import numpy as np
 
-from stridex._access.along import as_mode, as_positions, plan_along
+from stridex._access.along import as_mode, as_positions, plan_along, plan_take
+from stridex._access.extents import traced
 from stridex._access.flat import cycle, plan_flat, size_of, write_cycling
 from stridex._access.keys import make_plan
 from stridex._access.masks import count_true
+from stridex._access.read import getitem, read
 from stridex._access.resolve import is_traced
 from stridex._access.selects import write_where
 from stridex._access.transfer import as_data, convert
-from stridex._access.write import accumulate, as_value, assign, check_writeable, fit, write
-from stridex._array import Array, ArrayLike, view_of
+from stridex._access.views import fit, ravel
+from stridex._access.write import accumulate, as_value, assign, check_writeable, write
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._compute.elementwise import elementwise
 from stridex._core.dtypes import Casting, bool_, check_cast, result_type, scalar_kind
+from stridex._core.errors import unknown_length
 from stridex._core.layout import Layout, broadcasts_to
-from stridex._indexing.selection import Plan
+from stridex._functions.calling import as_array
+from stridex._indexing.selection import Mode, Plan
+from stridex._kernels.elementwise import WHERE
 from stridex._lowering.gather import Combine
-from stridex._runtime.view import Data, View
+from stridex._runtime.view import Data, Padded, View, hosted
 
 
 def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: Literal["raise", "wrap", "clip"] = "raise") -> None:
@@ -30,7 +37,26 @@ def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: Literal["raise", "wrap", "
            [0, 7]], dtype=int32)
     """
     target = as_target("put", a)
-    write_cycling(target, plan_flat(target, as_positions(ind), as_mode(mode)), v)
+    index, values = as_positions(ind), as_value(v, target.dtype)
+    if None in (*target.shape, *index.shape, *values.shape):
+        return _put_traced(target, ravel(hosted(index)), ravel(hosted(values)), as_mode(mode))
+    write_cycling(target, plan_flat(target, index, as_mode(mode)), values)
+
+
+def _put_traced(target: View, index: View, values: View, mode: Mode) -> None:
+    """`put` where a length is traced."""
+    if values.shape == (0,):
+        return
+    if values.extents:  # with no values, nothing is written
+        index = getitem(index, slice(wrap(traced.along(values, 0).length).astype(bool_) * index.full.shape[0]))
+    ranks = Padded.around(traced.ranks(traced.along(index, 0)), index.extents)
+    values = read(values, plan_take(values, ranks, 0, "wrap"))
+    if not target.extents:
+        return write(target, plan_flat(target, index, mode), values)
+    flat = target if len(target.shape) == 1 else ravel(target)
+    if flat.storage is not target.storage:
+        raise unknown_length()
+    write(flat, plan_take(flat, index, 0, mode), values)
 
 
 def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
@@ -75,12 +101,14 @@ def copyto(
         raise TypeError(f"where must be boolean, got {mask.dtype}")
     if not broadcasts_to(mask.shape, target.shape):
         raise ValueError(f"where, of shape {mask.shape}, cannot be broadcast to shape {target.shape}")
+    if None in (*target.shape, *mask.shape, *data.shape):
+        return assign(target, elementwise(WHERE, (mask, convert(hosted(data), target.dtype), target)))
     write_where(target, mask, mask.shape, data, data.shape)
 
 
 def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     """Set the main diagonal to `val`, which repeats if it is short. With `wrap`, a tall matrix has several."""
-    target = as_target("fill_diagonal", a)
+    target = as_target("fill_diagonal", as_array(a) if isinstance(a, Array) else a)
     if a.ndim < 2 or (a.ndim > 2 and len(set(target.shape)) > 1):
         raise ValueError(f"fill_diagonal needs a matrix, or more axes all of one length, got shape {target.shape}")
     if wrap and a.shape[0] > target.shape[1]:

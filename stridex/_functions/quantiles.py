@@ -15,10 +15,11 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.layout import Axes, normalize_axes
-from stridex._functions.calling import as_array, call, precision, reduce
+from stridex._functions.calling import any_array, as_array, call_by, precision, reduce
 from stridex._functions.operands import peek
 from stridex._functions.reductions import align_weights
 from stridex._kernels.quantiles import METHODS, PICKING, quantiles
+from stridex._lowering.scratch import reducing
 
 
 def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -27,12 +28,12 @@ def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Arr
     >>> xp.median(xp.asarray([4, 1, 2, 9]))
     Array(3., dtype=float32)
     """
-    return order_statistic(as_array(x), None, axis, "midpoint", keepdims, skip_nan=False)
+    return order_statistic(any_array(x), None, axis, "midpoint", keepdims, skip_nan=False)
 
 
 def nanmedian(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """`median` of the values that are not NaN."""
-    return order_statistic(as_array(x), None, axis, "midpoint", keepdims, skip_nan=True)
+    return order_statistic(any_array(x), None, axis, "midpoint", keepdims, skip_nan=True)
 
 
 def quantile(
@@ -43,14 +44,14 @@ def quantile(
     >>> xp.quantile(xp.arange(5), [0.25, 0.875])
     Array([1. , 3.5], dtype=float32)
     """
-    return order_statistic(as_array(x), q, axis, method, keepdims, skip_nan=False)
+    return order_statistic(any_array(x), q, axis, method, keepdims, skip_nan=False)
 
 
 def nanquantile(
     x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
 ) -> Array:
     """`quantile` of the values that are not NaN."""
-    return order_statistic(as_array(x), q, axis, method, keepdims, skip_nan=True)
+    return order_statistic(any_array(x), q, axis, method, keepdims, skip_nan=True)
 
 
 def order_statistic(
@@ -70,32 +71,49 @@ def order_statistic(
     if kind(x.dtype) == "c" and q is not None:
         raise TypeError(f"quantiles take real numbers, got {x.dtype}")
     q, dtype = 0.5 if q is None else q, to_inexact(x.dtype)
-    if scalar_kind(q) in ("b", "i", "f"):
+    if (level := scalar_kind(q)) in ("b", "i", "f"):
         q = convert_scalar(q, float64 if dtype == float64 else default_dtype("f"))
     else:
         with precision(dtype):
             q = as_array(q)
-        dtype = result_type(dtype, q.dtype)
+        level, dtype = kind(q.dtype), result_type(dtype, q.dtype)
+    if level == "c":
+        raise TypeError("the levels of quantiles must be real")
+    if level != "f" and whole == 1 and method == "linear":
+        if kind(x.dtype) != "f" and 0 not in x.shape:
+            method = "lower"  # 0 and 1 name the extremes, which a float might round
+    elif level != "f" and isinstance(q, Array):
+        dtype = result_type(dtype, default_dtype("f"))
     if (values := peek(q)) is not None and not ((values >= 0) & (values <= whole)).all():
         raise ValueError(f"quantiles must lie in [0, {whole}], got {values}")
     if method in PICKING:
-        if x.size == 0:
+        if 0 in x.shape:
             raise ValueError(f"method {method!r} needs at least one element, got shape {x.shape}")
         dtype = x.dtype
     if weights is not None:
         if method != "inverted_cdf":
             raise ValueError(f"only the method 'inverted_cdf' takes weights, got {method!r}")
         with precision(x.dtype):
-            weights = _checked_weights(x, as_array(weights), axis)
+            weights = _checked_weights(x, any_array(weights), axis, skip_nan)
     options = {"method": method, "skip_nan": skip_nan, "whole": whole, "dtype": dtype}
     if weights is None and not np.ndim(q):
         return reduce(quantiles, x, axis, keepdims, q, **options)
-    return call(quantiles, x, q, weights, axis=normalize_axes(axis, x.ndim), keepdims=bool(keepdims), **options)
+    axes, own = normalize_axes(axis, x.ndim), (None,) * np.ndim(q)
+    rule = reducing((x.ndim,), axes, bool(keepdims))
+    rule = rule._replace(operands=(rule.frame, own, rule.frame), result=own + rule.result)
+    return call_by(rule, quantiles, x, q, weights, axis=axes, keepdims=bool(keepdims), **options)
 
 
-def _checked_weights(x: Array, weights: Array, axis: Axes) -> Array:
+def _checked_weights(x: Array, weights: Array, axis: Axes, skip_nan: bool) -> Array:
     weights = align_weights(x, weights, axis)
     values, axes = peek(weights), normalize_axes(axis, x.ndim)
-    if values is not None and not (((values >= 0) & (values < math.inf)).all() and values.any(axes).all()):
-        raise ValueError("the weights of a quantile must be finite, not negative, and not all zero")
+    if values is None:
+        return weights
+    data = peek(x) if skip_nan and kind(x.dtype) == "f" else None
+    skipped = np.zeros(values.shape, bool) if data is None else np.isnan(data)
+    with np.errstate(all="ignore"):
+        totals = np.where(skipped, 0, values).sum(axes, result_type(weights.dtype, default_dtype("f")))
+        usable = ((totals > 0) & (totals < math.inf)) | skipped.all(axes)
+        if (values < 0).any() or not usable.all():
+            raise ValueError("the weights of a quantile cannot be negative, and their sum must be positive and finite")
     return weights

@@ -3,8 +3,11 @@
 In an implementation, only the elements under `mask` count, and with `skip_nan` only those that are numbers.
 """
 
+import math
+
 import jax.numpy as jnp
 
+from stridex._access.extents.traced import with_one_before
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import (
     DType,
@@ -17,13 +20,21 @@ from stridex._core.dtypes import (
     scalar_kind,
     to_inexact,
 )
-from stridex._core.layout import Axes, broadcasts_to, normalize_axes, normalize_axis
-from stridex._functions.calling import as_array, call, call_many, elementwise, reduce
+from stridex._core.layout import Axes, broadcasts_to, may_match, normalize_axes, normalize_axis
+from stridex._functions.calling import (
+    any_array,
+    as_array,
+    call_along,
+    call_many_by,
+    elementwise,
+    reduce,
+)
 from stridex._functions.creation import full_like
-from stridex._functions.operands import accumulator_dtype, as_arrays, cast, peek, real_parameter
-from stridex._functions.views import along, moveaxis
+from stridex._functions.operands import accumulator_dtype, any_arrays, cast, peek, real_parameter
+from stridex._functions.views import along, length, moveaxis
 from stridex._kernels import reductions
 from stridex._kernels.elementwise import ADD, FMAX, FMIN, MAXIMUM, MINIMUM, MULTIPLY
+from stridex._lowering.scratch import reducing
 
 
 def _over(
@@ -92,7 +103,7 @@ def extreme(
     """The largest, or the smallest, of `initial` and the elements that count."""
     if initial is None and mask is not None:
         raise ValueError("a minimum or maximum has no identity, so `where` needs `initial`")
-    if initial is not None and x.size == 0:
+    if initial is not None and 0 in x.shape:
         return full_like(truth(x, axis, keepdims, every=False, mask=mask), _start(initial, x.dtype), x.dtype)
     if skip_nan and kind(x.dtype) in "fc":
         pick = FMAX if highest else FMIN
@@ -129,7 +140,7 @@ def variance(
     center: ArrayLike | None = None,
 ) -> Array:
     """The variance of the elements that count, about their mean or `center`; with `root`, its square root."""
-    center = None if center is None else as_arrays(x, center)[1]
+    center = None if center is None else any_arrays(x, center)[1]
     if center is not None and not broadcasts_to(center.shape, x.shape):
         raise ValueError(f"a mean of shape {center.shape} cannot be broadcast to shape {x.shape}")
     working = _working_dtype(x, dtype, skip_nan)
@@ -142,27 +153,27 @@ def variance(
 
 def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The largest element over `axis`; NaN if there is one."""
-    return extreme(as_array(x), axis, keepdims, highest=True)
+    return extreme(any_array(x), axis, keepdims, highest=True)
 
 
 def mean(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Arithmetic mean over `axis`; integers give the default floating dtype."""
-    return arithmetic_mean(as_array(x), axis, keepdims, None)
+    return arithmetic_mean(any_array(x), axis, keepdims, None)
 
 
 def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The smallest element over `axis`; NaN if there is one."""
-    return extreme(as_array(x), axis, keepdims, highest=False)
+    return extreme(any_array(x), axis, keepdims, highest=False)
 
 
 def prod(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """Product over `axis`, in `dtype`; by default, integers narrower than the default one are widened."""
-    return total(as_array(x), axis, keepdims, dtype, multiply=True)
+    return total(any_array(x), axis, keepdims, dtype, multiply=True)
 
 
 def std(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
     """Standard deviation over `axis`: the square root of `var`."""
-    return variance(as_array(x), axis, keepdims, None, correction, root=True)
+    return variance(any_array(x), axis, keepdims, None, correction, root=True)
 
 
 def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
@@ -171,7 +182,7 @@ def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, k
     >>> xp.sum(xp.asarray([200, 200], dtype=xp.uint8))
     Array(400, dtype=uint32)
     """
-    return total(as_array(x), axis, keepdims, dtype)
+    return total(any_array(x), axis, keepdims, dtype)
 
 
 def var(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
@@ -180,7 +191,7 @@ def var(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims
     >>> xp.var(xp.asarray([1.0, 3.0]), correction=1)
     Array(2., dtype=float32)
     """
-    return variance(as_array(x), axis, keepdims, None, correction)
+    return variance(any_array(x), axis, keepdims, None, correction)
 
 
 def _refuse_out(name: str, out: object) -> None:
@@ -191,13 +202,13 @@ def _refuse_out(name: str, out: object) -> None:
 def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether every element over `axis` is nonzero. `out` is for xarray, which passes NumPy's `out=None` on."""
     _refuse_out("all", out)
-    return truth(as_array(x), axis, keepdims, every=True)
+    return truth(any_array(x), axis, keepdims, every=True)
 
 
 def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether some element over `axis` is nonzero. `out` is as for `all`."""
     _refuse_out("any", out)
-    return truth(as_array(x), axis, keepdims, every=False)
+    return truth(any_array(x), axis, keepdims, every=False)
 
 
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -211,22 +222,22 @@ def nansum(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None
     >>> xp.nansum(xp.asarray([1.0, xp.nan, 2.0]))
     Array(3., dtype=float32)
     """
-    return total(as_array(x), axis, keepdims, dtype, skip_nan=True)
+    return total(any_array(x), axis, keepdims, dtype, skip_nan=True)
 
 
 def nanprod(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """Product over `axis`, taking NaN as 1."""
-    return total(as_array(x), axis, keepdims, dtype, multiply=True, skip_nan=True)
+    return total(any_array(x), axis, keepdims, dtype, multiply=True, skip_nan=True)
 
 
 def nanmin(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Smallest number over `axis`; NaN where there is none."""
-    return extreme(as_array(x), axis, keepdims, highest=False, skip_nan=True)
+    return extreme(any_array(x), axis, keepdims, highest=False, skip_nan=True)
 
 
 def nanmax(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Largest number over `axis`; NaN where there is none."""
-    return extreme(as_array(x), axis, keepdims, highest=True, skip_nan=True)
+    return extreme(any_array(x), axis, keepdims, highest=True, skip_nan=True)
 
 
 def nanmean(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
@@ -235,31 +246,31 @@ def nanmean(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = Non
     >>> xp.nanmean(xp.asarray([[1.0, xp.nan], [3.0, xp.nan]]), axis=0)
     Array([ 2., nan], dtype=float32)
     """
-    return arithmetic_mean(as_array(x), axis, keepdims, dtype, skip_nan=True)
+    return arithmetic_mean(any_array(x), axis, keepdims, dtype, skip_nan=True)
 
 
 def nanvar(
     x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, ddof: float = 0, keepdims: bool = False
 ) -> Array:
     """Variance of the numbers over `axis`, divided by their count less `ddof`."""
-    return variance(as_array(x), axis, keepdims, dtype, ddof, skip_nan=True)
+    return variance(any_array(x), axis, keepdims, dtype, ddof, skip_nan=True)
 
 
 def nanstd(
     x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, ddof: float = 0, keepdims: bool = False
 ) -> Array:
     """Square root of `nanvar`."""
-    return variance(as_array(x), axis, keepdims, dtype, ddof, root=True, skip_nan=True)
+    return variance(any_array(x), axis, keepdims, dtype, ddof, root=True, skip_nan=True)
 
 
 def align_weights(x: Array, weights: Array, axis: Axes) -> Array:
     """`weights`, which have the shape of `x` or that of its axes `axis`, as a view that broadcasts against `x`."""
-    if weights.shape == x.shape:
+    if may_match(weights.shape, x.shape):
         return weights
     if axis is None:
         raise TypeError(f"weights of shape {weights.shape} need an axis, as the data has shape {x.shape}")
     axes = normalize_axes(axis, x.ndim)
-    if weights.shape != tuple(x.shape[each] for each in axes):
+    if not may_match(weights.shape, [x.shape[each] for each in axes]):
         raise ValueError(f"weights must have shape {x.shape}, or that of its axes {axes}; got {weights.shape}")
     return moveaxis(weights[(..., *(None,) * (x.ndim - len(axes)))], tuple(range(len(axes))), axes)
 
@@ -269,13 +280,16 @@ def average(
 ) -> Array | tuple[Array, Array]:
     """The weighted mean; if `returned`, with the sum of the weights."""
     if weights is None:
-        result = mean(x := as_array(a), axis, keepdims=keepdims)
-        return (result, full_like(result, x.size / result.size)) if returned else result
-    x, weights = as_arrays(a, weights)
+        result = mean(x := any_array(a), axis, keepdims=keepdims)
+        if not returned:
+            return result
+        return result, full_like(result, math.prod(length(x, each) for each in normalize_axes(axis, x.ndim)))
+    x, weights = any_arrays(a, weights)
     axes, dtype = normalize_axes(axis, x.ndim), result_type(x.dtype, weights.dtype, 0.0)
     weights = align_weights(x, weights, axis)
-    result, scale, weightless = call_many(
-        reductions.weighted_mean, x, weights, axis=axes, keepdims=bool(keepdims), dtype=dtype
+    rule = reducing((x.ndim, weights.ndim), axes, bool(keepdims))
+    result, scale, weightless = call_many_by(
+        rule, reductions.weighted_mean, x, weights, axis=axes, keepdims=bool(keepdims), dtype=dtype
     )
     if peek(weightless):
         raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
@@ -291,12 +305,19 @@ def _running(
     multiply: bool,
     skip_nan: bool = False,
 ) -> Array:
-    x = as_array(x)
+    x = any_array(x)
     if axis is None and x.ndim > 1:
         raise ValueError(f"a cumulative sum or product of more than one dimension needs an axis, got shape {x.shape}")
     axis = 0 if axis is None else normalize_axis(axis, x.ndim or 1)
     options = {"multiply": multiply, "include_initial": bool(include_initial), "skip_nan": skip_nan}
-    return call(reductions.running, x, axis=axis, dtype=accumulator_dtype(x, dtype), **options)
+    return call_along(
+        reductions.running,
+        x,
+        axis,
+        with_one_before if include_initial else None,
+        dtype=accumulator_dtype(x, dtype),
+        **options,
+    )
 
 
 def cumulative_prod(

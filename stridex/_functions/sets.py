@@ -1,15 +1,23 @@
 """Sets. Distinct values come sorted. Every NaN is distinct in the standard's functions, and not in NumPy's."""
 
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple, overload
 
-from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import default_dtype, kind, result_type
+import jax.numpy as jnp
+
+from stridex._access.extents.meeting import meet
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._core.dtypes import default_dtype, result_type
+from stridex._core.extents import Extent
 from stridex._core.layout import normalize_axis
-from stridex._functions import elementwise, indexing, manipulation, reductions, sorting, views
-from stridex._functions.calling import as_array, call, call_many, require_concrete
+from stridex._functions import indexing, manipulation, sorting, views
+from stridex._functions.calling import any_array, call, call_each
+from stridex._functions.creation import at_capacity, with_length
 from stridex._functions.operands import cast, promote_to_search
 from stridex._kernels import ordering
+from stridex._lowering.scratch import reducing
+from stridex._runtime.calls import launch, launch_many, prepare
+from stridex._runtime.view import View
 
 
 class UniqueAllResult(NamedTuple):
@@ -41,58 +49,91 @@ def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     >>> xp.isin(xp.arange(3), xp.asarray([2, 0]))
     Array([ True, False,  True], dtype=bool)
     """
-    common, operands = promote_to_search(x1, x2)
-    return call(ordering.isin, *operands, common=common, invert=bool(invert))
+    common, (values, candidates) = promote_to_search(x1, x2)
+    if None not in candidates.shape:
+        return call_each(ordering.isin, values, whole=[candidates], common=common, invert=bool(invert))
+    flat = views.ravel(candidates)
+    found = isin(x1, at_capacity(flat)) & (views.length(flat) > 0)
+    return ~found if invert else found
 
 
-def _unique(name: str, x: ArrayLike, fields: tuple[str, ...]) -> list[Array]:
-    """Cut the kernel's padded results to length, so that one compilation serves every count."""
-    x = as_array(x)
-    require_concrete(name, x)
-    count, *results = call_many(ordering.unique, x, fields=fields, dtype=default_dtype("i"))
-    keep = slice(int(count))
-    return [each[... if field == "inverse_indices" else keep] for field, each in zip(fields, results, strict=True)]
+def _unique(
+    x: ArrayLike, fields: tuple[str, ...], size: int | None, fill_value: ArrayLike | None, equal_nan: bool = False
+) -> list[Array]:
+    """The `fields` of `unique_all`. The kernel gives each as long as `x`, so one compilation serves every count."""
+    x = any_array(x)
+    flat = view_of(views.ravel(x))
+    options = (("fields", fields), ("equal_nan", equal_nan), ("dtype", default_dtype("i")))
+    rule = reducing((1,), (0,), False)
+    meeting = meet((ordering.unique, options), [flat], rule)
+    planned = (
+        prepare(ordering.unique, [flat], options) if meeting is None else meeting.prepare(ordering.unique, options)
+    )
+    count, *results = launch_many(planned)
+    capacity = results[0].shape[0]
+    distinct = Extent(capacity, count if count.is_traced else int(wrap(count))) if capacity else None
+    found = {}
+    for field, result in zip(fields, results, strict=True):
+        if field == "inverse_indices":
+            found[field] = _shaped_as(x, View.of(result.storage, extents=meeting and meeting.of(rule.frame)))
+            continue
+        found[field] = each = wrap(View.of(result.storage, extents=(distinct,)))
+        if size is not None:
+            first = wrap(result)[0] if capacity and field != "counts" else 0
+            found[field] = with_length(each, size, first if field != "values" or fill_value is None else fill_value)
+    return list(found.values())
 
 
-def unique_all(x: ArrayLike, /) -> UniqueAllResult:
-    """The distinct values, where each first occurs in the flattened `x`, the indices that rebuild `x`, and counts."""
-    return UniqueAllResult(*_unique("unique_all", x, UniqueAllResult._fields))
+def _shaped_as(x: Array, flat: View) -> Array:
+    """A result for each element of `x`, in its shape."""
+    view = view_of(x)
+    if x.ndim == 1:
+        return wrap(flat)
+    if view.extents:
+        return wrap(launch(prepare(jnp.reshape, [flat.full], (("shape", view.full.shape),), extents=view.extents)))
+    return wrap(flat).reshape(x.shape)
 
 
-def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
-    """The distinct values, and how often each occurs.
+def unique_all(x: ArrayLike, /, *, size: int | None = None, fill_value: ArrayLike | None = None) -> UniqueAllResult:
+    """The distinct values, where each first occurs in the flattened `x`, the indices that rebuild `x`, and counts.
+
+    As in JAX, `size` fixes how many there are. They are cut short, or filled up with `fill_value`, by default the least
+    value, with the index of that value and a count of 0.
+    """
+    return UniqueAllResult(*_unique(x, UniqueAllResult._fields, size, fill_value))
+
+
+def unique_counts(
+    x: ArrayLike, /, *, size: int | None = None, fill_value: ArrayLike | None = None
+) -> UniqueCountsResult:
+    """The distinct values, and how often each occurs. `size` is as for `unique_all`.
 
     >>> xp.unique_counts(xp.asarray([3, 1, 3]))
     UniqueCountsResult(values=Array([1, 3], dtype=int32), counts=Array([1, 2], dtype=int32))
     """
-    return UniqueCountsResult(*_unique("unique_counts", x, UniqueCountsResult._fields))
+    return UniqueCountsResult(*_unique(x, UniqueCountsResult._fields, size, fill_value))
 
 
-def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
-    """The distinct values, and the indices into them that rebuild `x`."""
-    return UniqueInverseResult(*_unique("unique_inverse", x, UniqueInverseResult._fields))
+def unique_inverse(
+    x: ArrayLike, /, *, size: int | None = None, fill_value: ArrayLike | None = None
+) -> UniqueInverseResult:
+    """The distinct values, and the indices into them that rebuild `x`. `size` is as for `unique_all`."""
+    return UniqueInverseResult(*_unique(x, UniqueInverseResult._fields, size, fill_value))
 
 
-def unique_values(x: ArrayLike, /) -> Array:
-    """The distinct values."""
-    return _unique("unique_values", x, ("values",))[0]
+def unique_values(x: ArrayLike, /, *, size: int | None = None, fill_value: ArrayLike | None = None) -> Array:
+    """The distinct values. `size` is as for `unique_all`."""
+    return _unique(x, ("values",), size, fill_value)[0]
 
 
 def _distinct(x: ArrayLike, *, everything: bool = False, equal_nan: bool = True) -> list[Array]:
     """The values of `unique_all`, or `everything` that it gives; with `equal_nan`, the NaNs count as one."""
-    x = as_array(x)
-    values, *rest = unique_all(x) if everything else (unique_values(x),)
-    nans = int(reductions.count_nonzero(elementwise.isnan(x))) if equal_nan and kind(x.dtype) in "fc" else 0
-    if nans > 1:  # they come last, each by itself: keep the first
-        last = values.shape[0] - nans
-        values = values[: last + 1]
-        if rest:
-            indices, inverse, counts = rest
-            counts[last] = nans
-            rest = [indices[: last + 1], elementwise.minimum(inverse, last), counts[: last + 1]]
-    return [values, *rest]
+    return _unique(x, UniqueAllResult._fields if everything else ("values",), None, None, bool(equal_nan))
 
 
+@overload
+def unique(ar: ArrayLike, *, axis: int | None = None, equal_nan: bool = True, sorted: bool = True) -> Array: ...
+@overload
 def unique(
     ar: ArrayLike,
     return_index: bool = False,
@@ -102,9 +143,19 @@ def unique(
     *,
     equal_nan: bool = True,
     sorted: bool = True,
-) -> Array | tuple[Array, ...]:
+) -> Any: ...
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
     """The distinct values or slices, always sorted."""
-    x, wanted = as_array(ar), (return_index, return_inverse, return_counts)
+    x, wanted = any_array(ar), (return_index, return_inverse, return_counts)
     if axis is not None and (normalize_axis(axis, x.ndim), x.ndim) != (0, 1):
         _, *rest = unique_all(
             call(ordering.slice_ranks, x, axis=normalize_axis(axis, x.ndim), dtype=default_dtype("i"))
@@ -131,9 +182,7 @@ def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Arr
     return sorting.sort(manipulation.concat([setdiff1d(ar1, ar2, assume_unique), setdiff1d(ar2, ar1, assume_unique)]))
 
 
-def intersect1d(
-    ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
-) -> Array | tuple[Array, Array, Array]:
+def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False) -> Any:
     """The values in both arrays, and where each first occurs in them."""
     (first, in_first, *_), (second, in_second, *_) = _distinct(ar1, everything=True), _distinct(ar2, everything=True)
     shared = isin(first, second)

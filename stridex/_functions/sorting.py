@@ -5,17 +5,27 @@ from typing import Literal
 
 import numpy as np
 
-from stridex._access.deferred import Selection
-from stridex._array import Array, ArrayLike, view_of
-from stridex._core.dtypes import complex64, default_dtype, kind, result_type, scalar_kind
-from stridex._core.errors import data_dependent_shape
-from stridex._core.layout import normalize_axis
-from stridex._functions.calling import as_array, call, call_many, reduce
+from stridex._access.extents.traced import prefix
+from stridex._array import Array, ArrayLike
+from stridex._core.dtypes import (
+    DType,
+    complex64,
+    convert_scalar,
+    default_dtype,
+    float32,
+    kind,
+    result_type,
+    scalar_kind,
+)
+from stridex._core.layout import normalize_axes, normalize_axis
+from stridex._functions.calling import any_array, as_array, call, call_along, call_each, call_many_by, reduce
 from stridex._functions.choosing import where
-from stridex._functions.operands import as_arrays, cast, out_of_range, peek, promote_to_search
-from stridex._functions.views import along, expand_dims, ravel, reshape
+from stridex._functions.creation import at_capacity
+from stridex._functions.operands import any_arrays, as_arrays, cast, out_of_range, peek, promote_to_search
+from stridex._functions.views import length, ravel
 from stridex._kernels import ordering
 from stridex._kernels.reductions import position_among_numbers, position_of_extreme
+from stridex._lowering.scratch import reducing
 from stridex._runtime.tracing import is_tracing
 
 
@@ -25,19 +35,20 @@ def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False,
     >>> xp.argsort(xp.asarray([1, 3, 1]), descending=True)
     Array([1, 0, 2], dtype=int32)
     """
-    x, axis = (ravel(x), 0) if axis is None else (as_array(x), axis)
+    x, axis = (ravel(x), 0) if axis is None else (any_array(x), axis)
     axis = normalize_axis(axis, max(x.ndim, 1))
-    return call(ordering.argsort, x, axis=axis, descending=bool(descending), dtype=default_dtype("i"))
+    return call_along(ordering.argsort, x, axis, prefix, descending=bool(descending), dtype=default_dtype("i"))
 
 
 def sort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:
     """A copy of `x` sorted along `axis`; with `axis=None`, flattened first."""
-    x, axis = (ravel(x), 0) if axis is None else (as_array(x), axis)
-    return call(ordering.sort, x, axis=normalize_axis(axis, x.ndim), descending=bool(descending))
+    x, axis = (ravel(x), 0) if axis is None else (any_array(x), axis)
+    return call_along(ordering.sort, x, normalize_axis(axis, x.ndim), prefix, descending=bool(descending))
 
 
-def sort_complex(a: Array) -> Array:
+def sort_complex(a: ArrayLike) -> Array:
     """Sorted along the last axis, and made complex."""
+    a = any_array(a)
     narrow = kind(a.dtype) == "c" or (kind(a.dtype) in "iu" and a.dtype.itemsize <= 2)
     return cast(sort(a), result_type(a.dtype, complex64 if narrow else default_dtype("c")))
 
@@ -65,6 +76,23 @@ def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
     return sorter
 
 
+def search_dtype(first: DType, second: DType) -> DType:
+    """What to compare two dtypes in. Promotion would round integers to a narrow float, and past an edge."""
+    common = result_type(first, second)
+    whole = [dtype for dtype in (first, second) if kind(dtype) in "iu"]
+    if len(whole) != 1 or kind(common) not in "fc" or whole[0].itemsize == 1:
+        return common
+    return result_type(common, float32 if whole[0].itemsize == 2 else default_dtype("f"))
+
+
+def as_sought(value: ArrayLike, table: Array) -> ArrayLike:
+    """NumPy does not round a Python number to the floats among which it is sought."""
+    if scalar_kind(value) not in ("i", "f") or kind(table.dtype) != "f":
+        return value
+    number: ArrayLike = convert_scalar(value, result_type(table.dtype, default_dtype("f")))
+    return number
+
+
 def searchsorted(
     x1: ArrayLike, x2: ArrayLike, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
@@ -73,20 +101,27 @@ def searchsorted(
     >>> xp.searchsorted(xp.asarray([1, 2, 2, 3]), 2, side="right")
     Array(3, dtype=int32)
     """
-    x1 = as_array(x1)
+    x1 = any_array(x1)
     if x1.ndim != 1:
         raise ValueError(f"searchsorted searches a 1-d array, got shape {x1.shape}")
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', got {side!r}")
     if sorter is not None:
         sorter = _checked_sorter(sorter, x1.size)
-    common, operands = promote_to_search(x1, x2)
-    return call(ordering.searchsorted, *operands, sorter, side=side, common=common, dtype=default_dtype("i"))
+    if None in x1.shape:
+        found = searchsorted(at_capacity(x1), x2, side)
+        return where(found < length(x1), found, length(x1))
+    common, (table, values) = promote_to_search(x1, x2)
+    if common is not None:
+        common = search_dtype(table.dtype, values.dtype)
+    return call_each(
+        ordering.search_by, values, whole=[table, sorter], side=side, common=common, dtype=default_dtype("i")
+    )
 
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """The bin of each value, among edges that increase or decrease."""
-    values, edges = as_arrays(0 if scalar_kind(x) in ("i", "f") else x, bins)
+    values, edges = any_arrays(0 if scalar_kind(x) in ("i", "f") else x, bins)
     if "c" in (kind(values.dtype), kind(edges.dtype)):
         raise TypeError(f"digitize takes real numbers, got {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:
@@ -94,7 +129,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     known = peek(edges)
     if known is not None and np.any(known[1:] < known[:-1]) and np.any(known[1:] > known[:-1]):
         raise ValueError(f"bins must increase or decrease monotonically, got {known}")
-    x = x if scalar_kind(x) else values
+    x = as_sought(x, edges) if scalar_kind(x) else values
     side: Literal["left", "right"] = "left" if right else "right"
     if edges.size < 2 or (known is not None and not known[-1] < known[0]):
         return searchsorted(edges, x, side)
@@ -104,11 +139,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
 
 
 def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest: bool) -> Array:
-    x = as_array(x)
+    x = any_array(x)
     if axis is not None:
         axis = normalize_axis(axis, max(x.ndim, 1))
-    if isinstance(view_of(x), Selection):
-        raise data_dependent_shape("a selection by a traced mask")
     return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=default_dtype("i"))
 
 
@@ -124,7 +157,7 @@ def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) 
 
 def nanargmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """Position of the smallest number. A slice with none raises ValueError, or gives -1 under a trace."""
-    return _nan_position(as_array(x), axis, keepdims, highest=False)
+    return _nan_position(any_array(x), axis, keepdims, highest=False)
 
 
 def nanargmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
@@ -133,15 +166,13 @@ def nanargmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = Fals
     >>> xp.nanargmax(xp.asarray([1.0, xp.nan, 2.0]))
     Array(2, dtype=int32)
     """
-    return _nan_position(as_array(x), axis, keepdims, highest=True)
+    return _nan_position(any_array(x), axis, keepdims, highest=True)
 
 
 def _nan_position(x: Array, axis: int | None, keepdims: bool, *, highest: bool) -> Array:
-    flat, along_axis = along(x, axis)
-    along_axis = normalize_axis(along_axis, flat.ndim)
-    found, missing = call_many(position_among_numbers, flat, highest=highest, axis=along_axis, dtype=default_dtype("i"))
+    axes = normalize_axes(None if axis is None or not x.ndim else normalize_axis(axis, x.ndim), x.ndim)
+    options = {"axis": axes, "keepdims": bool(keepdims), "highest": highest, "dtype": default_dtype("i")}
+    found, missing = call_many_by(reducing((x.ndim,), axes, bool(keepdims)), position_among_numbers, x, **options)
     if peek(missing):
         raise ValueError("All-NaN slice encountered")
-    if not keepdims:
-        return found
-    return reshape(found, (1,) * x.ndim) if flat is not x else expand_dims(found, axis=along_axis)
+    return found

@@ -8,8 +8,9 @@ from numpy.lib.stride_tricks import as_strided as host_strided
 from numpy.typing import NDArray
 
 from stridex._array import Array, ArrayLike, view_of
-from stridex._core.errors import UnknownOffsetError
-from stridex._core.layout import Axes, Layout, as_ints, check_rank, contiguous, extent, normalize_axis, normalize_shape
+from stridex._core.errors import UnknownOffsetError, unknown_length
+from stridex._core.extents import are_traced
+from stridex._core.layout import Axes, Layout, as_ints, check_rank, contiguous, normalize_axis, normalize_shape, reach
 from stridex._functions.calling import as_array
 from stridex._functions.views import relaid
 
@@ -37,8 +38,10 @@ def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequen
         hidden = Layout(
             (*lengths, *(p.length for p in view.pins)), (*steps, *(p.stride for p in view.pins)), layout.offset
         )
-        low, high = extent(hidden)
-        size = math.prod((view.storage.padded or view.storage.layout).shape)
+        low, high = reach(hidden)
+        if are_traced(view.storage.extents):  # its elements are not where NumPy's would be
+            raise unknown_length()
+        size = math.prod(view.storage.visible_shape)
         if low < 0 or high >= size:
             if any(pin.mode == "exact" for pin in view.pins):
                 raise UnknownOffsetError("whether the view stays in its storage depends on an offset that is traced")

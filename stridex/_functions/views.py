@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, ParamSpec
 
 from stridex._access import views
+from stridex._access.extents import traced
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import layout as layouts
+from stridex._core.dtypes import default_dtype
 from stridex._core.layout import (
     Axes,
     Layout,
@@ -16,7 +18,9 @@ from stridex._core.layout import (
     normalize_axis,
     normalize_shape,
 )
-from stridex._functions.calling import as_array
+from stridex._functions.calling import any_array, as_array
+from stridex._kernels.casts import cast
+from stridex._runtime.calls import run
 from stridex._runtime.view import View
 
 P = ParamSpec("P")
@@ -25,7 +29,7 @@ newaxis = None
 
 
 def _viewed(change: Callable[Concatenate[View, P], View], x: ArrayLike, /, *args: P.args, **kwargs: P.kwargs) -> Array:
-    x = as_array(x)
+    x = any_array(x)
     return wrap(change(view_of(x), *args, **kwargs), x)
 
 
@@ -61,7 +65,7 @@ def swapaxes(x: ArrayLike, /, axis1: int, axis2: int) -> Array:
 
 def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
     """A view with the axes `source` moved to `destination`, and the others in their old order."""
-    x = as_array(x)
+    x = any_array(x)
     moved, places = normalize_axes(source, x.ndim, "source"), normalize_axes(destination, x.ndim, "destination")
     if len(moved) != len(places):
         raise ValueError(f"source and destination must name as many axes, got {source} and {destination}")
@@ -73,8 +77,8 @@ def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Se
 
 def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
     """A view with new axes of length 1 at the positions `axis` of the result."""
-    x, axes = as_array(x), as_ints(axis)
-    return relaid(x, layouts.expand(view_of(x).layout, normalize_axes(axes, x.ndim + len(axes))))
+    x, axes = any_array(x), as_ints(axis)
+    return _viewed(views.expand, x, normalize_axes(axes, x.ndim + len(axes)))
 
 
 def squeeze(x: ArrayLike, /, axis: Axes = None) -> Array:
@@ -84,8 +88,7 @@ def squeeze(x: ArrayLike, /, axis: Axes = None) -> Array:
 
 def flip(x: ArrayLike, /, axis: Axes = None) -> Array:
     """A view with the order of the elements reversed along `axis`, or along every axis."""
-    x = as_array(x)
-    return relaid(x, layouts.flip(view_of(x).layout, normalize_axes(axis, x.ndim)))
+    return _viewed(views.flip, x, axis)
 
 
 def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
@@ -103,7 +106,7 @@ def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     """One view for each position along `axis`."""
-    x = as_array(x)
+    x = any_array(x)
     if not x.ndim:
         raise ValueError("a 0-d array cannot be unstacked")
     return tuple(moveaxis(x, normalize_axis(axis, x.ndim), 0))
@@ -114,9 +117,20 @@ def diagonal(x: ArrayLike, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -
     return _viewed(views.diagonal, x, offset, axis1, axis2)
 
 
+def length(x: ArrayLike, /, axis: int = 0) -> int | Array:
+    """`x.shape[axis]`; or, where that is `None` because a traced mask or slice decides it, a traced integer.
+
+    >>> jax.jit(lambda x: xp.length(x[x > 0]))(xp.asarray([3, -1, 2]))
+    Array(2, dtype=int32)
+    """
+    view = view_of(any_array(x))
+    found: int | View = traced.along(view, normalize_axis(axis, len(view.shape))).length
+    return found if isinstance(found, int) else wrap(run(cast, [found], (("dtype", default_dtype("i")),), "number"))
+
+
 def along(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
     """NumPy's reading of one optional axis: None flattens, and a 0-d array counts as 1-d."""
-    x = as_array(x)
+    x = any_array(x)
     if axis is None or x.ndim == 0:
         return ravel(x), 0 if axis is None else axis
     return x, axis
@@ -133,7 +147,7 @@ def transpose(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
 
 def with_rank(a: Any, ndim: int) -> Array:
     """`a` with the axes that `atleast_1d`, `atleast_2d` or `atleast_3d` would add."""
-    x = as_array(a)
+    x = any_array(a)
     if x.ndim >= ndim:
         return x
     return x[..., None] if (x.ndim, ndim) == (2, 3) else with_rank(x[None], ndim)

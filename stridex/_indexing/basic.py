@@ -1,10 +1,14 @@
 """Basic keys: ints, slices, `None` and `...`, applied to a layout in one pass."""
 
 from collections.abc import Sequence
+from types import NoneType
 from typing import Any
+
+import numpy as np
 
 from stridex._core.layout import MAX_RANK, Layout
 
+_KNOWN = frozenset({int, NoneType, bool, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _new_tuple = tuple.__new__  # twice as fast as Layout(...), on the path that every view takes
 
 
@@ -19,6 +23,8 @@ def apply_basic(layout: Layout, key: Sequence[Any]) -> Layout | None:
         for entry in key:
             entry_type = type(entry)
             if entry_type is slice:
+                if type(entry.start) not in _KNOWN or type(entry.stop) not in _KNOWN:
+                    return None  # it may be traced, and JAX takes long to word its refusal
                 start, stop, step = entry.indices(lengths[axis])
                 stride = steps[axis]
                 if step == 1:

@@ -54,7 +54,7 @@ def parse(key: tuple[Any, ...], ndim: int) -> list[Entry | Gap]:
             continue
         entry = _classify(item)
         entries.append(entry)
-        used += 0 if entry is None else len(entry.array.shape) if type(entry) is Mask else 1
+        used += axes_used(entry)
     if used > ndim:
         raise IndexError(f"too many indices: the array has {ndim} dimensions, but {used} were indexed")
     if gap_at is not None:
@@ -62,25 +62,28 @@ def parse(key: tuple[Any, ...], ndim: int) -> list[Entry | Gap]:
     return entries
 
 
+def axes_used(entry: Entry | Gap) -> int:
+    if type(entry) is Mask:
+        return len(entry.array.shape)
+    return entry.axes if type(entry) is Gap else int(entry is not None)
+
+
 def _classify(item: Any) -> Entry:
     if item is None or type(item) is int or type(item) is Window:
         return item
     if type(item) is slice:
-        return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
+        return slice(as_bound(item.start), as_bound(item.stop), as_bound(item.step))
     if type(item) is bool:
         return Mask(np.array(item))
     return Mask(item) if kind(item.dtype) == "b" else Indices(item)
 
 
-def _bound(bound: Any) -> int | None:
+def as_bound(bound: Any) -> int | None:
     if bound is None:
         return None
     try:
         return operator.index(bound)
     except jax.errors.JAXTypeError:
-        raise TypeError(
-            "a slice bound is traced, so the length of the slice is unknown. "
-            "Give the start and a fixed size instead: `x[jax.ds(start, size)]`"
-        ) from None
+        raise TypeError("the bounds of a slice may be traced integers, but its step must be known") from None
     except TypeError:
         raise TypeError(f"slice bounds must be integers or None, got {bound!r}") from None

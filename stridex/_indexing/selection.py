@@ -3,6 +3,7 @@
 import math
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from stridex._core.extents import Extents
 from stridex._core.layout import Layout, Shape
 
 # How a kernel treats an index:
@@ -42,6 +43,7 @@ class Plan(NamedTuple):
     picks: tuple[Pick, ...] = ()
     position: int = 0  # how many of the remaining axes come before the batch
     snapshot: bool = False  # an int on every axis: the result is a value, not a view
+    extents: Extents = ()  # of the layout's axes, if any is traced
 
     def around_batch(self) -> tuple[list[int], list[int]]:
         """The layout's axes that come before the batch in the result, and those that come after."""

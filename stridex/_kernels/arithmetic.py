@@ -35,7 +35,8 @@ def _divide_complex(x: jax.Array, y: jax.Array) -> jax.Array:
 
 def reciprocal(x: jax.Array) -> jax.Array:
     """`1 / x`."""
-    return divide(jnp.ones_like(x), x) if kind(x.dtype) == "c" else 1 / x
+    # Without the barrier XLA drops the additions of zero, which decide the sign of a zero.
+    return divide(lax.optimization_barrier(jnp.ones_like(x)), x) if kind(x.dtype) == "c" else 1 / x
 
 
 def floor_divide(x: jax.Array, y: jax.Array) -> jax.Array:

@@ -14,6 +14,10 @@ def full(value: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
     return jnp.broadcast_to(value.astype(dtype), shape)
 
 
+def full_like(x: jax.Array, value: jax.Array, *, dtype: DType) -> jax.Array:
+    return full(value, shape=jnp.broadcast_shapes(x.shape, value.shape), dtype=dtype)
+
+
 def arange(start: jax.Array, step: jax.Array, *, length: int, dtype: DType) -> jax.Array:
     offsets = lax.iota(start.dtype, length) * step
     return (start + (offsets if kind(start.dtype) == "u" else rounded(offsets))).astype(dtype)

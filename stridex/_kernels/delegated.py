@@ -25,24 +25,3 @@ def positions(
 ) -> list[jax.Array]:
     """The coordinates that `function` gives, as `dtype`."""
     return [each.astype(dtype) for each in function(x, **options)]
-
-
-def covariance(
-    m: jax.Array,
-    y: jax.Array | None,
-    aweights: jax.Array | None,
-    fweights: jax.Array | None,
-    *,
-    rowvar: bool,
-    bias: bool,
-    ddof: int | None,
-    dtype: DType,
-    index_dtype: DType,
-) -> jax.Array:
-    """`jnp.cov`, whose `aweights` stay real beside complex data, and whose `fweights` stay whole numbers."""
-    counts = fweights if fweights is None or kind(fweights.dtype) in "iu" else fweights.real.astype(index_dtype)
-
-    def weighted(m: jax.Array, y: jax.Array | None, weights: jax.Array | None) -> jax.Array:
-        return jnp.cov(m, y, rowvar, bias, ddof, counts, None if weights is None else weights.real)
-
-    return on_one_dtype(m, y, aweights, function=weighted, dtype=dtype, wide=True)

@@ -54,16 +54,22 @@ def interpolate(
     passed = ordering.searchsorted(knots, x, side="right", common=common, dtype=index_dtype)
     low, high = jnp.maximum(passed - 1, 0), jnp.minimum(passed, count - 1)
     offset, inside = gap(x, knots[low], real), low != high
-    share = jnp.where(inside, offset, 0) / jnp.where(inside, gap(knots[high], knots[low], real), 1)
-    start, end = values[low], values[high]
-    line = start + (end - start) * share
-    # Beside an infinite value, the line has to be drawn from the other end, or not at all.
-    line = jnp.where(jnp.isnan(line), jnp.where((share == 0) | (start == end), start, end + (start - end)), line)
+    width = jnp.where(inside, gap(knots[high], knots[low], real), 1)
+    share, rest = (jnp.where(inside, part, 0) / width for part in (offset, gap(knots[high], x, real)))
+    held = ~inside | (offset == 0) | jnp.isnan(offset)  # the last is on an infinite knot
+
+    def draw(heights: jax.Array) -> jax.Array:
+        start, end = heights[low], heights[high]
+        line = start + (end - start) * share
+        # Beside an infinity, the line has to be drawn from the other end, or not at all.
+        return jnp.where(jnp.isnan(line), jnp.where(held | (start == end), start, end + (start - end) * rest), line)
+
+    line = lax.complex(draw(values.real), draw(values.imag)) if kind(dtype) == "c" else draw(values)
     if left is not None:
         line = jnp.where(passed == 0, left.astype(dtype), line)
     if right is not None:
         line = jnp.where((passed == count) & (offset > 0), right.astype(dtype), line)
-    return jnp.where(jnp.isnan(x), jnp.nan, line)
+    return jnp.where(jnp.isnan(x) | jnp.isnan(knots[low]), jnp.nan, line)
 
 
 def trapezoid(y: jax.Array, spacing: jax.Array, *, axis: int, positions: bool, dtype: DType) -> jax.Array:
@@ -88,6 +94,13 @@ def unwrap(x: jax.Array, period: jax.Array, limit: jax.Array | None, *, axis: in
     return (x + reductions.running(mends, axis=axis, dtype=x.dtype, multiply=False, include_initial=True)).astype(dtype)
 
 
+def _beside_non_finite(values: jax.Array, widths: jax.Array, central: jax.Array) -> jax.Array:
+    """Inner slopes in which each value appears once, so that an infinity does not cancel itself."""
+    values, before, after = values.astype(central.dtype), widths[:-1], widths[1:]
+    outer = (values[..., 2:] * (before / after) - values[..., :-2] * (after / before)) / (before + after)
+    return jnp.where(jnp.all(before == after), central, outer + values[..., 1:-1] * (1 / before - 1 / after))
+
+
 def gradients(
     x: jax.Array, *spacings: jax.Array, axes: tuple[int, ...], edge_order: int, dtype: DType
 ) -> list[jax.Array]:
@@ -100,10 +113,10 @@ def gradients(
         slopes = steps(values, working) / widths
         # The parabola through three neighbours has this half second derivative.
         bend = jnp.diff(slopes) / (widths[:-1] + widths[1:])
+        inner = gap(values[..., 2:], values[..., :-2], working) / (widths[:-1] + widths[1:])
         if step.ndim:
-            inner = slopes[..., :-1] + bend * widths[:-1]
-        else:
-            inner = gap(values[..., 2:], values[..., :-2], working) / (2 * widths[0])
+            uneven = slopes[..., :-1] + bend * widths[:-1]
+            inner = jnp.where(jnp.isnan(uneven), _beside_non_finite(values, widths, inner), uneven)
         first, last = slopes[..., :1], slopes[..., -1:]
         if edge_order == 2:
             first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]

@@ -30,12 +30,17 @@ def fold(
     axis: tuple[int, ...],
     keepdims: bool,
     dtype: DType,
+    where: jax.Array | None = None,
 ) -> jax.Array:
-    """`ufunc` applied in order to `start`, if there is one, and the elements under `mask`."""
+    """`ufunc` applied in order to `start`, if there is one, and the elements under `mask` and `where`."""
+    if where is not None:
+        mask = where if mask is None else mask & where
     kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
 
     def rows(values: jax.Array) -> jax.Array:
-        return jnp.moveaxis(values, axis, range(len(axis))).reshape(math.prod(x.shape[a] for a in axis), *kept)
+        return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(
+            math.prod(x.shape[a] for a in axis), *kept
+        )
 
     def step(total: jax.Array, row: tuple[jax.Array, jax.Array | None]) -> tuple[jax.Array, None]:
         value, counts = row
@@ -46,20 +51,41 @@ def fold(
         return jnp.where(counts, combined.astype(total.dtype), total), None
 
     values = rows(_to_fold(x, ufunc, dtype))
-    first, rest = (values[0], values[1:]) if start is None else (jnp.full(kept, _to_fold(start, ufunc, dtype)), values)
-    result = jax.lax.scan(step, first, (rest, None if mask is None else rows(mask)))[0].astype(dtype)
+    counts = None if mask is None else rows(mask)
+    if start is not None:
+        first = jnp.full(kept, _to_fold(start, ufunc, dtype))
+    elif counts is None:
+        first, values = values[0], values[1:]
+    else:
+        leading = jnp.argmax(counts, axis=0, keepdims=True)
+        first = jnp.take_along_axis(values, leading, axis=0)[0]
+        counts &= jax.lax.broadcasted_iota(leading.dtype, counts.shape, 0) > leading
+    result = jax.lax.scan(step, first, (values, counts))[0].astype(dtype)
     return jnp.expand_dims(result, axis) if keepdims else result
 
 
-def fold_running(x: jax.Array, restarts: jax.Array, *, ufunc: Ufunc, axis: int, dtype: DType) -> jax.Array:
-    """Every partial result along `axis`, beginning anew wherever `restarts` holds."""
+def fold_running(
+    x: jax.Array,
+    restarts: jax.Array | None = None,
+    *,
+    ufunc: Ufunc,
+    axis: int,
+    dtype: DType,
+    where: jax.Array | None = None,
+) -> jax.Array:
+    """Every partial result along `axis` under `where`, beginning anew wherever `restarts` holds."""
+    counts = jnp.ones(x.shape[axis], bool) if where is None else where.ravel()
+    if restarts is None:
+        restarts = counts & (jnp.cumsum(counts) == 1)
+    x = x if where is None else jnp.where(where, x, jnp.ones((), x.dtype))
 
-    def step(total: jax.Array, row: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        total = jnp.where(row[1], row[0], ufunc.kernel(total, row[0]).astype(dtype))
+    def step(total: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        value, restart, counted = row
+        total = jnp.where(counted, jnp.where(restart, value, ufunc.kernel(total, value).astype(dtype)), total)
         return total, total
 
     values = jnp.moveaxis(cast(x, dtype), axis, 0)
-    return jnp.moveaxis(jax.lax.scan(step, jnp.ones(values.shape[1:], dtype), (values, restarts))[1], 0, axis)
+    return jnp.moveaxis(jax.lax.scan(step, jnp.ones(values.shape[1:], dtype), (values, restarts, counts))[1], 0, axis)
 
 
 def fold_segments(
@@ -75,8 +101,16 @@ def fold_segments(
     return jnp.moveaxis(results, 0, axis).astype(dtype)
 
 
-def one_by_one(x: jax.Array, positions: jax.Array, *values: jax.Array, ufunc: Ufunc, dtype: DType) -> jax.Array:
-    """`x` after `ufunc` at each flat position in turn. Positions count from 1, and any other is skipped."""
+def one_by_one(
+    positions: jax.Array, *arrays: jax.Array, ufunc: Ufunc, dtype: DType, where: jax.Array | None = None
+) -> jax.Array:
+    """The last of `arrays` after `ufunc` with the others, at each flat position under `where` in turn.
+
+    Positions count from 1, and any other is skipped.
+    """
+    x, values = arrays[-1], tuple(jnp.broadcast_to(value, positions.shape) for value in arrays[:-1])
+    if where is not None:
+        positions, values = jnp.where(where, positions, 0), tuple(jnp.where(where, v, jnp.ones_like(v)) for v in values)
 
     def step(flat: jax.Array, item: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
         position = jnp.where(item[0] > 0, item[0] - 1, x.size)

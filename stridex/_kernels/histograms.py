@@ -1,5 +1,6 @@
 """Histograms, which count in integers where `jax.numpy`'s would count in the data's floats."""
 
+import functools
 import math
 
 import jax
@@ -45,10 +46,16 @@ def binned_counts(
     if not density:
         return counts
     widths = jnp.meshgrid(*(differences.steps(each, dtype) for each in edges), indexing="ij", sparse=True)
-    return counts / counts.sum() / math.prod(widths)
+    return divide(functools.reduce(divide, widths, counts), counts.sum())
 
 
-def count_integers(x: jax.Array, weights: jax.Array | None, *, length: int, dtype: DType) -> jax.Array:
-    """How often each of the first `length` integers occurs, or the sum of its `weights`."""
-    amounts = jnp.ones(x.shape, dtype) if weights is None else weights
-    return reductions.binned_total(amounts, x.astype(int), length=length, dtype=dtype)
+def count_integers(
+    x: jax.Array, weights: jax.Array | None, *, length: int, dtype: DType, where: jax.Array | None = None
+) -> jax.Array:
+    """How often each of the first `length` integers occurs under `where`, or the sum of its `weights`."""
+    bins = x.astype(x.dtype if kind(x.dtype) in "iu" and x.dtype.itemsize >= 4 else jnp.int32)
+    counted = (bins >= 0) & (bins < length) if where is None else (bins >= 0) & (bins < length) & where
+    amounts = jnp.where(counted, jnp.ones((), dtype) if weights is None else weights, 0)
+    if not length:
+        return jnp.zeros(0, dtype)
+    return reductions.binned_total(amounts, jnp.where(counted, bins, 0).astype(int), length=length, dtype=dtype)

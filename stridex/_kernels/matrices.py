@@ -16,7 +16,7 @@ from stridex._core.dtypes import DType, int32
 from stridex._kernels.arithmetic import absolute, widen
 from stridex._kernels.products import matmul
 from stridex._kernels.reductions import largest, smallest, total
-from stridex._kernels.rules import differentiated_as
+from stridex._kernels.rules import differentiated_as, own_rules
 
 Factorisation = Callable[..., jax.Array | tuple[jax.Array, ...]]
 
@@ -114,32 +114,53 @@ def rank(x: jax.Array, rtol: jax.Array | None, *, index_dtype: DType) -> jax.Arr
 
 def pinv(x: jax.Array, rtol: jax.Array | None) -> jax.Array:
     """The pseudo-inverse."""
-    return jnp.linalg.pinv(x, rtol=_tolerance(x, rtol))
+    inverse: jax.Array = _pseudo_inverse(x, _tolerance(x, rtol))
+    return inverse
 
 
-def vector_norm(x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType) -> jax.Array:
+@jax.custom_jvp
+def _pseudo_inverse(x: jax.Array, rtol: jax.Array) -> jax.Array:
+    """From jax 0.11, JAX's own derivative fails if `rtol` is traced."""
+    return jnp.linalg.pinv(x, rtol=rtol)
+
+
+@_pseudo_inverse.defjvp
+@own_rules()
+def _push_inverse(primals: tuple[jax.Array, ...], tangents: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+    """At constant rank, after Golub and Pereyra (1973)."""
+    x, change, inverse = primals[0], tangents[0], _pseudo_inverse(*primals)
+    chain = partial(jnp.einsum, "...ij,...jk,...kl->...il")  # which multiplies in the cheaper order
+    left = chain(inverse, jnp.conj(inverse.mT), jnp.conj(change.mT))
+    right = chain(jnp.conj(change.mT), jnp.conj(inverse.mT), inverse)
+    outside = left - chain(left, x, inverse) + right - chain(inverse, x, right)
+    return inverse, outside - chain(inverse, change, inverse)
+
+
+def vector_norm(
+    x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType, where: jax.Array | None = None
+) -> jax.Array:
     """The `ord`-norm over `axis`."""
     x = widen(x.astype(dtype))
-    size = absolute(x)
+    x = x if where is None else jnp.where(where, x, 1)
+    size, add = absolute(x), partial(jnp.sum, axis=axis, keepdims=keepdims, where=where)
     if ord == math.inf:
-        result = largest(size, axis=axis, keepdims=keepdims) if x.size else jnp.sum(size, axis, keepdims=keepdims)
+        size = size if where is None else jnp.where(where, size, 0)
+        result = largest(size, axis=axis, keepdims=keepdims) if x.size else add(size)
     elif ord == -math.inf:
-        result = smallest(size, axis=axis, keepdims=keepdims)
+        result = smallest(size, axis=axis, keepdims=keepdims, where=where)
     elif ord == 0:
-        result = jnp.sum(x != 0, axis, keepdims=keepdims)
+        result = add(x != 0)
     elif ord == 1:
-        result = jnp.sum(size, axis, keepdims=keepdims)
+        result = add(size)
     elif ord == 2:
-        result = jnp.sqrt(jnp.sum((jnp.conj(x) * x).real, axis, keepdims=keepdims))
+        result = jnp.sqrt(add((jnp.conj(x) * x).real))
     else:
-        result = jnp.sum(size**ord, axis, keepdims=keepdims) ** (1 / ord)
+        result = add(size**ord) ** (1 / ord)
     return result.astype(jnp.finfo(dtype).dtype)
 
 
 def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType) -> jax.Array:
     """The `ord`-norm over the last two axes."""
-    if isinstance(ord, str) and ord == "fro":
-        return vector_norm(x, axis=(-2, -1), keepdims=keepdims, ord=2, dtype=dtype)
     x = widen(x.astype(dtype))
     sizes = jnp.linalg.svdvals(x) if ord in ("nuc", 2, -2) else jnp.sum(absolute(x), axis=-2 if ord in (1, -1) else -1)
     outer = 1 if isinstance(ord, str) else math.copysign(math.inf, ord)

@@ -11,6 +11,7 @@ from stridex._core.dtypes import DType, int32, kind
 from stridex._kernels import arithmetic, comparison
 from stridex._kernels import elementwise as standard
 from stridex._kernels.arithmetic import divide, widen
+from stridex._kernels.rules import Kernel, differentiated_as
 from stridex._kernels.ufunc import Ufunc
 
 _real = partial(Ufunc, kinds="biuf", inexact=True)
@@ -25,6 +26,12 @@ def _heaviside(x: jax.Array, at_zero: jax.Array) -> jax.Array:
     return jnp.where(comparison.truth(x), jnp.where(jnp.isnan(x), x, ~jnp.signbit(x)), at_zero)
 
 
+@differentiated_as(jnp.logaddexp2)
+def _logaddexp2(x: jax.Array, y: jax.Array) -> jax.Array:
+    a, b = widen(x), widen(y)
+    return jnp.where(a == b, a + 1, jnp.logaddexp2(a, b)).astype(x.dtype)  # exact at a tie, as in NumPy
+
+
 def _fraction(x: jax.Array) -> jax.Array:
     return jnp.copysign(jnp.where(jnp.isinf(x), 0, x - jnp.trunc(x)), x)
 
@@ -32,6 +39,11 @@ def _fraction(x: jax.Array) -> jax.Array:
 def _reciprocal(x: jax.Array) -> jax.Array:
     # NumPy divides integers as C does; the standard's `reciprocal` makes them floats.
     return arithmetic.reciprocal(x) if kind(x.dtype) in "fc" else jnp.where((x == 1) | (x + 1 == 0) & (x < 0), x, 0)
+
+
+def _of_magnitudes(kernel: Kernel, x: jax.Array, y: jax.Array) -> jax.Array:
+    # The lowest integer is its own `abs`, and with a negative operand JAX's Euclid never ends.
+    return kernel(*(jnp.abs(each).astype(f"u{x.dtype.itemsize}") for each in (x, y))).astype(x.dtype)
 
 
 def scale_by_two(x: jax.Array, exponent: jax.Array, *, dtype: DType) -> jax.Array:
@@ -72,7 +84,7 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.fmax: standard.FMAX,
     np.fmin: standard.FMIN,
     np.fmod: Ufunc("fmod", _fmod, kinds="iuf"),
-    np.gcd: Ufunc("gcd", jnp.gcd, kinds="iu"),
+    np.gcd: Ufunc("gcd", partial(_of_magnitudes, jnp.gcd), kinds="iu"),
     np.greater: standard.GREATER,
     np.greater_equal: standard.GREATER_EQUAL,
     np.heaviside: _real("heaviside", _heaviside),
@@ -81,7 +93,7 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.isfinite: standard.ISFINITE,
     np.isinf: standard.ISINF,
     np.isnan: standard.ISNAN,
-    np.lcm: Ufunc("lcm", jnp.lcm, kinds="iu"),
+    np.lcm: Ufunc("lcm", partial(_of_magnitudes, jnp.lcm), kinds="iu"),
     np.left_shift: standard.BITWISE_LEFT_SHIFT,
     np.less: standard.LESS,
     np.less_equal: standard.LESS_EQUAL,
@@ -90,7 +102,7 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.log1p: standard.LOG1P,
     np.log2: standard.LOG2,
     np.logaddexp: standard.LOGADDEXP,
-    np.logaddexp2: _real("logaddexp2", jnp.logaddexp2),
+    np.logaddexp2: _real("logaddexp2", _logaddexp2),
     np.logical_and: standard.LOGICAL_AND,
     np.logical_not: standard.LOGICAL_NOT,
     np.logical_or: standard.LOGICAL_OR,
@@ -113,7 +125,7 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.signbit: standard.SIGNBIT,
     np.sin: standard.SIN,
     np.sinh: standard.SINH,
-    np.spacing: _real("spacing", jnp.spacing),
+    np.spacing: _real("spacing", lambda x: jnp.where(jnp.isinf(x), jnp.nan, jnp.spacing(x))),
     np.sqrt: standard.SQRT,
     np.square: standard.SQUARE,
     np.subtract: standard.SUBTRACT,

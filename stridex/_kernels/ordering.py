@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ from jax import lax
 
 from stridex._core.dtypes import DType, kind
 from stridex._kernels.comparison import equal, from_ordinals, not_equal, ordinals
+from stridex._kernels.reductions import limits
 from stridex._kernels.rules import differentiated_as
 
 # Below this many candidates, comparing with each is faster than sorting them.
@@ -47,8 +49,10 @@ def _sort_floats(x: jax.Array, axis: int, descending: bool) -> jax.Array:
     return result
 
 
-def sort(x: jax.Array, *, axis: int, descending: bool = False) -> jax.Array:
-    """Stable sort along `axis`."""
+def sort(x: jax.Array, *, axis: int, descending: bool = False, where: jax.Array | None = None) -> jax.Array:
+    """Stable sort along `axis`. What is outside `where` gives way to values that go last."""
+    if where is not None:
+        x = jnp.where(where, x, _last(x, where, descending))
     if kind(x.dtype) in "biu":
         return ~lax.sort(~x, axis) if descending else lax.sort(x, axis)
     general = functools.partial(_sort_by_keys, axis=axis, descending=descending)
@@ -57,11 +61,28 @@ def sort(x: jax.Array, *, axis: int, descending: bool = False) -> jax.Array:
     return differentiated_as(general)(lambda x: _sort_floats(x, axis, descending))(x)
 
 
-def argsort(x: jax.Array, *, axis: int, dtype: DType, descending: bool = False) -> jax.Array:
-    """The indices of a stable sort along `axis`; a 0-d `x` counts as one element."""
+def _last(x: jax.Array, where: jax.Array, descending: bool) -> jax.Array:
+    """A value that nothing under `where` sorts after. NaN only if need be, since it makes the sort slower."""
+    if kind(x.dtype) == "c":
+        return jnp.asarray(complex(math.nan, math.nan), x.dtype)
+    last = jnp.asarray(limits(x.dtype)[not descending], x.dtype)
+    return jnp.where(jnp.any(jnp.isnan(x) & where), jnp.nan, last) if kind(x.dtype) == "f" else last
+
+
+def argsort(
+    x: jax.Array, *, axis: int, dtype: DType, descending: bool = False, where: jax.Array | None = None
+) -> jax.Array:
+    """The indices of a stable sort along `axis`, among the elements under `where`. A 0-d `x` counts as one element."""
     x = jnp.atleast_1d(x)
-    keys = _keys(x, descending)
-    return lax.sort((*keys, lax.broadcasted_iota(dtype, x.shape, axis)), axis, num_keys=len(keys))[-1]
+    if where is None:
+        return _in_order(x, lax.broadcasted_iota(dtype, x.shape, axis), axis, descending, None)
+    return _in_order(x, jnp.broadcast_to(jnp.cumsum(where, axis, dtype) - 1, x.shape), axis, descending, where)
+
+
+def _in_order(x: jax.Array, labels: jax.Array, axis: int, descending: bool, where: jax.Array | None) -> jax.Array:
+    """`labels` in the order of `x`, with those outside `where` last."""
+    keys = [*([] if where is None else [jnp.broadcast_to(~where, x.shape)]), *_keys(x, descending)]
+    return lax.sort((*keys, labels), axis, num_keys=len(keys))[-1]
 
 
 def _precedes(x: jax.Array, y: jax.Array) -> jax.Array:
@@ -110,7 +131,12 @@ def searchsorted(
     return result
 
 
-def isin(x: jax.Array, candidates: jax.Array, *, common: DType | None, invert: bool) -> jax.Array:
+def search_by(table: jax.Array, sorter: jax.Array | None, values: jax.Array, **options: Any) -> jax.Array:
+    """`searchsorted`, with the operand that it is elementwise in last."""
+    return searchsorted(table, values, sorter, **options)
+
+
+def isin(candidates: jax.Array, x: jax.Array, *, common: DType | None, invert: bool) -> jax.Array:
     """Whether each element of `x` equals a candidate, compared as `common`; with `None`, as integers."""
     candidates = candidates.ravel()
     if common is None:
@@ -126,23 +152,31 @@ def isin(x: jax.Array, candidates: jax.Array, *, common: DType | None, invert: b
     return (found & possible) != invert
 
 
-def unique(x: jax.Array, *, fields: tuple[str, ...], dtype: DType) -> tuple[jax.Array, ...]:
-    """The number of distinct elements, then the `fields` of `unique_all`, padded to `x.size`. NaNs are all distinct."""
-    flat, size = x.ravel(), x.size
+def unique(
+    x: jax.Array, *, fields: tuple[str, ...], equal_nan: bool, dtype: DType, where: jax.Array | None = None
+) -> tuple[jax.Array, ...]:
+    """The number of distinct elements of a vector under `where`, then the `fields` of `unique_all`, as long as it."""
+    size, slots = x.size, lax.iota(dtype, x.size)
     if size == 0:
-        empty = {"values": flat, "inverse_indices": jnp.zeros(x.shape, dtype)}
-        return jnp.zeros((), dtype), *(empty.get(name, jnp.zeros(0, dtype)) for name in fields)
+        return jnp.zeros((), dtype), *(x if name == "values" else slots for name in fields)
     # XLA drops whatever `fields` leaves unused, and sorting values alone is the faster sort.
-    order = argsort(flat, axis=0, dtype=dtype)
-    ordered = flat[order] if "inverse_indices" in fields else sort(flat, axis=0)
-    first = jnp.concatenate([jnp.ones(1, bool), not_equal(ordered[1:], ordered[:-1])])
+    order = _in_order(x, slots, 0, False, where)
+    ordered = x[order] if "inverse_indices" in fields else sort(x, axis=0, where=where)
+    differs = not_equal(ordered[1:], ordered[:-1])
+    differs &= ~(jnp.isnan(ordered[1:]) & jnp.isnan(ordered[:-1])) if equal_nan else True
+    count = size if where is None else jnp.sum(where, dtype=dtype)
+    first = jnp.concatenate([jnp.ones(1, bool), differs]) & (slots < count)
     group = jnp.cumsum(first, dtype=dtype) - 1
-    starts = jnp.full(size + 1, size, dtype).at[group].min(jnp.arange(size, dtype=dtype), indices_are_sorted=True)
+    starts = (
+        jnp.full(size + 1, count, dtype)
+        .at[group]
+        .min(slots, indices_are_sorted=True, mode="drop", wrap_negative_indices=False)
+    )
     inside = jnp.minimum(starts[:-1], size - 1)
     results = {
         "values": ordered[inside],
-        "indices": order[inside],
-        "inverse_indices": jnp.zeros(size, dtype).at[order].set(group, unique_indices=True).reshape(x.shape),
+        "indices": order[inside] if where is None else (jnp.cumsum(where, dtype=dtype) - 1)[order[inside]],
+        "inverse_indices": jnp.zeros(size, dtype).at[order].set(group, unique_indices=True),
         "counts": jnp.diff(starts),
     }
     return group[-1] + 1, *(results[name] for name in fields)

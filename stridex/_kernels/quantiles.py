@@ -11,7 +11,7 @@ from stridex._kernels import ordering, reductions
 from stridex._kernels.arithmetic import divide, widen
 
 # Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
-_PLOTTING_POSITIONS = {
+PLOTTING_POSITIONS = {
     "interpolated_inverted_cdf": (0, 1),
     "hazen": (1 / 2, 1 / 2),
     "weibull": (0, 0),
@@ -21,7 +21,7 @@ _PLOTTING_POSITIONS = {
 
 PICKING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")  # these return an element of x
 
-METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *PICKING, *_PLOTTING_POSITIONS)
+METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *PICKING, *PLOTTING_POSITIONS)
 
 
 def quantiles(
@@ -35,6 +35,7 @@ def quantiles(
     dtype: DType,
     skip_nan: bool = False,
     whole: int = 1,
+    where: jax.Array | None = None,
 ) -> jax.Array:
     """The values below which `q` parts in `whole` of `x`, or of its `weights`, lie. The axes of `q` come first."""
     kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
@@ -46,23 +47,28 @@ def quantiles(
         return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(-1, math.prod(kept))
 
     columns = as_columns(x.astype(dtype))
-    count = jnp.sum(~jnp.isnan(columns), axis=0)
+    valid = None if where is None else as_columns(where)
+    numbers = ~jnp.isnan(columns) if valid is None else valid & ~jnp.isnan(columns)
+    count, size = jnp.sum(numbers, axis=0), len(columns) if valid is None else jnp.sum(valid, axis=0)
     fractions = widen(q.astype(q.dtype if kind(q.dtype) == "f" else float)).reshape(-1, 1)
     fractions = fractions if whole == 1 else divide(fractions, jnp.asarray(whole, fractions.dtype))
     last = jnp.maximum(count - 1, 0)
     if weights is not None:
         order = ordering.argsort(columns, axis=0, dtype=count.dtype)
-        ranked = jnp.take_along_axis(jnp.where(jnp.isnan(columns), 0, as_columns(weights)), order, axis=0)
+        ranked = jnp.take_along_axis(jnp.where(numbers, as_columns(weights), 0), order, axis=0)
+        last = jnp.maximum(jnp.sum(~jnp.isnan(columns), axis=0) - 1, 0)
         place = jnp.minimum(_weighted_position(ranked, fractions[:, 0], count.dtype), last)
         result = jnp.take_along_axis(columns, jnp.take_along_axis(order, place, axis=0), axis=0)
     else:
-        ordered = ordering.sort(columns, axis=0, descending=False)  # NaN goes last
+        ordered = ordering.sort(columns, axis=0, descending=False, where=valid)  # NaN goes last
         position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, last)
         places = (jnp.minimum(end(position).astype(count.dtype), last) for end in (jnp.floor, jnp.ceil))
+        # A count beyond 2**24 is rounded in float32, which must not cost the maximum.
+        places = (jnp.where(fractions == 1, last, place) for place in places)
         below, above = (jnp.take_along_axis(ordered, place, axis=0) for place in places)
         result = below if method in PICKING else _between(widen(below), widen(above), position - jnp.floor(position))
-    if kind(dtype) in "fc" and not skip_nan:
-        result = jnp.where(count < len(columns), jnp.nan, result)
+    if kind(dtype) in "fc":
+        result = jnp.where(count == 0 if skip_nan else (count < size) | (count == 0), jnp.nan, result)
     return result.astype(dtype).reshape(shape)
 
 
@@ -99,7 +105,7 @@ def _position(method: str, q: jax.Array, n: jax.Array) -> jax.Array:
             return (jnp.ceil(rank) + jnp.floor(rank) - 1) / 2
         case "closest_observation":
             return jnp.round(rank) - 1
-    alpha, beta = _PLOTTING_POSITIONS[method]
+    alpha, beta = PLOTTING_POSITIONS[method]
     return rank + (alpha + q * (1 - alpha - beta)) - 1
 
 
@@ -107,4 +113,5 @@ def _between(below: jax.Array, above: jax.Array, weight: jax.Array) -> jax.Array
     """Linear interpolation that is exact at both ends and in the middle, also between infinities."""
     gap = above - below
     line = jnp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    line = jnp.where(jnp.isfinite(gap), line, below * (1 - weight) + above * weight)
     return jnp.where(weight == 0, below, jnp.where(weight == 0.5, below / 2 + above / 2, line))

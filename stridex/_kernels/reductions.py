@@ -78,11 +78,11 @@ def mean(x: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.A
 
 
 def weighted_mean(
-    x: jax.Array, weights: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType
+    x: jax.Array, weights: jax.Array, *, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None
 ) -> tuple[jax.Array, ...]:
     """The weighted mean, the sum of the weights, and whether such a sum is zero."""
     working = result_type(dtype, float32)
-    x, weights = x.astype(working), weights.astype(working)
+    x, weights = (_select(each, where, 0).astype(working) for each in (x, weights))
     moment, scale = (total(v, axis=axis, keepdims=keepdims, dtype=working) for v in (x * weights, weights))
     result = divide(moment, scale).astype(dtype)
     return result, jnp.broadcast_to(scale, result.shape).astype(dtype), jnp.any(scale == 0)
@@ -116,7 +116,7 @@ def _extreme(x: jax.Array, axis: Axis, keepdims: bool, where: jax.Array | None, 
         tied = (x.real == real) | jnp.isnan(x)
         result = lax.complex(real, _extreme(x.imag, axis, True, tied if where is None else tied & where, highest))
         return result if keepdims else jnp.squeeze(result, axis)
-    low, high = _limits(x.dtype)
+    low, high = limits(x.dtype)
     x = _select(x, where, low if highest else high)
     result = (jnp.max if highest else jnp.min)(x, axis, keepdims=keepdims)
     if kind(x.dtype) != "f":
@@ -125,29 +125,29 @@ def _extreme(x: jax.Array, axis: Axis, keepdims: bool, where: jax.Array | None, 
     return jnp.where(jnp.any(jnp.isnan(x), axis, keepdims=keepdims), jnp.nan, result)
 
 
-def _limits(dtype: DType) -> tuple[float, float]:
+def limits(dtype: DType) -> tuple[float, float]:
     """The lowest and highest values of a real dtype."""
     if kind(dtype) in "iu":
         return jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
     return (False, True) if kind(dtype) == "b" else (-math.inf, math.inf)
 
 
-def _require_elements(name: str, x: jax.Array, axis: Axis) -> None:
+def require_elements(name: str, shape: tuple[int, ...], axis: Axis) -> None:
     """Refuse an empty axis, for a reduction that has no identity."""
     for i in axis:
-        if x.shape[i] == 0:
-            raise ValueError(f"{name} needs at least one element, but axis {i} of shape {x.shape} is empty")
+        if shape[i] == 0:
+            raise ValueError(f"{name} needs at least one element, but axis {i} of shape {shape} is empty")
 
 
 def largest(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
     """The maximum."""
-    _require_elements("max", x, axis)
+    require_elements("max", x.shape, axis)
     return _extreme(x, axis, keepdims, where, highest=True)
 
 
 def smallest(x: jax.Array, *, axis: Axis, keepdims: bool, where: jax.Array | None = None) -> jax.Array:
     """The minimum."""
-    _require_elements("min", x, axis)
+    require_elements("min", x.shape, axis)
     return _extreme(x, axis, keepdims, where, highest=False)
 
 
@@ -157,21 +157,35 @@ def extreme_or_nan(x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, w
     return jnp.where(jnp.any(jnp.broadcast_to(where, x.shape), axis, keepdims=keepdims), result, jnp.nan)
 
 
-def position_of_extreme(x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, dtype: DType) -> jax.Array:
-    """The index of the first maximum or minimum, or of the first NaN, along one axis or over all."""
-    _require_elements("argmax" if highest else "argmin", x, axis)
+def position_of_extreme(
+    x: jax.Array, *, axis: Axis, keepdims: bool, highest: bool, dtype: DType, where: jax.Array | None = None
+) -> jax.Array:
+    """The index of the first maximum or minimum, or of the first NaN, along one axis or over all.
+
+    It is an index among the elements that count.
+    """
+    require_elements("argmax" if highest else "argmin", x.shape, axis)
     if kind(x.dtype) == "c":
-        x, highest = jnp.isnan(x) | (x == _extreme(x, axis, True, None, highest)), True
+        x, highest = jnp.isnan(x) | (x == _extreme(x, axis, True, where, highest)), True
     along = axis[0] if len(axis) == 1 else None
-    return (jnp.argmax if highest else jnp.argmin)(x, along, keepdims=keepdims).astype(dtype)
+    found = (jnp.argmax if highest else jnp.argmin)(
+        _select(x, where, limits(x.dtype)[not highest]), along, keepdims=True
+    )
+    if where is not None:
+        slots = lax.iota(found.dtype, math.prod(x.shape[a] for a in axis))
+        slots = slots.reshape([n if a in axis else 1 for a, n in enumerate(x.shape)])
+        found = jnp.sum(where & (slots < found), axis, keepdims=True)
+    return (found if keepdims else jnp.squeeze(found, axis)).astype(dtype)
 
 
-def position_among_numbers(x: jax.Array, *, highest: bool, axis: int, dtype: DType) -> tuple[jax.Array, jax.Array]:
+def position_among_numbers(
+    x: jax.Array, *, highest: bool, axis: Axis, keepdims: bool, dtype: DType, where: jax.Array | None = None
+) -> tuple[jax.Array, jax.Array]:
     """`position_of_extreme` that skips NaN, with -1 for a slice of nothing else; and whether there is such a slice."""
     absent = jnp.isnan(x)
     x = jnp.where(absent, -math.inf if highest else math.inf, x) if kind(x.dtype) in "fc" else x
-    found = position_of_extreme(x, axis=(axis,), keepdims=False, highest=highest, dtype=dtype)
-    missing = jnp.all(absent, axis)
+    found = position_of_extreme(x, axis=axis, keepdims=keepdims, highest=highest, dtype=dtype, where=where)
+    missing = every(absent, axis=axis, keepdims=keepdims, where=where)
     return jnp.where(missing, -1, found), jnp.any(missing)
 
 
@@ -193,9 +207,17 @@ def count_nonzero(
 
 
 def running(
-    x: jax.Array, *, axis: int, dtype: DType, multiply: bool, include_initial: bool, skip_nan: bool = False
+    x: jax.Array,
+    *,
+    axis: int,
+    dtype: DType,
+    multiply: bool,
+    include_initial: bool,
+    skip_nan: bool = False,
+    where: jax.Array | None = None,
 ) -> jax.Array:
     """Cumulative sum or product of `x` cast to `dtype`; a 0-d `x` counts as one element."""
+    x = _select(x, where, multiply)
     x = widen(jnp.atleast_1d(_select(x, ~jnp.isnan(x) if skip_nan else None, multiply)).astype(dtype))
     if kind(dtype) == "b":
         result = (lax.cummin if multiply else lax.cummax)(x.astype(jnp.uint8), axis).astype(dtype)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 
@@ -18,29 +18,32 @@ def own_rules() -> Iterator[None]:
         yield
 
 
+T = TypeVar("T")
 Kernel = Callable[..., jax.Array]
 
 
-def differentiated_as(plain: Kernel) -> Callable[[Kernel], Kernel]:
-    """Give the decorated kernel the derivatives of `plain`, which it equals at ordinary points.
+def differentiated_as(
+    plain: Callable[..., Any], *, everywhere: bool = False
+) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Give the decorated kernel the derivatives of `plain`, which it equals at ordinary points, or `everywhere`.
 
     Differentiating through `where` would send NaN back from the branches not taken, and zero from constant ones.
     """
 
-    def decorate(mended: Kernel) -> Kernel:
+    def decorate(mended: Callable[..., T]) -> Callable[..., T]:
         kernel = jax.custom_jvp(mended)
 
         @own_rules()  # this is traced after the kernel, under whatever is set by then
-        def push(primals: tuple[jax.Array, ...], tangents: tuple[Any, ...]) -> tuple[jax.Array, jax.Array]:
+        def push(primals: tuple[jax.Array, ...], tangents: tuple[Any, ...]) -> tuple[T, T]:
             # Leave constant operands out: in `x ** 2` the slope along the exponent is NaN for negative `x`.
             moving = [i for i, t in enumerate(tangents) if not isinstance(t, jax.custom_derivatives.SymbolicZero)]
 
-            def along_moving(*values: jax.Array) -> jax.Array:
+            def along_moving(*values: jax.Array) -> Any:
                 replaced = dict(zip(moving, values, strict=True))
                 return plain(*(replaced.get(i, primal) for i, primal in enumerate(primals)))
 
-            _, tangent = jax.jvp(along_moving, [primals[i] for i in moving], [tangents[i] for i in moving])
-            return kernel(*primals), tangent
+            value, tangent = jax.jvp(along_moving, [primals[i] for i in moving], [tangents[i] for i in moving])
+            return value if everywhere else kernel(*primals), tangent
 
         kernel.defjvp(push, symbolic_zeros=True)
         return kernel

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from stridex._kernels.arithmetic import widen
+from stridex._kernels.rules import Kernel
 from stridex._kernels.ufunc import Ufunc
 
 
@@ -107,16 +108,22 @@ def _kl_div(x: jax.Array, y: jax.Array) -> jax.Array:
 
 
 def _i0(x: jax.Array) -> jax.Array:
-    # `jax.scipy`'s has a slope of 1 at 0, and in half precision a factor overflows before the result does.
-    return jnp.i0(widen(x)).astype(x.dtype)
+    # `jax.scipy`'s has a slope of 1 at 0.
+    return jnp.i0(x)
 
 
 def _sinc(x: jax.Array) -> jax.Array:
     # In half precision, pi * x would lose the phase.
-    return jnp.sinc(widen(x)).astype(x.dtype)
+    value = jnp.sinc(widen(x)).astype(x.dtype)
+    return jnp.where(jnp.isinf(x) & jnp.isrealobj(x), jnp.nan, value)  # as in NumPy; from 0.11, JAX gives 0
 
 
-_real = partial(Ufunc, kinds="biuf", inexact=True)
+def _real(name: str, kernel: Kernel) -> Ufunc:
+    def widened(*operands: jax.Array) -> jax.Array:
+        # In half precision JAX refuses some of these, and others lose every digit.
+        return kernel(*map(widen, operands)).astype(operands[0].dtype)
+
+    return Ufunc(name, widened, kinds="biuf", inexact=True)
 
 
 def _plain(name: str) -> Ufunc:

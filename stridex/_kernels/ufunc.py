@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import jax
 
+from stridex._core.dtypes import DType, bool_, float32, kind
+from stridex._kernels.casts import cast
+
 
 @dataclass(frozen=True, eq=False)
 class Ufunc:
@@ -16,3 +19,18 @@ class Ufunc:
     inexact: bool = False  # integers and booleans go to the default float first
     compares: bool = False  # an unsigned integer beside a signed one is left for the kernel to compare exactly
     conditions: int = 0  # this many leading operands are cast to bool and left out of promotion
+
+
+def unsigned_beside_signed(dtypes: set[DType]) -> list[DType]:
+    """Of two integer dtypes, an unsigned one that the signed one cannot hold. Those are compared as they are."""
+    return [u for u in dtypes for i in dtypes if (u.kind, i.kind) == ("u", "i") and u.itemsize >= i.itemsize]
+
+
+def apply(*operands: jax.Array, ufunc: Ufunc, dtype: DType, result: DType | None = None) -> jax.Array:
+    dtypes = {operand.dtype for operand in operands}
+    if ufunc.compares and float32 in dtypes and kind(dtype) in "biu":
+        dtype = float32  # an int that was out of range
+    if not (ufunc.compares and unsigned_beside_signed(dtypes)):
+        operands = tuple(cast(x, bool_ if place < ufunc.conditions else dtype) for place, x in enumerate(operands))
+    value = ufunc.kernel(*operands)
+    return value if result is None else cast(value, result)

@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import DType, float32, kind, position_dtype
-from stridex._core.layout import Layout, Shape, extent
+from stridex._core.layout import Layout, Shape, reach
 from stridex._indexing.selection import Pattern
 from stridex._kernels import reductions
 from stridex._kernels.arithmetic import divide
@@ -48,7 +48,7 @@ def footprint(layout: Layout) -> tuple[Layout, Layout]:
     """A 1-d view of what a view covers, and that view's layout within it."""
     strides = [stride if n > 1 else 0 for n, stride in zip(layout.shape, layout.strides, strict=True)]
     pitch = math.gcd(*strides) or 1
-    low, high = extent(layout)
+    low, high = reach(layout)
     length = (high - low) // pitch + 1
     within = Layout(layout.shape, tuple(stride // pitch for stride in strides), (layout.offset - low) // pitch)
     return Layout((length,), (pitch,), low), within
@@ -112,7 +112,7 @@ def _by_blocks(
             lengths[axis] = min(shape[axis], room)
             room //= lengths[axis]
     counts = [-(-n // length) for n, length in zip(shape, lengths, strict=True)]
-    low, high = extent(Layout(tuple(lengths), strides, 0))
+    low, high = reach(Layout(tuple(lengths), strides, 0))
     recipe, _ = lower_pattern((high - low + 1,), Pattern(tuple(lengths), strides), -low, False)
     dtype = position_dtype(max(covered.size, math.prod(counts), *shape))
 

@@ -19,8 +19,10 @@ def running_count(mask: jax.Array, *, dtype: DType) -> jax.Array:
     return emit.on_auto_axes(count, lambda _: jax.P(), mask)
 
 
-def compact(mask: jax.Array, *, size: int, dtype: DType, repeat: bool = False) -> jax.Array:
-    """The flat positions of the first `size` true entries, padded with the mask's size, or to `repeat` the first."""
-    address = flat_address((size,), running_count(mask, dtype=dtype), "guarded")
-    positions = emit.write(address, jnp.full(size, mask.size, dtype), lax.iota(dtype, mask.size))
-    return jnp.where(positions < mask.size, positions, jnp.min(positions)) if repeat else positions
+def compact(mask: jax.Array, *, size: int, dtype: DType, padding: int = 0, where: jax.Array | None = None) -> jax.Array:
+    """The flat positions of the first `size` true entries among those under `where`, followed by `padding`."""
+    counts = running_count(mask if where is None else mask & where, dtype=dtype)
+    counts = jnp.where(counts < mask.size, counts, size)
+    return emit.write(
+        flat_address((size,), counts, "guarded"), jnp.full(size, padding, dtype), lax.iota(dtype, mask.size)
+    )

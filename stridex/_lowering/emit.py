@@ -25,7 +25,7 @@ def read(address: Address, buffer: jax.Array) -> jax.Array:
     strategy = read_slice if recipe.reads_by == "slice" else read_gather
 
     def emit(buffer: jax.Array, corner: Any, indices: Any) -> jax.Array:
-        return strategy(Address(recipe, corner, indices), buffer)
+        return strategy(address._replace(corner=corner, indices=indices), buffer)
 
     return on_auto_axes(
         emit, lambda spec: _result_spec(recipe, buffer.shape, spec), buffer, address.corner, address.indices

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Literal, TypeAlias
 
 import jax
@@ -11,6 +11,7 @@ from jax import lax
 
 from stridex._core.dtypes import kind
 from stridex._core.layout import Shape
+from stridex._lowering import locality
 from stridex._lowering.coordinates import Address, Positions, find_positions, spread_batch, start_indices
 from stridex._lowering.strategy import BACKENDS
 from stridex._lowering.values import fill_invalid
@@ -44,7 +45,15 @@ def read_gather(address: Address, buffer: jax.Array) -> jax.Array:
     if fenced and max(sizes) == entries:
         starts = lax.optimization_barrier(starts)
     operand = buffer.reshape(numbers.operand_shape)
-    value = lax.gather(operand, starts, numbers.gather, numbers.slice_sizes, mode="promise_in_bounds")
+
+    def gather(starts: jax.Array) -> jax.Array:
+        return lax.gather(operand, starts, numbers.gather, numbers.slice_sizes, mode="promise_in_bounds")
+
+    if not (address.entangled or recipe.sharded) and locality.shares_lines(operand, starts, numbers):
+        in_order = partial(locality.gather_in_order, gather, numbers=numbers)
+        value = lax.platform_dependent(starts, cpu=in_order, default=gather)
+    else:
+        value = gather(starts)
     if positions.valid is not None:
         value = fill_invalid(spread_batch(positions.valid, recipe.pattern.position, value.ndim), value)
     return jnp.broadcast_to(value, recipe.shape)
@@ -60,16 +69,18 @@ def write_scatter(
     valid, unique = positions.valid, pattern.distinct
     if combine == "set" and not unique and not ordered:
         valid, unique = _last_of_repeats(positions, pattern.batch, ordered), ordered is not None
-    if kind(buffer.dtype) == "b":
-        combine = _ON_BOOLEANS.get(combine, combine)
-    written = _SCATTERS[combine](
-        buffer.reshape(numbers.operand_shape),
-        start_indices(address, numbers, positions, valid),
-        value,
-        numbers.scatter,
-        unique_indices=unique,
-        mode="promise_in_bounds" if valid is None else "drop",
-    )
+
+    def scatter(how: Combine, operand: jax.Array, starts: jax.Array, value: jax.Array) -> jax.Array:
+        function = _SCATTERS[_ON_BOOLEANS.get(how, how) if kind(buffer.dtype) == "b" else how]
+        mode = "promise_in_bounds" if valid is None else "drop"
+        return function(operand, starts, value, numbers.scatter, unique_indices=unique, mode=mode)
+
+    operand, starts = buffer.reshape(numbers.operand_shape), start_indices(address, numbers, positions, valid)
+    is_random = ordered and pattern.pickers and not (pattern.distinct or recipe.sharded)
+    if combine == "set" and is_random and locality.stores_miss(operand, value, numbers):
+        written = locality.scatter_after_loads(partial(scatter, "set"), partial(scatter, "add"), operand, starts, value)
+    else:
+        written = scatter(combine, operand, starts, value)
     return written.reshape(buffer.shape)
 
 

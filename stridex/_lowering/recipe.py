@@ -47,6 +47,7 @@ class Recipe:
     index_dtype: DType
     width: int  # how many run-time integers it takes: the corner, unless that can only be 0
     limits: tuple[tuple[int, int, int], ...]  # which corners the frame can hold
+    sharded: bool = False
 
     def holds(self, corner: int) -> bool:
         for pitch, length, slack in self.limits:  # noqa: SIM110 - a generator would cost more than the test
@@ -75,7 +76,7 @@ def _recipes(storage: Shape, pattern: Pattern, sharded: bool, only: Strategy | N
         (1 - length) * stride for length, stride in zip(pattern.shape, pattern.strides, strict=True) if stride < 0
     )
     if not sharded:
-        pattern = _join_picked_axes(pattern)
+        pattern = join_picked_axes(pattern)
     index_dtype = position_dtype(max(math.prod(storage), *map(pattern.size_of, pattern.pickers), 0))
     recipes = []
     for frame in candidate_frames(storage, pattern.shape, pattern.strides, sharded=sharded):
@@ -94,12 +95,13 @@ def _recipes(storage: Shape, pattern: Pattern, sharded: bool, only: Strategy | N
             index_dtype=index_dtype,
             width=int(any(frame.slack)),
             limits=tuple(corner_limits(frame)),
+            sharded=sharded,
         )
         recipes.append(recipe)
     return recipes, back
 
 
-def _join_picked_axes(pattern: Pattern) -> Pattern:
+def join_picked_axes(pattern: Pattern) -> Pattern:
     """Where a flat index runs over evenly spaced elements, make them one axis, so that it is never unravelled."""
     shape, strides = list(pattern.shape), list(pattern.strides)
     for picker in pattern.pickers:

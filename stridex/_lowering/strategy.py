@@ -16,11 +16,12 @@ class Backend(NamedTuple):
     ordered_scatter: bool  # of repeated indices the last is written last
     host_memory: bool  # the host reads a buffer without a transfer, so it counts masks and checks bounds itself
     select_from: float  # a fill of this share of an axis, or more, is quicker by select than by scatter
+    skips_runs: bool = False  # a select on a whole buffer does not touch the runs that it leaves as they are
     missing: tuple[DType, ...] = ()  # XLA emulates 64-bit integers exactly on every platform, but not floats
 
 
 BACKENDS = {
-    "cpu": Backend(ordered_scatter=True, host_memory=True, select_from=1 / 16),
+    "cpu": Backend(ordered_scatter=True, host_memory=True, select_from=1 / 16, skips_runs=True),
     "gpu": Backend(ordered_scatter=False, host_memory=False, select_from=1 / 4),
     "tpu": Backend(ordered_scatter=False, host_memory=False, select_from=1 / 64, missing=(float64, complex128)),
 }

@@ -1,5 +1,7 @@
 """Inside a kernel: the fence before a write, and what an out-of-range read gives."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
@@ -7,26 +9,46 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._core.dtypes import kind
+from stridex._core.dtypes import DType, kind
+from stridex._lowering import marks
 
 T = TypeVar("T")
 
+_SPREAD_FROM = 2**12  # elements
 
-def settled(value: T) -> T:
-    """The arrays in `value`, computed in full before whatever uses them starts.
 
-    On the CPU, XLA can fuse the reading of a buffer into an in-place update of that buffer when a reshape hides that
-    they are the same, and then reads elements that it has already overwritten (openxla/xla#49176).
-    """
-    fenced: T = lax.platform_dependent(value, cpu=_fence, default=lambda value: value)
+def _on_the_cpu(value: T) -> T:
+    fenced: T = lax.platform_dependent(value, cpu=partial(_fence, barrier=_barriers), default=lambda value: value)
     return fenced
 
 
-def _fence(value: Any) -> Any:
+# On the CPU, XLA can fuse the reading of a buffer into an in-place update of that buffer when a reshape hides that they
+# are the same, and then reads elements that it has already overwritten (openxla/xla#49176).
+settled = marks.marked(marks.BEFORE_WRITE, _on_the_cpu)
+_settled_before_spread = marks.marked(marks.BEFORE_SPREAD, _on_the_cpu)
+
+
+def settled_if_spread(arrays: Sequence[Any], size: int) -> list[Any]:
+    """The arrays, with those fenced off that are about to be broadcast to `size` elements.
+
+    XLA would compute each again for every element. And if one is a row of the buffer that the result replaces, it would
+    have to copy that buffer.
+    """
+    small = {place: x for place, x in enumerate(arrays) if x is not None and 1 < x.size < size}
+    small = _settled_before_spread(small) if small and size >= _SPREAD_FROM else {}
+    return [small.get(place, x) for place, x in enumerate(arrays)]
+
+
+def fence_together(value: Any) -> Any:
+    """The arrays in `value`, all computed in full on the CPU before whatever uses one of them starts."""
+    return _fence(value, lax.optimization_barrier)
+
+
+def _fence(value: Any, barrier: Callable[[Any], Any]) -> Any:
     if jax.__version_info__ >= (0, 12):
-        return _barriers(value)
+        return barrier(value)
     # Earlier versions drop a barrier before they fuse, but after they could have simplified this conditional away.
-    return lax.cond(lax.optimization_barrier(np.True_), lambda value: value, _barriers, value)
+    return lax.cond(lax.optimization_barrier(np.True_), lambda value: value, barrier, value)
 
 
 def _barriers(value: Any) -> Any:
@@ -34,18 +56,17 @@ def _barriers(value: Any) -> Any:
     return jax.tree.map(lax.optimization_barrier, value)
 
 
-def fill_invalid(valid: jax.Array | None, value: jax.Array) -> jax.Array:
-    """`value`, with JAX's own fill values where it is not valid: NaN, or the integer least likely to pass for data."""
-    if valid is None:
-        return value
-    fill: float
-    match kind(value.dtype):
+def fill_value(dtype: DType) -> float:
+    """What an out-of-range read gives, as in JAX: NaN, or the integer least likely to pass for data."""
+    match kind(dtype):
         case "b":
-            fill = True
+            return True
         case "i":
-            fill = np.iinfo(value.dtype).min
+            return np.iinfo(dtype).min
         case "u":
-            fill = np.iinfo(value.dtype).max
-        case _:
-            fill = np.nan
-    return jnp.where(valid, value, np.array(fill, value.dtype))
+            return np.iinfo(dtype).max
+    return np.nan
+
+
+def fill_invalid(valid: jax.Array | None, value: jax.Array) -> jax.Array:
+    return value if valid is None else jnp.where(valid, value, np.array(fill_value(value.dtype), value.dtype))

@@ -1,32 +1,51 @@
-"""From a function and its operands to a prepared call of one cached kernel, with the reading of views folded in."""
+"""From a function and its operands to a prepared call: of one cached kernel, which reads views, or of its twin."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import jax
 import numpy as np
 
 from stridex._core.dtypes import HostArray, x64_enabled
-from stridex._core.layout import Shape
+from stridex._core.extents import Extents
+from stridex._core.layout import Layout, Shape
+from stridex._host.indexing import WRITERS, Selector
+from stridex._host.table import TWINS
+from stridex._host.twin import Twin
 from stridex._indexing.selection import Pattern, Picker
-from stridex._lowering.elastic import Elastic
-from stridex._lowering.recipe import Recipe, lower_pattern
+from stridex._kernels.casts import identity
+from stridex._lowering.loose import Loose
+from stridex._lowering.recipe import Recipe, join_picked_axes, lower_pattern
 from stridex._lowering.strategy import forced
+from stridex._runtime import host, recycling
 from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
 from stridex._runtime.launch import execute, jit_is_disabled, may_donate
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import Spec, Storage
 from stridex._runtime.tracing import Trace, current_trace
-from stridex._runtime.view import Role, View
+from stridex._runtime.view import Data, Role, View
 
 
 class Site(NamedTuple):
-    """Elements of a storage, lowered and ready to be read or written."""
+    """Elements of a storage, ready to be read or written."""
 
     storage: Storage
-    reader: Recipe | Elastic
-    integers: tuple[int, ...]
-    indices: tuple["Operand", ...]
+    pattern: Pattern
+    offset: int
+    indices: tuple["Operand", ...] = ()
+    loose: Layout | None = None  # if set, the view's true layout, which a kernel for the pattern takes at run time
+
+    @property
+    def shape(self) -> Shape:
+        return self.pattern.result_shape
+
+    def lowered(self) -> tuple[Recipe | Loose, tuple[int, ...]]:
+        """How a kernel reaches the elements, and the integers that it needs for that."""
+        if self.loose is not None:
+            return Loose(self.pattern), Loose.integers(self.loose)
+        recipe, corner = lower_pattern(self.storage.layout.shape, self.pattern, self.offset, self.storage.sharded)
+        return recipe, (corner,) if recipe.width else ()
 
 
 # A host array must be one that nobody else can change: JAX reads its arguments late.
@@ -34,7 +53,7 @@ Operand: TypeAlias = View | Site | HostArray | None
 Argument: TypeAlias = Storage | HostArray | jax.Array
 
 
-class Call(NamedTuple):
+class KernelCall(NamedTuple):
     """A kernel and all that it takes to launch it."""
 
     kernel: Kernel
@@ -42,7 +61,20 @@ class Call(NamedTuple):
     integers: Sequence[int]  # the run-time numbers of its readers, which the last argument holds
     trace: Trace
     role: Role = "array"  # of a 0-d result
-    shape: Shape | None = None  # of the result, if the kernel pads it
+    extents: Extents | None = None  # of the result; None if the kernel is for exact shapes
+
+
+class HostCall(NamedTuple):
+    """A kernel's twin, with its options bound, and its operands."""
+
+    twin: Callable[..., Any]
+    operands: Sequence[Data | None]
+    role: Role = "array"
+    extents: Extents | None = None
+    kernel: tuple[Function, Options] | None = None  # what to run on the same operands if the twin declines
+
+
+Call: TypeAlias = KernelCall | HostCall
 
 
 def locate(
@@ -53,16 +85,14 @@ def locate(
     position: int = 0,
     distinct: bool = True,
 ) -> Site:
-    """Lower `view`, or what `indices` pick of it. The other arguments are those of a `Pattern`."""
+    """`view`, or what `indices` pick of it. The other arguments are those of a `Pattern`."""
     storage, (shape, strides, offset) = view.storage, view.layout
     for pin in view.pins:
         pickers += (Picker((len(shape),), (), pin.mode, pin.period),)
         shape += (pin.length,)
         strides += (pin.stride,)
         indices += (pin.position,)
-    pattern = Pattern(shape, strides, pickers, batch, position, distinct)
-    recipe, corner = lower_pattern(storage.layout.shape, pattern, offset, storage.sharded)
-    return Site(storage, recipe, (corner,) if recipe.width else (), indices)
+    return Site(storage, Pattern(shape, strides, pickers, batch, position, distinct), offset, indices)
 
 
 def prepare(
@@ -71,7 +101,7 @@ def prepare(
     options: Options = (),
     *,
     role: Role = "array",
-    shape: Shape | None = None,
+    extents: Extents | None = None,
     device: Placement = None,
     writes: bool = False,
 ) -> Call:
@@ -79,13 +109,68 @@ def prepare(
 
     If it `writes`, the first is a site, whose buffer becomes `function(address, buffer, *values, **options)`.
     """
+    call = _prepare_on_host(function, operands, options, role, extents, writes) if device is None else None
+    return call or _prepare_kernel(function, operands, options, role, extents, device, writes)
+
+
+def _prepare_on_host(
+    function: Function, operands: Sequence[Operand], options: Options, role: Role, extents: Extents | None, writes: bool
+) -> HostCall | None:
+    """The one rule that picks the executor: `None` unless the call is small and eager, and its kernel has a twin."""
+    twin = WRITERS.get(function) if writes else TWINS.get(function)
+    if twin is None:
+        return None
+    first, rest = operands[0] if operands else None, cast("Sequence[Data | None]", operands[1:])
+    if type(first) is not Site:
+        given = cast("Sequence[Data | None]", operands)
+        return HostCall(_bound(twin, options), given, role, extents, (function, options)) if host.takes(given) else None
+    if not (runs_on_host(first, writes=writes) and host.takes(rest)):
+        return None
+    storage, pattern, offset, indices, _ = first
+    given = [*cast("Sequence[Data | None]", indices), *rest]
+    selector = _selector(pattern)
+    view = View(storage, Layout(selector.pattern.shape, selector.pattern.strides, offset))
+    if writes:
+        return HostCall(partial(twin.function, selector, **dict(options)), [view, *given])
+    return HostCall(selector.read, [view, *given], role, extents) if function is identity else None
+
+
+def runs_on_host(site: Site, *, writes: bool) -> bool:
+    """A small selection is read in place, however large its storage. To be written, that must be small too."""
+    storage, indices = site.storage, cast("Sequence[Data | None]", site.indices)
+    if site.loose is not None or not host.fits((1,) * len(site.pattern.shape)) or not host.takes(indices):
+        return False
+    return host.is_small(storage, site.shape) and (not writes or host.is_small(storage, storage.layout.shape))
+
+
+@lru_cache(maxsize=1024)
+def _selector(pattern: Pattern) -> Selector:
+    return Selector(pattern if 0 in pattern.shape else join_picked_axes(pattern))
+
+
+def _bound(twin: Twin, options: Options) -> Callable[..., Any]:
+    function, size, settings = *twin, dict(options)
+    if size is None:
+        return partial(function, **settings)
+    return lambda *arrays: function(*arrays, **settings) if size(*arrays, **settings) <= host.LIMIT else NotImplemented
+
+
+def _prepare_kernel(
+    function: Function,
+    operands: Sequence[Operand],
+    options: Options,
+    role: Role,
+    extents: Extents | None,
+    device: Placement = None,
+    writes: bool = False,
+) -> KernelCall:
     trace = current_trace()
     arguments: list[Argument] = []
     integers: list[int] = []
     specs = tuple([_describe(operand, arguments, integers) for operand in operands])
     tracing = trace is not None
     if writes and not tracing and id(arguments[0]) in map(id, arguments[1:]):
-        return prepare(function, _read_first(*operands), options, writes=True)
+        return _prepare_kernel(function, _read_first(*operands), options, role, extents, writes=True)
     donates = writes and not tracing and may_donate()
     types = tuple([type(value) for _, value in options])
     kernel = kernel_for(
@@ -94,40 +179,60 @@ def prepare(
     if integers:
         arguments.append(kernel.pack(integers))
     if kernel.width.narrows:
-        kernel.width.warn(a.buffer if isinstance(a, Storage) else a for a in arguments)
-    return Call(kernel, arguments, integers, trace, role, shape)
+        kernel.width.warn(a.buffer if isinstance(a, Storage) and not a.resident else a for a in arguments)
+    return KernelCall(kernel, arguments, integers, trace, role, extents)
 
 
 def launch(call: Call) -> View:
     """The result of a call that gives one array."""
-    kernel, arguments, _, trace, role, shape = call
-    buffer = execute(kernel, arguments, trace)
+    if isinstance(call, HostCall):
+        result: View = host.call(call.twin, call.operands, call.role)
+        if result is NotImplemented:
+            return launch(_instead(call))
+        return View.of(result.storage, call.role, call.extents) if call.extents else result
+    kernel, arguments, _, trace, role, extents = call
+    if kernel.fresh_bytes and trace is None and (spare := recycling.spare_for(kernel)) is not None:
+        buffer = execute(kernel.into_spare, [spare, *arguments], None)
+    else:
+        buffer = execute(kernel, arguments, trace)
     if trace is not None or buffer.committed or jit_is_disabled():
-        return View.of(_storage(buffer, trace), role, shape)
+        return View.of(_storage(buffer, trace), role, extents)
     if kernel.model is None:
         kernel.model = Storage(jax.ShapeDtypeStruct(buffer.shape, buffer.dtype), None, shared=True)
-    return View.of(kernel.model.twin(buffer), role, shape)
+        kernel.result_bytes = buffer.nbytes
+    storage = kernel.model.twin(buffer)
+    if kernel.result_bytes >= recycling.SMALLEST:
+        recycling.remember(kernel, storage)
+    return View.of(storage, role, extents)
 
 
 def launch_many(call: Call) -> list[View]:
     """The results of a call that gives several."""
+    if isinstance(call, HostCall):
+        results: list[View] = host.call(call.twin, call.operands, call.role)
+        if results is NotImplemented:
+            return launch_many(_instead(call))
+        return [View.of(each.storage, call.role, call.extents) for each in results] if call.extents else results
     buffers = execute(call.kernel, call.arguments, call.trace)
-    return [View.of(_storage(buffer, call.trace), call.role, call.shape) for buffer in buffers]
+    return [View.of(_storage(buffer, call.trace), call.role, call.extents) for buffer in buffers]
 
 
 def store(call: Call | None) -> None:
     """Make a call that writes, if there is anything to write."""
-    if call is not None:
+    if isinstance(call, HostCall):
+        host.write(call.twin, call.operands)
+    elif call is not None:
         execute(call.kernel, call.arguments, call.trace)
+
+
+def _instead(call: HostCall) -> KernelCall:
+    assert call.kernel is not None
+    return _prepare_kernel(call.kernel[0], call.operands, call.kernel[1], call.role, call.extents)
 
 
 def run(function: Function, operands: Sequence[Operand], options: Options = (), role: Role = "array") -> View:
     """`function(*values, **options)`, for a step that is not worth remembering."""
     return launch(prepare(function, operands, options, role=role))
-
-
-def identity(value: jax.Array) -> jax.Array:
-    return value
 
 
 def _storage(buffer: jax.Array, trace: Trace) -> Storage:
@@ -158,6 +263,7 @@ def _describe(operand: Operand, arguments: list[Argument], integers: list[int]) 
         if operand.is_whole:
             return storage.spec
         operand = locate(operand)
-    integers += operand.integers
+    reader, numbers = operand.lowered()
+    integers += numbers
     indices = tuple([_describe(index, arguments, integers) for index in operand.indices])
-    return Spec(operand.reader, storage.layout.shape, storage.dtype, storage.placement, indices)
+    return Spec(reader, storage.layout.shape, storage.dtype, storage.placement, indices)

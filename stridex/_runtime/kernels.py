@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -15,8 +15,8 @@ from stridex._core.layout import Shape, check_rank
 from stridex._kernels.rules import own_rules
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
-from stridex._lowering.elastic import Elastic
 from stridex._lowering.explicit import gathering_if_refused
+from stridex._lowering.loose import Loose
 from stridex._runtime.launch import Executable
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 from stridex._runtime.precision import Width, is_wide, narrowed
@@ -48,6 +48,8 @@ class Kernel(Executable):
     """A jitted function of (buffers..., run-time integers)."""
 
     model: Storage | None = None  # an empty one with the shape and dtype of the result, once that is known
+    result_bytes = 0
+    fresh_bytes = 0  # of all its large results but the first
 
     def __init__(self, signature: Signature) -> None:
         self.specs = list(_walk(signature.specs))  # one for each buffer
@@ -65,10 +67,11 @@ class Kernel(Executable):
             check_supported(home, given + wanted)
 
         results = target or signature.device
-        limit = _MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
+        limit = MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
         placed = results is not None and not is_abstract(results) and not signature.tracing
+        self.body = _make_body(signature, self.width.narrows, limit)
         function = jax.jit(
-            _make_body(signature, self.width.narrows, limit),
+            self.body,
             inline=True,
             # Even an unused operand decides the device, and a buffer that is overwritten whole is still reused.
             keep_unused=signature.writes or any(placements),
@@ -77,12 +80,19 @@ class Kernel(Executable):
         )
         super().__init__(function, (0,) * signature.writes, signature.donates, mesh, self.width.widens, bare=True)
 
+    @cached_property
+    def into_spare(self) -> Executable:
+        """The same, with a first argument whose memory the result takes over."""
+        body = self.body
+        function = jax.jit(lambda _, *arguments: body(*arguments), donate_argnums=0, keep_unused=True)
+        return Executable(function, widens=self.widens)
+
     def pack(self, integers: Sequence[int]) -> HostArray:
         """The last argument."""
         return np.array(integers if len(integers) > 1 else integers[0], self.integer_dtype)
 
 
-_MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
+MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
 
 
 def _build(*fields: Any) -> Kernel:
@@ -92,7 +102,7 @@ def _build(*fields: Any) -> Kernel:
 kernel_for: Callable[..., Kernel] = lru_cache(maxsize=CACHE_SIZE)(_build)
 
 
-def check_fits(shape: Shape, itemsize: int, limit: int = _MEMORY) -> None:
+def check_fits(shape: Shape, itemsize: int, limit: int = MEMORY) -> None:
     """Refuse what can never be allocated: XLA would report it late, or abort."""
     check_rank(len(shape))
     needed = math.prod(shape) * itemsize
@@ -127,9 +137,9 @@ def _make_body(signature: Signature, narrows: bool, limit: int) -> Function:
             if reader is None:
                 return None, buffer
             numbers = [next(integers).reshape(()) for _ in range(reader.width)]
-            if isinstance(reader, Elastic):
-                return reader.address(buffer.shape, numbers, writing=writing), buffer
             indices = [index for index in map(read, spec.indices) if index is not None]
+            if isinstance(reader, Loose):
+                return reader.address(buffer.shape, numbers, indices, writing=writing), buffer
             return Address(reader, numbers[0] if numbers else None, indices, signature.tracing), buffer
 
         def read(spec: Spec | None) -> jax.Array | None:

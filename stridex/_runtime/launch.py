@@ -36,7 +36,7 @@ class Executable:
     widens: bool = False  # x64 must be on around the call
     unlocked: bool = False  # it may run the user's code, which may wait for a thread that needs its storages
     bare: bool = False  # it returns the buffer of its one target, and no tuple
-    warm: set[type] = field(default_factory=set)  # the types of last argument that it has been called with
+    warm: set[tuple[type, ...]] = field(default_factory=set)  # the types of arguments that it has been called with
 
 
 def execute(executable: Executable, arguments: Sequence[Any], trace: Trace) -> Any:
@@ -63,13 +63,19 @@ def _take(executable: Executable, arguments: Sequence[Any], trace: Trace) -> tup
         target = arguments[place]
         if trace is not None or target.traced:
             target.check_write(trace)
-        if target.shared and executable.donates:  # someone else may hold the buffer, so go on with a copy
-            target.hold(jax.device_put(target.buffer, may_alias=False), shared=False)
+        if target.resident and executable.donates and not target.shared and mesh is None:
+            target.hold(target.buffer, shared=True)  # passing it costs a fraction of moving it first
+        else:
+            target.leave_host() if target.resident else None
+            if target.shared and executable.donates:  # someone else may hold the buffer, so go on with a copy
+                target.hold(jax.device_put(target.buffer, may_alias=False), shared=False)
         targets.append(target)
     for argument in arguments:
         if type(argument) is Storage:
             if trace is not None or argument.traced:
                 argument.begin_read(trace)
+            if argument.resident:
+                argument.lend()
             argument = argument.buffer if mesh is None else argument.buffer_on(mesh)
         buffers.append(argument)
     return targets, buffers
@@ -87,11 +93,11 @@ def _run(executable: Executable, arguments: Sequence[object], trace: Trace) -> A
     if not executable.donates:
         return _commit(executable, targets, iter([_call(executable, buffers, trace)]), trace)
     call = starmap(executable.function, (buffers,))
-    if type(buffers[-1]) in executable.warm:
+    if (types := tuple(map(type, buffers))) in executable.warm:
         return _commit(executable, targets, call, None)
     with interrupts_deferred():  # a first call goes through JAX's Python code
         rest = _commit(executable, targets, call, None)
-    executable.warm.add(type(buffers[-1]))
+    executable.warm.add(types)
     return rest
 
 

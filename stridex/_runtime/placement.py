@@ -16,7 +16,7 @@ Placement: TypeAlias = Sharding | None
 
 
 @cache
-def _first_device() -> Device:
+def first_device() -> Device:
     return jax.local_devices()[0]
 
 
@@ -28,7 +28,7 @@ def _is_alone() -> bool:
 def default_device() -> Device:
     chosen = jax.default_device.value
     if chosen is None:
-        return _first_device()
+        return first_device()
     return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str) else chosen
 
 
@@ -38,7 +38,7 @@ def as_placement(device: Device) -> Placement:
         return device
     if not isinstance(device, jax.Device):
         raise ValueError(f"device must be a jax.Device or a jax.sharding.Sharding, got {device!r}")
-    return None if device == _first_device() and _is_alone() else make_single_device_sharding(device)
+    return None if device == first_device() and _is_alone() else make_single_device_sharding(device)
 
 
 def placement_of(buffer: jax.Array | HostArray | jax.ShapeDtypeStruct) -> Placement:

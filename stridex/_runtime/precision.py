@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -80,7 +80,7 @@ class Width(NamedTuple):
             return cls(narrows=True, lost=int64)
         return cls(narrows=True, lost=None if any(map(is_wide, given)) else next(filter(is_wide, wanted), None))
 
-    def warn(self, operands: Iterable[jax.Array | HostArray]) -> None:
+    def warn(self, operands: Iterable[Any]) -> None:
         """As in JAX, 64-bit data from the host is narrowed without a word, but not integers that would wrap."""
         spoilt = (x.dtype for x in operands if is_wide(x.dtype) and (type(x) is not np.ndarray or _would_wrap(x)))
         if (dtype := next(spoilt, None) if self.lost is None else self.lost) is not None:

@@ -13,7 +13,8 @@ import numpy as np
 from stridex._core.dtypes import x64_enabled
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import forced
-from stridex._runtime.calls import Argument, Call, Operand
+from stridex._runtime import host
+from stridex._runtime.calls import Argument, Call, HostCall, KernelCall, Operand
 from stridex._runtime.launch import may_donate
 from stridex._runtime.precision import with_x64
 from stridex._runtime.tracing import is_tracing
@@ -32,8 +33,8 @@ _new_tuple = tuple.__new__  # twice as fast as Call(...)
 class _Prepared:
     """A call without its operands."""
 
-    def __init__(self, call: Call, operands: Sequence[Operand]) -> None:
-        self.kernel, self.role, self.shape = call.kernel, call.role, call.shape
+    def __init__(self, call: KernelCall, operands: Sequence[Operand]) -> None:
+        self.kernel, self.role = call.kernel, call.role
         corners = iter(call.integers)
         # For each view that is read in part: its place, its recipe, and the way from its offset to its corner.
         self.parts = [
@@ -67,7 +68,7 @@ class _Prepared:
                 arguments[places] = number
         elif name:
             self._count(name, corners, arguments)
-        return _new_tuple(Call, (self.kernel, arguments, corners, None, self.role, self.shape))
+        return _new_tuple(KernelCall, (self.kernel, arguments, corners, None, self.role, None))
 
     def _count(self, name: Hashable, corners: Sequence[int], arguments: list[Argument]) -> None:
         """Pass the numbers from the host. There each costs half a tiny kernel, so frequent ones are uploaded."""
@@ -84,14 +85,23 @@ class _Prepared:
                 self.uploaded[name] = [(slice(p, p + 1), [number]) for p, number in zip(places, numbers, strict=True)]
 
 
-_cache: dict[Hashable, _Prepared] = {}
+class _PreparedOnHost:
+    def __init__(self, call: HostCall) -> None:
+        self.twin, self.rest = call.twin, call[2:]
+
+    def bind(self, operands: Sequence[Any], _: object) -> Call:
+        return _new_tuple(HostCall, (self.twin, operands, *self.rest))
+
+
+_cache: dict[Hashable, _Prepared | _PreparedOnHost] = {}
 
 
 def recall(operation: Hashable, operands: Sequence[Operand], plan: Callable[[], Planned]) -> Call | Planned:
     """The call that `plan` prepares for `operands`. With their forms, `operation` must say all that it decides by."""
-    if forced.anything or is_tracing() or not may_donate():
+    on_host = host.is_on()
+    if not on_host and (forced.anything or is_tracing()):
         return plan()
-    form: tuple[Hashable, ...] = (operation, x64_enabled(), _default_device.value)
+    form: tuple[Hashable, ...] = (operation, on_host, may_donate(), x64_enabled(), _default_device.value)
     arguments: list[Argument] = []
     for operand in operands:
         if type(operand) is View and not operand.pins:
@@ -100,7 +110,7 @@ def recall(operation: Hashable, operands: Sequence[Operand], plan: Callable[[], 
             if layout is storage.layout:
                 form += (storage.spec,)
             else:
-                form += (storage.spec, layout.shape, layout.strides, storage.padded)
+                form += (storage.spec, layout.shape, layout.strides)
         elif type(operand) is np.ndarray:
             arguments.append(operand)
             form += (operand.shape, operand.dtype)
@@ -109,23 +119,32 @@ def recall(operation: Hashable, operands: Sequence[Operand], plan: Callable[[], 
     if (prepared := _cache.get(form)) is not None:
         return prepared.bind(operands, arguments) or plan()
     call = plan()
-    if call is not None and _passes_on(call, arguments):
+    if call is None or call.extents is not None or not may_donate():
+        return call
+    if _are_same(call.operands, operands) if isinstance(call, HostCall) else _passes_on(call, arguments):
         if len(_cache) >= _REMEMBERED:
             _cache.clear()
-        _cache[form] = _Prepared(call, operands)
+        _cache[form] = _PreparedOnHost(call) if isinstance(call, HostCall) else _Prepared(call, operands)
     return call
 
 
-def _passes_on(call: Call, arguments: list[Argument]) -> bool:
-    """Whether the kernel gets these very storages and host values, unpinned, and reads them by fixed recipes."""
+def _passes_on(call: KernelCall, arguments: list[Argument]) -> bool:
+    """Whether the kernel gets these very storages and host values, unpinned."""
     specs = call.kernel.specs
     return len(specs) == len(arguments) and all(
-        isinstance(spec.reader, Recipe | None)
-        and spec.placement is None
-        and (given is passed or _are_equal(given, passed))
+        spec.placement is None and (given is passed or _are_equal(given, passed))
         for spec, given, passed in zip(specs, arguments, call.arguments, strict=False)
     )
 
 
-def _are_equal(a: Argument, b: Argument) -> bool:
+def _are_same(passed: Sequence[Operand], given: Sequence[Operand]) -> bool:
+    return len(passed) == len(given) and all(
+        (a.storage, a.layout) == (b.storage, b.layout)
+        if isinstance(a, View) and isinstance(b, View)
+        else a is b or _are_equal(a, b)
+        for a, b in zip(passed, given, strict=True)
+    )
+
+
+def _are_equal(a: object, b: object) -> bool:
     return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and a.dtype == b.dtype and np.array_equal(a, b)

@@ -1,10 +1,13 @@
 """The view: a storage seen through a layout. Everything below `Array` takes and returns these."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Literal, NoReturn, Self, TypeAlias, TypeVar
+from typing import ClassVar, Literal, NoReturn, Self, TypeAlias, TypeVar
 
 from stridex._core.dtypes import DType, HostArray, MaybeNumber
+from stridex._core.errors import unknown_length
+from stridex._core.extents import Extent, Extents, are_traced, true_shape
 from stridex._core.layout import Layout, Shape, contiguous
 from stridex._indexing.selection import Pin
 from stridex._runtime.placement import Device, device_of, is_abstract, replicated
@@ -13,6 +16,8 @@ from stridex._runtime.storage import Storage
 # What a 0-d view stands for. On a NumPy "scalar", in-place operators rebind. A Python "number" also takes the dtype
 # of the arrays that it meets.
 Role: TypeAlias = Literal["array", "scalar", "number"]
+
+_new = object.__new__
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -23,20 +28,35 @@ class View:
     writeable: bool = True
     role: Role = "array"
 
+    extents: ClassVar[Extents] = ()  # the traced ones
+
     @staticmethod
-    def of(storage: Storage, role: Role = "array", shape: Shape | None = None) -> "View":
-        """The constructor of results: all of `storage`, or as much as has `shape`, the rest being scratch.
+    def of(storage: Storage, role: Role = "array", extents: Extents | None = None) -> "View":
+        """The constructor of results: all of `storage`, or the slots of `extents`, the rest being scratch.
 
         Only a result with no axes takes the `role`.
         """
         layout = storage.layout
-        if shape is not None:
-            layout = storage.padded = contiguous(shape)
+        if extents and len(extents) == len(layout.shape) and any(extents):
+            storage.extents = extents
+            if are_traced(extents):
+                return Padded(View(storage, layout), extents)
+            layout = contiguous(storage.visible_shape)
         return View(storage, layout, (), True, "array" if layout.shape else role)
 
     def derive(self, layout: Layout, pins: tuple[Pin, ...] | None = None, *, writeable: bool = True) -> "View":
         """Another view onto the same storage."""
         return View(self.storage, layout, self.pins if pins is None else pins, writeable and self.writeable)
+
+    def rearrange(self, layout: Layout, sources: Iterable[int | None]) -> "View":
+        """`derive`, for a layout whose axes are those of `full` that `sources` name, or new ones."""
+        view = self.derive(layout)
+        return Padded.around(view, [a if a is None else self.extents[a] for a in sources]) if self.extents else view
+
+    @property
+    def full(self) -> "View":
+        """The view at capacity, with its scratch."""
+        return self
 
     @property
     def shape(self) -> Shape:
@@ -69,6 +89,33 @@ class View:
     def pinned_device(self) -> Device:
         """The `device=` for an array made after this one: `None` unless it is pinned, since naming a device pins."""
         return None if self.storage.placement is None or is_abstract(self.storage.placement) else self.device
+
+
+class Padded(View):
+    """A view with traced extents. It has no `layout`, so whatever has no rule for them raises on asking for one."""
+
+    def __init__(self, full: View, extents: Extents) -> None:
+        self.storage, self.pins, self.writeable, self.role = full.storage, full.pins, full.writeable, "array"
+        self.capacity, self.extents = full.layout, extents  # type: ignore[misc]
+
+    @staticmethod
+    def around(full: View, extents: Iterable[Extent | None]) -> View:
+        given = tuple(extents)
+        return Padded(full, given) if any(given) else full
+
+    @property
+    def full(self) -> View:
+        return self.derive(self.capacity)
+
+    @property
+    def shape(self) -> Shape:
+        return true_shape(self.capacity.shape, self.extents)
+
+    is_traced = True
+    device = property(attrgetter("full.device"))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise unknown_length() if name == "layout" else AttributeError(name)
 
 
 class Placeholder(View):
@@ -105,9 +152,19 @@ class Handle(MaybeNumber):
         """`view` as an array, whose base is this one's if they share a storage."""
         raise NotImplementedError
 
+    def _wrap_fresh(self, view: View) -> Self:
+        """`_wrap`, more quickly, for a result of fixed shape from an array of fixed shape."""
+        x = _new(type(self))
+        x._view, x._base = view, None  # noqa: SLF001
+        return x
+
 
 H = TypeVar("H", bound=Handle)
 
 
-def view_of(array: Handle) -> View:
-    return array._view  # noqa: SLF001 - the one way into an array
+view_of: Callable[[Handle], View] = attrgetter("_view")  # the one way into an array
+
+
+def hosted(data: Data) -> View:
+    """`data` as a view that is only good as an operand: a host array stays on the host."""
+    return data if isinstance(data, View) else View.of(Storage(data, None, shared=True))

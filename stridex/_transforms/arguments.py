@@ -11,15 +11,21 @@ import numpy as np
 
 from stridex._access.transfer import adopt, peek, to_jax
 from stridex._array import Array, view_of, wrap
-from stridex._core.dtypes import DType, HostArray, as_dtype, scalar_kind
+from stridex._core.dtypes import DType, HostArray, as_dtype, scalar_kind, x64_enabled
+from stridex._core.extents import Extents
+from stridex._runtime import ledger
+from stridex._runtime.ledger import Report, Standing
 from stridex._runtime.placement import Placement
-from stridex._runtime.precision import is_wide
+from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker
+from stridex._transforms.identities import Identities, LooseLink
 from stridex._transforms.objects import Slots, Static, fill
-from stridex._transforms.references import Held, Packer, Reference, settle
+from stridex._transforms.references import Held, Packer, Reference, rebuild_extents
+from stridex._transforms.rewriter.session import LoopReport
+from stridex._transforms.settling import known, settle
 
 
 class Policy(NamedTuple):
@@ -31,6 +37,7 @@ class Policy(NamedTuple):
     fixed: frozenset[Path] = frozenset()  # those that it changes, but needs as Python numbers
     constant_hosts: bool = False  # NumPy arrays in plain objects stay NumPy's, since it needs their values
     texts: frozenset[str] | None = None  # the strings that it gave, while `varying` is on trial
+    needed: frozenset[Hashable] = frozenset()  # the nodes of numbers, and the loops, whose values Python needs
 
 
 class Signature(NamedTuple):
@@ -60,6 +67,7 @@ class Outcome:
     nodes: tuple[Node, ...]
     result: int
     storages: tuple[Held, ...]  # the new ones
+    extents: tuple[tuple[int, Extents], ...]  # the traced ones of the new storages, by their place among those
     written: tuple[int, ...]  # the caller's storages that are written
     read_back: tuple[int, ...]  # those of them that are read after their last write
     changes: tuple[Change, ...]
@@ -68,6 +76,10 @@ class Outcome:
     shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
     conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
     changed_numbers: frozenset[Path]
+    links: tuple[tuple[int, tuple[LooseLink, ...]], ...]  # what each of the new storages may really be, by its number
+    reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
+    rolls: bool
+    loops: tuple[LoopReport, ...]
 
     @property
     def texts(self) -> frozenset[str]:
@@ -85,9 +97,11 @@ class Call(Walker):
         policy: Policy,
         adopts: bool,
         abstract: bool,
+        control_flow: Standing | None = None,
     ) -> None:
         super().__init__(Packer(), policy.varying, movable=policy.movable)
         self.adopts, self.abstract, self.constant_hosts = adopts, abstract, policy.constant_hosts
+        self.control_flow, self.needed = control_flow, policy.needed
         self.holds_hosts = False  # in plain objects
         self.hosts: list[int] = []
         self.regions: list[Region] = []
@@ -101,9 +115,19 @@ class Call(Walker):
         self.signature = Signature(tuple(self.nodes), tuple(roots), tuple(map(Held.of, self.storages)))
 
     def _add_declared(self, name: int | str, value: object) -> int:
-        if not isinstance(value, Hashable):
+        if not isinstance(value, Hashable) or (isinstance(value, Array) and view_of(value).role == "array"):
             raise TypeError(f"static argument {name!r} must be hashable, got {type(value).__name__}")
+        if isinstance(value, Array):
+            value = peek(view_of(value))[()]
         return self.append(Static(value, declared=True), value)
+
+    def add_number(self, value: object, path: Path) -> int:
+        if self.control_flow is not None:
+            # Under `grad`, a loop must know how long it can be.
+            is_count = isinstance(value, int) and path is None and not self.control_flow.rooted
+            if is_count or len(self.nodes) in self.needed:
+                return self.append(Static(value), value)
+        return super().add_number(value, path)
 
     def add_array(self, x: Array, number: int | None = None) -> int:
         if self.abstract and isinstance(view := view_of(x), Placeholder):
@@ -145,14 +169,18 @@ class Call(Walker):
 
     def other_operands(self) -> list[object]:
         """What the program takes after the storages' buffers."""
-        return [*(to_jax(each) if isinstance(each, View) else each for each in self.packer.positions), *self.leaves]
+        leaves = self.leaves
+        if self.control_flow is not None and self.control_flow.is_outermost and not x64_enabled():
+            with with_x64():  # JAX would narrow a Python number, but passes an array as it is
+                leaves = [jax.device_put(np.asarray(x)) if type(x) in (int, float, complex) else x for x in leaves]
+        return [*(to_jax(each) if isinstance(each, View) else each for each in self.packer.positions), *leaves]
 
     def hand_back(
         self,
         outcome: Outcome,
         buffers: list[jax.Array],
         positions: list[jax.Array],
-        leaves: Sequence[object],
+        leaves: Sequence[Any],
         *,
         nested: bool,
     ) -> object:
@@ -163,10 +191,16 @@ class Call(Walker):
         ]
         places: list[Data] = [*self.packer.positions, *(adopt(position) for position in positions)]
         regions = {region.storage: region for region in self.regions}
+        unpacked = {storages[len(self.storages) + n]: rebuild_extents(each, places) for n, each in outcome.extents}
+        for storage, extents in unpacked.items():
+            storage.extents = extents if nested else known(extents)
+
+        *leaves, record = leaves if outcome.reports else (*leaves, None)
+        identities = Identities(outcome.links, storages, places, nested=nested)
 
         def make_array(reference: Reference, base: object) -> object:
-            x = reference.rebuild(storages, places)
-            x = x if nested else settle(x)
+            x = identities.resolve(reference.rebuild(storages, places))
+            x = x if nested else settle(x, unpacked.get(x.storage, ()))
             if x.storage in regions and not x.pins:
                 return regions[x.storage].host_view(x)
             if x.role == "number" and not x.is_traced:
@@ -186,6 +220,8 @@ class Call(Walker):
         for number, writeable in outcome.flags:
             x = self.objects[number]
             (x.flags if isinstance(x, np.ndarray) else view_of(x)).writeable = writeable
+        if record is not None:
+            ledger.settle(record, outcome.reports)
         return result
 
     def operand_names(self, function: Callable[..., object]) -> list[str]:
@@ -199,7 +235,7 @@ class Call(Walker):
                 leaves.append(names[number])
             elif type(node) is Reference:
                 storages.setdefault(node.storage, names[number])
-                positions.update({pin.position: f"{names[number]}.offset{k}" for k, pin in enumerate(node.pins)})
+                positions.update({place: f"{names[number]}.offset{k}" for k, place in enumerate(node.places())})
         return [*(found[number] for found in (storages, positions) for number in range(len(found))), *leaves]
 
     def node_names(self, function: Callable[..., object]) -> dict[int, str]:

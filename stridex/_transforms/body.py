@@ -1,7 +1,7 @@
 """One call of a `stridex.jit` function, seen from inside: run it on copies of its arguments, and see what it did."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -9,14 +9,22 @@ import jax.numpy as jnp
 
 from stridex._access.transfer import adopt, to_jax
 from stridex._array import Array, view_of, wrap
+from stridex._compute.numbers import make as make_number
 from stridex._core.dtypes import DType, conversion_watcher, kind, scalar_kind
 from stridex._core.errors import lost_change
+from stridex._core.extents import are_traced
+from stridex._runtime.exact import Exact
+from stridex._runtime.ledger import Ledger, Standing, keeping
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import next_serial
 from stridex._transforms.arguments import Change, Outcome, Signature
-from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker, open_pytree
+from stridex._transforms.control.bodies import as_dtype
+from stridex._transforms.graph import Builder, Leaf, Mutable, Packed, Path, Walker, open_pytree
+from stridex._transforms.identities import describe_links
 from stridex._transforms.objects import NUMBERS, Slots, Static, contents, differ, is_plain
 from stridex._transforms.references import Held, Packer, Reference, read_only_copy
+from stridex._transforms.rewriter import entry
+from stridex._transforms.rewriter.session import LoopReport
 from stridex._transforms.snapshot import Snapshot
 
 _ABSENT = object()
@@ -33,6 +41,8 @@ class Blueprint(NamedTuple):
     scalars: frozenset[int]  # the nodes of numbers that arrive as stridex arrays
     numbers: dict[Path, list[Static]]
     out_shardings: object
+    standing: Standing
+    needed: frozenset[Hashable] | None  # None without `control_flow`
 
 
 def run_body(blueprint: Blueprint, operands: Sequence[jax.Array]) -> tuple[object, ...]:
@@ -44,11 +54,15 @@ def run_body(blueprint: Blueprint, operands: Sequence[jax.Array]) -> tuple[objec
     args = [frame.given[number] for name, number in blueprint.signature.roots if isinstance(name, int)]
     kwargs = {name: frame.given[number] for name, number in blueprint.signature.roots if isinstance(name, str)}
     watching = conversion_watcher.set(frame.note_conversion)
-    try:
-        result = blueprint.function(*args, **kwargs)
-    finally:
-        conversion_watcher.reset(watching)
-    return frame.pack(result)
+    with keeping(blueprint.standing) as ledger:
+        try:
+            if blueprint.needed is None:
+                result, loops = blueprint.function(*args, **kwargs), tuple[LoopReport, ...]()
+            else:
+                result, loops = entry.run(blueprint.function, args, kwargs, blueprint.needed)
+        finally:
+            conversion_watcher.reset(watching)
+        return frame.pack(result, ledger, loops)
 
 
 class _Frame:
@@ -61,9 +75,7 @@ class _Frame:
         self.storages = [held.around(next(remaining), shared=True) for held in blueprint.signature.storages]
         self.positions = [adopt(next(remaining)) for _ in range(blueprint.positions)]
         numbers = [number for number, node in enumerate(self.nodes) if type(node) is Leaf]
-        leaves = [
-            _as_scalar(next(remaining), self.nodes[n]) if n in blueprint.scalars else next(remaining) for n in numbers
-        ]
+        leaves = [self._as_scalar(next(remaining), n) if n in blueprint.scalars else next(remaining) for n in numbers]
         builder = Builder(self.nodes, leaves, self._make_array)
         self.given = builder.build_all(range(len(self.nodes)))
         self.known = {id(value): number for number, value in enumerate(self.given)}
@@ -75,6 +87,13 @@ class _Frame:
             n: self._own_parts(n) for n, node in enumerate(self.nodes) if type(node) is Packed and node.is_pytree
         }
         self.conversions: set[tuple[int, DType]] = set()
+
+    def _as_scalar(self, tracer: jax.Array, number: int) -> Array:
+        node = self.nodes[number]
+        is_number = scalar_kind(tracer) or (isinstance(node, Leaf) and isinstance(node.dtype, type))
+        if not is_number or self.blueprint.needed is None:
+            return wrap(adopt(tracer, "number" if is_number else "scalar"))
+        return wrap(make_number(Exact(as_dtype(tracer, tracer.dtype), frozenset([number]))))
 
     def _make_array(self, reference: Reference, base: Array | None) -> Array:
         return wrap(reference.rebuild(self.storages, self.positions), base)
@@ -132,7 +151,7 @@ class _Frame:
         }
         return frozenset(path for path, before in self.blueprint.numbers.items() if after.get(path, before) != before)
 
-    def pack(self, result: object) -> tuple[object, ...]:
+    def pack(self, result: object, ledger: Ledger, loops: tuple[LoopReport, ...]) -> tuple[object, ...]:
         for number, has_changed in self.watches.items():
             if has_changed():
                 raise self._lost(number)
@@ -141,23 +160,36 @@ class _Frame:
         stored_leaves = len(walker.leaves)
         shardings: dict[int, Placement] = {}
         root = walker.add_result(_with_shardings(result, self.blueprint.out_shardings, shardings))
-        fresh, positions = walker.packer.storages[len(self.storages) :], walker.packer.positions[len(self.positions) :]
+        packer, fresh = walker.packer, walker.packer.storages[len(self.storages) :]
+        extents = tuple((n, packer.describe_extents(s.extents)) for n, s in enumerate(fresh) if are_traced(s.extents))
+        links = describe_links(packer, fresh, self.first)
+        record = [ledger.open().export()] if ledger.may_fail else []
+        positions = packer.positions[len(self.positions) :]
         written = tuple(number for number, storage in enumerate(self.storages) if storage.version)
         arrays = [(n, node, view_of(self.given[n])) for n, node in enumerate(self.nodes) if type(node) is Reference]
+        for number, node, x in arrays:
+            if x.full.shape != node.layout.shape:
+                raise lost_change(f"the shape of `{self.blueprint.names[number]}`")
         outcome = Outcome(
             nodes=tuple(walker.nodes[len(self.nodes) :]),
             result=root,
             storages=tuple(map(Held.of, fresh)),
+            extents=extents,
             written=written,
             read_back=tuple(n for n in written if self.storages[n].read_version == self.storages[n].version),
             changes=changes,
             stored_leaves=stored_leaves,
             flags=tuple((n, x.writeable) for n, node, x in arrays if x.writeable != node.writeable),
-            shardings=tuple(shardings.get(id(each)) for each in (*fresh, *walker.leaves)),
+            shardings=tuple(shardings.get(id(each)) for each in (*fresh, *walker.leaves, *record)),
             conversions=tuple(self.conversions),
             changed_numbers=self._changed_numbers() if changes else frozenset(),
+            links=links,
+            reports=tuple(ledger.reports) if record else (),
+            rolls=ledger.consulted,
+            loops=loops,
         )
-        rest = [storage.export() for storage in fresh], list(map(to_jax, positions)), walker.leaves, {outcome: None}  # type: ignore[arg-type]
+        leaves = [*walker.leaves, *record]
+        rest = [storage.export() for storage in fresh], list(map(to_jax, positions)), leaves, {outcome: None}  # type: ignore[arg-type]
         return *(self.storages[number].export() for number in written), rest
 
 
@@ -166,7 +198,8 @@ class _ResultWalker(Walker):
 
     def __init__(self, frame: _Frame) -> None:
         super().__init__(Packer(frame.storages, frame.positions))
-        self.first = frame.first
+        self.first, self.keeps_numbers = frame.first, frame.blueprint.needed is not None
+        self.is_outermost = frame.blueprint.standing.is_outermost
         self.nodes, self.objects, self.known = list(frame.nodes), list(frame.given), dict(frame.known)
 
     def add_result(self, result: object) -> int:
@@ -178,16 +211,16 @@ class _ResultWalker(Walker):
         }
         return self.add(result)
 
+    def add_number(self, value: object, path: Path) -> int:
+        return self.append(Static(value), value) if self.keeps_numbers else super().add_number(value, path)
+
     def add_array(self, x: Array, number: int | None = None) -> int:
+        if (exact := view_of(x).storage.exact) is not None and self.is_outermost:
+            x = wrap(adopt(exact.value, "number"))
         if view_of(x).storage.serial >= self.first:
             return super().add_array(x, number)
         number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x))))  # it was captured
         return number
-
-
-def _as_scalar(tracer: jax.Array, node: Node) -> Array:
-    is_number = scalar_kind(tracer) or (isinstance(node, Leaf) and node.dtype is bool)
-    return wrap(adopt(tracer, "number" if is_number else "scalar"))
 
 
 def _with_shardings(result: object, prefix: object, shardings: dict[int, Placement]) -> object:

@@ -1,11 +1,27 @@
-"""Callables that hold an argument's objects. Inside the function, they must hold its copies instead."""
+"""Callables that hold an argument's objects, or another function, and can be made again around something else."""
 
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from types import BuiltinMethodType, CellType, FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from stridex._transforms.objects import COLLECTIONS, is_plain
+
+F = TypeVar("F", bound=Callable[..., Any])
+Transform = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_WRAPPING = "_stridex_wrapping"
+
+
+def note_wrapping(wrapper: F, function: Callable[..., Any], again: Transform) -> F:
+    """Inside `stridex.jit`, `again(function)` does what `wrapper` does."""
+    vars(wrapper)[_WRAPPING] = wrapper, function, again
+    return wrapper
+
+
+def wrapping_of(value: object) -> tuple[Callable[..., Any], Transform] | None:
+    noted = vars(value).get(_WRAPPING) if type(value) is FunctionType else None
+    return noted[1:] if noted and noted[0] is value else None  # `functools.wraps` copies the note
 
 
 class Opened(NamedTuple):

@@ -11,23 +11,30 @@ import numpy as np
 from stridex._core.dtypes import float64, scalar_kind, x64_enabled
 from stridex._core.errors import TraceError, UnknownOffsetError, lost_change
 from stridex._lowering.strategy import forced
-from stridex._runtime import checks
+from stridex._runtime import checks, ledger
+from stridex._runtime.ledger import Standing
 from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_narrowed
+from stridex._runtime.tracing import is_tracing
 from stridex._transforms.arguments import Call, Policy
 from stridex._transforms.body import Blueprint
 from stridex._transforms.graph import Leaf
 from stridex._transforms.objects import NUMBERS, Static, is_plain
 from stridex._transforms.program import OutdatedError, Program
+from stridex._transforms.rewriter.entry import NeededError
 from stridex._transforms.snapshot import Snapshot
 
 T = TypeVar("T")
 
 _WRITE_ERRORS = ("in-place", "in place", "out must be")  # JAX's own message, and ours
+_NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
+_HINT = "\nTo compile Python's own `if`, `while` and `for` on traced values, use `stridex.jit(f, control_flow=True)`"
+_NESTED = Standing(rooted=False, checks_bodies=False, checks_all=False)
 
 
 class Options(NamedTuple):
     static: set[int | str]  # positions and names
-    check_bounds: bool
+    control_flow: bool
+    check_bounds: bool | None
     x64: bool
     adopt: bool
     out_shardings: object
@@ -44,6 +51,7 @@ class Function:
         """Forget every compilation, and with them the values of captured arrays."""
         self.programs: dict[Hashable, Program] = {}
         self.policy = Policy()
+        self.rolls = self.options.control_flow  # then it matters whether one of JAX's transforms lies around a call
 
     def with_program(
         self,
@@ -59,18 +67,25 @@ class Function:
             given, static = args, options.static
             if policy.passes_self:
                 given, static = (self.owner, *args), {n + 1 if type(n) is int and n >= 0 else n for n in static}
-            call = Call(given, kwargs, static, policy, options.adopt, abstract)
+            standing = self._standing()
+            call = Call(
+                given, kwargs, static, policy, options.adopt, abstract, standing if options.control_flow else None
+            )
             with self._precision(call), checks.enabled(True) if options.check_bounds else UNCHANGED:
                 placements = tuple([storage.placement for storage in call.storages])
                 settings = x64_enabled(), checks.enabled.value, forced.strategy, forced.platform, policy.passes_self
-                key = call.signature, placements, settings
+                key = call.signature, placements, settings, standing if self.rolls else standing.checks_all
                 program = self.programs.get(key)
                 if program is None:
                     traced = self._trace_watching_self(call, policy)
                     if isinstance(traced, Policy):
                         policy = traced
                         continue
+                    if traced.outcome.rolls:
+                        self.rolls, key = True, (*key[:-1], standing)
                     program = self.programs[key] = traced
+                if self.rolls:
+                    ledger.consult()
                 if policy is not self.policy:
                     self.policy = policy._replace(texts=None)
                 try:
@@ -81,6 +96,14 @@ class Function:
     def run_uncompiled(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
         with self._precision(Call(args, kwargs, self.options.static, self.policy, adopts=False, abstract=False)):
             return self.function(*args, **kwargs)
+
+    def _standing(self) -> Standing:
+        if not ledger.is_rooted():
+            return _NESTED
+        checked = self.options.check_bounds is not False
+        return Standing(
+            True, checked, checked and (self.options.control_flow or ledger.checks_here()), not is_tracing()
+        )
 
     def _precision(self, call: Call) -> Context:
         if self.options.x64:
@@ -105,6 +128,8 @@ class Function:
         """A new program; or another way to pass the arguments, if tracing shows that this one will not do."""
         try:
             program = Program(self._blueprint(call, policy), call, self.options.compiler_options)
+        except NeededError as needed:
+            return policy._replace(needed=policy.needed | needed.origins)
         except UnknownOffsetError:
             if not policy.movable:
                 raise
@@ -124,6 +149,8 @@ class Function:
                 return policy._replace(constant_hosts=True)
             if fewer := _with_fewer_traced(call, policy):
                 return fewer
+            if isinstance(error, _NEEDS_VALUE) and not self.options.control_flow and _HINT not in str(error):
+                error.args = (f"{error}{_HINT}",)
             raise
         outcome = program.outcome
         if policy.texts not in (None, outcome.texts) and (fewer := _with_fewer_traced(call, policy)):
@@ -149,6 +176,8 @@ class Function:
             scalars=frozenset(scalars),
             numbers={path: found for path, found in numbers.items() if found},
             out_shardings=self.options.out_shardings,
+            standing=self._standing(),
+            needed=policy.needed if self.options.control_flow else None,
         )
 
 

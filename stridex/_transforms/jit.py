@@ -7,8 +7,10 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeV
 
 from stridex._runtime.launch import jit_is_disabled
 from stridex._transforms import stages
+from stridex._transforms.callables import note_wrapping
 from stridex._transforms.function import Function, Options
 from stridex._transforms.program import Program
+from stridex._transforms.rewriter.session import LoopReport
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -29,13 +31,15 @@ class Jitted(Protocol[P, R]):
     def trace(self, /, *args: object, **kwargs: object) -> stages.Traced[R]: ...
     def lower(self, /, *args: object, **kwargs: object) -> stages.Lowered[R]: ...
     def eval_shape(self, /, *args: object, **kwargs: object) -> Any: ...
+    def loops(self, /, *args: object, **kwargs: object) -> tuple[LoopReport, ...]: ...
     def clear_cache(self) -> None: ...
 
 
 class _Keywords(TypedDict, total=False):
     static_argnums: int | Iterable[int]
     static_argnames: str | Iterable[str]
-    check_bounds: bool
+    control_flow: bool
+    check_bounds: bool | None
     x64: bool
     adopt: bool
     out_shardings: object
@@ -52,7 +56,8 @@ def jit(
     *,
     static_argnums: int | Iterable[int] = (),
     static_argnames: str | Iterable[str] = (),
-    check_bounds: bool = False,
+    control_flow: bool = False,
+    check_bounds: bool | None = None,
     x64: bool = False,
     adopt: bool = False,
     out_shardings: object = None,
@@ -60,11 +65,14 @@ def jit(
 ) -> Any:
     """Compile `function`, passing arrays and the objects that hold them by reference: its changes reach the caller.
 
-    With `adopt`, Python scalars and NumPy arrays arrive as stridex arrays, not as JAX's, and a write to a NumPy array
-    reaches it. With `check_bounds`, a traced index that is out of range raises `IndexError` and leaves every argument
-    as it was, at the price of copying those that are written. The body runs with 64 bits on if `x64` is set or an array
-    argument is 64-bit. The other options are as in `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape`
-    and `clear_cache`.
+    With `control_flow`, Python's own loops and branches are compiled as they are written, and the result's `loops` says
+    what became of each. That implies `adopt`: Python scalars and NumPy arrays arrive as stridex arrays, not as JAX's,
+    and a write to a NumPy array reaches it.
+
+    An index that is out of range in a compiled loop raises `IndexError` after the call, unless `check_bounds` is false.
+    If it is true, so does any traced index, and every argument stays as it was, at the price of copying those that are
+    written. The body runs with 64 bits on if `x64` is set or an array argument is 64-bit. The other options are as in
+    `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and `clear_cache`.
 
     >>> @xp.jit
     ... def double(row):
@@ -80,7 +88,8 @@ def jit(
         if not callable(function):
             raise TypeError(f"stridex.jit takes a function, got {type(function).__name__}")
         static = _static_arguments(function, static_argnums, static_argnames)
-        compiled = Function(function, Options(static, check_bounds, x64, adopt, out_shardings, compiler_options))
+        settings = check_bounds, x64, adopt or control_flow, out_shardings, compiler_options
+        compiled = Function(function, Options(static, control_flow, *settings))
 
         @functools.wraps(function)
         def wrapper(*args: object, **kwargs: object) -> object:
@@ -94,10 +103,17 @@ def jit(
             lower=lambda *args, **kwargs: trace(*args, **kwargs).lower(),
             eval_shape=lambda *args, **kwargs: trace(*args, **kwargs).out_info,
             clear_cache=compiled.clear_cache,
+            loops=lambda *args, **kwargs: compiled.with_program(args, kwargs, _loops, abstract=True),
         )
+        if check_bounds is None and out_shardings is None and not x64:
+            note_wrapping(wrapper, function, lambda inner: inner)
         return wrapper
 
     return decorate if function is None else decorate(function)
+
+
+def _loops(program: Program, _: object) -> tuple[LoopReport, ...]:
+    return program.outcome.loops
 
 
 def _static_arguments(

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import jax
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
+from stridex._access.transfer import adopt
 from stridex._core.dtypes import convert_scalar
 from stridex._core.errors import stale_capture
-from stridex._runtime import checks
+from stridex._runtime import checks, scopes
 from stridex._runtime.journal import journalling, note_read, shared_scope
 from stridex._runtime.launch import Executable, execute, interrupts_deferred, may_donate
 from stridex._runtime.placement import Placement, common_placement, is_apart
@@ -21,6 +22,11 @@ from stridex._runtime.storage import Storage, next_serial, with_locks
 from stridex._runtime.tracing import Trace, current_trace
 from stridex._transforms.arguments import Call, Outcome
 from stridex._transforms.body import Blueprint, run_body
+from stridex._transforms.identities import check_unlinked
+from stridex._transforms.references import rebuild_extents
+from stridex._transforms.settling import packed
+from stridex._tuning import native
+from stridex._tuning.program import tuned
 
 
 class OutdatedError(Exception):
@@ -60,12 +66,17 @@ class Program:
         self.captures: list[tuple[weakref.ref[Storage], int]] = []  # with the version that each had when it was read
         self.pure = _as_pure_function(blueprint, call.operand_names(blueprint.function), self.name, self.captures)
         self.placements = [storage.placement for storage in call.storages]
+        self.positions = slice(len(call.storages), len(call.storages) + blueprint.positions)  # among the operands
         self.mesh = common_placement(self.placements)
         self.jitted: dict[tuple[bool, bool], jax.stages.Wrapped] = {}
         self.donating: Executable | None = None
         before = checks.tally.checks
         self.outcome, self.effects = _examine(self._trace(jax.jit(self.pure), call))
         self.checked = checks.tally.checks > before
+        has_flow = blueprint.needed is not None or self.outcome.rolls
+        is_local = self.mesh is None and not any(self.effects.shardings) and all(map(_is_on_one_cpu, call.storages))
+        self.is_tuned = has_flow and is_local and not self.effects.calls_back and jax.default_backend() == "cpu"
+        self.fuses_loops = self.is_tuned
 
     def _trace(self, jitted: jax.stages.Wrapped, call: Call) -> Any:
         # A buffer may be donated by another thread at any time, but its type outlives it.
@@ -94,7 +105,9 @@ class Program:
             if any(sharding is not None for sharding in (*kept, *asked)):
                 count = len(self.outcome.storages)
                 options["out_shardings"] = (*kept, (list(asked[:count]), None, list(asked[count:]), None))
-            self.jitted[nested, donates] = jax.jit(self.pure, donate_argnums=written if donates else (), **options)
+            function = self.pure if nested or not self.outcome.extents else _packing(self.pure, self.positions)
+            function = tuned(function, fuses_loops=self.fuses_loops) if self.is_tuned and not nested else function
+            self.jitted[nested, donates] = jax.jit(function, donate_argnums=written if donates else (), **options)
         return self.jitted[nested, donates]
 
     def run(self, call: Call, compiled: Callable[..., object] | None = None) -> object:
@@ -102,24 +115,35 @@ class Program:
         trace, outcome = current_trace(), self.outcome
         targets = [call.storages[number] for number in outcome.written]
         self._check_captures(targets, trace)
+        if trace is not None:
+            check_unlinked(targets, call.storages)
         for number, dtype in outcome.conversions:
             convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
         with interrupts_deferred() if outcome.changes or call.regions else UNCHANGED:
             arguments = [*call.storages, *call.other_operands()]
-            if trace is None and self.donates():
-                (rest,) = self._run_donating(call, arguments, compiled)
-            else:
-                (rest,) = self._run_unlocked(arguments, compiled, trace)
+            (rest,) = self._launch(call, arguments, compiled, trace)
             *results, (outcome,) = rest
             for number in outcome.read_back if trace is not None else ():
                 call.storages[number].begin_read(trace)
             return call.hand_back(outcome, *results, nested=trace is not None)
+
+    def _launch(self, call: Call, arguments: list[object], compiled: Callable[..., object] | None, trace: Trace) -> Any:
+        try:
+            if trace is None and self.donates():
+                return self._run_donating(call, arguments, compiled)
+            return self._run_unlocked(arguments, compiled, trace)
+        except jax.errors.JaxRuntimeError as error:
+            if not (self.fuses_loops and native.is_refusal(error)):
+                raise
+        self.fuses_loops, self.jitted, self.donating = False, {}, None
+        return self._launch(call, arguments, compiled, trace)
 
     def _check_captures(self, targets: Sequence[Storage], trace: Trace) -> None:
         for reference, version in self.captures:
             if (storage := reference()) is not None:
                 if storage.version != version or storage in targets:
                     raise stale_capture(self.name)
+                scopes.note_frozen(storage, self.name)
                 note_read(storage, trace)  # for a stridex.jit further out, which will not trace this one again
 
     def _run_donating(self, call: Call, arguments: list[object], compiled: Callable[..., object] | None) -> Any:
@@ -173,6 +197,25 @@ def _as_pure_function(
     pure.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     pure.__name__ = name
     return pure
+
+
+def _packing(pure: Callable[..., object], given: slice) -> Callable[..., object]:
+    """`pure` for an outermost call, whose results of traced length must leave as eager ones."""
+    inner = jax.jit(pure, inline=True)  # so that its trace is reused
+
+    @functools.wraps(pure)
+    def packing(*operands: jax.Array) -> object:
+        *written, (buffers, positions, leaves, outcomes) = inner(*operands)
+        places = list(map(adopt, (*operands[given], *positions)))
+        for number, extents in next(iter(outcomes)).extents:
+            buffers[number] = packed(buffers[number], rebuild_extents(extents, places))
+        return *written, (buffers, positions, leaves, outcomes)
+
+    return packing
+
+
+def _is_on_one_cpu(storage: Storage) -> bool:
+    return not storage.sharded and storage.backend.host_memory
 
 
 def _examine(traced: Any) -> tuple[Outcome, Effects]:

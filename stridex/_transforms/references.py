@@ -6,14 +6,21 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from stridex._access.transfer import adopt, materialize, to_jax
+from stridex._access.transfer import adopt, materialize
 from stridex._core.dtypes import DType
+from stridex._core.extents import Extent, Extents, are_traced
 from stridex._core.layout import Layout, Shape
 from stridex._indexing.selection import Mode, Pin
 from stridex._lowering.recipe import Recipe
 from stridex._runtime.calls import locate
 from stridex._runtime.storage import Storage
-from stridex._runtime.view import Data, Role, View
+from stridex._runtime.view import Data, Padded, Role, View
+
+
+class Place(NamedTuple):
+    """Stands for a traced part of an extent, which travels apart."""
+
+    position: int  # its number
 
 
 class Held(NamedTuple):
@@ -21,15 +28,15 @@ class Held(NamedTuple):
 
     shape: Shape
     dtype: DType
-    padded: Layout | None
+    extents: Extents  # those that are known
 
     @classmethod
     def of(cls, storage: Storage) -> "Held":
-        return cls(storage.layout.shape, storage.dtype, storage.padded)
+        return cls(storage.layout.shape, storage.dtype, () if are_traced(storage.extents) else storage.extents)
 
     def around(self, buffer: jax.Array, *, shared: bool) -> Storage:
         storage = adopt(buffer).storage
-        storage.shared, storage.padded = shared, self.padded
+        storage.shared, storage.extents = shared, self.extents
         return storage
 
 
@@ -52,6 +59,7 @@ class Reference(NamedTuple):
     writeable: bool
     role: Role
     base: int | None  # its number in the graph
+    extents: Extents = ()  # with a place for each traced part
 
     def rebuild(self, storages: Sequence[Storage], positions: Sequence[Data]) -> View:
         """The view. A position that is a host array is known, and goes back into the offset."""
@@ -62,7 +70,20 @@ class Reference(NamedTuple):
                 layout = layout._replace(offset=layout.offset + int(position) * pin.stride)
             else:
                 pins.append(Pin(pin.length, pin.stride, pin.period, position, pin.mode))
-        return View(storages[self.storage], layout, tuple(pins), self.writeable, self.role)
+        view = View(storages[self.storage], layout, tuple(pins), self.writeable, self.role)
+        return Padded.around(view, rebuild_extents(self.extents, positions))
+
+    def places(self) -> list[int]:
+        """The numbers of the positions that it needs."""
+        parts = [part.position for extent in self.extents for part in extent or () if type(part) is Place]
+        return [*(pin.position for pin in self.pins), *parts]
+
+
+def rebuild_extents(extents: Extents, positions: Sequence[Data]) -> Extents:
+    def found(part: Any) -> Any:
+        return positions[part.position] if type(part) is Place else part
+
+    return tuple([extent and Extent(*map(found, extent)) for extent in extents])
 
 
 class Packer:
@@ -74,13 +95,13 @@ class Packer:
 
     def describe(self, x: View, base: int | None, *, movable: bool) -> Reference:
         """If `movable`, the offset of a view becomes pins too, so that one compilation serves any."""
-        storage, layout = x.storage, x.layout
+        storage, layout = x.storage, x.full.layout
         pins = [
             LoosePin(pin.length, pin.stride, pin.period, self._number(self.positions, pin.position), pin.mode)
             for pin in x.pins
         ]
-        if movable and base is not None and layout != storage.layout and 0 not in layout.shape:
-            _, recipe, corners, _ = locate(x)
+        if movable and not x.extents and base is not None and layout != storage.layout and 0 not in layout.shape:
+            recipe, corners = locate(x).lowered()
             assert isinstance(recipe, Recipe)
             corner, frame = sum(corners), recipe.frame
             layout = layout._replace(offset=layout.offset - corner)
@@ -88,25 +109,23 @@ class Packer:
                 if slack:
                     position = np.array(corner // pitch % length, recipe.index_dtype)
                     pins.append(LoosePin(slack + 1, pitch, 0, self._number(self.positions, position), "exact"))
-        return Reference(self._number(self.storages, storage), layout, tuple(pins), x.writeable, x.role, base)
+        number, extents = self._number(self.storages, storage), self.describe_extents(x.extents)
+        return Reference(number, layout, tuple(pins), x.writeable, x.role, base, extents)
+
+    def describe_extents(self, extents: Extents) -> Extents:
+        def loose(part: Any) -> Any:
+            return Place(self._number(self.positions, part)) if isinstance(part, View) else part
+
+        return tuple([extent and Extent(*map(loose, extent._replace(form=None))) for extent in extents])
+
+    def add_position(self, position: View) -> int:
+        return self._number(self.positions, position)
 
     def _number(self, numbered: list[Any], item: Storage | Data) -> int:
         number = self._numbers.setdefault(id(item), len(numbered))
         if number == len(numbered):
             numbered.append(item)
         return number
-
-
-def settle(x: View) -> View:
-    """Outside every trace the positions of pins are known, so they become part of the offset."""
-    offset = x.layout.offset
-    for pin in x.pins:
-        position = int(to_jax(pin.position))
-        position += pin.period if position < 0 else 0
-        if not 0 <= position < pin.length:  # a view of nothing: it reads as fill values
-            return read_only_copy(x)
-        offset += position * pin.stride
-    return x.derive(x.layout._replace(offset=offset), ()) if x.pins else x
 
 
 def read_only_copy(x: View) -> View:

@@ -1,6 +1,6 @@
 """Noticing changes to objects that a function gets as they are, and not as copies."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Container, Hashable, Iterator, Sequence
 
 import jax
@@ -41,6 +41,9 @@ class Snapshot:
             elif is_opaque(value):
                 self.opaque.append((value, fingerprint(value)))
 
+    def arrays(self) -> list[object]:
+        return [value for _, _, values in self.saved for value in values if isinstance(value, _ARRAYS)]
+
     def _replacements(self) -> Iterator[tuple[object, object, object]]:
         for holder, slots, values in self.saved:
             before, after = _by_place(slots, values), _by_place(*contents(holder))
@@ -57,7 +60,9 @@ class Snapshot:
     def state_changed(self) -> bool:
         """Whether there is a change other than the filling of a cache with constants."""
         return self.opaque_changed() or any(
-            isinstance(holder, (list, deque)) or isinstance(old, (*NUMBERS, *_ARRAYS, np.ndarray)) or is_traced(new)
+            isinstance(holder, (list, deque, set, defaultdict))
+            or isinstance(old, (*NUMBERS, *_ARRAYS, np.ndarray))
+            or is_traced(new)
             for holder, old, new in self._replacements()
         )
 

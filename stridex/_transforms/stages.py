@@ -100,7 +100,7 @@ def _abstract_result(traced: Any, call: Call) -> Any:
         return jax.ShapeDtypeStruct(array.layout.shape, storages[array.storage].dtype)
 
     given = [jax.eval_shape(lambda leaf: leaf, leaf) for leaf in call.leaves]
-    builder = Builder([*call.nodes, *outcome.nodes], [*given, *leaves], describe)
+    builder = Builder([*call.nodes, *outcome.nodes], [*given, *leaves[: len(leaves) - bool(outcome.reports)]], describe)
     for change in outcome.changes:
         fill(builder.build(change.target), change.slots, builder.build_all(change.children), change.removed)
     return builder.build(outcome.result)

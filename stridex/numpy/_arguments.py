@@ -1,11 +1,13 @@
 """What many of NumPy's functions share: `out=`, arguments that are left out, and read-only results."""
 
 import inspect
+from typing import cast
 
 import numpy as np
 
 from stridex._array import Array
 from stridex._core.dtypes import Casting, HostArray, check_cast
+from stridex._core.layout import may_match
 
 Out = Array | HostArray | None
 
@@ -19,16 +21,16 @@ def check_out(out: object) -> None:
         raise TypeError(f"out must be a stridex or NumPy array, got {type(out).__name__}")
 
 
-def store(result: Array, out: Out, casting: Casting = "same_kind") -> Array | HostArray:
+def store(result: Array, out: Out, casting: Casting = "same_kind") -> Array:
     """`result`; or, if there is an `out`, that array with `result` written into it."""
     if out is None:
         return result
     check_out(out)
-    if out.shape != result.shape:
+    if not may_match(out.shape, result.shape):
         raise ValueError(f"out must have the result's shape, {result.shape}; got {out.shape}")
     check_cast(result.dtype, out.dtype, casting)
     out[...] = result if isinstance(out, Array) else result.to_numpy()
-    return out
+    return cast(Array, out)  # it may be NumPy's, but every caller's type would pay for saying so
 
 
 def read_only(x: Array) -> Array:

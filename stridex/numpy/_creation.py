@@ -1,23 +1,39 @@
-"""Making and copying arrays. Those with no array argument arrive through `like=`, which NumPy has removed."""
+"""Making and copying arrays. `like=` is accepted and changes nothing: there is one array type."""
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
+from typing import Any, Literal, TypeVar, overload
 
 import stridex as xp
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core.dtypes import DTypeLike, as_dtype
 from stridex._core.errors import refusal
 from stridex._core.layout import ShapeLike, normalize_shape
+from stridex._functions import orders
+from stridex._functions.calling import any_array, as_array
 from stridex._functions.creation import full_beside, in_one_dtype
-from stridex._functions.orders import Order, copy, in_order, read_order
+from stridex._functions.orders import Order, in_order, read_order
 from stridex._runtime.placement import Device
+from stridex.numpy._defaults import picks_dtype
+
+T = TypeVar("T")
 
 
+@picks_dtype
 def asarray(
-    a: object, dtype: DTypeLike | None = None, order: Order = None, *, device: Device = None, copy: bool | None = None
+    a: object,
+    dtype: DTypeLike | None = None,
+    order: Order = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+    like: object = None,
 ) -> Array:
-    """`a` as a stridex array, copied only if need be."""
+    """`a` as a stridex array, copied only if need be. A scalar becomes a 0-d array."""
+    if isinstance(a, Array) and view_of(a).role != "array":
+        if copy is False:
+            raise ValueError("a scalar cannot become an array without a copy")
+        copy = True
     x = xp.asarray(a, dtype=dtype, device=device, copy=copy)
     result = in_order(x, read_order(order, a if isinstance(a, Array) else x))
     if copy is False and result is not x:
@@ -25,9 +41,30 @@ def asarray(
     return result
 
 
-asanyarray = asarray
+@picks_dtype
+def asanyarray(
+    a: object,
+    dtype: DTypeLike | None = None,
+    order: Order = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+    like: object = None,
+) -> Array:
+    """`asarray`: there are no subclasses to keep."""
+    return asarray(a, dtype, order, device=device, copy=copy)
 
 
+@picks_dtype
+def asarray_chkfinite(a: object, dtype: DTypeLike | None = None, order: Order = None) -> Array:
+    """`asarray`, which refuses infinities and NaN."""
+    x = asarray(a, dtype, order)
+    if not xp.all(xp.isfinite(x)):
+        raise ValueError("array must not contain infs or NaNs")
+    return x
+
+
+@picks_dtype
 def array(
     object: object,
     dtype: DTypeLike | None = None,
@@ -37,6 +74,7 @@ def array(
     subok: bool = False,
     ndmin: int = 0,
     ndmax: int = 0,
+    like: object = None,
 ) -> Array:
     """A new array, of at least `ndmin` axes."""
     x = asarray(object, dtype, order, copy=copy)
@@ -45,17 +83,26 @@ def array(
     return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x
 
 
-def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+@picks_dtype
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """`a` in C order, with at least one axis."""
     return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
-def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+@picks_dtype
+def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """`a` in Fortran order, with at least one axis."""
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
-def require(a: object, dtype: DTypeLike | None = None, requirements: Iterable[str] | None = None) -> Array:
+def isfortran(a: Array) -> bool:
+    """Whether `a` is laid out in Fortran's order, and not in C's too."""
+    return a.flags.f_contiguous and not a.flags.c_contiguous
+
+
+def require(
+    a: object, dtype: DTypeLike | None = None, requirements: Iterable[str] | None = None, *, like: object = None
+) -> Array:
     """`a`, copied if it does not meet the requirements. Every array is aligned ("A") and of the base class ("E")."""
     letters = {requirement[0].upper() for requirement in requirements or ()}
     if not letters <= set("CFAWOE") or {"C", "F"} <= letters:
@@ -63,27 +110,39 @@ def require(a: object, dtype: DTypeLike | None = None, requirements: Iterable[st
     order = "F" if "F" in letters else "C" if "C" in letters else "K"
     x = asarray(a, dtype, order)
     lacking = ("W" in letters and not x.flags.writeable) or ("O" in letters and x.base is not None)
-    return copy(x, order) if lacking else x
+    return orders.copy(x, order) if lacking else x
 
 
-def _filled(
-    make: Callable[..., Array],
-    /,
-    shape: ShapeLike,
-    dtype: DTypeLike | None = None,
-    order: Order = "C",
-    *,
-    device: Device = None,
+def copy(a: ArrayLike, order: Order = "K", subok: bool = False) -> Array:
+    """An independent array with the same values."""
+    return orders.copy(asarray(a), order)
+
+
+@picks_dtype
+def empty(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
 ) -> Array:
-    """A new array of zeros or ones."""
-    return in_order(make(shape, dtype=dtype, device=device), read_order(order))
+    """A new array, to be written before it is read."""
+    return in_order(xp.empty(shape, dtype, device=device), read_order(order))
 
 
-empty = partial(_filled, xp.empty)
-zeros = partial(_filled, xp.zeros)
-ones = partial(_filled, xp.ones)
+@picks_dtype
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
+) -> Array:
+    """A new array of zeros."""
+    return in_order(xp.zeros(shape, dtype, device=device), read_order(order))
 
 
+@picks_dtype
+def ones(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
+) -> Array:
+    """A new array of ones."""
+    return in_order(xp.ones(shape, dtype, device=device), read_order(order))
+
+
+@picks_dtype
 def full(
     shape: ShapeLike,
     fill_value: ArrayLike,
@@ -91,13 +150,15 @@ def full(
     order: Order = "C",
     *,
     device: Device = None,
+    like: object = None,
 ) -> Array:
     """A new array of `fill_value`."""
     return in_order(xp.full(shape, fill_value, dtype=dtype, device=device), read_order(order))
 
 
+@picks_dtype
 def full_like(
-    a: Array,
+    a: ArrayLike,
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = "K",
@@ -107,6 +168,7 @@ def full_like(
     device: Device = None,
 ) -> Array:
     """A new array of `fill_value`, by default with the shape, dtype and device of `a`."""
+    a = any_array(a)
     if shape is None:
         result = xp.full_like(a, fill_value, dtype=dtype, device=device)
     else:
@@ -114,10 +176,9 @@ def full_like(
     return in_order(result, read_order(order, a))
 
 
-def _filled_like(
-    value: int,
-    /,
-    a: Array,
+@picks_dtype
+def zeros_like(
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = "K",
     subok: bool = True,
@@ -125,16 +186,27 @@ def _filled_like(
     *,
     device: Device = None,
 ) -> Array:
-    """`full_like` with zeros or ones."""
-    return full_like(a, value, dtype, order, subok, shape, device=device)
+    """`full_like` with zeros."""
+    return full_like(a, 0, dtype, order, subok, shape, device=device)
 
 
-zeros_like = partial(_filled_like, 0)
-ones_like = partial(_filled_like, 1)
+@picks_dtype
+def ones_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: Device = None,
+) -> Array:
+    """`full_like` with ones."""
+    return full_like(a, 1, dtype, order, subok, shape, device=device)
 
 
+@picks_dtype
 def empty_like(
-    prototype: Array,
+    prototype: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = "K",
     subok: bool = True,
@@ -146,18 +218,23 @@ def empty_like(
     return full_like(prototype, 0, dtype, order, subok, shape, device=device)
 
 
+@picks_dtype
 def arange(
-    start: ArrayLike = 0,
+    start: ArrayLike | None = None,
     stop: ArrayLike | None = None,
     step: ArrayLike | None = 1,
     dtype: DTypeLike | None = None,
     *,
     device: Device = None,
+    like: object = None,
 ) -> Array:
     """Evenly spaced values below `stop`."""
-    return xp.arange(start, stop, 1 if step is None else step, dtype=dtype, device=device)
+    if start is None and stop is None:
+        raise TypeError("arange needs a stop")
+    return xp.arange(0 if start is None else start, stop, 1 if step is None else step, dtype=dtype, device=device)
 
 
+@picks_dtype
 def eye(
     N: int,
     M: int | None = None,
@@ -166,38 +243,62 @@ def eye(
     order: Order = "C",
     *,
     device: Device = None,
+    like: object = None,
 ) -> Array:
     """Ones on diagonal `k`."""
     return in_order(xp.eye(N, M, k=k, dtype=dtype, device=device), read_order(order))
 
 
-def identity(n: int, dtype: DTypeLike | None = None) -> Array:
+@picks_dtype
+def identity(n: int, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """The identity matrix."""
     return xp.eye(n, dtype=dtype)
 
 
-def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float) -> Array:
+@picks_dtype
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float, *, like: object = None) -> Array:
     """Ones on and below diagonal `k`."""
     return xp.tril(xp.ones((N, N if M is None else M), dtype=dtype), k=k)
 
 
-def _triangle(keep: Callable[..., Array], /, m: Array, k: int = 0) -> Array:
-    """One triangle of each matrix; a vector counts as every row of a square."""
-    return keep(xp.broadcast_to(m, m.shape * 2) if m.ndim == 1 else m, k=k)
+def _as_matrices(m: ArrayLike) -> Array:
+    """A vector counts as every row of a square."""
+    x = as_array(m)
+    return xp.broadcast_to(x, x.shape * 2) if x.ndim == 1 else x
 
 
-tril = partial(_triangle, xp.tril)
-triu = partial(_triangle, xp.triu)
+def tril(m: ArrayLike, k: int = 0) -> Array:
+    """Each matrix with zeros above diagonal `k`."""
+    return xp.tril(_as_matrices(m), k=k)
 
 
+def triu(m: ArrayLike, k: int = 0) -> Array:
+    """Each matrix with zeros below diagonal `k`."""
+    return xp.triu(_as_matrices(m), k=k)
+
+
+@picks_dtype
 def fromfunction(
-    function: Callable[..., object], shape: Iterable[int], *, dtype: DTypeLike = float, **kwargs: object
-) -> object:
+    function: Callable[..., T], shape: Iterable[int], *, dtype: DTypeLike = float, like: object = None, **kwargs: object
+) -> T:
     """`function` of the grids of coordinates."""
     axes = (xp.arange(length, dtype=as_dtype(dtype)) for length in shape)
     return function(*xp.meshgrid(*axes, indexing="ij"), **kwargs)
 
 
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: Device = None,
+) -> Array: ...
+@overload
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -208,7 +309,19 @@ def linspace(
     axis: int = 0,
     *,
     device: Device = None,
-) -> Array | tuple[Array, Array | float]:
+) -> Any: ...
+@picks_dtype
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: Device = None,
+) -> Any:
     """`num` values from `start` to `stop` along `axis`; with `retstep`, their distance too."""
     samples = xp.moveaxis(xp.linspace(start, stop, num, endpoint, dtype=dtype, device=device), 0, axis)
     if not retstep:

@@ -16,7 +16,12 @@ __all__ = ["array_function", "array_ufunc", "functions", "implementation", "name
 
 # Other subclasses of ndarray carry something that would be lost here: a mask, units, matrix products.
 _PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap})
-_MODULES = {np: functions, np.lib.stride_tricks: functions, np.linalg: functions.linalg, np.fft: functions.fft}
+_MODULES = {
+    np: functions,
+    np.lib.stride_tricks: functions.lib.stride_tricks,
+    np.linalg: functions.linalg,
+    np.fft: functions.fft,
+}
 
 
 def array_function(

@@ -1,17 +1,15 @@
 """Elementwise functions that are not ufuncs, and differences."""
 
-from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import stridex as xp
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import HostArray, kind, result_type, scalar_kind
+from stridex._core.dtypes import kind, result_type, scalar_kind
 from stridex._core.layout import Axes
-from stridex._functions.calling import as_array
-from stridex._functions.numbers import (
-    round_to,
-)
-from stridex._functions.operands import as_arrays
+from stridex._functions import comparisons
+from stridex._functions.calling import any_array, is_traced
+from stridex._functions.numbers import round_to
+from stridex._functions.operands import any_arrays
 from stridex.numpy._arguments import NO_VALUE, Out, store
 from stridex.numpy._ufuncs import apply
 
@@ -25,7 +23,7 @@ def clip(
     min: ArrayLike | None = NO_VALUE,
     max: ArrayLike | None = NO_VALUE,
     **kwargs: Any,
-) -> Array | HostArray | tuple[Array | HostArray, ...]:
+) -> Array:
     """Each element held between two bounds; `kwargs` are those of a ufunc."""
     if a_min is NO_VALUE and a_max is NO_VALUE:
         a_min, a_max = (None if bound is NO_VALUE else bound for bound in (min, max))
@@ -37,57 +35,81 @@ def clip(
 
     def compute(x: ArrayLike, *values: ArrayLike) -> Array:
         # The standard's `clip` keeps the dtype of `x`; NumPy's promotes it with the bounds.
-        dtype = result_type(*as_arrays(x), *(v if scalar_kind(v) else as_array(v) for v in values))
-        return xp.clip(xp.astype(as_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
+        dtype = result_type(*any_arrays(x), *(v if scalar_kind(v) else any_array(v) for v in values))
+        return xp.clip(xp.astype(any_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
 
     outs = out if isinstance(out, tuple) else (out,)
-    return apply("clip", compute, (a, *bounds.values()), out=outs, **kwargs)
+    clipped: Array = apply("clip", compute, (a, *bounds.values()), out=outs, **kwargs)
+    return clipped
 
 
-def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array | HostArray:
+def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array:
     """Rounded to `decimals` places, halves to even."""
     return store(round_to(a, decimals), out)
 
 
-around = round
+def around(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array:
+    """`round`."""
+    return round(a, decimals, out)
 
 
-def conjugate(
-    x: ArrayLike, /, out: Out | tuple[Out] = None, **kwargs: Any
-) -> Array | HostArray | tuple[Array | HostArray, ...]:
-    """The complex conjugate; `kwargs` are those of a ufunc."""
-    return apply("conjugate", xp.conj, (x,), out=out if isinstance(out, tuple) else (out,), **kwargs)
-
-
-def fix(x: ArrayLike, out: Out = None) -> Array | HostArray:
+def fix(x: ArrayLike, out: Out = None) -> Array:
     """Rounded towards zero."""
     return store(xp.trunc(x), out)
 
 
 def diff(
-    a: Array, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
 ) -> Array:
     """The `n`-th differences along `axis`; for 0, `a` itself."""
     if n == 0:
-        return a
+        return cast(Array, a)
+    a = any_array(a)
     # To NumPy a Python number here has the default dtype, so that `prepend=0` gives signed differences of bytes.
-    before, after = (None if end is None else as_arrays(a, end)[1] for end in (prepend, append))
+    before, after = (None if end is None else any_arrays(a, end)[1] for end in (prepend, append))
     return xp.diff(a, n=n, axis=axis, prepend=before, append=after)
 
 
-def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Array | tuple[Array, ...]:
-    """Central differences."""
+def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
+    """Central differences: one array for one axis, else a tuple."""
     return xp.gradient(f, *varargs, axis=axis, edge_order=edge_order)
 
 
-def _is_infinity(infinity: float, /, x: ArrayLike, out: Out = None) -> Array | HostArray:
+def _is_infinity(infinity: float, x: ArrayLike, out: Out) -> Array:
     """Where `x` is the infinity of one sign."""
-    x = as_array(x)
+    x = any_array(x)
     if kind(x.dtype) == "c":
         raise TypeError("the sign of a complex infinity is ambiguous")
     return store(xp.equal(x, infinity), out)
 
 
-isneginf = partial(_is_infinity, -xp.inf)
+def isneginf(x: ArrayLike, out: Out = None) -> Array:
+    """Where `x` is minus infinity."""
+    return _is_infinity(-xp.inf, x, out)
 
-isposinf = partial(_is_infinity, xp.inf)
+
+def isposinf(x: ArrayLike, out: Out = None) -> Array:
+    """Where `x` is plus infinity."""
+    return _is_infinity(xp.inf, x, out)
+
+
+def _as_bool(answer: Array) -> bool:
+    """Python's own, as in NumPy; under a trace there is none to be had."""
+    return cast(bool, answer) if is_traced(answer) else bool(answer)
+
+
+def allclose(
+    a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return _as_bool(comparisons.allclose(a, b, rtol, atol, equal_nan))
+
+
+def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
+    """Whether two arrays have the same shape and elements."""
+    return _as_bool(comparisons.array_equal(a1, a2, equal_nan))
+
+
+def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
+    """Whether two arrays broadcast together, and are then equal."""
+    return _as_bool(comparisons.array_equiv(a1, a2))

@@ -1,24 +1,23 @@
-"""Reductions. Those that share a signature share a function, whose leading parameters tell them apart."""
+"""Reductions. Those that share a signature share a private function, whose leading parameters tell them apart."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 import stridex as xp
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DTypeLike, HostArray, result_type
+from stridex._core.dtypes import DTypeLike, result_type
 from stridex._core.layout import Axes
-from stridex._functions.calling import as_array
+from stridex._functions.calling import any_array
 from stridex._functions.operands import as_mask
-from stridex._functions.quantiles import order_statistic
-from stridex._functions.reductions import arithmetic_mean, extreme, total, truth, variance
+from stridex._functions.reductions import extreme, total, truth
 from stridex.numpy._arguments import Out, store
+from stridex.numpy._defaults import picks_dtype
 
 
 def _over(a: ArrayLike, axis: Axes) -> tuple[Array, Axes]:
     """The array and its axes. NumPy lets a 0-d array be reduced along axis 0 or -1."""
-    x = as_array(a)
+    x = any_array(a)
     return x, None if x.ndim == 0 and axis in (0, -1) else axis
 
 
@@ -30,138 +29,235 @@ def _accumulator(x: Array, dtype: DTypeLike | None, out: Out) -> DTypeLike | Non
 def _total(
     multiply: bool,
     skip_nan: bool,
-    /,
     a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array | HostArray:
+    axis: Axes,
+    dtype: DTypeLike | None,
+    out: Out,
+    keepdims: bool,
+    initial: ArrayLike | None,
+    where: ArrayLike,
+) -> Array:
     x, axis = _over(a, axis)
     dtype, mask = _accumulator(x, dtype, out), as_mask(where)
     result = total(x, axis, keepdims, dtype, multiply=multiply, mask=mask, skip_nan=skip_nan, initial=initial)
     return store(result, out, "unsafe")
 
 
-sum, nansum = partial(_total, False, False), partial(_total, False, True)
-prod, nanprod = partial(_total, True, False), partial(_total, True, True)
+@picks_dtype
+def sum(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The sum."""
+    return _total(False, False, a, axis, dtype, out, keepdims, initial, where)
+
+
+@picks_dtype
+def nansum(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The sum, leaving out NaN."""
+    return _total(False, True, a, axis, dtype, out, keepdims, initial, where)
+
+
+@picks_dtype
+def prod(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The product."""
+    return _total(True, False, a, axis, dtype, out, keepdims, initial, where)
+
+
+@picks_dtype
+def nanprod(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The product, leaving out NaN."""
+    return _total(True, True, a, axis, dtype, out, keepdims, initial, where)
 
 
 def _extreme(
     highest: bool,
     skip_nan: bool,
-    /,
     a: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array | HostArray:
+    axis: Axes,
+    out: Out,
+    keepdims: bool,
+    initial: ArrayLike | None,
+    where: ArrayLike,
+) -> Array:
     result = extreme(
         *_over(a, axis), keepdims, highest=highest, mask=as_mask(where), skip_nan=skip_nan, initial=initial
     )
     return store(result, out, "unsafe")
 
 
-max, nanmax = partial(_extreme, True, False), partial(_extreme, True, True)
-min, nanmin = partial(_extreme, False, False), partial(_extreme, False, True)
+def max(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The greatest element."""
+    return _extreme(True, False, a, axis, out, keepdims, initial, where)
+
+
+def nanmax(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The greatest element, leaving out NaN."""
+    return _extreme(True, True, a, axis, out, keepdims, initial, where)
+
+
+def min(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The least element."""
+    return _extreme(False, False, a, axis, out, keepdims, initial, where)
+
+
+def nanmin(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The least element, leaving out NaN."""
+    return _extreme(False, True, a, axis, out, keepdims, initial, where)
+
+
 amax, amin = max, min
 
 
-def ptp(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array | HostArray:
+def ptp(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:
     """The maximum less the minimum."""
+    a, axis = _over(a, axis)
     return store(xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims), out)
 
 
-def _truth(
-    every: bool, /, a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True
-) -> Array | HostArray:
-    return store(truth(*_over(a, axis), keepdims, every=every, mask=as_mask(where)), out, "unsafe")
+def all(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
+    """Whether every element is true."""
+    return store(truth(*_over(a, axis), keepdims, every=True, mask=as_mask(where)), out, "unsafe")
 
 
-all, any = partial(_truth, True), partial(_truth, False)
+def any(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
+    """Whether any element is true."""
+    return store(truth(*_over(a, axis), keepdims, every=False, mask=as_mask(where)), out, "unsafe")
 
 
-def _mean(
-    skip_nan: bool,
-    /,
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    keepdims: bool = False,
-    *,
-    where: ArrayLike = True,
-) -> Array | HostArray:
-    result = arithmetic_mean(as_array(a), axis, keepdims, dtype, mask=as_mask(where), skip_nan=skip_nan)
-    return store(result, out, "unsafe")
+@picks_dtype
+def argmax(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
+    """The position of the first greatest element."""
+    return store(xp.argmax(a, axis=axis, keepdims=keepdims), out)
 
 
-mean, nanmean = partial(_mean, False), partial(_mean, True)
+@picks_dtype
+def nanargmax(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
+    """The position of the first greatest element, leaving out NaN."""
+    return store(xp.nanargmax(a, axis=axis, keepdims=keepdims), out)
 
 
-def _variance(
-    root: bool,
-    skip_nan: bool,
-    /,
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: ArrayLike = True,
-    mean: ArrayLike | None = None,
-    correction: float | None = None,
-) -> Array | HostArray:
-    if correction is not None and ddof != 0:
-        raise ValueError("give ddof or correction, not both")
-    ddof, mask = ddof if correction is None else correction, as_mask(where)
-    result = variance(as_array(a), axis, keepdims, dtype, ddof, root=root, mask=mask, skip_nan=skip_nan, center=mean)
-    return store(result, out, "unsafe")
+@picks_dtype
+def argmin(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
+    """The position of the first least element."""
+    return store(xp.argmin(a, axis=axis, keepdims=keepdims), out)
 
 
-var, nanvar = partial(_variance, False, False), partial(_variance, False, True)
-std, nanstd = partial(_variance, True, False), partial(_variance, True, True)
+@picks_dtype
+def nanargmin(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
+    """The position of the first least element, leaving out NaN."""
+    return store(xp.nanargmin(a, axis=axis, keepdims=keepdims), out)
 
 
-def _position(
-    find: Callable[..., Array], /, a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
-) -> Array | HostArray:
-    return store(find(a, axis=axis, keepdims=keepdims), out)
-
-
-argmax, nanargmax = partial(_position, xp.argmax), partial(_position, xp.nanargmax)
-argmin, nanargmin = partial(_position, xp.argmin), partial(_position, xp.nanargmin)
-
-
+@picks_dtype
 def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements are nonzero."""
     return xp.count_nonzero(*_over(a, axis), keepdims=keepdims)
 
 
 def _running(
-    accumulate: Callable[..., Array],
-    /,
-    a: ArrayLike,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-) -> Array | HostArray:
-    x = as_array(a)
+    accumulate: Callable[..., Array], a: ArrayLike, axis: int | None, dtype: DTypeLike | None, out: Out
+) -> Array:
+    x = any_array(a)
     return store(accumulate(x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
 
 
-cumsum, nancumsum = partial(_running, xp.cumsum), partial(_running, xp.nancumsum)
-cumprod, nancumprod = partial(_running, xp.cumprod), partial(_running, xp.nancumprod)
+@picks_dtype
+def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
+    """Running sums."""
+    return _running(xp.cumsum, a, axis, dtype, out)
+
+
+@picks_dtype
+def nancumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
+    """Running sums, leaving out NaN."""
+    return _running(xp.nancumsum, a, axis, dtype, out)
+
+
+@picks_dtype
+def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
+    """Running products."""
+    return _running(xp.cumprod, a, axis, dtype, out)
+
+
+@picks_dtype
+def nancumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
+    """Running products, leaving out NaN."""
+    return _running(xp.nancumprod, a, axis, dtype, out)
 
 
 def _cumulative(
     accumulate: Callable[..., Array],
+    x: ArrayLike,
+    axis: int | None,
+    dtype: DTypeLike | None,
+    out: Out,
+    include_initial: bool,
+) -> Array:
+    x = any_array(x)
+    result = accumulate(x, axis=axis, dtype=_accumulator(x, dtype, out), include_initial=include_initial)
+    return store(result, out, "unsafe")
+
+
+@picks_dtype
+def cumulative_sum(
     x: ArrayLike,
     /,
     *,
@@ -169,48 +265,20 @@ def _cumulative(
     dtype: DTypeLike | None = None,
     out: Out = None,
     include_initial: bool = False,
-) -> Array | HostArray:
-    x = as_array(x)
-    result = accumulate(x, axis=axis, dtype=_accumulator(x, dtype, out), include_initial=include_initial)
-    return store(result, out, "unsafe")
+) -> Array:
+    """Running sums, in the standard's spelling."""
+    return _cumulative(xp.cumulative_sum, x, axis, dtype, out, include_initial)
 
 
-cumulative_sum, cumulative_prod = partial(_cumulative, xp.cumulative_sum), partial(_cumulative, xp.cumulative_prod)
-
-
-def _median(
-    reduce: Callable[..., Array],
+@picks_dtype
+def cumulative_prod(
+    x: ArrayLike,
     /,
-    a: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> Array | HostArray:
-    """`overwrite_input` is a permission, which is not used."""
-    return store(reduce(a, axis, keepdims=keepdims), out, "unsafe")
-
-
-median, nanmedian = partial(_median, xp.median), partial(_median, xp.nanmedian)
-
-
-def _quantile(
-    whole: int,
-    skip_nan: bool,
-    /,
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
     *,
-    weights: ArrayLike | None = None,
-) -> Array | HostArray:
-    result = order_statistic(as_array(a), q, axis, method, keepdims, skip_nan=skip_nan, whole=whole, weights=weights)
-    return store(result, out, "unsafe")
-
-
-quantile, nanquantile = partial(_quantile, 1, False), partial(_quantile, 1, True)
-percentile, nanpercentile = partial(_quantile, 100, False), partial(_quantile, 100, True)
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    include_initial: bool = False,
+) -> Array:
+    """Running products, in the standard's spelling."""
+    return _cumulative(xp.cumulative_prod, x, axis, dtype, out, include_initial)

@@ -1,13 +1,15 @@
 """Sorting, searching and sets."""
 
-from collections.abc import Callable
-from functools import partial
+import math
 from typing import Literal
 
 import stridex as xp
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of
 from stridex._core.layout import normalize_axis
+from stridex._functions.calling import any_array
 from stridex._functions.operands import peek
+from stridex._functions.sorting import as_sought
+from stridex.numpy._defaults import picks_dtype
 
 
 def _no_fields(order: object) -> None:
@@ -15,10 +17,15 @@ def _no_fields(order: object) -> None:
         raise ValueError(f"order names fields, and a stridex array has none; got {order!r}")
 
 
-def _sort(
-    arrange: Callable[..., Array],
-    /,
-    a: Array,
+def _check_kind(kind: str | None, order: object, stable: bool | None) -> None:
+    """Every sort is stable, which is a valid answer for any `kind`."""
+    _no_fields(order)
+    if kind is not None and (stable is not None or kind[:1].lower() not in ("q", "h", "m", "s")):
+        raise ValueError(f"kind must name a sort, and cannot come with stable; got {kind!r}")
+
+
+def sort(
+    a: ArrayLike,
     axis: int | None = -1,
     kind: str | None = None,
     order: object = None,
@@ -26,48 +33,63 @@ def _sort(
     stable: bool | None = None,
     descending: bool | None = False,
 ) -> Array:
-    """A stable sort, which is a valid answer for every `kind`."""
-    _no_fields(order)
-    if kind is not None and (stable is not None or kind[:1].lower() not in ("q", "h", "m", "s")):
-        raise ValueError(f"kind must name a sort, and cannot come with stable; got {kind!r}")
-    return arrange(a, axis=axis, descending=bool(descending))
+    """A sorted copy."""
+    _check_kind(kind, order, stable)
+    return xp.sort(a, axis=axis, descending=bool(descending))
 
 
-sort = partial(_sort, xp.sort)
-argsort = partial(_sort, xp.argsort)
-
-
-def _partition(
-    arrange: Callable[..., Array],
-    /,
-    a: Array,
-    kth: ArrayLike,
+@picks_dtype
+def argsort(
+    a: ArrayLike,
     axis: int | None = -1,
-    kind: str = "introselect",
+    kind: str | None = None,
     order: object = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = False,
 ) -> Array:
-    """A full sort, which is a partition at every `kth`."""
+    """The positions that would sort `a`."""
+    _check_kind(kind, order, stable)
+    return xp.argsort(a, axis=axis, descending=bool(descending))
+
+
+def _check_partition(a: Array, kth: ArrayLike, axis: int | None, kind: str, order: object) -> None:
     _no_fields(order)
     if kind != "introselect":
         raise ValueError(f"kind must be 'introselect', got {kind!r}")
-    length = a.size if axis is None else a.shape[normalize_axis(axis, a.ndim)]
+    shape = view_of(a).full.shape  # a traced length is held to its most
+    length = math.prod(shape) if axis is None else shape[normalize_axis(axis, a.ndim)]
     places = peek(kth)
     if places is not None and places.size and places.dtype.kind not in "iu":
         raise TypeError(f"kth must hold integers, got {kth}")
-    if a.size and places is not None and not ((places >= -length) & (places < length)).all():
+    if 0 not in shape and places is not None and not ((places >= -length) & (places < length)).all():
         raise ValueError(f"kth must lie in [{-length}, {length}), got {kth}")
-    return arrange(a, axis=axis)
 
 
-partition = partial(_partition, xp.sort)
-argpartition = partial(_partition, xp.argsort)
+def partition(
+    a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: object = None
+) -> Array:
+    """`sort`: a full sort is a partition at every `kth`."""
+    a = any_array(a)
+    _check_partition(a, kth, axis, kind, order)
+    return xp.sort(a, axis=axis)
+
+
+def argpartition(
+    a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: object = None
+) -> Array:
+    """`argsort`: a full sort is a partition at every `kth`."""
+    a = any_array(a)
+    _check_partition(a, kth, axis, kind, order)
+    return xp.argsort(a, axis=axis)
 
 
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
     """Where values would go in a sorted vector."""
-    return xp.searchsorted(a, v, side=side, sorter=sorter)
+    a = any_array(a)
+    return xp.searchsorted(a, as_sought(v, a), side=side, sorter=sorter)
 
 
 def isin(

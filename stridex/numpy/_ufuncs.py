@@ -24,7 +24,7 @@ from stridex._core.dtypes import (
 from stridex._core.errors import refusal
 from stridex._core.layout import broadcasts_to
 from stridex._functions import folds
-from stridex._functions.calling import as_array, elementwise
+from stridex._functions.calling import any_array, elementwise
 from stridex._functions.operands import as_mask, cast, to_host
 from stridex._functions.orders import in_order, read_order
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
@@ -33,7 +33,7 @@ from stridex._runtime.tracing import is_tracing
 from stridex.numpy._arguments import NO_VALUE, Out, check_out, store
 from stridex.numpy._ufunc_table import COMPUTE, Compute, from_scipy
 
-_COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
+COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
 _FOLDS: dict[str, Callable[..., Array]] = {
     "reduce": folds.reduce,
     "accumulate": folds.accumulate,
@@ -44,8 +44,8 @@ _FOLDS: dict[str, Callable[..., Array]] = {
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
     """Run a ufunc or one of its methods on stridex arrays, unless another type among its operands should decide."""
     operands = (*inputs, *kwargs.get("out", ()), kwargs.get("where")) if kwargs else inputs
-    if not _COMMON_TYPES.issuperset(map(type, operands)) and any(map(_decides_for_itself, operands)):
-        return _beside_pandas(ufunc, method, inputs, kwargs) if _only_pandas_decides(operands) else NotImplemented
+    if not COMMON_TYPES.issuperset(map(type, operands)) and any(map(_decides_for_itself, operands)):
+        return _on_host(ufunc, method, inputs, kwargs) if _want_host_copies(operands) else NotImplemented
     if method == "at" and not isinstance(inputs[0], Array):
         ufunc.at(*to_host(inputs))  # a NumPy target is NumPy's to write
         return None
@@ -56,7 +56,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
         return compute(*inputs)
     kwargs = {name: value for name, value in kwargs.items() if value is not NO_VALUE}
     if method == "outer":
-        first, second = map(as_array, inputs)
+        first, second = map(any_array, inputs)
         inputs = (first[(..., *(None,) * second.ndim)], second)
     if method in ("__call__", "outer"):
         if ufunc.signature and kwargs.get("where", True) is not True:
@@ -72,7 +72,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
     # NumPy leaves an operand that was passed by keyword among the keywords too.
     options = {name: value for name, value in kwargs.items() if name not in ("array", "indices", "out")}
     (out,) = kwargs.get("out", (None,))
-    result = _FOLDS[method](ufunc, as_array(inputs[0]), *inputs[1:], into=getattr(out, "dtype", None), **options)
+    result = _FOLDS[method](ufunc, any_array(inputs[0]), *inputs[1:], into=getattr(out, "dtype", None), **options)
     return store(result, out, "unsafe")
 
 
@@ -87,14 +87,14 @@ def _is_pandas(operand: object) -> bool:
     return hasattr(type(operand), "__pandas_priority__")
 
 
-def _only_pandas_decides(operands: tuple[object, ...]) -> bool:
-    return all(map(_is_pandas, filter(_decides_for_itself, operands)))
+def _want_host_copies(operands: tuple[object, ...]) -> bool:
+    return all(_is_pandas(x) or isinstance(x, np.ma.MaskedArray) for x in filter(_decides_for_itself, operands))
 
 
-def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
-    """pandas yields to every type that it does not know, so yielding to it would leave nobody to answer.
+def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
+    """pandas and masked arrays yield to every type that they do not know, so yielding would leave nobody to answer.
 
-    The result is pandas', made from host copies, unless it is to be written to a stridex array.
+    The result is theirs, made from host copies, unless it is to be written to a stridex array.
     """
     targets = inputs[:1] if method == "at" else kwargs.get("out", ())
     if not any(isinstance(target, Array) for target in targets):
@@ -103,7 +103,7 @@ def _beside_pandas(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs
     def plain(value: object) -> object:
         return np.asarray(value) if _is_pandas(value) else value
 
-    if any(map(_is_pandas, targets)):
+    if any(map(_is_pandas, targets)) or any(isinstance(x, np.ma.MaskedArray) for x in (*inputs, *targets)):
         return NotImplemented
     return array_ufunc(ufunc, method, tuple(map(plain, inputs)), {name: plain(value) for name, value in kwargs.items()})
 
@@ -130,7 +130,7 @@ def apply(
     order: str | None = "K",
     subok: bool = True,
     **others: object,
-) -> Array | HostArray | tuple[Array | HostArray, ...]:
+) -> Any:
     """`compute(*inputs)`, with the keywords of a ufunc. Without `out`, elements outside `where` are computed too."""
     for keyword, value in others.items():
         if value is not None and value is not False:
@@ -139,7 +139,7 @@ def apply(
         dtype = as_dtype(dtype)
         inputs = tuple(_cast_input(name, value, dtype, casting) for value in inputs)
     elif casting in ("no", "equiv"):
-        dtypes = [as_array(value).dtype for value in inputs if not scalar_kind(value)]
+        dtypes = [any_array(value).dtype for value in inputs if not scalar_kind(value)]
         for each in dtypes:
             check_cast(each, result_type(*dtypes), casting)
     mask = as_mask(where)
@@ -164,11 +164,11 @@ def _shield(x: Array, mask: Array | None) -> Array:
 
 def _shield_inputs(inputs: tuple[ArrayLike, ...], mask: Array | None) -> list[ArrayLike]:
     """Dropping a result is not enough: its zero cotangent, times an infinite slope, would be NaN."""
-    values = [value if scalar_kind(value) else as_array(value) for value in inputs]
+    values = [value if scalar_kind(value) else any_array(value) for value in inputs]
     common = result_type(*values)
     for place, value in enumerate(values):
         if isinstance(value, Array | jax.Array) and scalar_kind(value) in ("f", "c"):
-            values[place] = as_array(convert_scalar(value, common))
+            values[place] = any_array(convert_scalar(value, common))
     return [_shield(value, mask) if isinstance(value, Array) else value for value in values]
 
 
@@ -177,7 +177,7 @@ def _cast_input(name: str, value: ArrayLike, dtype: DType, casting: Casting) -> 
         check_cast(result_type(dtype, value), dtype, casting)
         converted: ArrayLike = convert_scalar(value, dtype)
         return converted
-    x = as_array(value)
+    x = any_array(value)
     if name == "absolute" and kind(x.dtype) == "c":
         dtype = result_type(dtype, 1j)
     check_cast(x.dtype, dtype, casting)

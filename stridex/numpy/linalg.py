@@ -1,13 +1,14 @@
 """`numpy.linalg`."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Literal, TypeVar
+from collections.abc import Iterable
+from typing import Any, Literal, overload
+
+from numpy.linalg import LinAlgError
 
 import stridex as xp
 from stridex import linalg
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import HostArray, scalar_kind
+from stridex._core.dtypes import scalar_kind
 from stridex._core.errors import refusal
 from stridex._functions.calling import as_array
 from stridex._functions.matrices import cond, is_single, lstsq, norm, rounding_noise, tensorinv, tensorsolve
@@ -29,6 +30,7 @@ from stridex.linalg import (
 from stridex.numpy._arguments import Out, store
 
 __all__ = [
+    "LinAlgError",
     "cholesky",
     "cond",
     "cross",
@@ -64,28 +66,48 @@ __all__ = [
 
 _PINV_CUTOFF = 1e-15  # NumPy's default
 
-Result = TypeVar("Result")
+
+def det(a: ArrayLike) -> Array:
+    """The determinant."""
+    return linalg.det(a)
 
 
-def _of_matrix(function: Callable[[ArrayLike], Result], /, a: ArrayLike) -> Result:
-    """A function of one stack of matrices."""
-    return function(a)
+def slogdet(a: ArrayLike) -> linalg.SlogdetResult:
+    """The sign of the determinant, and the logarithm of its size."""
+    return linalg.slogdet(a)
 
 
-def _of_hermitian(function: Callable[[Array], Result], /, a: Array, UPLO: str = "L") -> Result:
-    """A function of Hermitian matrices, of which one triangle is read."""
-    if UPLO.upper() not in ("L", "U"):
-        raise ValueError(f"UPLO must be 'L' or 'U', got {UPLO!r}")
-    return function(a if UPLO.upper() == "L" or a.ndim < 2 else xp.conj(a.mT))
+def inv(a: ArrayLike) -> Array:
+    """The inverse."""
+    return linalg.inv(a)
 
 
-det = partial(_of_matrix, linalg.det)
-eig = partial(_of_matrix, linalg.eig)
-eigvals = partial(_of_matrix, linalg.eigvals)
-inv = partial(_of_matrix, linalg.inv)
-slogdet = partial(_of_matrix, linalg.slogdet)
-eigh = partial(_of_hermitian, linalg.eigh)
-eigvalsh = partial(_of_hermitian, linalg.eigvalsh)
+def eig(a: ArrayLike) -> linalg.EigResult:
+    """Eigenvalues and right eigenvectors, always complex."""
+    return linalg.eig(a)
+
+
+def eigvals(a: ArrayLike) -> Array:
+    """Eigenvalues, always complex."""
+    return linalg.eigvals(a)
+
+
+def _as_lower(a: ArrayLike, triangle: str) -> Array:
+    """Hermitian matrices, with the triangle that is to be read as the lower one."""
+    if triangle.upper() not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L' or 'U', got {triangle!r}")
+    x = as_array(a)
+    return x if triangle.upper() == "L" or x.ndim < 2 else xp.conj(x.mT)
+
+
+def eigh(a: ArrayLike, UPLO: str = "L") -> linalg.EighResult:
+    """Eigenvalues and eigenvectors of Hermitian matrices, of which one triangle is read."""
+    return linalg.eigh(_as_lower(a, UPLO))
+
+
+def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
+    """Eigenvalues of Hermitian matrices, of which one triangle is read."""
+    return linalg.eigvalsh(_as_lower(a, UPLO))
 
 
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
@@ -98,8 +120,9 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     return linalg.solve(a, b)
 
 
-def matrix_power(a: Array, n: int) -> Array:
+def matrix_power(a: ArrayLike, n: int) -> Array:
     """The `n`-th power; the first is `a` itself."""
+    a = as_array(a)
     if n == 1 and a.ndim >= 2 and a.shape[-1] == a.shape[-2]:
         return a
     return linalg.matrix_power(a, n)
@@ -137,21 +160,23 @@ def pinv(
     return linalg.pinv(_from_lower_triangle(x) if hermitian else x, rtol=cutoff)
 
 
-def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> linalg.QRResult | Array:
+@overload
+def qr(a: ArrayLike, mode: Literal["reduced", "complete"] = "reduced") -> linalg.QRResult: ...
+@overload
+def qr(a: ArrayLike, mode: Literal["r"]) -> Array: ...
+def qr(a: ArrayLike, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> linalg.QRResult | Array:
     """The QR factors, or with mode "r" the second alone."""
     if mode == "raw":
         raise refusal("numpy.linalg.qr with mode='raw'")
     return linalg.qr(a).R if mode == "r" else linalg.qr(a, mode=mode)
 
 
-def svd(
-    a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
-) -> linalg.SVDResult | Array:
+def svd(a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
     """The singular value decomposition, or the values alone."""
-    a = _from_lower_triangle(a) if hermitian else a
+    a = _from_lower_triangle(as_array(a)) if hermitian else a
     return linalg.svd(a, full_matrices=full_matrices) if compute_uv else linalg.svdvals(a)
 
 
-def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array | HostArray:
+def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     """The product of several matrices, in the cheapest order."""
     return store(delegate(matrices.multi_dot, *arrays), out, "unsafe")

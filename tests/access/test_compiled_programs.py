@@ -11,6 +11,8 @@ import stridex as xp
 from stridex._array import view_of
 from stridex._lowering.strategy import force
 
+pytestmark = pytest.mark.compiled
+
 VIEWS = {
     "whole": lambda x: x,
     "transposed": lambda x: x.T,

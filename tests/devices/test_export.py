@@ -17,6 +17,7 @@ def every_strategy(x, rows, mask):
     x[mask] = x[0, 0]  # select
     x[mask] = x[1]  # running count
     x[~mask] = x[mask]  # compaction
+    x[rows[0] :, 1] = xp.sort(x[: rows[1]].T @ x[: rows[1], 0])[::-1]  # traced lengths
     xp.index_add_(x, rows, x[0], axis=0)
     with force(strategy="select"):
         x[:, rows] = x[0, 1]

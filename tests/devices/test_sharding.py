@@ -39,6 +39,21 @@ def test_keys_on_a_sharded_target(seed):
     assert keeps(x, where)
 
 
+@pytest.mark.parametrize("axis_type", AXIS_TYPES)
+def test_traced_lengths_on_a_sharded_array(axis_type):
+    def program(ns, x, k):
+        x[k:, 1] -= x[:-k, 0]
+        x[k + 1 :, k:] -= x[k + 1 :, 0, None] * x[0, k:]
+        return ns.concat([ns.sort(x[k::2, 0]), x[x[:, 0] > k][::-1, 1]]), x[:k].T @ x[:k]
+
+    twin, where = counting(8, 3)[0], by_rows(axis_type)
+    x = xp.asarray(twin, device=where)
+    for actual, expected in zip(xp.jit(lambda x, k: program(xp, x, k))(x, 2), program(np, twin, 2), strict=True):
+        assert_same(actual, expected)
+    assert_same(x, twin)
+    assert keeps(x, where)
+
+
 def mixed_updates(ns, x, rows):
     x[rows, 1:] = x[rows + 1, :-1]
     x[x > 20] -= 1

@@ -2,17 +2,20 @@
 
 Compilation is nearly all of a program's cost. So seeds fall into families, which fix the shape and the dtypes, and
 forms are few while offsets and scalars vary freely: within a family, the eager kernels recur.
+
+About half of the programs are about lengths that a trace does not know: slices with traced bounds, and masks.
 """
 
 import contextlib
 import math
 import random
+import re
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy_model import Model, Twin
+from numpy_model import Model, Twin, require
 
 
 class Family(NamedTuple):
@@ -38,6 +41,8 @@ FAMILIES = [
     *(Family((4, 4), ("uint8", "float32")), Family((2, 4, 4), ("int32", "bool"))),
     *(Family((4, 6), ("int32", "uint32")), Family((4, 4), ("complex64", "int64"))),
 ]
+# In a program about lengths these families have many rows, so that eager results lie in buckets of several sizes.
+TALL_FAMILIES, TALL_SHAPE = (1, 8, 10), (600, 4)
 VIEWS = ("{}", "{}", "{}", "{}", "{}.T", "{}[::-1]", "{}[1:]", "{}[:, ::2]", "{}.reshape(-1)")
 OPERATORS = {"b": "|^&", "i": ("+", "+", "-", "*", "//"), "u": ("+", "+", "-", "//", "%"), "f": "++-*", "c": "+*"}
 SCALARS = {"b": (True, False), "i": (-3, -1, 2, 3, 5), "u": (1, 2, 3, 5), "f": (0.5, -1.5, 2.0, 0.1), "c": (1j, 2 - 1j)}
@@ -82,10 +87,28 @@ def draw_base(rng, shape, dtype):
 
 def draw_program(seed, x64):
     rng, family = random.Random(seed), FAMILIES[seed % len(FAMILIES)]
+    # The large families' first seeds, which CI runs, are kept for the races.
+    share = 0.53 if not family.large else 0.25 * (seed >= len(FAMILIES))
+    about_lengths = random.Random(f"lengths {seed}").random() < share
+    if about_lengths and seed % len(FAMILIES) in TALL_FAMILIES:
+        family = family._replace(shape=TALL_SHAPE)
     dtypes = [dtype if x64 else NARROWER.get(dtype, dtype) for dtype in family.dtypes]
     bases = [draw_base(np.random.default_rng([seed, place]), family.shape, d) for place, d in enumerate(dtypes)]
     views = [rng.choice(VIEWS[:5]).format("a"), rng.choice(VIEWS[3:]).format("a"), rng.choice(VIEWS[:5]).format("b")]
-    author = Author(rng, Model(x64), bases, views)
+    author = (LengthAuthor if about_lengths else Author)(rng, Model(x64), bases, views)
+    ending = (draw_length_steps if about_lengths else draw_steps)(rng, author, family)
+    source = [
+        "def views(a, b):",
+        f"    return {', '.join(views)}",
+        f"def program({', '.join(['x', 'y', 'z', *author.scalars])}):",
+        *(f"    {line}" for line in author.lines),
+        f"    return [{', '.join(author.results)}]",
+    ]
+    return Program(seed, x64, family, bases, list(author.scalars.values()), "\n".join(source), ending == "bases")
+
+
+def draw_steps(rng, author, family):
+    """Returns the ending."""
     writes = [author.write, author.write, author.masked, author.scatter]
     middle = [author.view] * 3 + [author.read] * 3 + writes[:3]
     last = writes + [author.chase] * (6 if family.large else 1)
@@ -101,14 +124,33 @@ def draw_program(seed, x64):
         target = author.add(rng.choice(last), "xz" if ending == "bases" else None)
         if ending == "target":
             author.add(author.reshaped, [target])
-    source = [
-        "def views(a, b):",
-        f"    return {', '.join(views)}",
-        f"def program({', '.join(['x', 'y', 'z', *author.scalars])}):",
-        *(f"    {line}" for line in author.lines),
-        f"    return [{', '.join(author.results)}]",
-    ]
-    return Program(seed, x64, family, bases, list(author.scalars.values()), "\n".join(source), ending == "bases")
+    return ending
+
+
+def draw_length_steps(rng, author, family):
+    """Returns the ending. These steps are dearer to compile than the others, so a program has fewer."""
+    if family.large:  # only the writes, where a race could show
+        if author.chance(0.5):
+            author.add(author.shifted, "xz")
+        else:
+            author.add(author.sliced, "xz")
+            author.add(author.written_through, author.unsized)
+        return rng.choice(["plain", "bases"])
+    if author.chance(0.15):
+        author.add(rng.choice([author.view, author.computed]))
+    first = author.sliced if author.chance(0.6) else author.sifted
+    author.add(first)
+    writes = [author.written_through] * (3 if first == author.sliced else 1) + [author.assigned] * 2
+    reads = [author.reduced, author.rearranged, author.as_index] * 2 + [author.rearranged, author.multiplied]
+    others = [author.sliced, author.sifted, rng.choice([author.view, author.read, author.write, author.masked])]
+    for steps in [others * 3 + reads] * author.chance(0.35) + [writes + reads]:
+        author.add(rng.choice(steps), author.unsized[-1:] * 2 + author.unsized)
+    ends_in_result = re.match(r"r\d+ = ", author.lines[-1])
+    if author.chance(0.15):
+        author.add(author.shifted)
+    if ends_in_result and author.chance(0.7):  # packing the others is dear, and XLA fuses what is not returned
+        del author.results[:-1]
+    return "plain"
 
 
 class Author:
@@ -216,8 +258,9 @@ class Author:
 
     def number(self, value):
         """`value` as a literal, or as an argument, which jit traces."""
-        if self.chance(0.3):
-            return repr(value)
+        return repr(value) if self.chance(0.3) else self.argument(value)
+
+    def argument(self, value):
         name = f"s{len(self.scalars)}"
         self.scalars[name] = self.names[name] = value
         return name
@@ -322,3 +365,181 @@ class Author:
             "points": lambda: ", ".join(self.indices(x, n) for n in shape[:2]),
             "list": lambda: f"{before}[{self.position(x, axis, length)}, {self.position(x, axis, length)}]",
         }[form]
+
+
+class LengthAuthor(Author):
+    """Also writes steps that make and use run-time lengths. `unsized` names the results that may have one."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.unsized = []
+
+    def add(self, step, targets=None):
+        def checked(x):
+            line = step(x)
+            require(not (self.mentions_unsized(line) and re.search(r"jax\.ds|reshape|np\.put", line)))
+            return line
+
+        name = self.new_name()
+        target = super().add(checked, targets)
+        made = name in self.results and self.names[name].shape
+        if made and (step in (self.sliced, self.sifted) or self.mentions_unsized(self.lines[-1])):
+            self.unsized.append(name)
+        return target
+
+    def mentions_unsized(self, line):
+        return any(name in self.unsized for name in re.findall(r"r\d+", line))
+
+    # Steps that make a length
+
+    def sliced(self, x):
+        text = f"{x}[{self.spans(x)}]"
+        return f"{self.new_name()} = {text}" + (f"[{self.spans(text)}]" if self.chance(0.2) else "")
+
+    def sifted(self, x):
+        """A mask on the result of a mask, or on another run-time length."""
+        if x in self.unsized:
+            return f"{self.new_name()} = {x}[{self.sieve(x)}]"
+        first = f"t = {x}[{self.sieve(x)}]"
+        exec(first, self.names)
+        require(self.names["t"].data.size or self.chance(0.05))
+        return f"{first}; {self.new_name()} = t[{self.sieve('t')}]"
+
+    # Steps that use one
+
+    def written_through(self, x):
+        sign = self.operator(x) if self.chance(0.6) else ""
+        match self.rng.choice(["fill", "fill", "shift", "shift", "reversed", "span"]):
+            case "fill":
+                return f"{x}{'[...]' * (not sign)} {sign}= {self.scalar(x)}"
+            case "shift":
+                target, source = self.rng.sample(["1:", ":-1"], 2)
+                return f"{x}[{target}] {sign}= {x}[{source}]"
+            case "reversed":
+                return f"{x}[:] {sign}= {x}[::-1]"
+            case "span":
+                return f"{x}[{self.spans(x)}] {sign}= {self.scalar(x)}"
+
+    def shifted(self, x):
+        """One slice to another of the same array or a peer, which it often overlaps."""
+        axis, source = self.axis(x), x if self.chance(0.6) else self.peer(x)
+        count, before = self.count(self.names[x].shape[axis]), ":, " * axis
+        value = f"{source}[{before}{self.span(source, axis, 1 if self.chance(0.15) else count)}]"
+        return f"{x}[{before}{self.span(x, axis, count)}] {self.operator(x) * self.chance(0.5)}= {value}"
+
+    def assigned(self, x):
+        """`x` to a slice of some array that is as long, or of any length if `x` has one row."""
+        target, (count, *_) = self.rng.choice(self.arrays()), self.names[x].shape
+        room, columns = self.names[target].shape[0], ", 0" * (len(self.names[target].shape) - len(self.names[x].shape))
+        if self.chance(0.25):
+            start = self.bound(target, self.rng.randint(0, room - count))
+            key = f"{start}:{start} + xp.length({x})"
+        else:
+            key = self.span(target, 0, self.count(room) if count == 1 else count)
+        return f"{target}[{key}{columns}] {self.operator(target) * self.chance(0.3)}= {x}"
+
+    def reduced(self, x):
+        name = self.rng.choice(["sum", "sum", "sum", "max", "min", "argmax", "argmax", "any", "all"])
+        return f"{self.new_name()} = {x}.{name}({self.rng.choice(['', self.axis(x)])})"
+
+    def rearranged(self, x):
+        axis = self.axis(x)
+        match self.rng.choice(["sort", "argsort", "cumsum", "flip", "concat", "nonzero"]):
+            case "cumsum":
+                text = f"{x}.cumsum({self.rng.choice(['', axis, axis])})"
+            case "concat":
+                pair = self.rng.sample([x, self.rng.choice([f"{x}[::-1]", *self.arrays()])], 2)
+                text = f"xp.concat(({', '.join(pair)}), axis={axis})"
+            case "nonzero":
+                text = f"xp.nonzero({x})[{axis}]"
+            case name:
+                text = f"xp.{name}({x}, axis={axis})"
+        return f"{self.new_name()} = {text}"
+
+    def multiplied(self, x):
+        other = self.rng.choice([f"{x}[::-1]", self.column(x), self.peer(x)])
+        first, second = self.rng.choice([(f"{x}.T", other), (x, self.rng.choice([*self.arrays(), "z[0]"]))])
+        return f"{self.new_name()} = " + self.rng.choice(["{} @ {}", "np.dot({}, {})"]).format(first, second)
+
+    def as_index(self, x):
+        target, column = self.rng.choice("xxyz"), self.column(x)
+        length, *others = self.names[target].shape
+        key = f"{self.as_integer(column, length)} % {length}"
+        value = self.rng.choice([self.scalar, self.column])(x)
+        match self.rng.choice(["read", "write", "add.at", "add.at", "ordered", "nonzero"]):
+            case "read":
+                return f"{self.new_name()} = {target}[{key}]"
+            case "write":
+                return f"{target}[{key}{', 0' * len(others)}] = {value}"
+            case "add.at":
+                return f"np.add.at({target}, ({key},{' 0,' * len(others)}), {value})"
+            case "ordered":
+                return f"{self.new_name()} = {x}[xp.argsort({column}, axis=0)]"
+            case "nonzero":
+                return f"{self.new_name()} = {x}[xp.nonzero({self.sieve(x)})]"
+
+    # Masks and bounds
+
+    def axis(self, x):
+        return 0 if self.chance(0.75) else len(self.evaluate(x).shape) - 1
+
+    def column(self, x):
+        others = len(self.names[x].shape) - 1
+        return f"{x}[:{', 0' * others}]" if others else x
+
+    def sieve(self, x):
+        """A mask of the rows of `x` or of its elements, which seldom selects nothing."""
+        tested = self.rng.choice([x, self.column(x)])
+        sign = "!=" if self.names[x].dtype.kind in "bc" else self.rng.choice([">", "<", "!="])
+        mask = f"{tested} {sign} {self.scalar(x)}"
+        require(self.evaluate(mask).data.any() or self.chance(0.2))
+        return mask
+
+    def count(self, length):
+        """Few lengths, since each costs eager kernels."""
+        return (
+            0 if self.chance(0.06) else self.rng.choice([min(length, 1), length, *[length // 2, length * 3 // 4] * 3])
+        )
+
+    def spans(self, x):
+        shape = self.evaluate(x).shape
+        axes = (0, len(shape) - 1) if self.chance(0.2) else (self.axis(x),)
+        return ", ".join(
+            self.span(x, axis, self.count(shape[axis])) if axis in axes else ":" for axis in range(max(axes) + 1)
+        )
+
+    def span(self, x, axis, count):
+        """A slice of `count` elements, with at least one traced bound."""
+        length = self.evaluate(x).shape[axis]
+        step = self.rng.choice([s for s in (1, 1, 1, 1, 2, -1, -2) if (count - 1) * abs(s) < length])
+        if count:
+            reach = (count - 1) * abs(step) + 1
+            low = self.rng.choice([0, length - reach, self.rng.randint(0, length - reach)])
+            start = low if step > 0 else low + reach - 1
+            stop = start + self.rng.choice([count * step, reach * step // abs(step)])
+        else:  # the bounds meet, or cross
+            start, stop = sorted((self.rng.randint(0, length) for _ in range(2)), reverse=step > 0)
+        ending = f":{step}" * (step != 1)
+        if stop >= 0 and self.chance(0.25):
+            first = self.bound(x, start - length * (max(start, stop) < length and self.chance(0.3)))
+            return f"{first}:{first} {'+-'[stop < start]} {abs(stop - start)}{ending}"
+        edges = (start == 0, stop >= length) if step > 0 else (start >= length - 1, stop < 0)
+        beyond = (-length - 2, length + 3) if step > 0 else (length + 3, -length - 2)
+        bounds, traced = [], self.rng.choice([(True, True), (True, False), (False, True)])
+        for value, at_edge, past, is_traced in zip((start, stop), edges, beyond, traced, strict=True):
+            if value < 0 or (at_edge and self.chance(0.4)):
+                value = past
+            elif value < length and self.chance(0.3):
+                value -= length
+            bounds.append(self.bound(x, value) if is_traced else "" if at_edge else str(value))
+        return ":".join(bounds) + ending
+
+    def bound(self, x, value):
+        """`value` as an argument, or computed from an element: of `x`, which the step may overwrite, or of `z`."""
+        if self.chance(0.7):
+            return self.argument(value)
+        text = self.as_integer(self.element(x if x in self.names and self.chance(0.7) else "z"), abs(value))
+        if value < 0 and self.evaluate(text).dtype.kind == "u":
+            text += ".astype('int32')"
+        step = value - int(self.evaluate(text).data)
+        return f"{text} {'+-'[step < 0]} {abs(step)}" if step else text

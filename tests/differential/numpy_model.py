@@ -57,6 +57,14 @@ def require_exact_sum(terms):
         require((quarters == np.floor(quarters)).all() and quarters.sum() <= 2 ** (np.finfo(terms.dtype).nmant + 1))
 
 
+def require_exact_product(first, second):
+    """The same for the sums of a matrix product, whose terms are multiples of a sixteenth."""
+    if first.dtype.kind in "fc":
+        parts = [4 * np.abs(np.stack([each.real, each.imag]), dtype=np.float64) for each in (first, second)]
+        require(all((quarters == np.floor(quarters)).all() for quarters in parts))
+        require((parts[0].sum(0) @ parts[1].sum(0) <= 2 ** (np.finfo(first.dtype).nmant + 1)).all())
+
+
 class Window(NamedTuple):
     start: int
     size: int
@@ -69,8 +77,16 @@ class Model:
         self.x64 = x64
         self.needs_64_bits = False  # with x64 off, a result has had a 64-bit dtype
         self.modules = {
-            "xp": SimpleNamespace(flip=lambda x: Twin(self, np.flip(x.data)), where=self.where),
-            "np": SimpleNamespace(add=SimpleNamespace(at=self.add_at), put=self.put),
+            "xp": SimpleNamespace(
+                flip=lambda x, axis=None: Twin(self, np.flip(x.data, axis)),
+                length=lambda x, axis=0: self.positions(np.array(x.shape[axis])),
+                sort=lambda x, axis: self.fresh(np.sort(x.data, axis)),
+                argsort=lambda x, axis: self.positions(np.argsort(x.data, axis, stable=True)),
+                nonzero=lambda x: tuple(map(self.positions, np.nonzero(x.data))),
+                concat=self.concat,
+                where=self.where,
+            ),
+            "np": SimpleNamespace(add=SimpleNamespace(at=self.add_at), put=self.put, dot=operator.matmul),
             "jax": SimpleNamespace(ds=lambda start, size: Window(int(plain(start)), size)),
         }
 
@@ -90,6 +106,9 @@ class Model:
     def fresh(self, data):
         self.needs_64_bits |= not self.x64 and data.dtype.name in ("int64", "float64")
         return Twin(self, np.array(data, order="C")[()])
+
+    def positions(self, data):
+        return self.fresh(data.astype(self.default("i")))
 
     def binary(self, name, first, second):
         require(np.broadcast_shapes(np.shape(first), np.shape(second)) in (np.shape(first), np.shape(second)))
@@ -113,6 +132,11 @@ class Model:
         first, second = plain(first), plain(second)
         dtype = self.promote(first, second)
         return self.fresh(np.where(condition.data, cast(first, dtype), cast(second, dtype)))
+
+    def concat(self, arrays, axis):
+        first, second = map(plain, arrays)
+        dtype = self.promote(first, second)
+        return self.fresh(np.concatenate([cast(first, dtype), cast(second, dtype)], axis))
 
     def add_at(self, x, key, value):
         key, value = x.key(key), plain(value)
@@ -159,18 +183,44 @@ class Twin:
     def astype(self, dtype):
         return self.model.fresh(cast(self.data, np.dtype(dtype)))
 
-    def sum(self):
+    def sum_dtype(self):
         require_exact_sum(self.data)
         kind = self.dtype.kind.replace("b", "i")
-        dtype = self.dtype if kind in "fc" else np.promote_types(self.dtype, self.model.default(kind))
-        return self.model.fresh(self.data.sum(dtype=dtype))
+        return self.dtype if kind in "fc" else np.promote_types(self.dtype, self.model.default(kind))
 
-    def max(self):
+    def sum(self, axis=None):
+        return self.model.fresh(self.data.sum(axis, self.sum_dtype()))
+
+    def cumsum(self, axis=None):
+        return self.model.fresh(self.data.cumsum(axis, self.sum_dtype()))
+
+    def max(self, axis=None):
         require(self.dtype.kind != "c")
-        return self.model.fresh(self.data.max())
+        return self.model.fresh(self.data.max(axis))
 
-    def any(self):
-        return self.model.fresh(self.data.any())
+    def min(self, axis=None):
+        require(self.dtype.kind != "c")
+        return self.model.fresh(self.data.min(axis))
+
+    def argmax(self, axis=None):
+        require(self.dtype.kind != "c")
+        return self.model.positions(self.data.argmax(axis))
+
+    def any(self, axis=None):
+        return self.model.fresh(self.data.any(axis))
+
+    def all(self, axis=None):
+        return self.model.fresh(self.data.all(axis))
+
+    def __matmul__(self, other):
+        require(len(self.shape) <= 2 and len(other.shape) <= 2)
+        dtype = self.model.promote(self.data, other.data)
+        first, second = cast(self.data, dtype), cast(other.data, dtype)
+        require_exact_product(first, second)
+        return self.model.fresh(first @ second)
+
+    def __index__(self):
+        return operator.index(self.data)
 
     def key(self, key):
         entries = []
@@ -203,5 +253,6 @@ class Twin:
 
 for _name in (*ARITHMETIC, *COMPARISONS):
     setattr(Twin, f"__{_name}__", lambda x, other, name=_name: x.model.binary(name, x.data, plain(other)))
+Twin.__radd__ = Twin.__add__
 for _name in ARITHMETIC:
     setattr(Twin, f"__i{_name}__", lambda x, other, name=_name: x.update(name, other))

@@ -1,4 +1,4 @@
-"""Drawn programs agree in values, dtypes and aliasing on NumPy, eagerly, under jax.jit and under stridex.jit.
+"""Drawn programs agree in values, dtypes and aliasing on NumPy, under both executors and under both jits.
 
 Seeds alternate the setting of x64; with BOTH_PRECISIONS=1 each program runs under both.
 """
@@ -37,14 +37,14 @@ class Expected:
 
     def check_aliasing(self, arrays, *, traced=False):
         for i, j in self.pairs:
-            # Where a view's position is traced, only the writes through it can show what it overlaps.
+            # Where a view's position or length is traced, only the writes through it can show what it overlaps.
             with contextlib.suppress(*[TypeError] * traced):
                 shared = np.shares_memory(self.arrays[i], self.arrays[j])
                 assert xp.shares_memory(arrays[i], arrays[j]) == shared, f"aliasing of {self.name(i)}, {self.name(j)}"
 
     def name(self, place):
         results = len(self.arrays) - 2
-        return f"r{place}" if place < results else "ab"[place - results]
+        return f"result {place}" if place < results else "ab"[place - results]
 
 
 def check_equal(actual, expected, name):
@@ -64,6 +64,27 @@ def by_reference(drawn, expected, transform, calls):
         expected.check_aliasing(arrays)
 
 
+def buffered(result, expected):
+    """jax.jit cannot return a run-time length. So such a result leaves in a buffer with room to spare."""
+    if None not in result.shape:
+        return result, None
+    lengths = [xp.length(result, axis) for axis in range(result.ndim)]
+    buffer = xp.zeros([length + 1 for length in expected.shape], dtype=result.dtype)
+    buffer[tuple(map(slice, lengths))] = result
+    return buffer, lengths
+
+
+def trimmed(buffer, lengths):
+    if lengths is None:
+        return buffer
+    values, used = buffer.to_numpy().copy(), tuple(slice(int(length)) for length in lengths)
+    assert values.shape == tuple(part.stop + 1 for part in used), "the lengths of a result"
+    result = xp.asarray(values[used].copy())
+    values[used] = 0
+    assert not values.any(), "a write went past the end of its slice"
+    return result
+
+
 def by_value(drawn, expected, calls):
     views, program = drawn.define(MODULES)
 
@@ -71,12 +92,13 @@ def by_value(drawn, expected, calls):
     def whole(bases, scalars):
         results = program(*views(*bases), *scalars)
         expected.check_aliasing([*results, *bases], traced=True)
+        results = list(map(buffered, results, expected.arrays))
         return results, [base.reshape(1, len(base), -1) if drawn.reshapes else base for base in bases]
 
     for _ in range(calls):
         bases = [xp.asarray(base) for base in drawn.bases]
         results, written = whole(bases, drawn.scalars)
-        arrays = [*results, *(base.reshape(drawn.family.shape) for base in written)]
+        arrays = [*itertools.starmap(trimmed, results), *(base.reshape(drawn.family.shape) for base in written)]
         expected.check_values(arrays)
         for base, before in zip(bases, drawn.bases, strict=True):
             check_equal(base, before, "the caller's array")
@@ -87,6 +109,7 @@ def runs(drawn, expected):
     calls = LARGE_CALLS if drawn.family.large else 1
     return {
         "eagerly": lambda: by_reference(drawn, expected, lambda program: program, 1),
+        "eagerly, compiled": xp.always_compile()(lambda: by_reference(drawn, expected, lambda program: program, 1)),
         "under jax.jit": lambda: by_value(drawn, expected, calls),
         "under stridex.jit": lambda: by_reference(drawn, expected, xp.jit, calls),
     }
@@ -109,6 +132,6 @@ def test_program(seed, x64):
                 run()
         except Exception as error:
             # A trace with x64 off cannot hold the int64 that uint32 and a signed integer promote to, and may say so.
-            if not (isinstance(error, xp.PrecisionWarning) and expected.may_warn and how != "eagerly"):
+            if not (isinstance(error, xp.PrecisionWarning) and expected.may_warn and "eagerly" not in how):
                 error.add_note(f"\nThis program failed {how}:\n\n{drawn}")
                 raise

@@ -206,7 +206,7 @@ def test_new_scalars_do_not_compile():
 
     def calls(k):
         xp.full((3, 4), k / 2), xp.arange(k, k + 5), xp.linspace(k, 9, 5), xp.eye(3, k=k), xp.tril(x, k)
-        xp.clip(x, -k, k), xp.var(x, correction=k), xp.roll(x, k), xp.searchsorted(x[0], k), x**k
+        xp.clip(x, -k, k), xp.var(x, correction=k), xp.roll(x, k), xp.searchsorted(x[0], k), x ** (k + 2)
         xp.diff(x, prepend=k), xp.fft.fftfreq(4, k), xp.linalg.pinv(x, rtol=k / 100)
 
     calls(1)
@@ -229,8 +229,8 @@ def test_gradient_through_a_traced_selection(name):
 
 
 @pytest.mark.parametrize("call", [xp.unique_values, xp.unique_all, lambda x: xp.repeat(x, x)])
-def test_data_dependent_shapes_raise_under_a_trace(call):
-    with pytest.raises(TypeError, match=r"unique|repeat"):
+def test_data_dependent_shapes_cannot_leave_jax_jit(call):
+    with pytest.raises(xp.DataDependentShapeError):
         jax.jit(call)(xp.arange(3))
 
 

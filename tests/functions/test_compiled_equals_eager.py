@@ -126,6 +126,7 @@ def test_searches_among_mixed_integers_match_numpy():
     assert_same(xp.roll(SMALL, xp.asarray(UNSIGNED)[2]), np.roll(SMALL, BIG))
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("name", NEEDS_64_BITS)
 def test_narrowing_warns(name):
     with pytest.warns(xp.PrecisionWarning):

@@ -5,6 +5,7 @@ import os
 import jax
 import numpy as np
 import pytest
+from jax.test_util import check_grads
 from namespace_cases import as_view, assert_close, compare, sample
 
 import stridex as xp
@@ -171,6 +172,12 @@ def test_bad_input_names_the_cause(call, error, cause):
 
 def test_failure_under_a_trace_gives_nan():
     assert np.isnan(jax.jit(xp.linalg.cholesky)(-xp.eye(2))[1, 1].item())
+
+
+@pytest.mark.parametrize("matrix", [WIDE, WAVES.T], ids=["wide", "tall and complex"])
+def test_derivatives_of_the_pseudo_inverse(matrix):
+    inverse = jax.jit(lambda x, rtol: xp.linalg.pinv(xp.asarray(x), rtol=rtol).to_jax())
+    check_grads(lambda x: inverse(x, 1e-9), (matrix,), order=2)
 
 
 def test_gradient_through_factorisations():

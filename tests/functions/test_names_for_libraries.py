@@ -68,6 +68,7 @@ def test_median_beside_infinities_and_nan():
     )
 
 
+@pytest.mark.compiled
 def test_quantile_is_one_kernel_for_every_fraction():
     x = xp.asarray(np.arange(11.0))
     with count_compilations() as compilations:

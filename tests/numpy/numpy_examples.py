@@ -39,13 +39,14 @@ def _eigh_without_signs(result):
 _CANONICAL = {"linalg.svd": _svd_without_signs, "linalg.eigh": _eigh_without_signs}
 
 
-def lookup(name):
-    return operator.attrgetter(name)(np)
+def lookup(name, namespace=np):
+    return operator.attrgetter(name)(namespace)
 
 
-def comparable(name):
-    """NumPy's function `name`, less whatever it leaves open in its result."""
-    return lambda *args, **kwargs: _CANONICAL.get(name, lambda result: result)(lookup(name)(*args, **kwargs))
+def comparable(name, namespace=np):
+    """The function `name`, less whatever NumPy leaves open in its result."""
+    function, canonical = lookup(name, namespace), _CANONICAL.get(name, lambda result: result)
+    return lambda *args, **kwargs: canonical(function(*args, **kwargs))
 
 
 def example(names, *calls):
@@ -305,3 +306,17 @@ UFUNC_CALLS = [
     (np.negative.at, Call(V, K)),
     (np.bitwise_xor.at, Call(J, K, 3)),
 ]
+
+
+def ufunc_call(ufunc):
+    """Operands that suit `ufunc`, with the special values on which the standard and NumPy agree."""
+    floats = np.array([np.nan, np.inf, -np.inf, 0.0, -2.5, 0.25, 3.0, 1.5])
+    if ufunc.signature:
+        return Call(S + 1j, S.T * 1j)
+    if ufunc is np.ldexp:
+        return Call(floats, INTEGERS)
+    if ufunc in (np.spacing, np.floor_divide, np.divmod):
+        floats = floats[4:]
+    if any(types.startswith("d" * ufunc.nin) for types in ufunc.types):
+        return Call(*(floats, floats[::-1])[: ufunc.nin])
+    return Call(*(INTEGERS, np.abs(INTEGERS[::-1]))[: ufunc.nin])

@@ -68,17 +68,21 @@ def flatten(result):
     return [leaf for item in result for leaf in flatten(item)] if isinstance(result, list | tuple) else [result]
 
 
-def assert_like_numpy(function, call, **closeness):
-    """The same result or class of error, the same changes to the arguments, and the same views of them."""
+def assert_like_numpy(function, call, *, counterpart=None, **closeness):
+    """The same result or class of error, the same changes to the arguments, and the same views of them.
+
+    The stridex arrays go to `counterpart`; by default to NumPy's `function` too, which dispatches.
+    """
+    counterpart = counterpart or function
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             expected, theirs = call.run(function, lambda array: array)
     except ERRORS as error:
         with pytest.raises(tuple(kind for kind in ERRORS if isinstance(error, kind))):
-            call.run(function, xp.asarray)
+            call.run(counterpart, xp.asarray)
         return "raised"
-    actual, ours = call.run(function, xp.asarray)
+    actual, ours = call.run(counterpart, xp.asarray)
     assert_close(actual, expected, **closeness)
     assert_close(ours, theirs)
     for result, reference in zip(flatten(actual), flatten(expected), strict=True):

@@ -20,6 +20,7 @@ import stridex as xp
 
 SEEDS = st.integers(0, 2**32).map(random.Random)
 POOL = 8
+LARGE = (2**14 + 1, 4)  # just too many elements for the host
 
 
 def mix(target, source):
@@ -42,6 +43,8 @@ class Arrays(RuleBasedStateMachine):
     @initialize(rng=SEEDS)
     def start(self, rng):
         self.pool, self.exports = [], []
+        twin = draw_values(rng, LARGE, np.int32)
+        self.large = twin, xp.asarray(twin)
         self.create(rng)
 
     def add(self, rng, twin, x):
@@ -60,6 +63,27 @@ class Arrays(RuleBasedStateMachine):
         x = xp.asarray(source := disguise(rng, twin, ("numpy", "jax")))
         self.exports.append((source, twin.copy()))
         self.add(rng, twin, x)
+
+    @rule(rng=SEEDS)
+    def cross(self, rng):
+        """Work on the large array: its rows join the pool, and arrays from the pool serve as values and indices."""
+        (twin, x), (other, y), k = self.large, rng.choice(self.pool), rng.randrange(8)
+        match rng.choice(["rows", "update", "gather", "scatter", "reduce", "export", "jitted"]):
+            case "rows":
+                self.add(rng, twin[k : k + 2], x[k : k + 2])
+            case "update" if other.shape == (4,):
+                twin ^= other
+                x ^= y
+            case "gather" if other.shape == (4,):
+                self.add(rng, twin[other % 8], x[y % 8])
+            case "scatter" if other.shape == (4,):
+                twin[other % 8, k % 4], x[y % 8, k % 4] = other.copy(), y
+            case "reduce":
+                self.add(rng, twin.max(axis=0), x.max(axis=0))
+            case "export":
+                self.exports = [*self.exports[-POOL:], (x.to_jax(), twin.copy())]
+            case "jitted" if other.shape == (4,):
+                self.add(rng, np.array(mix(twin, other)[1]), BY_REFERENCE(x, y)[1])
 
     @rule(rng=SEEDS)
     def view(self, rng):
@@ -144,8 +168,8 @@ class Arrays(RuleBasedStateMachine):
         Arrays.steps += 1
         for twin, x in self.pool:
             assert_same(x, twin)
-        for exported, expected in self.exports:
-            np.testing.assert_array_equal(exported, expected)
+        for exported, expected in (*self.exports, self.large[::-1]):
+            assert np.array_equal(exported, expected)
 
 
 def fails(function, *args):

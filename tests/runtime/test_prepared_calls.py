@@ -39,6 +39,7 @@ def test_every_repeat_agrees_with_numpy(step, dtype):
 
 
 @pytest.mark.parametrize("name", [name for name in STEPS if name != "overlap"])
+@pytest.mark.compiled
 def test_a_repeat_is_not_planned_again(name, monkeypatch):
     x = counting(6, 8)[1]
     for _ in range(2):

@@ -29,6 +29,12 @@ def two_selections(ns, x):
     x[mask] = ns.where(x[mask] > 3, x[mask], -x[x > 0])
 
 
+def row_of_a_selection(ns, x):
+    column = x[:, x[0] > 0][:, 0]
+    column[np.array([True, False, True])] = 7
+    x[:, 0] = column
+
+
 def rows(ns, x):
     mask = x[:, 0] > 0
     x[mask] = x[mask] * x[0] - ns.max(x[mask], axis=1, keepdims=True)
@@ -72,6 +78,7 @@ def times_values(ns, x):
         to_other_places,
         two_selections,
         rows,
+        row_of_a_selection,
         columns,
         values,
         times_values,
@@ -146,15 +153,12 @@ def test_selection_has_an_unknown_length():
 @pytest.mark.parametrize(
     "misuse",
     [
-        lambda x: x[x > 0],
         lambda x: len(x[x > 0]),
-        lambda x: x[x > 0][0],
-        lambda x: xp.sort(x[x > 0]),
-        lambda x: xp.reshape(x[x > 0], (-1,)),
-        lambda x: xp.nonzero(x),
+        lambda x: xp.roll(x[x > 0], 1),
+        lambda x: xp.reshape(x[x > 0], (2, -1)),
+        lambda x: xp.zeros(x[x > 0].shape),
         lambda x: xp.place(x, x > 0, x[x > 0]),
-        lambda x: x[x[:, 0] > 0, [0, 1]],
-        lambda x: x.__setitem__(0, x[x > 0]),
+        lambda x: jax.jit(lambda y: y)(x[x > 0]),
     ],
 )
 def test_needing_the_length_shows_the_way_out(jit, misuse):

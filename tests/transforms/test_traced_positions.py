@@ -57,13 +57,6 @@ def test_a_concrete_window_is_checked():
         xp.zeros((3, 4))[:, jax.ds(3, 2)]
 
 
-def test_a_traced_slice_bound_shows_jax_ds():
-    with pytest.raises(TypeError, match=r"jax\.ds"):
-        jax.jit(lambda x, i: x[i : i + 2])(xp.zeros(4), 1)
-    with pytest.raises(TypeError, match=r"jax\.ds"):
-        jax.jit(lambda x, i: x[:i])(xp.zeros(4), xp.asarray(1))
-
-
 KEYS = {
     "int": lambda i: (i,),
     "inner int": lambda i: (slice(None), i),

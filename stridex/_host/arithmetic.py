@@ -1,0 +1,98 @@
+"""Arithmetic where NumPy's own answer is not the kernel's. Operands have one dtype, and results are fresh."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stridex._core.dtypes import DType, HostArray, float32, int32
+from stridex._host.casts import cast, from_parts
+from stridex._host.operands import widened
+
+HostFunction = Callable[..., Any]
+
+_SAME_WIDTH = {np.dtype(f"f{size}"): np.dtype(f"i{size}") for size in (2, 4, 8)}
+
+
+def bits(x: HostArray) -> HostArray:
+    """Floats as the integers of the same bits, and so of the same sign."""
+    return x.view(_SAME_WIDTH[x.dtype])
+
+
+def _ordering_zeros(extreme: np.ufunc, sign: np.ufunc) -> HostFunction:
+    """`extreme` of floats with -0.0 below 0.0; NumPy picks either. `sign` combines the operands' signs."""
+
+    def ordered(x: HostArray, y: HostArray) -> Any:
+        return np.copysign(extreme(x, y), sign(bits(x), bits(y)).view(x.dtype))
+
+    return ordered
+
+
+maximum = _ordering_zeros(np.maximum, np.bitwise_and)
+minimum = _ordering_zeros(np.minimum, np.bitwise_or)
+
+
+def skipping_nan(extreme: HostFunction) -> HostFunction:
+    """`extreme`, but the other operand where one is NaN."""
+    return lambda x, y: np.where(np.isnan(x), y, np.where(np.isnan(y), x, extreme(x, y)))
+
+
+def floor_divide(x: HostArray, y: HostArray) -> HostArray:
+    """Of floats. Where an infinity takes part, the standard wants the plain quotient."""
+    quotient = np.divide(x, y)
+    return np.where(np.isfinite(quotient) & np.isfinite(y), np.floor_divide(x, y), quotient)
+
+
+def power_of_floats(x: HostArray, y: HostArray) -> Any:
+    """NumPy may take a square root for the exponent 0.5, which is no power at -0.0 and minus infinity."""
+    result = np.power(x, y)
+    if not (np.count_nonzero(y == 0.5) if y.ndim else float(y) == 0.5):
+        return result
+    return np.where(y == 0.5, np.where(np.isinf(x), np.inf, np.abs(result)), result)
+
+
+def power_of_integers(x: HostArray, y: HostArray) -> Any:
+    """A negative exponent truncates towards zero, where NumPy raises."""
+    if not (np.count_nonzero(y < 0) if y.ndim else int(y) < 0):
+        return np.power(x, y)
+    return np.where((y < 0) & (np.abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
+
+
+def nextafter(x: HostArray, y: HostArray) -> HostArray:
+    """Of two zeros the standard wants `y`, and in float16 NumPy gives `x`."""
+    return np.where(x == y, y, np.nextafter(x, y))
+
+
+def reciprocal_of_integers(x: HostArray) -> HostArray:
+    """`1 / x`, truncated; zero for zero."""
+    return np.where(np.abs(x) == 1, x, 0)
+
+
+def round_to(x: HostArray, *, decimals: int) -> Any:
+    """`x` rounded to `decimals` places, which for integers are negative."""
+    if x.dtype.kind == "c":
+        return from_parts(round_to(x.real, decimals=decimals), round_to(x.imag, decimals=decimals))
+    if x.dtype.kind != "f":
+        unit = 10**-decimals
+        if unit > np.iinfo(x.dtype).max:
+            return np.zeros_like(x)
+        units, rest = np.divmod(x, unit)
+        return np.multiply(units + ((rest > unit // 2) | ((rest == unit // 2) & (units % 2 == 1))), unit)
+    scale = 10.0 ** min(abs(decimals), int(np.log10(np.finfo(x.dtype).max)))
+    if decimals < 0:
+        return np.rint(x / scale) * scale
+    scaled = x * scale
+    return np.where(np.isfinite(scaled), np.rint(scaled) / scale, x)
+
+
+def scale_by_two(x: HostArray, exponent: HostArray, *, dtype: DType) -> HostArray:
+    """`x * 2**exponent`, in `dtype`."""
+    return cast(np.ldexp(widened(x, dtype), cast(np.clip(cast(exponent, float32), -9999, 9999), int32)), dtype)
+
+
+def make_finite(x: HostArray, *fills: HostArray) -> HostArray:
+    """`x` with the three `fills` for NaN, infinity and minus infinity."""
+    if x.dtype.kind == "c":
+        return from_parts(make_finite(x.real, *fills), make_finite(x.imag, *fills))
+    nan, posinf, neginf = (cast(fill, x.dtype) for fill in fills)
+    return np.where(np.isnan(x), nan, np.where(np.isinf(x), np.where(np.signbit(x), neginf, posinf), x))

@@ -1,0 +1,91 @@
+"""The twin of quantiles, by each of NumPy's methods."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from stridex._core.dtypes import NARROWED, DType, HostArray, default_dtype, float64, int64, kind
+from stridex._host.casts import cast
+from stridex._host.operands import widened
+from stridex._host.totals import select
+from stridex._host.twin import Twin
+from stridex._kernels.quantiles import PICKING, PLOTTING_POSITIONS, quantiles
+from stridex._kernels.reductions import Axis, limits
+
+
+def _quantiles(
+    x: HostArray,
+    q: HostArray,
+    weights: HostArray | None = None,
+    *,
+    axis: Axis,
+    method: str,
+    keepdims: bool,
+    dtype: DType,
+    skip_nan: bool = False,
+    whole: int = 1,
+    where: HostArray | None = None,
+) -> Any:
+    if weights is not None:
+        return NotImplemented  # which element is picked hangs on the order in which the weights are added
+    kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
+    shape = q.shape + (tuple(1 if each in axis else n for each, n in enumerate(x.shape)) if keepdims else kept)
+    if x.size == 0:
+        return cast(np.full(shape, np.nan), dtype)
+
+    def as_columns(values: HostArray) -> HostArray:
+        return np.moveaxis(np.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(-1, math.prod(kept))
+
+    inexact = kind(dtype) in "fc"
+    columns = as_columns(widened(x, dtype))
+    valid = np.ones(columns.shape, bool) if where is None else as_columns(where)
+    count = np.sum(valid & ~np.isnan(columns), axis=0)
+    if kind(q.dtype) != "f":
+        q = cast(q, float64 if NARROWED.keys() & {x.dtype, q.dtype, dtype} else default_dtype("f"))
+    fractions = widened(q).reshape(-1, 1) / whole
+    last = np.maximum(count - 1, 0)
+    ordered = np.sort(select(columns, valid, math.nan if inexact else limits(dtype)[1]), axis=0, kind="stable")
+    position = np.clip(_position(method, fractions, cast(count, fractions.dtype)), 0, cast(last, fractions.dtype))
+    below, above = (np.take_along_axis(ordered, cast(end(position), int64), axis=0) for end in (np.floor, np.ceil))
+    result = below if method in PICKING else _between(below, above, position - np.floor(position))
+    if inexact:
+        result = select(result, count > 0 if skip_nan else (count == valid.sum(axis=0)) & (count > 0), math.nan)
+    return cast(result, dtype).reshape(shape)
+
+
+def _position(method: str, q: HostArray, n: HostArray) -> Any:
+    plain, rank = q * (n - 1), q * n
+    match method:
+        case "linear":
+            return plain
+        case "lower":
+            return np.floor(plain)
+        case "higher":
+            return np.ceil(plain)
+        case "nearest":
+            return np.rint(plain)
+        case "midpoint":
+            return (np.floor(plain) + np.ceil(plain)) / 2
+        case "inverted_cdf":
+            return np.ceil(rank) - 1
+        case "averaged_inverted_cdf":
+            return (np.ceil(rank) + np.floor(rank) - 1) / 2
+        case "closest_observation":
+            return np.rint(rank) - 1
+    alpha, beta = PLOTTING_POSITIONS[method]
+    return rank + (alpha + q * (1 - alpha - beta)) - 1
+
+
+def _between(below: HostArray, above: HostArray, weight: HostArray) -> HostArray:
+    gap = above - below
+    line = np.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    line = np.where(np.isfinite(gap), line, below * (1 - weight) + above * weight)
+    return np.where(weight == 0, below, np.where(weight == 0.5, below / 2 + above / 2, line))
+
+
+def _size(x: HostArray, q: HostArray, *_: object, axis: Axis, **__: object) -> int:
+    return q.size * math.prod(length for each, length in enumerate(x.shape) if each not in axis)
+
+
+TWINS: dict[object, Twin] = {quantiles: Twin(_quantiles, _size)}

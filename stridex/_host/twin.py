@@ -1,0 +1,17 @@
+"""What a twin is."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Twin(NamedTuple):
+    """A kernel's function on `ndarray`s, with its signature, dtypes and answers.
+
+    It runs with floating-point errors ignored, and never writes to an operand. A result may be a view of an operand, or
+    a NumPy scalar. To leave a call to the kernel it returns `NotImplemented`, judging by dtypes, shapes and options.
+    """
+
+    function: Callable[..., Any]
+    size: Callable[..., int] | None = (
+        None  # of the largest result, from the same arguments, if operands do not bound it
+    )

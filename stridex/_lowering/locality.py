@@ -1,0 +1,65 @@
+"""Two ways in which a large eager gather or scatter on the CPU waits less for memory. Neither changes its result."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from stridex._lowering.coordinates import total
+from stridex._lowering.recipe import Numbers
+from stridex._lowering.values import fence_together
+
+Scatter: TypeAlias = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
+
+_UNCACHED_FROM = 2**23  # bytes
+_LINE = 64  # bytes
+_SORTED, _SORTED_WINDOW = range(2**12, 2**22), 32  # windows, and the least elements of each, that pay for a sort
+_CHUNK = 2048  # elements, whose lines stay in the cache
+
+
+def shares_lines(operand: jax.Array, starts: jax.Array, numbers: Numbers) -> bool:
+    """Whether windows such as `x[i, :, j]`, which take one element from each line, have most lines in common."""
+    count, window = math.prod(starts.shape[:-1]), math.prod(numbers.slice_sizes)
+    if numbers.slice_sizes[-1] != 1 or count not in _SORTED or window < _SORTED_WINDOW:
+        return False
+    lines = operand.size * operand.dtype.itemsize // _LINE
+    return starts.ndim == 2 and 0 not in numbers.windows and _UNCACHED_FROM // _LINE <= lines <= count * window // 2
+
+
+def gather_in_order(gather: Callable[[jax.Array], jax.Array], starts: jax.Array, numbers: Numbers) -> jax.Array:
+    """Read the windows in the order of their addresses, and then put them in the order that was asked for."""
+    shape, count = numbers.operand_shape, len(starts)
+    offsets = [starts[:, n] * math.prod(shape[axis + 1 :]) for n, axis in enumerate(numbers.indexed)]
+    # XLA sorts one array several times as fast as two, so a rough address shares its number with the place.
+    bits = count.bit_length()
+    rough = lax.shift_right_logical(
+        total(offsets, starts.dtype), starts.dtype.type(max(0, math.prod(shape).bit_length() + bits - 31))
+    )
+    places = lax.iota(jnp.int32, count)
+    order = lax.sort(rough.astype(jnp.int32) << bits | places, is_stable=False) & (2**bits - 1)
+    back = jnp.zeros_like(order).at[order].set(places, mode="promise_in_bounds", unique_indices=True)
+    windows = fence_together(gather(fence_together(starts.at[order].get(mode="promise_in_bounds"))))
+    result: jax.Array = windows.at[back].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return result
+
+
+def stores_miss(operand: jax.Array, value: jax.Array, numbers: Numbers) -> bool:
+    """Whether many single elements go into an array that no cache holds."""
+    is_large = operand.size * operand.dtype.itemsize >= _UNCACHED_FROM and value.size >= 32 * _CHUNK
+    return is_large and value.ndim == 1 and not numbers.windows
+
+
+def scatter_after_loads(
+    put: Scatter, combine: Scatter, operand: jax.Array, starts: jax.Array, value: jax.Array
+) -> jax.Array:
+    """A processor waits for many loads at once, but for stores in turn. So `combine` fetches what `put` overwrites."""
+
+    def write(step: jax.Array, operand: jax.Array) -> jax.Array:
+        chunk = [lax.dynamic_slice_in_dim(each, step * _CHUNK, _CHUNK) for each in (starts, value)]  # the last overlaps
+        return put(combine(operand, *chunk), *chunk)
+
+    written: jax.Array = lax.fori_loop(0, -(-len(value) // _CHUNK), write, operand)
+    return written

@@ -1,0 +1,100 @@
+"""The bodies of loops and branches that are being traced, which may write to the storages around them.
+
+While a body is traced, each storage that it touches holds a stand-in. Afterwards the storages are put back, and the
+stand-ins of those that were written show where the carry enters.
+"""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from stridex._core.affine import Affine
+from stridex._runtime.tracing import Trace, current_trace
+
+
+class Scope:
+    def __init__(self, parent: Trace, stand_in: Callable[[Any], Any]) -> None:
+        outer = innermost()
+        self.trace, self.stand_in = current_trace(), stand_in
+        # The traces whose storages it may write. One of JAX's own transforms in between ends the chain.
+        self.owners: tuple[Trace, ...] = (parent, *outer.owners) if outer and outer.trace is parent else (parent,)
+        self.facts: tuple[Affine, ...] = outer.facts if outer else ()  # none of these is negative here
+        self.saved: dict[Any, dict[str, Any]] = {}
+        self.stand_ins: dict[Any, Any] = {}
+        self.written: dict[Any, None] = {}
+        self.frozen: dict[Any, str] = {}  # storages that a function which was traced earlier has captured
+
+    def reaches(self, owner: Trace) -> bool:
+        return any(owner is each for each in self.owners)
+
+    def assume(self, facts: Iterable[Affine]) -> None:
+        self.facts += tuple(facts)
+
+    def take(self, storage: Any, *, varying: bool = False) -> None:
+        """Unless it is known to be `varying`, a storage keeps its concrete value or its affine form."""
+        self.saved.setdefault(storage, dict(vars(storage)))
+        storage.by_value = False
+        if storage.traced or varying:
+            self.stand_ins[storage] = self.stand_in(storage.buffer)
+            storage.hold(self.stand_ins[storage], shared=True)
+        if varying:
+            storage.form = None
+
+    def misjudged(self) -> list[Any]:
+        """The storages that were taken to be constant, and then written."""
+        return [s for s in self.written if not self.saved[s].get("traced") or self.saved[s].get("form") is not None]
+
+
+class _Open(threading.local):
+    scopes: tuple[Scope, ...] = ()
+
+
+_open = _Open()
+
+
+def innermost() -> Scope | None:
+    return _open.scopes[-1] if _open.scopes else None
+
+
+@contextlib.contextmanager
+def opened(scope: Scope) -> Iterator[None]:
+    outer = _open.scopes
+    _open.scopes = (*outer, scope)
+    try:
+        yield
+    finally:
+        _open.scopes = outer
+        for storage, state in scope.saved.items():
+            vars(storage).clear()
+            vars(storage).update(state)
+
+
+def facts() -> tuple[Affine, ...]:
+    return _open.scopes[-1].facts if _open.scopes else ()
+
+
+def touch(storage: Any) -> None:
+    for scope in _open.scopes:
+        if storage not in scope.saved and storage.exact is None and scope.reaches(storage.owner):
+            scope.take(storage)
+
+
+def writer_of(owner: Trace) -> Trace:
+    """The innermost trace that may write to a storage of `owner`."""
+    return next((scope.trace for scope in reversed(_open.scopes) if scope.reaches(owner)), owner)
+
+
+def admit_write(storage: Any, trace: Trace) -> bool:
+    """Whether `trace`, which does not own `storage`, may write to it. If so, the write will be carried out of it."""
+    scope = innermost()
+    if scope is None or scope.trace is not trace or not scope.reaches(storage.owner):
+        return False
+    touch(storage)
+    scope.written[storage] = None
+    return True
+
+
+def note_frozen(storage: Any, function: str) -> None:
+    for scope in _open.scopes:
+        scope.frozen[storage] = function

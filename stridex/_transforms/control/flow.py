@@ -1,0 +1,243 @@
+"""The two primitives, under a trace: a branch and a loop over named values, whose bodies may write to arrays."""
+
+import math
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from stridex._access.transfer import to_jax
+from stridex._array import Array, view_of, wrap
+from stridex._compute import numbers
+from stridex._compute.numbers import Term
+from stridex._core.affine import Affine
+from stridex._core.dtypes import bool_
+from stridex._functions.calling import any_array, is_traced
+from stridex._runtime import ledger
+from stridex._runtime.exact import Exact
+from stridex._runtime.scopes import Scope
+from stridex._transforms.control import emitting
+from stridex._transforms.control.bodies import Body, as_dtype, commit, trace_body
+from stridex._transforms.control.merging import check_mutability, check_types, is_same_plan, join, widened
+from stridex._transforms.control.pictures import VARIES, Leaf, MergeError, Path, Picture, State, take_picture, values_in
+from stridex._transforms.control.rebuilding import conform, rebuild
+
+Truth = bool | Array  # a traced one is a Python bool
+Step = Callable[[Array, State], tuple[Truth, State]]  # the number of the pass, and what names hold -> go on?, the same
+
+_MOST_TRACES = 12
+
+
+class RotationError(MergeError):
+    """The names of a loop pass their arrays round. So many passes taken as one would leave them in place."""
+
+    def __init__(self, period: int) -> None:
+        self.period = period
+
+
+def truth(value: Any) -> Truth:
+    """`bool(value)`, which stays traced if `value` is."""
+    if not is_traced(value):
+        return bool(value)
+    if isinstance(value, Array) and view_of(value).storage.exact is not None:
+        return value if value.dtype == bool_ else value != 0
+    x = any_array(value)
+    if x.size != 1:
+        raise ValueError(f"the truth value of an array of shape {x.shape} is ambiguous; use `any` or `all`")
+    return wrap(numbers.make(Exact(to_jax(view_of(x)).reshape(()).astype(bool_))))
+
+
+def exact_of(number: Array) -> Exact:
+    exact = view_of(number).storage.exact
+    assert exact is not None
+    return exact
+
+
+def picture_inside(scope: Scope, state: State, outer: dict[int, object]) -> Picture:
+    return take_picture(state, lambda storage: storage.owner is scope.trace, outer)
+
+
+def branch(condition: Array, taken: Callable[[], State], other: Callable[[], State], entry: State) -> State:
+    """What the names hold after one of two paths. Both give the same names; `entry` has what they may start from."""
+    exact, outer, names = exact_of(condition), values_in(entry), list[Hashable]()
+
+    def trace(path: Callable[[], State], facts: Sequence[Affine]) -> Body[Picture]:
+        def inside(scope: Scope, _: object) -> tuple[Picture, list[Any]]:
+            scope.assume(facts)
+            state = path()
+            names[:] = state
+            picture = picture_inside(scope, state, outer)
+            return picture.abstract(), list(picture.traced().values())
+
+        return trace_body(inside)
+
+    first, second = trace(taken, exact.if_true), trace(other, exact.if_false)
+    check_mutability(first.summary, second.summary)
+    plan = _with_origins(join(first.summary, second.summary), exact.origins)
+    written = list(dict.fromkeys([*first.written, *second.written]))
+    given = [body.constants(written) for body in (first, second)]
+
+    def running(body: Body[Picture], side: int) -> Callable[[Any], list[Any]]:
+        def run(operands: Any) -> list[Any]:
+            results, buffers = body.run(operands[side], (), dict(zip(written, operands[2], strict=True)))
+            return [*buffers, *conform(body.summary, plan, results)]
+
+        return run
+
+    operands = (*given, [storage.export() for storage in written])
+    results = emitting.branches(exact.value, running(first, 0), running(second, 1), operands)
+    commit(written, results[: len(written)])
+    return rebuild(plan, names, results[len(written) :])
+
+
+class Course(NamedTuple):
+    """How far a loop goes."""
+
+    passes: int | Array | None = None  # at most so many; it may be negative
+    go: Truth = True  # whether there is a first one
+
+
+class _Pass(NamedTuple):
+    picture: Picture
+    may_stop: bool  # then its last result says whether to go on
+    moves: dict[Hashable, Hashable]  # for a name that holds an array that some name held at the start, that name
+    most: float  # passes that its counters allow
+
+
+def repeat(
+    step: Step,
+    entry: State,
+    course: Course,
+    rebound: Collection[Hashable],
+    *,
+    lenient: Collection[Hashable],
+    origins: frozenset[Hashable] = frozenset(),
+    rotates: bool = False,
+) -> State:
+    """What the names hold after the loop. Those in `rebound` are likely to change, which saves a trace to find out.
+
+    Those in `lenient` may start as Python numbers, and get the dtype of the later passes at once.
+    If `rotates`, the caller would rather take several passes as one than have swapped arrays linked.
+    """
+    count = None if course.passes is None else Term.of(course.passes)
+    least, most = (1, math.inf) if count is None else count.bounds
+    counter = as_dtype(np.zeros((), np.int32), numbers.dtype_for("i", (0, most)))
+    start, outer = take_picture(entry), values_in(entry)
+    seen = outline = join(start.abstract(), start.abstract())
+    plan = _guessed(outline, rebound, origins)
+
+    def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[_Pass, list[Any]]:
+        number = wrap(numbers.make(Exact(inputs[0], origins), (0, max(most - 1, 0))))
+        if count is not None and count.form is not None and count.form.terms:
+            scope.assume([count.form.minus(Term.of(number + 1).form or Affine())])
+        before = rebuild(plan, entry, inputs[1:])
+        go, after = step(number, dict(before))
+        flags = [] if go is True else [go if go is False else exact_of(go).value]
+        if most == math.inf and (kept := ledger.reachable()) is not None and kept.may_fail:
+            # After a failure, a fill value might never end the loop.
+            flags = [jnp.logical_and(flags[0] if flags else True, kept.is_clean())]
+        picture = picture_inside(scope, after, outer)
+        holders = {id(value): name for name, value in before.items() if _is_array(value)}
+        moves = {name: holders[id(value)] for name, value in after.items() if id(value) in holders}
+        allowed = min((_most_passes(go, entry[name], before[name], after[name]) for name in before), default=math.inf)
+        summary = _Pass(picture.abstract(), bool(flags), moves, allowed)
+        return summary, [*picture.traced().values(), *map(jnp.asarray, flags)]
+
+    for attempt in range(_MOST_TRACES):
+        carry = conform(start, plan)
+        body = trace_body(inside, [counter, *carry])
+        picture, _, moves, allowed = body.summary
+        if rotates and (period := _period(moves)) > 1:
+            raise RotationError(period)
+        if not attempt and (kept := {name for name in rebound if moves.get(name) == name}):
+            plan = _guessed(outline, set(rebound) - kept, origins)
+            continue
+        seen = join(seen, picture)
+        check_types(outline, picture, seen, lenient)
+        if is_same_plan(_unbounded(seen), plan):
+            break
+        plan = _with_origins(_unbounded(seen), origins)
+    else:
+        raise MergeError("the arrays that its names share keep changing from pass to pass")
+    if any(
+        leaf.kind == "number" and leaf.dtype in ("f", "c") and leaf.known is VARIES for leaf in plan.leaves.values()
+    ):
+        numbers.warn_if_narrow("a Python float that a loop carries")
+    results = _emit(body, plan, counter, carry, course, min(most, allowed))
+    # The ranges were found with no assumption about earlier passes, so they hold afterwards.
+    final = _with_origins(plan._replace(leaves=seen.leaves), origins)
+    return rebuild(final, entry, results, picture if least >= 1 and course.go is True else None)
+
+
+def _emit(body: Body[_Pass], plan: Picture, counter: Any, carry: list[Any], course: Course, most: float) -> list[Any]:
+    (picture, may_stop, *_), written = body.summary, body.written
+    count = None if course.passes is None else Term.of(course.passes).value
+    constants = [*body.constants(written), *([] if count is None or type(count) is int else [count])]
+
+    def step(given: Sequence[Any], number: Any, state: Sequence[Any]) -> tuple[Any, list[Any]]:
+        results, buffers = body.run(given, [number, *state[len(written) :]], dict(zip(written, state, strict=False)))
+        go = results.pop() if may_stop else True
+        if count is not None:
+            go = emitting.has_next(number, count if type(count) is int else given[-1]) & go
+        return go, [*buffers, *conform(picture, plan, results)]
+
+    state = [*[as_dtype(storage.export(), storage.dtype) for storage in written], *carry]
+    if type(count) is int and not may_stop and course.go is True:
+        results = emitting.counted(step, constants, counter, state, max(count, 0))
+    else:
+        go = course.go if course.passes is None else course.go & (course.passes > 0)
+        first = go if isinstance(go, bool) else exact_of(go).value
+        results = emitting.conditional(step, constants, counter, state, first, max(most, 0))
+    commit(written, results[: len(written)])
+    return list(results[len(written) :])
+
+
+def _most_passes(go: Truth, *values: object) -> float:
+    """A bound from a counter that moves by a fixed step towards failing `go`: its first value, and two in a row."""
+    forms = [Term.of(value).form for value in values if type(value) is int or numbers.is_exact(value)]
+    match go, forms:
+        case Array(), [Affine() as first, Affine() as before, Affine() as after] if not after.minus(before).terms:
+            step = after.constant - before.constant
+            return min(
+                (
+                    room // -(factor * step) + 2
+                    for fact in exact_of(go).if_true
+                    for name, factor in fact.terms
+                    if before == Affine.unknown(name) and factor * step < 0
+                    if (room := fact.plus(first.minus(before).scaled(factor)).bounds()[1]) < math.inf
+                ),
+                default=math.inf,
+            )
+    return math.inf
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, Array) and view_of(value).role == "array"
+
+
+def _period(moves: dict[Hashable, Hashable]) -> int:
+    """After how many passes the names that pass their arrays round hold their own again."""
+    lengths = []
+    for name in moves:
+        source, length = moves[name], 1
+        while source != name and source in moves and length <= len(moves):
+            source, length = moves[source], length + 1
+        lengths.append(length if source == name else 1)
+    return math.lcm(*lengths)
+
+
+def _unbounded(plan: Picture) -> Picture:
+    """A number that changes may reach any value in a later pass."""
+    return widened(plan, lambda path, leaf: leaf.kind == "number" and leaf.known is VARIES)
+
+
+def _guessed(outline: Picture, rebound: Collection[Hashable], origins: frozenset[Hashable]) -> Picture:
+    def is_chosen(path: Path, leaf: Leaf) -> bool:
+        return path[0] in rebound and type(leaf.known) is not int  # whose value decides which dtypes can hold it
+
+    return _with_origins(widened(outline, is_chosen), origins)
+
+
+def _with_origins(plan: Picture, origins: frozenset[Hashable]) -> Picture:
+    return plan._replace(leaves={path: x._replace(origins=x.origins | origins) for path, x in plan.leaves.items()})

@@ -1,0 +1,212 @@
+"""What some names hold at one point of a trace, taken apart so that two such points can be merged."""
+
+import enum
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from stridex._access import links
+from stridex._access.extents import traced
+from stridex._access.transfer import to_jax
+from stridex._array import Array, view_of
+from stridex._compute.numbers import Term
+from stridex._core.dtypes import ALL, position_dtype, scalar_kind
+from stridex._core.errors import TraceError
+from stridex._core.intervals import ANY, Interval
+from stridex._core.layout import Shape
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import View
+from stridex._transforms.snapshot import Snapshot
+
+Path: TypeAlias = tuple[Hashable, ...]  # a name, and places in the tuples below it
+State: TypeAlias = dict[Hashable, Any]
+Kind: TypeAlias = Literal["object", "tuple", "number", "jax", "scalar", "array"]
+
+
+class Absent(enum.Enum):
+    UNBOUND = "unbound"
+    DEAD = "dead"  # it will not be read, so any value will do
+    VARIES = "varies"
+
+
+UNBOUND, DEAD, VARIES = Absent
+
+
+class Maybe(NamedTuple):
+    """What a name holds if it is bound on some paths only."""
+
+    value: object
+    bound: jax.Array
+
+
+class MergeError(TraceError):
+    """A name holds things on two paths that no one traced value can stand for."""
+
+
+class Leaf(NamedTuple):
+    kind: Kind
+    known: Any = VARIES  # the value itself, if that is the same on every path and means something outside the body
+    shape: Shape = ()
+    dtype: Any = None  # of a tuple, its class; of a number, its kind
+    writeable: bool = True
+    groups: tuple[Hashable, ...] = ()  # for each axis `None`, or a name that axes with the same traced extent share
+    may_be_new: bool = True  # an array that was made in the body
+    bounds: Interval = ANY
+    origins: frozenset[Hashable] = frozenset()
+
+
+class Target(NamedTuple):
+    """A view that an array may be, but for its offset."""
+
+    home: Storage | Path  # a storage from outside the body, or the array that another name holds
+    strides: Shape
+    writeable: bool
+
+
+class Key(NamedTuple):
+    """Names one part of a leaf."""
+
+    path: Path
+    part: Literal["value", "bound", "mask", "flag", "offset"]
+    detail: Hashable = None  # the axis of a mask; the target of a flag or an offset
+
+
+class Picture(NamedTuple):
+    leaves: dict[Path, Leaf]
+    parts: dict[Key, Any]  # each a Python scalar, or an array; or, once it has left its trace, a shape and a dtype
+
+    def traced(self) -> dict[Key, Any]:
+        return {key: part for key, part in self.parts.items() if hasattr(part, "dtype")}
+
+    def abstract(self) -> "Picture":
+        described = {key: jax.ShapeDtypeStruct(part.shape, part.dtype) for key, part in self.traced().items()}
+        return Picture(self.leaves, self.parts | described)
+
+
+def label(path: Path) -> str:
+    return f"`{path[0]}{''.join(f'[{place}]' for place in path[1:])}`"
+
+
+def take_picture(
+    state: State, is_inner: Callable[[Storage], bool] = lambda _: False, outer: Mapping[int, object] | None = None
+) -> Picture:
+    """Inside a body, `is_inner` tells the storages that were made there, and `outer` has other values, by id."""
+    picture = Picture({}, {})
+    arrays: dict[Path, View] = {}
+    for name, held in state.items():
+        if held is not DEAD:
+            bound = held.bound if type(held) is Maybe else held is not UNBOUND
+            picture.parts[Key((name,), "bound")] = bound
+            for path, value in () if bound is False else _walk((name,), held.value if type(held) is Maybe else held):
+                is_known = outer is None or id(value) in outer or _outlasts(value, is_inner)
+                leaf = _take_apart(path, value, picture.parts)
+                if leaf.kind == "object" and not is_known:
+                    raise MergeError(f"{label(path)} is a {type(value).__name__} of traced values, and not a tuple")
+                picture.leaves[path] = leaf._replace(known=value) if is_known and leaf.kind != "tuple" else leaf
+                if leaf.kind == "array":
+                    arrays[path] = view_of(value)
+    _name_extents(arrays, picture)
+    _find_links({path: view.full for path, view in arrays.items() if 0 not in view.full.shape}, is_inner, picture)
+    return picture
+
+
+def values_in(state: State) -> dict[int, object]:
+    found = (_walk((), held.value if type(held) is Maybe else held) for held in state.values())
+    return {id(value): value for below in found for _, value in below}
+
+
+def _walk(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+    yield path, value
+    for place, item in enumerate(value if _is_tuple(value) else ()):
+        yield from _walk((*path, place), item)
+
+
+def _is_tuple(value: object) -> bool:
+    return type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make"))
+
+
+def _outlasts(value: object, is_inner: Callable[[Storage], bool]) -> bool:
+    if isinstance(value, Array):
+        view = view_of(value)
+        return not (view.pins or view.extents or is_inner(view.storage))
+    if isinstance(value, jax.core.Tracer):
+        return False
+    return _is_tuple(value) or all(_outlasts(held, is_inner) for held in Snapshot(value).arrays())
+
+
+def _take_apart(path: Path, value: Any, parts: dict[Key, Any]) -> Leaf:
+    if _is_tuple(value):
+        return Leaf("tuple", shape=(len(value),), dtype=type(value))
+    key = Key(path, "value")
+    if scalar_kind(value) and (not isinstance(value, int) or (type(value) in (int, bool) and abs(value) < 2**63)):
+        term = Term.of(value)
+        parts[key] = term.value
+        return Leaf("number", dtype=term.kind, bounds=term.bounds if term.form else ANY, origins=term.origins)
+    if isinstance(value, Array):
+        view = view_of(value)
+        parts[key] = to_jax(view.full)
+        return Leaf("array" if view.role == "array" else "scalar", VARIES, view.full.shape, view.dtype, view.writeable)
+    if isinstance(value, np.generic) and value.dtype in ALL:
+        parts[key] = jnp.asarray(value)
+        return Leaf("scalar", dtype=parts[key].dtype)
+    if isinstance(value, jax.Array):
+        parts[key] = value
+        return Leaf("jax", VARIES, value.shape, value.dtype)
+    return Leaf("object")
+
+
+def _name_extents(arrays: dict[Path, View], picture: Picture) -> None:
+    names: dict[Hashable, Hashable] = {}
+    for path, view in arrays.items():
+        extents = view.extents or (None,) * len(view.shape)
+        groups = tuple([extent and names.setdefault(extent.key, (path, axis)) for axis, extent in enumerate(extents)])
+        picture.leaves[path] = picture.leaves[path]._replace(groups=groups)
+        for axis, extent in enumerate(extents):
+            if extent is not None:
+                picture.parts[Key(path, "mask", axis)] = to_jax(traced.validity(extent))
+
+
+def _find_links(arrays: dict[Path, View], is_inner: Callable[[Storage], bool], picture: Picture) -> None:
+    """An array is linked to each outer view that it may be, and to each other name that may hold its storage."""
+    holders: dict[Storage, list[tuple[Path, Any, View | None]]] = {}
+    leaves, parts = picture
+    for path, view in arrays.items():
+        leaves[path] = leaves[path]._replace(may_be_new=False)
+        for flag, storage, found in links.candidates(view, is_inner, shortest=True):
+            if is_inner(storage):
+                leaves[path] = leaves[path]._replace(may_be_new=True)
+                holders.setdefault(storage, []).append((path, flag, found))
+            else:
+                _link(path, storage, flag, found, parts)
+    for sharing in holders.values():
+        sharing.sort(key=lambda each: each[2] is None or not each[2].is_whole)
+        covered = False
+        for place, (home, flag, whole) in enumerate(sharing):
+            for path, other, found in () if covered else sharing[place + 1 :]:
+                if path != home and (whole is None or not whole.is_whole):
+                    raise MergeError(f"{label(home)} and {label(path)} are views of an array that no name holds")
+                if path != home:
+                    _link(path, home, links.both(flag, other), found, parts)
+            covered = covered or flag is True
+
+
+def _link(path: Path, home: Storage | Path, flag: Any, view: View | None, parts: dict[Key, Any]) -> None:
+    if view is None:
+        raise MergeError(f"{label(path)} is a part of an array that is itself one of several strided views")
+    offset: Any
+    (shape, strides, offset), dtype = view.layout, position_dtype(math.prod(view.storage.layout.shape))
+    for pin in view.pins:
+        position = to_jax(pin.position).astype(dtype)
+        offset += jnp.clip(jnp.where(position < 0, position + pin.period, position), 0, pin.length - 1) * pin.stride
+    target = Target(home, tuple([s if n > 1 else 0 for n, s in zip(shape, strides, strict=True)]), view.writeable)
+    flag_key, offset_key = Key(path, "flag", target), Key(path, "offset", target)
+    if flag_key in parts:
+        earlier = parts[offset_key]
+        if not (type(offset) is type(earlier) is int and offset == earlier):
+            offset = jnp.where(flag, offset, earlier).astype(dtype)
+        flag = True if flag is True or parts[flag_key] is True else flag | parts[flag_key]
+    parts[flag_key], parts[offset_key] = flag, offset

@@ -1,0 +1,123 @@
+"""Between a plan and the values that it describes: into the carry, and out of it again."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from stridex._access import links
+from stridex._access.extents import traced
+from stridex._access.transfer import adopt
+from stridex._array import wrap
+from stridex._compute import numbers
+from stridex._core import layout as layouts
+from stridex._core.extents import Extent
+from stridex._core.layout import Layout, Shape
+from stridex._indexing.selection import Pin
+from stridex._runtime.exact import Exact
+from stridex._runtime.precision import with_x64
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import View
+from stridex._transforms.control.bodies import as_dtype
+from stridex._transforms.control.merging import carried
+from stridex._transforms.control.pictures import (
+    DEAD,
+    UNBOUND,
+    VARIES,
+    Key,
+    Maybe,
+    MergeError,
+    Path,
+    Picture,
+    State,
+    Target,
+    label,
+)
+
+
+def conform(picture: Picture, plan: Picture, arrays: Sequence[Any] | None = None) -> list[Any]:
+    """The carry that `plan` asks for. If the picture has left its trace, `arrays` are its traced parts."""
+    parts = picture.parts if arrays is None else picture.parts | dict(zip(picture.traced(), arrays, strict=True))
+    values = []
+    for key, slot in carried(plan).items():
+        if key not in parts:
+            with with_x64():
+                parts[key] = jnp.full(slot.shape, key.part == "mask", slot.dtype)
+        part = parts[key]
+        values.append(as_dtype(part if hasattr(part, "dtype") else np.array(part).astype(slot.dtype), slot.dtype))
+    return values
+
+
+def rebuild(plan: Picture, names: Iterable[Hashable], carry: Sequence[Any], last: Picture | None = None) -> State:
+    """What the names hold, given the carry. If the path of the picture `last` is sure, what is known there holds."""
+    parts, leaves = plan.parts | dict(zip(carried(plan), carry, strict=True)), dict(plan.leaves)
+    if last is not None:
+        leaves |= {path: leaf for path, leaf in last.leaves.items() if leaf.known is not VARIES}
+        parts |= {key: False for key in parts if key.part == "flag" and key not in last.parts}
+        parts |= {key: part for key, part in last.parts.items() if key.part != "value" and not hasattr(part, "dtype")}
+    builder = _Builder(Picture(leaves, parts))
+    state: State = {}
+    for name in names:
+        bound = parts.get(Key((name,), "bound"), DEAD)
+        if bound is DEAD or bound is False:
+            state[name] = UNBOUND if bound is False else DEAD
+        else:
+            state[name] = builder.build((name,)) if bound is True else Maybe(builder.build((name,)), bound)
+    return state
+
+
+class _Builder:
+    def __init__(self, picture: Picture) -> None:
+        self.leaves, self.parts = picture
+        self.storages: dict[Path, Storage | None] = {}
+        self.extents: dict[Hashable, Extent] = {}
+
+    def build(self, path: Path) -> Any:
+        leaf = self.leaves[path]
+        if leaf.known is not VARIES:
+            return leaf.known
+        if leaf.kind == "tuple":
+            items = [self.build((*path, place)) for place in range(leaf.shape[0])]
+            return getattr(leaf.dtype, "_make", tuple)(items)
+        value = self.parts[Key(path, "value")]
+        if leaf.kind == "number":
+            return wrap(numbers.make(Exact(value, leaf.origins), leaf.bounds))
+        if leaf.kind != "array":
+            return value if leaf.kind == "jax" else wrap(adopt(value, "scalar"))
+        extents = tuple([self._extent(group, path, n) if group else None for n, group in enumerate(leaf.groups)])
+        view = View.of(self._storage(path), extents=extents)
+        view.writeable = leaf.writeable
+        return wrap(view)
+
+    def _extent(self, group: Hashable, path: Path, axis: int) -> Extent:
+        if group not in self.extents:
+            mask = adopt(self.parts[Key(path, "mask", axis)])
+            self.extents[group] = traced.under(mask, mask.shape, ())
+        return self.extents[group]
+
+    def _storage(self, path: Path) -> Storage:
+        if path not in self.storages:
+            self.storages[path] = None
+            storage = adopt(self.parts[Key(path, "value")]).storage
+            flags = [(key, flag) for key, flag in self.parts.items() if key[:2] == (path, "flag") and flag is not False]
+            attached = [links.Link(flag, self._view(key, storage.layout.shape)) for key, flag in flags]
+            links.attach(storage, attached, is_covered=not self.leaves[path].may_be_new)
+            self.storages[path] = storage
+        if (found := self.storages[path]) is None:
+            raise MergeError(f"{label(path)} and another name may each be a view of the other")
+        return found
+
+    def _view(self, key: Key, shape: Shape) -> View:
+        assert isinstance(key.detail, Target)
+        (home, strides, writeable), offset = key.detail, self.parts[key._replace(part="offset")]
+        storage = home if isinstance(home, Storage) else self._storage(home)
+        if not hasattr(offset, "dtype"):
+            layout = Layout(shape, strides, offset)
+            is_whole = shape == storage.layout.shape and not offset and layouts.is_contiguous(layout)
+            return View(storage, storage.layout if is_whole else layout, (), writeable)
+        low, high = layouts.reach(Layout(shape, strides, 0))
+        room = math.prod(storage.layout.shape) - (high - low)
+        pin = Pin(room, 1, 0, adopt(jnp.clip(offset + low, 0, room - 1)), "exact")
+        return View(storage, Layout(shape, strides, -low), (pin,), writeable)

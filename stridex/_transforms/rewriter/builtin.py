@@ -1,0 +1,150 @@
+"""Python's built-in functions and `math`, for arguments that are traced."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from stridex._array import Array, wrap
+from stridex._compute import numbers
+from stridex._compute.numbers import Term
+from stridex._functions.calling import is_traced
+from stridex._runtime.exact import Exact
+from stridex._transforms.control.flow import truth
+from stridex._transforms.control.primitives import fori_loop
+from stridex._transforms.rewriter.branches import both, choose, either
+from stridex._transforms.rewriter.passes import TracedRange, length
+
+_TYPES = {"b": bool, "i": int, "f": float, "c": complex}
+_SAME_NAME = (
+    "sqrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh atan2 fabs"
+)
+_REAL: dict[Any, Callable[..., Any]] = {
+    **{getattr(math, name): getattr(jnp, name) for name in f"{_SAME_NAME} cbrt fmod copysign degrees radians".split()},
+    math.pow: jnp.power,
+    math.log: lambda x, base=None: jnp.log(x) if base is None else jnp.log(x) / jnp.log(base),
+    math.hypot: lambda *sides: functools.reduce(jnp.hypot, sides, jnp.zeros_like(sides[0])),
+    math.erf: lax.erf,
+    math.erfc: lax.erfc,
+    math.lgamma: lax.lgamma,
+}
+
+
+def _scalar(value: Any) -> Term:
+    if getattr(value, "shape", ()):
+        raise TypeError(f"only a 0-d array converts to a Python scalar, got shape {value.shape}")
+    return Term.of(value)
+
+
+def _real(value: Any) -> Term:
+    if (term := _scalar(value)).kind == "c":
+        raise TypeError("a real number is needed, got a complex one")
+    return term
+
+
+def _math(kernel: Callable[..., Any], *args: Any) -> Array:
+    return wrap(numbers.inexact(kernel, list(map(_real, args)), may_fail=True))
+
+
+def _test(kernel: Callable[..., Any], value: Any) -> Array:
+    term = _real(value)
+    return wrap(numbers.make(Exact(numbers.evaluate(kernel, [term], numbers.dtype_for("f")), term.origins)))
+
+
+def _rounded(rounding: Callable[..., Any], value: Any) -> Array:
+    return wrap(numbers.as_int(_scalar(value), rounding))
+
+
+def _float(value: Any) -> Array:
+    return wrap(numbers.inexact(jnp.positive, [_real(value)], may_fail=False))
+
+
+def _complex(real: Any, imag: Any = 0) -> Array:
+    return wrap(numbers.inexact(lambda a, b: a + 1j * b, [_scalar(real), _scalar(imag)], "c", may_fail=False))
+
+
+def _round(value: Any, ndigits: int | None = None) -> Any:
+    if ndigits is None:
+        return _rounded(jnp.rint, value)
+    return round(python_type(value)(value) if numbers.is_exact(value) else value, ndigits)  # Python rounds in decimal
+
+
+def item(x: Array, *index: object) -> Any:
+    if index or x.size != 1:
+        return x.item(*index)
+    convert: Any = {"b": truth, "f": _float, "c": _complex}.get(Term.of(x).kind, TRACED[int])
+    return convert(x.reshape(()))
+
+
+def _fold(combine: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
+    if isinstance(items, Array):
+        return fori_loop(0, length(items), lambda k, so_far: combine(so_far, items[k]), start)
+    return functools.reduce(combine, items, start)
+
+
+def extreme(builtin: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """`min` or `max`. As in Python, the first of equal values is kept."""
+    items = args if len(args) != 1 else args[0] if isinstance(args[0], Array) else tuple(args[0])
+    if not (is_traced(items) or any(map(is_traced, items)) or "key" in options) or truth(length(items)) is False:
+        return builtin(items, **options)
+    key = options.get("key") or (lambda value: value)
+
+    def keep(best: tuple[Any, Any], value: Any) -> tuple[Any, Any]:
+        rank = key(value)
+        return choose(truth(rank < best[1] if builtin is min else rank > best[1]), lambda: (value, rank), lambda: best)
+
+    def empty() -> Any:
+        return builtin((), **options)
+
+    return choose(truth(length(items)), lambda: _fold(keep, items[1:], (items[0], key(items[0])))[0], empty)
+
+
+def _sum(items: Any, start: Any = 0) -> Any:
+    return start + items.sum(0, None if items.dtype.kind == "b" or start.__class__ is not int else items.dtype)
+
+
+def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
+    """`any` or `all`. Past a traced item, every other is computed."""
+    if isinstance(items, Array) and items.ndim == 1:
+        return truth(items.any() if builtin is any else items.all())
+    found = builtin(())
+    for value in items:
+        found = (either if builtin is any else both)(found, functools.partial(truth, value))
+        if found is (builtin is any):
+            break
+    return found
+
+
+def python_type(value: object) -> type:
+    return _TYPES[Term.of(value).kind] if numbers.is_exact(value) else type(value)
+
+
+def _ask_of_type(question: Callable[..., bool], value: object, *rest: object) -> bool:
+    return question(python_type(value)() if numbers.is_exact(value) else value, *rest)
+
+
+# What stands for each function if one of its arguments is traced.
+TRACED: dict[Any, Callable[..., Any]] = {
+    **{function: functools.partial(_math, kernel) for function, kernel in _REAL.items()},
+    math.isnan: functools.partial(_test, jnp.isnan),
+    math.isinf: functools.partial(_test, jnp.isinf),
+    math.floor: functools.partial(_rounded, jnp.floor),
+    math.ceil: functools.partial(_rounded, jnp.ceil),
+    **dict.fromkeys((int, math.trunc), functools.partial(_rounded, jnp.trunc)),
+    math.isfinite: functools.partial(_test, jnp.isfinite),
+    float: _float,
+    complex: _complex,
+    bool: truth,
+    round: _round,
+    sum: _sum,
+    range: TracedRange,
+    len: length,
+    type: python_type,
+    **{question: functools.partial(_ask_of_type, question) for question in (isinstance, hasattr, np.isscalar)},
+}
+# These may find traced values inside their arguments.
+FOLDS: dict[Any, Callable[..., Any]] = {min: extreme, max: extreme, any: quantify, all: quantify}

@@ -1,0 +1,153 @@
+"""What a `for` runs over, as a count and a way to each item, so that the number of the pass may be traced."""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sized
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from stridex._access.extents import traced
+from stridex._access.transfer import to_jax
+from stridex._array import Array, view_of, wrap
+from stridex._compute import numbers
+from stridex._compute.numbers import Term
+from stridex._core.dtypes import ALL
+from stridex._functions.calling import any_array, is_traced
+from stridex._runtime.exact import Exact
+from stridex._runtime.precision import with_x64
+from stridex._transforms.control.flow import truth
+from stridex._transforms.control.primitives import as_bound
+from stridex._transforms.rewriter import session
+from stridex._transforms.rewriter.branches import choose
+
+_LOOKED_UP_FROM = 9  # items; a shorter list of numbers is unrolled, which keeps them known
+
+
+class Passes(NamedTuple):
+    total: Callable[[], Any]  # an int; a traced one, which may be negative; or None for no end
+    item: Callable[[Any], Any] | None  # None if the items are Python objects
+    iterator: Callable[[], Iterator[Any]]  # Python's own, for a count that is known
+
+
+class TracedRange:
+    """A `range` with a traced bound."""
+
+    def __init__(self, *bounds: Any) -> None:
+        self.start, self.stop, self.step = map(as_bound, (0, *bounds, 1)[len(bounds) > 1 :][:3])
+        if is_traced(self.step) and truth(self.step > 0) is not True:
+            self.step = operator.index(self.step)  # its sign decides the direction
+        if self.step == 0 if isinstance(self.step, int) else False:
+            raise ValueError("range() arg 3 must not be zero")
+
+    def count(self) -> Any:
+        backwards = isinstance(self.step, int) and self.step < 0
+        span, step = (self.start - self.stop, -self.step) if backwards else (self.stop - self.start, self.step)
+        return span if isinstance(step, int) and step == 1 else (span + step - 1) // step
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(self.start, self.stop, self.step))
+
+
+def length(sized: Any, axis: int = 0) -> Any:
+    """`len`, or an array's length along another axis, which may be traced."""
+    if isinstance(sized, TracedRange):
+        count = sized.count()
+        return choose(truth(count > 0), lambda: count, lambda: 0)
+    if isinstance(sized, Array) and sized.ndim and sized.shape[axis] is None:
+        extent = traced.along(view_of(sized), axis)
+        value = Term(to_jax(extent.length), "i")
+        exact = Exact(numbers.evaluate(operator.pos, [value], numbers.dtype_for("i", (0, extent.capacity))))
+        return wrap(numbers.make(exact, (0, extent.capacity)))
+    return sized.shape[axis] if axis else len(sized)
+
+
+def passes_over(source: Any) -> Passes | None:
+    """`None` for an iterator, whose length is unknown."""
+    if isinstance(source, Passes):
+        return source
+    native = functools.partial(iter, source)
+    if isinstance(source, range | TracedRange):
+        count = source.__len__ if isinstance(source, range) else source.count
+        return Passes(count, lambda k: source.start + k * source.step, native)
+    if isinstance(source, Array) or is_traced(source) or (type(source) is np.ndarray and source.dtype in ALL):
+        return Passes(lambda: length(source), lambda k: look_up(source, k), native)
+    if is_table(source) and len(source) >= _LOOKED_UP_FROM:
+        return Passes(source.__len__, lambda k: look_up(source, k), native)
+    return Passes(source.__len__, None, native) if isinstance(source, Sized) else None
+
+
+def is_table(source: object) -> bool:
+    """Whether it is a list or a tuple of Python numbers of one type."""
+    if not isinstance(source, list | tuple) or len(kinds := set(map(type, source))) != 1:
+        return False
+    return kinds <= {bool, float} or (kinds == {int} and max(map(abs, source)) < 2**63)
+
+
+def look_up(source: Any, key: Any) -> Any:
+    """`source[key]`, where a NumPy array or a table of numbers takes a traced key too."""
+    entries = key if isinstance(key, tuple) else (key,)
+    parts = [part for e in entries for part in ((e.start, e.stop) if isinstance(e, slice) else (e,))]
+    if not any(map(is_traced, parts)):
+        return source[key]
+    if type(source) is np.ndarray:
+        copy = any_array(source)
+        copy.setflags(write=False)  # a write would not reach the NumPy array
+        found = copy[key]
+        if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
+            session.current().borrow(source, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts))))
+        return found
+    if not (is_table(source) and isinstance(key, Array)):
+        return source[key]
+    name = Term.of(source[0]).kind
+    bounds = (int(min(source)), int(max(source))) if name == "i" else (-math.inf, math.inf)
+    position = any_array(np.arange(len(source), dtype=np.int32))[key].to_jax()  # checked as any index is
+    with with_x64():
+        value = jnp.asarray(np.array(source).astype(numbers.dtype_for(name, bounds)))[position]
+    return wrap(numbers.make(Exact(value, Term.of(key).origins), bounds))
+
+
+def combined(function: Callable[..., Iterable[Any]], args: tuple[Any, ...], options: dict[str, Any]) -> Passes | None:
+    """The passes of `function(*args, **options)`, if that is `zip` or one of its kin, and its operands have some."""
+
+    def native() -> Iterator[Any]:
+        return iter(function(*map(as_iterable, args), **options))
+
+    if function is itertools.count and not options and all(isinstance(arg, int) for arg in args):
+        start, step = args[0] if args else 0, args[1] if args[1:] else 1
+        return Passes(lambda: None, lambda k: start + k * step, native)
+    if function is np.ndindex:
+        return combined(
+            itertools.product, tuple(map(range, args[0] if args and isinstance(args[0], tuple) else args)), {}
+        )
+    given = list(map(passes_over, args[:1] if function is enumerate else args))
+    parts = [part for part in given if part is not None]
+    if not parts or len(parts) < len(given):
+        return None
+    counts, items = [part.total() for part in parts], [part.item for part in parts if part.item is not None]
+    passes = None
+    if function is enumerate:
+        start = (*args[1:], options.get("start", 0))[0]
+        passes = Passes(parts[0].total, lambda k: (start + k, items[0](k)), native)
+    elif function is reversed and counts[0] is not None:
+        passes = Passes(parts[0].total, lambda k: items[0](counts[0] - 1 - k), native)
+    elif function is zip and (not options.get("strict") or all(type(n) is int and n == counts[0] for n in counts)):
+        passes = Passes(lambda: functools.reduce(_fewer, counts), lambda k: tuple([at(k) for at in items]), native)
+    elif function is itertools.product and not options and all(isinstance(arg, range) for arg in args):
+        units = [max(math.prod(counts[place + 1 :]), 1) for place in range(len(counts))]
+        digits = list(zip(items, units, counts, strict=True))
+        passes = Passes(lambda: math.prod(counts), lambda k: tuple([at(k // u % n) for at, u, n in digits]), native)
+    return passes if passes is None or len(items) == len(parts) else passes._replace(item=None)
+
+
+def as_iterable(source: Any) -> Any:
+    return source.iterator() if isinstance(source, Passes) else source
+
+
+def _fewer(first: Any, second: Any) -> Any:
+    if first is None or second is None:
+        return second if first is None else first
+    return choose(truth(second < first), lambda: second, lambda: first)

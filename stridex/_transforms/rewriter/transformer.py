@@ -1,0 +1,254 @@
+"""Rewriting statements. The body of a loop or a branch becomes a function that binds its names through `nonlocal`.
+
+A jump sets flags, and what follows it is put under an `if`. So `break` becomes `stop = True`.
+"""
+
+import ast
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from stridex._transforms.rewriter import syntax
+from stridex._transforms.rewriter.expressions import Expressions, arguments, can_wait, hook, later, load
+from stridex._transforms.rewriter.syntax import GENERATED, LOOPS, RUNTIME, Exits, Function, Names
+
+RESULT, _RETURNED, _ITEM = "the result", f"{GENERATED}returned", f"{GENERATED}item"
+
+
+class _Place(NamedTuple):
+    """Where a statement stands."""
+
+    exits: Exits
+    loops: tuple[tuple[str, str], ...] = ()  # for each, the flags that end it, and that end its pass
+
+    @property
+    def guard(self) -> str:
+        """The flag that every jump from here sets."""
+        return self.loops[-1][1] if self.loops else _RETURNED
+
+    def flags(self, kinds: Iterable[type[ast.stmt]]) -> list[str]:
+        setting = {
+            ast.Continue: [self.guard],
+            ast.Break: self.loops[-1] if self.loops else (),
+            ast.Return: [_RETURNED, *itertools.chain(*self.loops)],
+        }
+        return sorted({flag for kind in kinds for flag in setting[kind]})
+
+
+def rewrite(function: Function, outer: Names = frozenset()) -> Function:
+    """`outer` are the names that loops and branches bind in the functions around this one."""
+    nodes = list(syntax.own_nodes(syntax.body_of(function)))
+    unsure = outer | syntax.bound_by([node for node in nodes if isinstance(node, (ast.If, *LOOPS))])
+    first = next((each.arg for each in (*function.args.posonlyargs, *function.args.args)), None)
+    expressions = Expressions(unsure, first, rewrite)
+    if isinstance(function, ast.Lambda):
+        function.body = expressions.visit(function.body)
+    else:
+        function.body = _Statements(function, nodes, expressions).whole()
+    return function
+
+
+class _Statements:
+    def __init__(self, function: ast.FunctionDef, nodes: list[ast.AST], expressions: Expressions) -> None:
+        self.function, self.expressions, self.numbers = function, expressions, itertools.count()
+        self.globals, self.nonlocals = syntax.declared(nodes, ast.Global), syntax.declared(nodes, ast.Nonlocal)
+        self.flags: set[str] = set()
+        self.returns_early = any(ast.Return in syntax.jumps([n]) for n in nodes if isinstance(n, (ast.If, *LOOPS)))
+
+    def whole(self) -> list[ast.stmt]:
+        function, body = self.function, self.function.body
+        own = syntax.bound_by(body) - self.globals - self.nonlocals
+        shared = syntax.declared(ast.walk(function), ast.Nonlocal) & (own | syntax.parameters(function))
+        exits = Exits(syntax.captured(body) | self.nonlocals)
+        if self.returns_early and syntax.falls_through(body):
+            body.append(ast.copy_location(ast.Return(None), body[-1]))
+        start = [self._assign([_RETURNED], ast.Constant(False), function), *self._forget_result(function)]
+        body = self.block(body, frozenset(), _Place(exits))
+        if self.returns_early:
+            body = [*start, *body, ast.copy_location(ast.Return(load(RESULT)), function)]
+        for name, names in (("own_cells", shared), ("rebinds", self.nonlocals)):
+            cells = later(ast.copy_location(ast.Tuple(list(map(load, sorted(names))), ast.Load()), function))
+            body[:0] = [_do(hook(name, function, cells))] if names else []
+        body[:0] = [_do(hook("rebinds_globals", function, _constant(self.globals)))] if self.globals else []
+        # An annotation makes a name local without binding it.
+        local = [ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1) for n in sorted(own | self.flags)]
+        return [ast.copy_location(node, function) for node in (*self._declarations(self.nonlocals), *local)] + body
+
+    def block(self, statements: Sequence[ast.stmt], after: Names, place: _Place) -> list[ast.stmt]:
+        lives = [after]
+        for node in reversed(statements[1:]):
+            lives.append(syntax.live_before([node], lives[-1], place.exits))
+        result: list[ast.stmt] = []
+        for position, (node, live) in enumerate(zip(statements, reversed(lives), strict=False)):
+            kinds, goes_on, rest = syntax.jumps([node]), syntax.falls_through([node]), statements[position + 1 :]
+            jumped = place.exits.after([node, ast.Return(None)], after)  # before the statement is rewritten
+            result += self._statement(node, live, place)
+            if not goes_on:
+                break
+            if rest and kinds - (set() if self.returns_early else {ast.Return}):
+                return result + self._unless(place.guard, rest, after, jumped, place)
+        return result or [ast.Pass()]
+
+    def _unless(
+        self, flag: str, rest: Sequence[ast.stmt], after: Names, jumped: Names, place: _Place
+    ) -> list[ast.stmt]:
+        """`rest`, unless a jump has set `flag`."""
+        at, needed = rest[0], place.exits.after(rest, after)
+        taken = self._restart(syntax.jumps(rest), place, at) + self.block(rest, after, place)
+        skipped = [self._assign([flag], ast.Constant(True), at) if flag in syntax.bound_by(taken) else ast.Pass()]
+        return self._branch(hook("negation", at, load(flag)), (taken, needed), (skipped, jumped), at)
+
+    def _restart(self, kinds: frozenset[type[ast.stmt]], place: _Place, at: ast.AST) -> list[ast.stmt]:
+        """Where no jump can have been taken, say so: the flags may be traced."""
+        kinds -= set() if self.returns_early else {ast.Return}
+        cleared = [self._assign(place.flags(kinds), ast.Constant(False), at)] if kinds else []
+        return cleared + (self._forget_result(at) if ast.Return in kinds else [])
+
+    def _forget_result(self, at: ast.AST) -> list[ast.stmt]:
+        return [self._assign([RESULT], ast.Attribute(load(RUNTIME), "DEAD", ast.Load()), at)]
+
+    def _statement(self, node: ast.stmt, after: Names, place: _Place) -> list[ast.stmt]:
+        visit = self.expressions.visit
+        match node:
+            case ast.If(test, body, other):
+                needed = [place.exits.after(side, after) for side in (body, other)]
+                sides = [
+                    (self.block(side, after, place), live) for side, live in zip((body, other), needed, strict=True)
+                ]
+                return self._branch(self.expressions.test(test), sides[0], sides[1], node)
+            case ast.For() | ast.While():
+                return self._loop(node, after, place)
+            case ast.Break() | ast.Continue():
+                return [self._assign(place.flags([type(node)]), ast.Constant(True), node)]
+            case ast.Return(value) if self.returns_early:
+                kept = self._assign([RESULT], visit(value) if value else ast.Constant(None), node)
+                return [kept, self._assign(place.flags([ast.Return]), ast.Constant(True), node)]
+            case ast.Raise(error, cause) if error is not None and can_wait(error):
+                return [
+                    ast.copy_location(
+                        ast.Raise(hook("raised", node, later(visit(error))), cause and visit(cause)), node
+                    )
+                ]
+            case ast.Assert(test, message) if __debug__:
+                error = ast.copy_location(ast.Call(load("AssertionError"), [message] if message else [], []), node)
+                failing = ast.If(test, [ast.Pass()], [ast.copy_location(ast.Raise(error), node)])
+                return self._statement(ast.copy_location(failing, node), after, place)
+            case ast.AugAssign(ast.Name(name)):
+                checked = hook("updated", node, visit(ast.copy_location(load(name), node)))
+                return [self._assign([name], checked, node), visit(node)]
+            case ast.AnnAssign(target, _, value):
+                return [visit(ast.copy_location(ast.Assign([target], value), node)) if value else ast.Pass()]
+            case ast.Global() | ast.Nonlocal():
+                return [ast.Pass()]
+            case ast.With() | ast.Try() | ast.TryStar() | ast.Match():
+                return self._compound(node, after, place)
+        return [visit(node)]
+
+    def _compound(self, node: Any, after: Names, place: _Place) -> list[ast.stmt]:
+        visit = self.expressions.visit
+        if isinstance(node, ast.Match):
+            node.subject = hook("subject", node, visit(node.subject))
+            for case in node.cases:
+                case.guard, case.body = case.guard and visit(case.guard), self.block(case.body, after, place)
+            return [node]
+        inner = place._replace(exits=place.exits.within(node, after))
+        if isinstance(node, ast.With):
+            node.items, node.body = list(map(visit, node.items)), self.block(node.body, after, inner)
+            return [node]
+        middle, may_jump = syntax.live_before(node.orelse, after, inner.exits), syntax.jumps(node.body)
+        jumped = inner.exits.after([*node.body, ast.Return(None)], after)
+        node.body = self.block(node.body, middle, inner)
+        if node.orelse and may_jump and (self.returns_early or place.loops):
+            node.orelse = self._unless(place.guard, node.orelse, after, jumped, inner)
+        elif node.orelse:
+            node.orelse = self.block(node.orelse, after, inner)
+        for handler in node.handlers:
+            # An error in a `finally` cancels a jump.
+            handler.body = self._restart(may_jump, place, handler) + self.block(handler.body, after, inner)
+        if node.finalbody:
+            node.finalbody = self.block(node.finalbody, after, inner)
+        if node.handlers:
+            classes = ast.Tuple([handler.type or load("BaseException") for handler in node.handlers], ast.Load())
+            watching = ast.withitem(hook("handling", node, later(ast.copy_location(classes, node))))
+            node.body = [ast.copy_location(ast.With([watching], node.body), node)]
+        return [node]
+
+    def _branch(
+        self, test: ast.expr, taken: tuple[list[ast.stmt], Names], other: tuple[list[ast.stmt], Names], at: ast.stmt
+    ) -> list[ast.stmt]:
+        names = self._bound([*taken[0], *other[0]])
+        sides = [self._function(body, names, at) for body, _ in (taken, other)]
+        needed = [_constant(names & (live | self.flags)) for _, live in (taken, other)]
+        return [*sides, _do(hook("run_if", at, test, *[load(side.name) for side in sides], _constant(names), *needed))]
+
+    def _loop(self, node: ast.For | ast.While, after: Names, place: _Place) -> list[ast.stmt]:
+        number, kinds = next(self.numbers), syntax.jumps(node.body)
+        stop = f"{GENERATED}stop{number}"
+        skip = f"{GENERATED}skip{number}" if ast.Continue in kinds else stop
+        counter = self._counter(node)
+        head, updated = syntax.live_at_head(node, after, place.exits), syntax.only_updated([node])
+        accumulated = syntax.only_accumulated(node) - place.exits.always
+        afterwards = place.exits.after(node.orelse, after) | syntax.live_before(node.orelse, after, place.exits) | after
+        inner = _Place(Exits(place.exits.always, after, head), (*place.loops, (stop, skip)))
+        body = self._restart(kinds, inner, node) + self.block(node.body, head, inner)
+        if isinstance(node, ast.For):
+            body.insert(
+                0, ast.copy_location(ast.Assign([self.expressions.visit(node.target)], load(_ITEM)), node.target)
+            )
+            test: list[ast.stmt] = []
+        else:
+            test = [ast.copy_location(ast.Return(self.expressions.test(node.test)), node.test)]
+        names, stops = self._bound(body + test), bool(kinds - {ast.Continue})
+        flags = {RESULT, stop, *place.flags([ast.Return])} if ast.Return in kinds else {stop}
+        carried = head | flags | (after if ast.Break in kinds else frozenset())
+        site = [_constant(names & each) for each in (names, carried, afterwards | flags, updated, accumulated | flags)]
+        site += [ast.Constant(stop if stops else None), ast.Constant(counter)]
+        functions = [self._function(body, names, node, *[_ITEM] * isinstance(node, ast.For))]
+        if isinstance(node, ast.For):
+            call = hook("run_for", node, self.expressions.iterable(node.iter), load(functions[0].name), *site)
+        else:
+            functions.append(self._function(test, names, node))
+            call = hook("run_while", node, load(functions[1].name), load(functions[0].name), *site)
+        result = [*[self._assign([stop], ast.Constant(False), node)] * stops, *functions, _do(call)]
+        if node.orelse and stops:
+            jumped = place.exits.always | after
+            return result + self._unless(stop, node.orelse, after, jumped, place)
+        return result + (self.block(node.orelse, after, place) if node.orelse else [])
+
+    def _counter(self, node: ast.For | ast.While) -> str | None:
+        """The loop's variable, if it keeps its last item."""
+        target = getattr(node, "target", None)
+        return target.id if isinstance(target, ast.Name) and target.id not in syntax.bound_by(node.body) else None
+
+    def _bound(self, statements: list[ast.stmt]) -> Names:
+        """Rewritten statements bind through the functions among them. The names of those are their own."""
+        functions = [node for node in syntax.own_nodes(statements) if _is_generated(node)]
+        inner = syntax.declared([node for function in functions for node in function.body], ast.Nonlocal)  # type: ignore[attr-defined]
+        return (syntax.bound_by(statements) | inner) - {function.name for function in functions} - self.globals  # type: ignore[attr-defined]
+
+    def _function(self, body: list[ast.stmt], names: Names, at: ast.stmt, *parameters: str) -> ast.FunctionDef:
+        function: Any = ast.parse("def body(): pass").body[0]  # with the fields that this version of Python wants
+        function.name, function.args = f"{GENERATED}body{next(self.numbers)}", arguments(*parameters)
+        function.body = [*self._declarations(names), *body]
+        located: ast.FunctionDef = ast.copy_location(function, at)
+        return located
+
+    def _declarations(self, nonlocals: Names) -> list[ast.stmt]:
+        kinds = ((ast.Global, self.globals), (ast.Nonlocal, nonlocals))
+        return [kind(sorted(names)) for kind, names in kinds if names]
+
+    def _assign(self, names: Sequence[str], value: ast.expr, at: ast.AST) -> ast.stmt:
+        self.flags.update(name for name in names if name.startswith(GENERATED) or name == RESULT)
+        return ast.copy_location(ast.Assign([ast.Name(name, ast.Store()) for name in names], value), at)
+
+
+def _is_generated(node: ast.AST) -> bool:
+    return isinstance(node, ast.FunctionDef) and node.name.startswith(GENERATED)
+
+
+def _constant(names: Iterable[str]) -> ast.expr:
+    return ast.Tuple([ast.Constant(name) for name in sorted(names)], ast.Load())
+
+
+def _do(expression: ast.expr) -> ast.stmt:
+    return ast.copy_location(ast.Expr(expression), expression)

@@ -1,0 +1,88 @@
+"""What an outermost `stridex.jit` returns. Outside every trace, traced positions and lengths are known."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from stridex._access.extents import traced
+from stridex._access.extents.meeting import compacted
+from stridex._access.transfer import adopt, peek, to_jax
+from stridex._core.extents import Extent, Extents
+from stridex._core.layout import Layout, Shape, contiguous
+from stridex._lowering.loose import pack
+from stridex._runtime.view import Padded, View
+from stridex._transforms.references import read_only_copy
+
+
+def packed(buffer: jax.Array, extents: Extents) -> jax.Array:
+    """Inside the program: a result's buffer as an eager one is, with its elements together at the start."""
+    view: View = Padded(adopt(buffer), extents)
+    for axis in range(buffer.ndim):
+        view = compacted(view, axis)
+    lengths = [traced.along(view, axis).length for axis in range(buffer.ndim)]
+    result = traced.calculate(pack, view.full, *[extent and extent.length for extent in extents])
+    return to_jax(traced.calculate(_cleared, result, *lengths))
+
+
+def _cleared(value: jax.Array, *lengths: jax.Array) -> jax.Array:
+    """Zeros for the scratch, which JAX's checks for NaN would see."""
+    used = jnp.arange(value.size).reshape(value.shape) < jnp.prod(jnp.stack(lengths))
+    return jnp.where(used, value, jnp.zeros_like(value))
+
+
+def known(extents: Extents) -> Extents:
+    """The extents of a storage once it is `packed`."""
+    return tuple(extent and Extent(extent.capacity, _value(extent.length)) for extent in extents)
+
+
+def settle(x: View, unpacked: Extents = ()) -> View:
+    """`x` as a plain layout. `unpacked` are the extents that its storage had before it was packed, if it was."""
+    if not (x.pins or x.extents or unpacked):
+        return x
+    if x.extents == unpacked and x.full.is_whole:
+        return x.derive(contiguous(x.storage.visible_shape))
+    shape, strides, offset = _first_steps(x)
+    for pin in x.pins:
+        position = _value(pin.position)
+        position += pin.period if position < 0 else 0
+        if not 0 <= position < pin.length:  # a view of nothing: it reads as fill values
+            return read_only_copy(x.derive(Layout(shape, (0,) * len(shape), 0), (pin._replace(stride=0),)))
+        offset += position * pin.stride
+    if 0 in shape:
+        return x.derive(Layout(shape, strides, 0), ())
+    if unpacked:  # any view of the packed result has strides, so one step along each axis shows them
+        steps = [offset + stride * (length > 1) for length, stride in zip(shape, strides, strict=True)]
+        offset, *moved = _once_packed([offset, *steps], x.storage.layout.shape, unpacked, x.storage.visible_shape)
+        strides = tuple(position - offset for position in moved)
+    return x.derive(Layout(shape, strides, offset), ())
+
+
+def _value(number: traced.Number) -> int:
+    return number if isinstance(number, int) else int(peek(number))
+
+
+def _first_steps(x: View) -> Layout:
+    """The true shape of `x`, where it starts, and how far its first step along each axis goes."""
+    lengths, steps, offset = x.full.layout
+    shape, strides = list(lengths), list(steps)
+    for axis, extent in enumerate(x.extents):
+        if extent is not None:
+            shape[axis], first, step = _value(extent.length), _value(extent.start), extent.step
+            if extent.mask is not None and shape[axis]:
+                found = np.flatnonzero(peek(extent.mask))
+                first, step = int(found[0]), int(found[:2][-1] - found[0])
+            offset += first * steps[axis]
+            strides[axis] *= step if shape[axis] > 1 else 1
+    return Layout(tuple(shape), tuple(strides), offset)
+
+
+def _once_packed(positions: Sequence[int], capacity: Shape, extents: Extents, shape: Shape) -> list[int]:
+    ranks = []
+    for slots, extent in zip(np.unravel_index(positions, capacity), extents, strict=True):
+        if extent is not None and extent.mask is not None:
+            ranks.append(np.searchsorted(np.flatnonzero(peek(extent.mask)), slots))
+        else:
+            ranks.append(slots if extent is None else (slots - _value(extent.start)) // extent.step)
+    return list(map(int, np.ravel_multi_index(ranks, shape)))

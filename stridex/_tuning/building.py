@@ -1,0 +1,137 @@
+"""From jaxprs to blocks. Calls are inlined, and each node passes the rules for its name as it is added."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from jax import lax
+from jax.extend.core import Literal, Primitive
+
+from stridex._core.layout import Shape
+from stridex._lowering import marks
+from stridex._tuning.graph import Block, Node
+
+Rule: TypeAlias = Callable[["Builder", Node], Node | None]  # gives a node in place of one that is about to be added
+Contents: TypeAlias = Callable[..., Sequence[Node]]  # of a block's parameters, its results
+Choice: TypeAlias = Callable[["Builder", Node, Sequence[Contents], Sequence[Node]], Sequence[Node]]  # makes a branch
+
+_CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
+
+
+class ForeignError(Exception):
+    """The program holds something that cannot be put together again, such as a `shard_map`."""
+
+
+class Builder:
+    def __init__(self, rules: Mapping[str, Rule], choice: Choice) -> None:
+        self.rules, self.choice = rules, choice
+        self.open = [Block()]
+        self.loop_depth = 0
+
+    def add(self, node: Node) -> Node:
+        key = _identity(node)
+        if (known := next((block.known[key] for block in self.open if key in block.known), None)) is not None:
+            return known
+        rule = self.rules.get(node.name)
+        if rule is None or (result := rule(self, node)) is None:
+            self.open[-1].nodes.append(result := node)
+        self.open[-1].known[key] = result
+        return result
+
+    def again(self, node: Node, inputs: Sequence[Node], shape: Shape | None = None) -> Node:
+        """The same operation on other inputs."""
+        changed = dataclasses.replace(node, inputs=tuple(inputs), shape=node.shape if shape is None else shape)
+        return self.add(changed)
+
+    def constant(self, value: Any, dtype: Any = None) -> Node:
+        value = value if dtype is None else np.asarray(value, dtype)
+        kind = jax.typeof(value)
+        return self.add(Node("constant", (), kind.shape, kind.dtype, {"value": value}))
+
+    def apply(self, function: Callable[..., Any], *inputs: Node, **options: Hashable) -> Node:
+        """A function of JAX arrays with one result."""
+        types = tuple([(each.shape, each.dtype) for each in inputs])
+        return self.inline(_traced(function, types, tuple(options.items())), inputs)[0]
+
+    def block(self, contents: Contents, like: Sequence[Node] = ()) -> Block:
+        self.open.append(block := Block([Node("parameter", (), each.shape, each.dtype) for each in like]))
+        block.close(contents(*block.parameters))
+        return self.open.pop()
+
+    def loop(self, test: Contents, body: Contents, carry: Sequence[Node]) -> list[Node]:
+        self.loop_depth += 1
+        blocks = self.block(test, carry), self.block(body, carry)
+        self.loop_depth -= 1
+        return self.picks(self.add(Node("loop", tuple(carry), blocks=blocks)), carry)
+
+    def picks(self, node: Node, like: Sequence[Any]) -> list[Node]:
+        return [self.add(Node("pick", (node,), x.shape, x.dtype, {"index": n})) for n, x in enumerate(like)]
+
+    def inline(self, closed: Any, inputs: Sequence[Node]) -> list[Node]:
+        jaxpr = closed.jaxpr
+        nodes = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*map(self.constant, closed.consts), *inputs), strict=True))
+
+        def read(atom: Any) -> Node:
+            return self.constant(atom.val) if isinstance(atom, Literal) else nodes[atom]
+
+        for equation in jaxpr.eqns:
+            nodes.update(zip(equation.outvars, self._equation(equation, list(map(read, equation.invars))), strict=True))
+        return list(map(read, jaxpr.outvars))
+
+    def _equation(self, equation: Any, inputs: list[Node]) -> Sequence[Node]:
+        primitive, params, types = equation.primitive, equation.params, [var.aval for var in equation.outvars]
+        if any(not hasattr(kind, "shape") or kind.sharding.mesh.axis_names for kind in types):
+            raise ForeignError
+        match primitive.name, params.get("name"):
+            case "jit", marks.BEFORE_WRITE:  # `Fences` knows where one is needed
+                return inputs
+            case "jit", marks.BEFORE_SPREAD:
+                return [self.add(Node("fence", (x,), x.shape, x.dtype)) for x in inputs]
+            case "jit", marks.RUN:
+                return [self.add(Node("run", tuple(inputs), types[0].shape, types[0].dtype))]
+            case "optimization_barrier", _:
+                return [self.add(Node("barrier", (x,), x.shape, x.dtype)) for x in inputs]
+            case "reshape", _ if params["dimensions"] is not None:
+                turned = self.apply(lax.transpose, inputs[0], permutation=params["dimensions"])
+                return [self.apply(lax.reshape, turned, new_sizes=types[0].shape)]
+            case "while", _:
+                return self._while(params, inputs)
+            case "cond", _ if platforms := params.get("branches_platforms"):
+                ours = next(n for n, names in enumerate(platforms) if names is None or "cpu" in names)
+                return self.inline(params["branches"][ours], inputs[1:])
+            case "cond", _:
+                sides = [lambda *given, side=side: self.inline(side, given) for side in params["branches"]]
+                return self.choice(self, inputs[0], sides, inputs[1:])
+            case name, _ if name in _CALLS and not equation.ctx.xla_metadata:
+                return self.inline(params[_CALLS[name]], inputs)
+        if type(primitive).get_bind_params is not Primitive.get_bind_params:
+            raise ForeignError
+        if primitive.multiple_results:
+            return self.picks(self.add(Node(primitive.name, tuple(inputs), (), None, params, equation)), types)
+        return [self.add(Node(primitive.name, tuple(inputs), types[0].shape, types[0].dtype, params, equation))]
+
+    def _while(self, params: Mapping[str, Any], inputs: list[Node]) -> list[Node]:
+        first, last = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
+        if params["cond_jaxpr"].out_avals[0].shape:  # under vmap, each lane has its own test
+            raise ForeignError
+        return self.loop(
+            lambda *carry: self.inline(params["cond_jaxpr"], [*inputs[:first], *carry]),
+            lambda *carry: self.inline(params["body_jaxpr"], [*inputs[first:last], *carry]),
+            inputs[last:],
+        )
+
+
+def _identity(node: Node) -> Hashable:
+    if node.name == "constant":
+        value = node.params["value"]
+        is_small = node.size <= 1 and not isinstance(value, jax.Array)
+        return (jax.typeof(value), np.asarray(value).tobytes()) if is_small else id(value)
+    return node.name, node.inputs, node.shape, node.blocks, *node.params.items()
+
+
+@functools.lru_cache(maxsize=1024)
+def _traced(function: Callable[..., Any], types: tuple[Any, ...], options: tuple[tuple[str, Hashable], ...]) -> Any:
+    return jax.make_jaxpr(functools.partial(function, **dict(options)))(*[jax.ShapeDtypeStruct(*t) for t in types])

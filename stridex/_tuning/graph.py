@@ -1,0 +1,86 @@
+"""A program as blocks of nodes. Unlike a jaxpr's, a block refers directly to the values around it."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stridex._core.layout import Shape
+
+ELEMENTWISE = frozenset(
+    """
+    abs acos acosh add add_any and asin asinh atan atan2 atanh cbrt ceil clamp clz complex conj convert_element_type
+    copy cos cosh div eq erf erf_inv erfc exp exp2 expm1 floor ge gt imag integer_pow is_finite le log log1p logistic
+    lt max min mul ne neg nextafter not or population_count pow real reduce_precision rem round rsqrt select_n
+    shift_left shift_right_arithmetic shift_right_logical sign sin sinh sqrt square stop_gradient sub tan tanh xor
+    barrier
+    """.split()  # noqa: SIM905
+)
+RESHAPES = frozenset({"reshape", "squeeze"})
+REDUCTIONS = frozenset({"reduce_sum", "reduce_prod", "reduce_min", "reduce_max", "reduce_and", "reduce_or"})
+SCATTERS = ("scatter", "scatter-add", "scatter-sub", "scatter-mul", "scatter-min", "scatter-max")
+UPDATE = "dynamic_update_slice"
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    """One operation, named as JAX's primitive is, or one of these:
+
+    constant   holds a `value`
+    parameter  of its block
+    pick       the result number `index` of a node that has several
+    loop       a `while`, whose inputs start the carry; its blocks are the test and the body
+    branch     runs the one of its blocks that its input selects
+    barrier    its input, which XLA may not simplify across
+    fence      its input, computed in full before it is used
+    run        a mask that is true for `length` entries from `start`, its inputs
+    """
+
+    name: str
+    inputs: tuple["Node", ...] = ()
+    shape: Shape = ()
+    dtype: Any = None  # None if it has several results
+    params: Mapping[str, Any] = field(default_factory=dict)
+    equation: Any = None  # that it comes from
+    blocks: tuple["Block", ...] = ()
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+class Block:
+    def __init__(self, parameters: Sequence[Node] = ()) -> None:
+        self.parameters = parameters
+        self.nodes: list[Node] = []
+        self.known: dict[Hashable, Node] = {}  # so that nothing is computed twice
+        self.results: Sequence[Node] = ()
+        self.outer: set[Node] = set()  # what it needs of the blocks around it
+
+    def close(self, results: Sequence[Node]) -> None:
+        """Drop all that the `results` do not need."""
+        needed, kept = set(results), []
+        for node in reversed(self.nodes):
+            if node in needed:
+                kept.append(node)
+                needed.update(node.inputs, *[block.outer for block in node.blocks])
+        self.nodes, self.results, self.outer = kept[::-1], results, needed.difference(kept, self.parameters)
+
+
+def below(node: Node) -> Iterator[Node]:
+    """The nodes of its blocks, at any depth."""
+    for block in node.blocks:
+        for inner in block.nodes:
+            yield inner
+            yield from below(inner)
+
+
+def work(node: Node) -> int:
+    """Roughly, how many elements it touches."""
+    if node.name == UPDATE:
+        return node.inputs[1].size
+    if node.name in (*RESHAPES, "pick", "constant"):
+        return 0
+    if node.name in (*REDUCTIONS, "dot_general", "argmin", "argmax", "reduce"):
+        return max(node.size, *[each.size for each in node.inputs])
+    return node.size

@@ -1,0 +1,201 @@
+"""NumPy's types: `ndarray`, and the scalar types, which serve as dtypes, as casts, and for `isinstance`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import stridex as xp
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import DTypeLike
+from stridex._core.layout import ShapeLike
+from stridex._functions.orders import Order
+from stridex._runtime.view import View
+from stridex.numpy._creation import empty
+from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._files import frombuffer
+
+
+class _ScalarType(type):
+    """Each is a subclass of NumPy's type alone, so that NumPy takes it for that dtype, and compares equal to it."""
+
+    def __new__(cls, name: str, _: tuple[type, ...], members: dict[str, Any]) -> Any:
+        return super().__new__(cls, name, (getattr(np, name),), members | {"__module__": "stridex.numpy"})
+
+    def __call__(cls, value: object = 0, /, *imaginary: Any) -> Array:
+        dtype: np.dtype[Any] = np.dtype(cls.__base__)
+        if imaginary or isinstance(value, str | bytes):
+            value = dtype.type(value, *imaginary)
+        x = xp.asarray(value, dtype=dtype, copy=True if getattr(value, "shape", None) == () else None)
+        return x if x.shape else wrap(View.of(view_of(x).storage, "scalar"))
+
+    def __instancecheck__(cls, value: object) -> bool:
+        if isinstance(value, Array):
+            return view_of(value).role == "scalar" and issubclass(value.dtype.type, cls)
+        return issubclass(type(value), cls)
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        return issubclass(other, cls.__mro__[1])
+
+    def __eq__(cls, other: object) -> Any:
+        return True if other is cls or other is cls.__base__ else NotImplemented
+
+    def __hash__(cls) -> int:
+        return hash(cls.__base__)
+
+
+class _ArrayType(type):
+    @picks_dtype
+    def __call__(
+        cls,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        buffer: object = None,
+        offset: int = 0,
+        strides: Sequence[int] | None = None,
+        order: Order = None,
+    ) -> Array:
+        x = empty(shape, dtype, order)
+        if buffer is None and strides is None:
+            return x
+        flat = frombuffer(buffer, dtype, offset=offset) if buffer is not None else x
+        return xp.as_strided(flat, x.shape, x.strides if strides is None else strides)
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return view_of(value).role == "array" if isinstance(value, Array) else isinstance(value, np.ndarray)
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        return issubclass(other, Array | np.ndarray)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is Array
+
+    def __hash__(cls) -> int:
+        return hash(Array)
+
+
+if TYPE_CHECKING:
+    ndarray = Array
+
+    class generic(Array):
+        def __init__(self, value: object = 0, /, *imaginary: float) -> None: ...
+
+else:
+
+    class ndarray(Array, metaclass=_ArrayType):
+        """Any array, stridex's or NumPy's, but no scalar. Called with a shape, it makes an `empty` array."""
+
+        __slots__ = ()
+        __module__ = "stridex.numpy"
+
+        def __init_subclass__(cls):
+            raise TypeError("stridex has one array type, so ndarray cannot be subclassed; hold an array instead")
+
+    class generic(metaclass=_ScalarType):
+        """Any scalar."""
+
+
+class number(generic):
+    """Any scalar but a boolean."""
+
+
+class integer(number):
+    """Any integer."""
+
+
+class signedinteger(integer):
+    """Any signed integer."""
+
+
+class unsignedinteger(integer):
+    """Any unsigned integer."""
+
+
+class inexact(number):
+    """Any real or complex floating number."""
+
+
+class floating(inexact):
+    """Any real floating number."""
+
+
+class complexfloating(inexact):
+    """Any complex number."""
+
+
+class bool_(generic):
+    """A truth value."""
+
+
+class int8(signedinteger):
+    """A signed integer of 8 bits."""
+
+
+class int16(signedinteger):
+    """A signed integer of 16 bits."""
+
+
+class int32(signedinteger):
+    """A signed integer of 32 bits."""
+
+
+class int64(signedinteger):
+    """A signed integer of 64 bits."""
+
+
+class uint8(unsignedinteger):
+    """An unsigned integer of 8 bits."""
+
+
+class uint16(unsignedinteger):
+    """An unsigned integer of 16 bits."""
+
+
+class uint32(unsignedinteger):
+    """An unsigned integer of 32 bits."""
+
+
+class uint64(unsignedinteger):
+    """An unsigned integer of 64 bits."""
+
+
+class float16(floating):
+    """A floating number of 16 bits."""
+
+
+class float32(floating):
+    """A floating number of 32 bits."""
+
+
+class float64(floating):
+    """A floating number of 64 bits."""
+
+
+class complex64(complexfloating):
+    """A complex number of 64 bits."""
+
+
+class complex128(complexfloating):
+    """A complex number of 128 bits."""
+
+
+# The C names, with their widths on 64-bit Linux and macOS.
+byte = int8
+short = int16
+intc = int32
+int_ = int64
+intp = int64
+long = int64
+longlong = int64
+ubyte = uint8
+ushort = uint16
+uintc = uint32
+uint = uint64
+uintp = uint64
+ulong = uint64
+ulonglong = uint64
+half = float16
+single = float32
+double = float64
+csingle = complex64
+cdouble = complex128

@@ -1,0 +1,142 @@
+"""A generator's state: how it is seeded, saved, and moved on."""
+
+import operator
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeAlias
+
+import jax
+import numpy as np
+
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import kind, uint32
+from stridex._core.errors import TraceError
+from stridex._functions.calling import as_array, call, is_traced
+from stridex._functions.operands import peek
+from stridex._kernels.sampling import source
+from stridex._runtime.calls import KernelCall, Operand, prepare
+from stridex._runtime.kernels import Function, Options
+from stridex._runtime.launch import execute
+from stridex._runtime.storage import Storage, with_locks
+from stridex._runtime.tracing import current_trace, is_tracing
+from stridex._runtime.view import View
+
+Seed: TypeAlias = int | np.integer[Any] | Sequence[Any] | np.ndarray[Any, Any] | Array | jax.Array
+SeedLike: TypeAlias = Seed | np.random.SeedSequence | None
+
+_FORMAT = 1
+
+
+def frozen_draw(what: str) -> TraceError:
+    return TraceError(
+        f"cannot use {what} inside this transform: that would happen once, while tracing, and every call, pass or lane "
+        "would get the same numbers. Make `rng = stridex.random.default_rng()` outside, and pass it as an argument of "
+        "a stridex.jit function. For JAX's own transforms, draw outside and pass the numbers in, or pass in a seed and "
+        "call `default_rng(seed)` inside"
+    )
+
+
+def _fresh_entropy() -> int:
+    if is_tracing():
+        raise frozen_draw("a seed from the operating system")
+    return secrets.randbits(64)
+
+
+class SeedSequence(np.random.SeedSequence):
+    """NumPy's, but while a function is traced it refuses what would differ from call to call."""
+
+    __module__ = "stridex.random"
+
+    def __init__(self, entropy: Any = None, **options: Any) -> None:
+        super().__init__(_fresh_entropy() if entropy is None else entropy, **options)
+
+    def spawn(self, n_children: int) -> list[Self]:
+        if is_tracing():
+            raise frozen_draw("SeedSequence.spawn")
+        return super().spawn(n_children)
+
+
+def new_state(seed: SeedLike) -> Array:
+    entropy: Any = _fresh_entropy() if seed is None else seed
+    if isinstance(seed, np.random.SeedSequence):
+        entropy = seed.generate_state(4) if seed.spawn_key else seed.entropy
+    if isinstance(seed, np.random.Generator | np.random.RandomState | np.random.BitGenerator):
+        raise TypeError(f"stridex cannot go on with the stream of NumPy's {type(seed).__name__}; pass an integer seed")
+    if not any(map(is_traced, jax.tree.leaves(entropy, lambda node: isinstance(node, Array)))):
+        return call(source.seeded_by_words, np.array(_word_pairs(entropy), uint32).reshape(-1, 2))
+    entropy = as_array(entropy)
+    if kind(entropy.dtype) not in "iu":
+        raise TypeError(f"a seed must be an integer or a sequence of them, got dtype {entropy.dtype}")
+    return call(source.seeded, entropy)
+
+
+def _word_pairs(entropy: Any) -> list[tuple[int, int]]:
+    if isinstance(entropy, Array | jax.Array | np.ndarray):
+        entropy = entropy.tolist()
+    if isinstance(entropy, list | tuple | range):
+        return [pair for item in entropy for pair in _word_pairs(item)]
+    if not isinstance(entropy, int | np.integer):
+        raise TypeError(f"a seed must be an integer or a sequence of them, got {type(entropy).__name__}")
+    value = operator.index(entropy)
+    if value < 0:
+        raise ValueError(f"a seed must not be negative, got {value}")
+    return [((value >> at) % 2**32, (value >> at + 32) % 2**32) for at in range(0, value.bit_length() or 1, 64)]
+
+
+def owned(state: Array, what: str = "a captured generator") -> Array:
+    """`state`, if the running trace may move it on."""
+    try:
+        view_of(state).storage.check_write(current_trace())
+    except TraceError:
+        if is_tracing():
+            raise frozen_draw(what) from None
+        raise  # it has escaped its transform
+    return state
+
+
+def advance(state: Array, function: Function, operands: Sequence[Operand] = (), options: Options = ()) -> Any:
+    """Run `function(state, *operands)`, which gives the next state and a result. Store that, and return this."""
+    view = view_of(owned(state))
+    if view.storage.placement is not None and not is_tracing():  # it has followed another argument of `stridex.jit`
+        with view.storage.lock:
+            view.storage.hold(np.array(view.storage.buffer), shared=True)
+    prepared = prepare(function, [view, *operands], options)
+    assert isinstance(prepared, KernelCall)
+    storage, trace = view.storage, prepared.trace
+
+    def step() -> Any:
+        following, result = execute(prepared.kernel, prepared.arguments, trace)
+        if trace is None and following.committed:
+            following = np.array(following)  # or one pinned parameter would pin every later draw
+        storage.replace(following, trace, shared=trace is not None)
+        return result
+
+    return with_locks([each for each in prepared.arguments if type(each) is Storage], step)
+
+
+def stored(buffer: jax.Array) -> Storage:
+    """A storage for what `advance` gave."""
+    trace = current_trace()
+    return Storage(buffer, trace, shared=trace is not None)
+
+
+def child_of(state: Array) -> Array:
+    return wrap(View.of(stored(advance(state, source.spawn))))
+
+
+def save(state: Array) -> dict[str, int]:
+    words = peek(owned(state))
+    if words is None:
+        raise TraceError("the state of a generator has no value while it is traced; save it outside the function")
+    key_low, key_high, draws_low, draws_high, children = words.tolist()
+    key, draws = key_high << 32 | key_low, draws_high << 32 | draws_low
+    return {"format": _FORMAT, "key": key, "draws": draws, "children": children}
+
+
+def restore(saved: Mapping[str, int]) -> Array:
+    if not isinstance(saved, Mapping | tuple):
+        raise TypeError(f"a state must be what get_state gave, got {type(saved).__name__}")
+    if not isinstance(saved, Mapping) or saved.get("format") != _FORMAT:
+        raise ValueError(f"this version of stridex reads states of its own format {_FORMAT}, and none of NumPy's")
+    key, draws = divmod(saved["key"], 2**32), divmod(saved["draws"], 2**32)
+    return as_array(np.array([key[1], key[0], draws[1], draws[0], saved["children"]], uint32))
