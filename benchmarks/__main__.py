@@ -6,23 +6,12 @@ import platform
 
 import jax
 import numpy as np
-from matplotlib.figure import Figure
 
+import stridex as xp
 from benchmarks import costs, jitted, large, small
+from benchmarks.charts import draw
 
 SECTIONS = ("large", "small", "jit", "compilations", "growth", "import")
-
-
-def draw(speeds: dict[str, float], path: str) -> None:
-    figure = Figure(figsize=(8, 5.5), layout="constrained")
-    axes = figure.subplots()
-    names = sorted(speeds, key=speeds.__getitem__)
-    colours = ["tab:blue" if speeds[name] >= 1 else "tab:red" for name in names]
-    bars = axes.barh([name.replace("`", "") for name in names], [speeds[name] for name in names], color=colours)
-    axes.bar_label(bars, fmt="%.1f", padding=2)
-    axes.axvline(1, color="black", linewidth=1)
-    axes.set_xlabel("stridex's speed, as a multiple of the fastest peer's")
-    figure.savefig(path, dpi=90)
 
 
 def main() -> None:
@@ -44,12 +33,13 @@ def main() -> None:
     print(f"{device.device_kind}, {os.cpu_count()} cores, Python {platform.python_version()}, ", end="")
     print(f"jax {jax.__version__}, NumPy {np.__version__}")
     if "compilations" in sections:  # first, while nothing is compiled
-        costs.compilations()
+        with xp.always_compile():  # or the host would take the small loops
+            costs.compilations()
     if "large" in sections:
         with jax.enable_x64(np.dtype(options.dtype).itemsize >= 8):
             speeds = large.run(device, options.dtype, options.scale, options.only, with_jax=not options.without_jax)
         if options.chart:
-            draw(speeds, options.chart)
+            draw(speeds, "the fastest peer's", options.chart)
     if "small" in sections:
         small.run(device)
     if "jit" in sections:

@@ -5,6 +5,7 @@ import importlib.util
 import math
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -55,11 +56,28 @@ def race(jobs: dict[str, Callable[[], Any]], rounds: int = 9, calls: int = 1) ->
     return best
 
 
+def extra_memory(job: Callable[[], Any]) -> int:
+    """How far one call raises the resident memory, in bytes. Linux only."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _resident("VmRSS")
+    job()
+    return _resident("VmHWM") - before
+
+
+def _resident(field: str) -> int:
+    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(field))
+    return int(line.split()[1]) * 1024
+
+
 def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
     """In Markdown, as the docs hold it."""
     print(f"\n{title}\n")
     for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(_format(cell) for cell in row) + " |", flush=True)
+        print_row(row)
+
+
+def print_row(row: list[Any]) -> None:
+    print("| " + " | ".join(_format(cell) for cell in row) + " |", flush=True)
 
 
 def _format(cell: Any) -> str:

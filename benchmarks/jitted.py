@@ -1,4 +1,4 @@
-"""The four examples under `stridex.jit`, beside hand-written, donated `.at[]` versions."""
+"""The examples under `stridex.jit`, beside hand-written, donated `.at[]` versions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,7 @@ import numpy as np
 
 import stridex as xp
 from benchmarks.harness import print_table, race
-from examples import embedding, kv_cache, lu, stencil
+from examples import cholesky, embedding, kv_cache, lu, stencil
 
 donating_jit = partial(jax.jit, donate_argnums=0)
 
@@ -24,9 +24,29 @@ def relax(plate):
 @donating_jit
 def attend(cache, position, key, value, query):
     cache = cache.at[0, :, position].set(key).at[1, :, position].set(value)
-    scores = jnp.where(jnp.arange(cache.shape[2]) > position, -jnp.inf, jnp.sum(cache[0] * query[:, None], axis=-1))
+    scores = jnp.where(jnp.arange(cache.shape[2]) > position, -jnp.inf, jnp.einsum("htd,hd->ht", cache[0], query))
     weights = jnp.exp(scores - jnp.max(scores, axis=-1, keepdims=True))
-    return cache, jnp.sum(weights[..., None] * cache[1], axis=1) / jnp.sum(weights, axis=-1, keepdims=True)
+    return cache, jnp.einsum("ht,htd->hd", weights, cache[1]) / jnp.sum(weights, axis=-1, keepdims=True)
+
+
+@donating_jit
+def decode(cache, tokens):
+    def step(t, carry):
+        cache, output = attend(carry[0], t, tokens[t], tokens[t], tokens[t])
+        return cache, carry[1].at[t].set(output)
+
+    return jax.lax.fori_loop(0, len(tokens), step, (cache, jnp.zeros_like(tokens)))
+
+
+@donating_jit
+def triangulate(matrix):
+    rows = jnp.arange(len(matrix))
+
+    def column(j, a):
+        rest = a[:, j] - a @ jnp.where(rows < j, a[j], 0)
+        return a.at[:, j].set(jnp.where(rows >= j, rest / jnp.sqrt(rest[j]), a[:, j]))
+
+    return jax.lax.fori_loop(0, len(matrix), column, matrix), None
 
 
 @donating_jit
@@ -50,20 +70,24 @@ def train(table, tokens, targets, rate):
     return table.at[tokens].add(-rate * gradient), value
 
 
-def compare(ours: Callable[..., Any], by_hand: Callable[..., Any], *arguments: Any) -> dict[str, float]:
-    x, *our_rest = (xp.asarray(a) if isinstance(a, np.ndarray) else a for a in arguments)
-    y, *their_rest = (jnp.array(a) if isinstance(a, np.ndarray) else a for a in arguments)
+def compare(ours: Callable[..., Any], by_hand: Callable[..., Any], first: np.ndarray, *rest: Any) -> dict[str, float]:
+    """Both overwrite their first argument. If they factorise it, each round starts from the same matrix."""
+    x, *our_rest = (xp.asarray(a) if isinstance(a, np.ndarray) else a for a in (first, *rest))
+    y, *their_rest = (jnp.array(a) if isinstance(a, np.ndarray) else a for a in (first, *rest))
+    restarts = by_hand in (factorise, triangulate)
 
-    def our_job() -> None:
+    def our_job() -> Any:
+        nonlocal x
+        x = xp.asarray(first) if restarts else x
         result = ours(x, *our_rest)
-        (x if result is None else result).block_until_ready()
+        return (x if result is None else result).block_until_ready()
 
-    def their_job() -> None:
+    def their_job() -> Any:
         nonlocal y
-        y, _ = jax.block_until_ready(by_hand(y, *their_rest))
+        y, result = jax.block_until_ready(by_hand(jnp.array(first) if restarts else y, *their_rest))
+        return y if result is None else result
 
-    our_job()
-    their_job()
+    np.testing.assert_allclose(our_job(), their_job(), rtol=1e-2, atol=1e-2)
     np.testing.assert_allclose(x, y, rtol=1e-2, atol=1e-2)
     return race({"ours": our_job, "by hand": their_job}, 25)
 
@@ -75,9 +99,12 @@ def run() -> None:
         return rng.standard_normal(shape, np.float32)
 
     token, tokens = normal(16, 128), rng.integers(100_000, size=16_384, dtype=np.int32)
+    square = normal(384, 384)
     cases = {
         "stencil, 2048 x 2048": (stencil.relax, relax, normal(2048, 2048)),
         "KV cache, 64 MB": (kv_cache.attend, attend, normal(2, 16, 4096, 128), 100, token, token, token),
+        "attention, 256 steps": (kv_cache.decode, decode, normal(2, 8, 256, 64), normal(256, 8, 64)),
+        "Cholesky, 384 x 384": (cholesky.factorise, triangulate, square @ square.T + 384 * np.eye(384, dtype="f")),
         "LU, 384 x 384": (lu.factorise, factorise, normal(384, 384)),
         "embedding, 100,000 x 128": (embedding.train, train, normal(100_000, 128), tokens, normal(16_384, 128), 0.1),
     }

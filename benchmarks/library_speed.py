@@ -1,8 +1,9 @@
-"""Compilations, first-run time and warm time of the library jobs: stridex against jax.numpy.
+"""Compilations, first-run time and warm time of the library jobs: stridex against NumPy and jax.numpy.
 
     python benchmarks/library_speed.py [--rounds N] [part of a job's name ...]
 
-One process finds the jobs on which jax.numpy gives NumPy's answer. Then each namespace runs those in a fresh
+The first line is for all the jobs, beside NumPy's time once the libraries have done their own imports. For the table,
+one process finds the jobs on which jax.numpy gives NumPy's answer. Then each namespace runs those in a fresh
 process, without the persistent cache: once cold, and several times warm, of which each job's fastest counts.
 Times are the process's CPU time, which other work on the machine disturbs less than the clock; pin the run to one
 core (`taskset -c 0`) and the two agree. The exit status is 1 if stridex compiles more or takes longer in total.
@@ -83,6 +84,11 @@ def main():
         print(json.dumps(task(arguments.namespace, arguments.jobs)))
         return 0
 
+    every = list(run_jobs.load_jobs(arguments.jobs)[0])
+    kernels, cold, warm = np.sum(list(in_fresh_process("measure", "stridex", every).values()), axis=0)
+    plain = sum(seconds for _, seconds, _ in in_fresh_process("measure", "numpy", every).values())
+    print(f"{len(every)} jobs: {kernels:.0f} compilations; first run {cold:.2f} s, warm {warm / 1000:.2f} s", end="")
+    print(f"; NumPy {plain:.2f} s")
     names = in_fresh_process("runnable", "jax.numpy", arguments.jobs)
     if not names:
         raise SystemExit("jax.numpy runs none of these jobs")

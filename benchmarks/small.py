@@ -1,6 +1,9 @@
 """Small work, where the cost is Python and dispatch: views, tiny gathers, and a few writes into a large array."""
 
+import itertools
+import statistics
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -56,6 +59,59 @@ def views(device: jax.Device) -> None:
     print_table("Basic views, in µs", ["view", *libraries, "time / PyTorch's"], rows)
 
 
+SMALL_WORK = {
+    "a + b": "a + b",
+    "x[k, 4]": "x[k, 4]",
+    "x[k, 4] = 1.0": "x[k, 4] = 1.0",
+    "x[i]": "x[indices[k]]",
+    "x[i] = 1.0": "x[indices[k]] = 1.0",
+    "x.sum()": "x.sum()",
+    "x[k, 1:] *= c": "x[k, 1:] *= 1.0 + k * 1e-9",
+    "x[k, 2] * 2 + 1": "x[k, 2] * 2 + 1",
+}
+
+
+def on_the_host(device: jax.Device) -> None:
+    """Each statement in a loop of its own, with no call around it. An index holds 8 rows, and changes as `k` does."""
+    libraries, rng = mutable_libraries(device), np.random.default_rng(0)
+    for side in (8, 64):
+        data, indices = rng.random((side, side), np.float32), rng.integers(side, size=(side, 8))
+        rows, ratios = [], []
+        for name, statement in SMALL_WORK.items():
+            jobs, outcomes = {}, []
+            for label, library in libraries.items():
+                names = {key: library.load(data) for key in "abx"}
+                names |= {"indices": list(map(library.load, indices)), "ks": [k % side for k in range(CALLS)]}
+                exec(f"def job():\n    for k in ks:\n        {statement}", names)
+                jobs[label] = lambda names=names, wait=library.wait: (names["job"](), wait(names["x"]))
+                result = names["x"] if "=" in statement else eval(statement, names | {"k": 1})
+                outcomes.append((library, result))
+            times = race(jobs, 25, CALLS)
+            for library, result in outcomes:
+                np.testing.assert_allclose(library.unload(result), np.asarray(outcomes[1][1]), rtol=1e-4)
+            ratios.append(times["stridex"] / times["PyTorch"] if "PyTorch" in times else None)
+            rows.append([f"`{name}`", *(seconds * 1e6 for seconds in times.values()), ratios[-1]])
+        print_table(f"Small work on {side} x {side}, in µs", ["work", *libraries, "time / PyTorch's"], rows)
+        if all(ratios):
+            print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}; highest: {max(ratios):.2f}.")
+
+
+def crossover() -> None:
+    """The measurement behind the limit of the host: NumPy's time over a compiled call's, once that is compiled."""
+    work = {"x + x": lambda _, x: x + x, "sum": lambda ns, x: ns.sum(x), "exp": lambda ns, x: ns.exp(x)}
+    sizes, rows = [2**n for n in range(12, 21, 2)], []
+    for (name, step), dtype in itertools.product(work.items(), ("float32", "float64")):
+        rows.append([f"`{name}`, {dtype}"])
+        for size in sizes:
+            with xp.always_compile():
+                host = np.ones(size, dtype)
+                x = xp.asarray(host)
+                jobs = {"host": partial(step, np, host), "XLA": lambda step=step, x=x: step(xp, x).block_until_ready()}
+                times = race(jobs, 100)
+            rows[-1].append(times["host"] / times["XLA"])
+    print_table("NumPy's time over XLA's", ["work", *(f"2**{size.bit_length() - 1}" for size in sizes)], rows)
+
+
 def calls() -> None:
     small, large = (64, 64), (4096, 4096)
     x, plain = xp.ones(small, dtype=xp.float32), jnp.ones(small, jnp.float32)
@@ -91,7 +147,7 @@ def calls() -> None:
     for name, (ours, bare) in pairs.items():
         times = race({"ours": ours, "bare": bare}, 15, CALLS)
         rows.append([name, times["ours"] * 1e6, times["bare"] * 1e6, times["ours"] / times["bare"]])
-    print_table("Tiny operations, in µs", ["work", "stridex", "bare jitted call", "ratio"], rows)
+    print_table("Tiny operations, always compiled, in µs", ["work", "stridex", "bare jitted call", "ratio"], rows)
 
 
 def sixteen_writes() -> None:
@@ -109,10 +165,13 @@ def sixteen_writes() -> None:
         jobs = {size: writing(view(x), lambda _: (index, index), lambda _: values) for size, x in targets.items()}
         times = race(jobs, 9, CALLS)
         rows.append([name, times["16 kB"] * 1e6, times["64 MB"] * 1e6, times["64 MB"] / times["16 kB"]])
-    print_table("Writing 16 elements, in µs", ["through", "into 16 kB", "into 64 MB", "ratio"], rows)
+    print_table("Writing 16 elements, always compiled, in µs", ["through", "into 16 kB", "into 64 MB", "ratio"], rows)
 
 
 def run(device: jax.Device) -> None:
     views(device)
-    calls()
-    sixteen_writes()
+    on_the_host(device)
+    crossover()
+    with xp.always_compile():
+        calls()
+        sixteen_writes()
