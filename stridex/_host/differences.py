@@ -71,13 +71,6 @@ def interpolate(
     return np.where(np.isnan(x) | np.isnan(knots[low]), np.nan, line)
 
 
-def _beside_non_finite(values: HostArray, widths: HostArray, central: HostArray) -> HostArray:
-    """Inner slopes in which each value appears once, so that an infinity does not cancel itself."""
-    values, before, after = cast(values, central.dtype), widths[:-1], widths[1:]
-    outer = (values[..., 2:] * (before / after) - values[..., :-2] * (after / before)) / (before + after)
-    return np.where(np.all(before == after), central, outer + values[..., 1:-1] * (1 / before - 1 / after))
-
-
 def gradients(
     x: HostArray, *spacings: HostArray, axes: tuple[int, ...], edge_order: int, dtype: DType
 ) -> list[HostArray]:
@@ -92,7 +85,7 @@ def gradients(
         inner = gap(values[..., 2:], values[..., :-2], working) / (widths[:-1] + widths[1:])
         if step.ndim:
             uneven = slopes[..., :-1] + bend * widths[:-1]
-            inner = np.where(np.isnan(uneven), _beside_non_finite(values, widths, inner), uneven)
+            inner = np.where(np.isnan(uneven), kernels.beside_non_finite(np, values, widths, inner), uneven)
         first, last = slopes[..., :1], slopes[..., -1:]
         if edge_order == 2:
             first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]

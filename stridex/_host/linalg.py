@@ -83,12 +83,7 @@ def inv(x: HostArray, *, dtype: DType) -> Results:
 def power(x: HostArray, *, n: int) -> HostArray:
     if n == 0:
         return np.broadcast_to(np.eye(x.shape[-1], dtype=x.dtype), x.shape)
-    result = x
-    for bit in f"{n:b}"[1:]:
-        result = matmul(result, result, dtype=x.dtype)
-        if bit == "1":
-            result = matmul(result, x, dtype=x.dtype)
-    return result
+    return kernels.by_squaring(matmul, x, n)
 
 
 @by_lapack

@@ -10,7 +10,7 @@ from stridex._host.casts import cast
 from stridex._host.operands import widened
 from stridex._host.totals import select
 from stridex._host.twin import Twin
-from stridex._kernels.quantiles import PICKING, PLOTTING_POSITIONS, quantiles
+from stridex._kernels.quantiles import PICKING, between, position_by, quantiles
 from stridex._kernels.reductions import Axis, limits
 
 
@@ -46,42 +46,13 @@ def _quantiles(
     fractions = widened(q).reshape(-1, 1) / whole
     last = np.maximum(count - 1, 0)
     ordered = np.sort(select(columns, valid, math.nan if inexact else limits(dtype)[1]), axis=0, kind="stable")
-    position = np.clip(_position(method, fractions, cast(count, fractions.dtype)), 0, cast(last, fractions.dtype))
+    n = cast(count, fractions.dtype)
+    position = np.clip(position_by(np, method, fractions, fractions * (n - 1), fractions * n), 0, cast(last, n.dtype))
     below, above = (np.take_along_axis(ordered, cast(end(position), int64), axis=0) for end in (np.floor, np.ceil))
-    result = below if method in PICKING else _between(below, above, position - np.floor(position))
+    result = below if method in PICKING else between(np, below, above, position - np.floor(position))
     if inexact:
         result = select(result, count > 0 if skip_nan else (count == valid.sum(axis=0)) & (count > 0), math.nan)
     return cast(result, dtype).reshape(shape)
-
-
-def _position(method: str, q: HostArray, n: HostArray) -> Any:
-    plain, rank = q * (n - 1), q * n
-    match method:
-        case "linear":
-            return plain
-        case "lower":
-            return np.floor(plain)
-        case "higher":
-            return np.ceil(plain)
-        case "nearest":
-            return np.rint(plain)
-        case "midpoint":
-            return (np.floor(plain) + np.ceil(plain)) / 2
-        case "inverted_cdf":
-            return np.ceil(rank) - 1
-        case "averaged_inverted_cdf":
-            return (np.ceil(rank) + np.floor(rank) - 1) / 2
-        case "closest_observation":
-            return np.rint(rank) - 1
-    alpha, beta = PLOTTING_POSITIONS[method]
-    return rank + (alpha + q * (1 - alpha - beta)) - 1
-
-
-def _between(below: HostArray, above: HostArray, weight: HostArray) -> HostArray:
-    gap = above - below
-    line = np.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
-    line = np.where(np.isfinite(gap), line, below * (1 - weight) + above * weight)
-    return np.where(weight == 0, below, np.where(weight == 0.5, below / 2 + above / 2, line))
 
 
 def _size(x: HostArray, q: HostArray, *_: object, axis: Axis, **__: object) -> int:

@@ -1,5 +1,8 @@
 """Differences of numbers that may be integers too large for a float to hold, and what is built on them."""
 
+from types import ModuleType
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -94,11 +97,11 @@ def unwrap(x: jax.Array, period: jax.Array, limit: jax.Array | None, *, axis: in
     return (x + reductions.running(mends, axis=axis, dtype=x.dtype, multiply=False, include_initial=True)).astype(dtype)
 
 
-def _beside_non_finite(values: jax.Array, widths: jax.Array, central: jax.Array) -> jax.Array:
+def beside_non_finite(xp: ModuleType, values: Any, widths: Any, central: Any) -> Any:
     """Inner slopes in which each value appears once, so that an infinity does not cancel itself."""
     values, before, after = values.astype(central.dtype), widths[:-1], widths[1:]
     outer = (values[..., 2:] * (before / after) - values[..., :-2] * (after / before)) / (before + after)
-    return jnp.where(jnp.all(before == after), central, outer + values[..., 1:-1] * (1 / before - 1 / after))
+    return xp.where(xp.all(before == after), central, outer + values[..., 1:-1] * (1 / before - 1 / after))
 
 
 def gradients(
@@ -116,7 +119,7 @@ def gradients(
         inner = gap(values[..., 2:], values[..., :-2], working) / (widths[:-1] + widths[1:])
         if step.ndim:
             uneven = slopes[..., :-1] + bend * widths[:-1]
-            inner = jnp.where(jnp.isnan(uneven), _beside_non_finite(values, widths, inner), uneven)
+            inner = jnp.where(jnp.isnan(uneven), beside_non_finite(jnp, values, widths, inner), uneven)
         first, last = slopes[..., :1], slopes[..., -1:]
         if edge_order == 2:
             first, last = first - bend[..., :1] * widths[0], last + bend[..., -1:] * widths[-1]

@@ -6,18 +6,19 @@ A kernel that can fail returns a flag last: XLA cannot raise, so the caller does
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._core.dtypes import DType, int32
+from stridex._core.dtypes import DType, HostArray, int32
 from stridex._kernels.arithmetic import absolute, widen
 from stridex._kernels.products import matmul
 from stridex._kernels.reductions import largest, smallest, total
 from stridex._kernels.rules import differentiated_as, own_rules
 
+Matrix = TypeVar("Matrix", jax.Array, HostArray)
 Factorisation = Callable[..., jax.Array | tuple[jax.Array, ...]]
 
 
@@ -67,14 +68,19 @@ def inv(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, jax.Array]:
 
 
 def power(x: jax.Array, *, n: int) -> jax.Array:
-    """`x` multiplied by itself `n >= 0` times, by repeated squaring."""
+    """`x` multiplied by itself `n >= 0` times."""
     if n == 0:
         return jnp.broadcast_to(jnp.eye(x.shape[-1], dtype=x.dtype), x.shape)
+    return by_squaring(matmul, x, n)
+
+
+def by_squaring(multiply: Callable[..., Matrix], x: Matrix, n: int) -> Matrix:
+    """The power `n >= 1`, by either executor's product."""
     result = x
     for bit in f"{n:b}"[1:]:
-        result = matmul(result, result, dtype=x.dtype)
+        result = multiply(result, result, dtype=x.dtype)
         if bit == "1":
-            result = matmul(result, x, dtype=x.dtype)
+            result = multiply(result, x, dtype=x.dtype)
     return result
 
 

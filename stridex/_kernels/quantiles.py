@@ -2,6 +2,8 @@
 
 import math
 from functools import partial
+from types import ModuleType
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +13,7 @@ from stridex._kernels import ordering, reductions
 from stridex._kernels.arithmetic import divide, widen
 
 # Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
-PLOTTING_POSITIONS = {
+_PLOTTING_POSITIONS = {
     "interpolated_inverted_cdf": (0, 1),
     "hazen": (1 / 2, 1 / 2),
     "weibull": (0, 0),
@@ -21,7 +23,7 @@ PLOTTING_POSITIONS = {
 
 PICKING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")  # these return an element of x
 
-METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *PICKING, *PLOTTING_POSITIONS)
+METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *PICKING, *_PLOTTING_POSITIONS)
 
 
 def quantiles(
@@ -66,7 +68,9 @@ def quantiles(
         # A count beyond 2**24 is rounded in float32, which must not cost the maximum.
         places = (jnp.where(fractions == 1, last, place) for place in places)
         below, above = (jnp.take_along_axis(ordered, place, axis=0) for place in places)
-        result = below if method in PICKING else _between(widen(below), widen(above), position - jnp.floor(position))
+        result = (
+            below if method in PICKING else between(jnp, widen(below), widen(above), position - jnp.floor(position))
+        )
     if kind(dtype) in "fc":
         result = jnp.where(count == 0 if skip_nan else (count < size) | (count == 0), jnp.nan, result)
     return result.astype(dtype).reshape(shape)
@@ -84,34 +88,40 @@ def _weighted_position(weights: jax.Array, q: jax.Array, dtype: DType) -> jax.Ar
     return jax.vmap(search, (1, None), 1)(shares, q)
 
 
-def _position(method: str, q: jax.Array, n: jax.Array) -> jax.Array:
-    """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number."""
+def _position(method: str, q: jax.Array, n: jax.Array) -> Any:
     # Behind the barrier the product is rounded before it is used, which decides ties as NumPy does.
-    plain, rank = map(jnp.asarray, jax.lax.optimization_barrier((q * (n - 1), q * n)))
+    return position_by(jnp, method, q, *map(jnp.asarray, jax.lax.optimization_barrier((q * (n - 1), q * n))))
+
+
+def position_by(xp: ModuleType, method: str, q: Any, plain: Any, rank: Any) -> Any:
+    """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number.
+
+    `plain` is `q * (n - 1)`, and `rank` is `q * n`. The twin passes NumPy for `xp`.
+    """
     match method:
         case "linear":
             return plain
         case "lower":
-            return jnp.floor(plain)
+            return xp.floor(plain)
         case "higher":
-            return jnp.ceil(plain)
+            return xp.ceil(plain)
         case "nearest":
-            return jnp.round(plain)
+            return xp.round(plain)
         case "midpoint":
-            return (jnp.floor(plain) + jnp.ceil(plain)) / 2
+            return (xp.floor(plain) + xp.ceil(plain)) / 2
         case "inverted_cdf":
-            return jnp.ceil(rank) - 1
+            return xp.ceil(rank) - 1
         case "averaged_inverted_cdf":
-            return (jnp.ceil(rank) + jnp.floor(rank) - 1) / 2
+            return (xp.ceil(rank) + xp.floor(rank) - 1) / 2
         case "closest_observation":
-            return jnp.round(rank) - 1
-    alpha, beta = PLOTTING_POSITIONS[method]
+            return xp.round(rank) - 1
+    alpha, beta = _PLOTTING_POSITIONS[method]
     return rank + (alpha + q * (1 - alpha - beta)) - 1
 
 
-def _between(below: jax.Array, above: jax.Array, weight: jax.Array) -> jax.Array:
+def between(xp: ModuleType, below: Any, above: Any, weight: Any) -> Any:
     """Linear interpolation that is exact at both ends and in the middle, also between infinities."""
     gap = above - below
-    line = jnp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
-    line = jnp.where(jnp.isfinite(gap), line, below * (1 - weight) + above * weight)
-    return jnp.where(weight == 0, below, jnp.where(weight == 0.5, below / 2 + above / 2, line))
+    line = xp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    line = xp.where(xp.isfinite(gap), line, below * (1 - weight) + above * weight)
+    return xp.where(weight == 0, below, xp.where(weight == 0.5, below / 2 + above / 2, line))
