@@ -76,7 +76,7 @@ class Mirror(NamedTuple):
                     if view.writeable:
                         assign(view, adopt(value if guard is True else jnp.where(guard, value, to_jax(view))))
                         reached[view.storage] = (
-                            _either(reached[view.storage], guard) if view.storage in reached else guard
+                            either(reached[view.storage], guard) if view.storage in reached else guard
                         )
                     else:
                         checks.insist(jnp.logical_not(guard), lambda: ValueError("assignment destination is read-only"))
@@ -102,7 +102,7 @@ def both(first: Any, second: Any) -> Any:
     return second if first is True else first if second is True else first & second
 
 
-def _either(first: Any, second: Any) -> Any:
+def either(first: Any, second: Any) -> Any:
     return True if first is True or second is True else first | second
 
 

@@ -9,11 +9,9 @@ import numpy as np
 
 from stridex._access.transfer import as_data, scalar_as_data
 from stridex._core import dtypes as _dtypes
-from stridex._core.dtypes import DType, bool_, float32, kind
+from stridex._core.dtypes import SCALAR_ZEROS, DType, bool_, float32, kind
 from stridex._kernels.ufunc import Ufunc, unsigned_beside_signed
 from stridex._runtime.view import Data, Handle, View, view_of
-
-_ZEROS = {"b": False, "i": 0, "f": 0.0, "c": 0j}
 
 _NAMES = {dtype: dtype.name for dtype in _dtypes.ALL}  # `dtype.name` takes microseconds
 
@@ -35,7 +33,7 @@ def promote(ufunc: Ufunc, operands: Sequence[object]) -> tuple[list[Data], DType
         types.append(weak)
     dtype = common_dtype(ufunc, tuple(types), _dtypes.x64_enabled())
     for place, found in enumerate(types):
-        if found in _ZEROS:
+        if found in SCALAR_ZEROS:
             items[place] = _scalar(items[place], bool_ if place < ufunc.conditions else dtype, ufunc.compares)
     return items, dtype
 
@@ -51,10 +49,10 @@ def _scalar(value: float, dtype: DType, compares: bool) -> Data:
 
 @lru_cache(maxsize=4096)
 def common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool) -> DType:
-    dtype = _dtypes.result_type(*[_ZEROS.get(found, found) for found in types[ufunc.conditions :]])
+    dtype = _dtypes.result_type(*[SCALAR_ZEROS.get(found, found) for found in types[ufunc.conditions :]])
     if ufunc.inexact:
         dtype = _dtypes.to_inexact(dtype)
-    if ufunc.compares and (unsigned := unsigned_beside_signed({np.dtype(t) for t in types if t not in _ZEROS})):
+    if ufunc.compares and (unsigned := unsigned_beside_signed({np.dtype(t) for t in types if t not in SCALAR_ZEROS})):
         return unsigned[0]
     if kind(dtype) not in ufunc.kinds:
         names = {"b": "boolean", "i": "integer", "u": "integer", "f": "real floating", "c": "complex"}

@@ -36,6 +36,7 @@ ALL = (
 )
 NARROWED = {int64: int32, uint64: uint32, float64: float32, complex128: complex64}
 SCALAR_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f", complex: "c"}
+SCALAR_ZEROS: dict[str, Any] = {name: scalar_type() for scalar_type, name in SCALAR_KINDS.items()}
 KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 _CANONICAL = {dtype: dtype for dtype in ALL}

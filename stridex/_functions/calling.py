@@ -111,6 +111,15 @@ def is_traced(value: object) -> bool:
     return view_of(value).is_traced if isinstance(value, Array) else isinstance(value, jax.core.Tracer)
 
 
+def is_array(value: object) -> bool:
+    """For `is_leaf`, so that `jax.tree` does not take an array apart."""
+    return isinstance(value, Array)
+
+
+def holds_traced(tree: object) -> bool:
+    return any(map(is_traced, jax.tree.leaves(tree, is_array)))
+
+
 def require_concrete(name: str, *arrays: object) -> None:
     """For functions whose result has a length that depends on these arrays' values."""
     if any(map(is_traced, arrays)):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from stridex._core import intervals
 from stridex._core.dtypes import ALL, DType, HostArray, bfloat16, bool_, float16, float32, kind, uint8
 
 HALVES = frozenset((float16, bfloat16))
 
 _INEXACT = frozenset(dtype for dtype in ALL if kind(dtype) in "fc")
-_RANGES = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in ALL if kind(dtype) in "iu"}
+_RANGES = {dtype: intervals.of_dtype(dtype) for dtype in ALL if kind(dtype) in "iu"}
 
 
 def cast(value: HostArray, dtype: DType) -> HostArray:

@@ -13,6 +13,7 @@ from stridex._compute.numbers import make as make_number
 from stridex._core.dtypes import DType, conversion_watcher, kind, scalar_kind
 from stridex._core.errors import lost_change
 from stridex._core.extents import are_traced
+from stridex._functions.calling import is_array
 from stridex._runtime.exact import Exact
 from stridex._runtime.ledger import Ledger, Standing, keeping
 from stridex._runtime.placement import Placement
@@ -234,6 +235,6 @@ def _with_shardings(result: object, prefix: object, shardings: dict[int, Placeme
     def below(sharding: Placement, tree: object) -> object:
         if sharding is None:
             return tree
-        return jax.tree.map(lambda leaf: sharded(sharding, leaf), tree, is_leaf=lambda node: isinstance(node, Array))
+        return jax.tree.map(lambda leaf: sharded(sharding, leaf), tree, is_leaf=is_array)
 
     return jax.tree.map(below, prefix, result, is_leaf=lambda node: node is None)

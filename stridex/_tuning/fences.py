@@ -28,7 +28,6 @@ class Fences:
         self.after: set[Node] = set()
         self.users: dict[Node, list[Node]] = defaultdict(list)
         self.places = {node: place for place, node in enumerate(block.nodes)}
-        self.fenced: set[Node] = set()
         self.results = set(block.results)
         for node in block.nodes:
             for each in _operands(node):
@@ -62,7 +61,6 @@ class Fences:
             values = [min((x for x in write.inputs if x not in targets), key=_hindrance, default=targets[0])]
         if values:
             self.before[write] = list(dict.fromkeys([*values, *late]))
-            self.fenced.update(self.before[write])
         is_small = write.name == UPDATE and _COPIED_UP_TO < write.size >= 4 * write.inputs[1].size
         if is_small and any(self._readers(write)):
             self.after.add(write)

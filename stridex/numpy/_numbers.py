@@ -4,12 +4,12 @@ from typing import Any, cast
 
 import stridex as xp
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import kind, result_type, scalar_kind
+from stridex._core.dtypes import kind, result_type
 from stridex._core.layout import Axes
 from stridex._functions import comparisons
 from stridex._functions.calling import any_array, is_traced
 from stridex._functions.numbers import round_to
-from stridex._functions.operands import any_arrays
+from stridex._functions.operands import any_arrays, scalars_or_arrays
 from stridex.numpy._arguments import NO_VALUE, Out, store
 from stridex.numpy._ufuncs import apply
 
@@ -35,7 +35,7 @@ def clip(
 
     def compute(x: ArrayLike, *values: ArrayLike) -> Array:
         # The standard's `clip` keeps the dtype of `x`; NumPy's promotes it with the bounds.
-        dtype = result_type(*any_arrays(x), *(v if scalar_kind(v) else any_array(v) for v in values))
+        dtype = result_type(*any_arrays(x), *scalars_or_arrays(*values))
         return xp.clip(xp.astype(any_array(x), dtype, copy=False), **dict(zip(bounds, values, strict=True)))
 
     outs = out if isinstance(out, tuple) else (out,)

@@ -25,7 +25,7 @@ from stridex._core.errors import refusal
 from stridex._core.layout import broadcasts_to
 from stridex._functions import folds
 from stridex._functions.calling import any_array, elementwise
-from stridex._functions.operands import as_mask, cast, to_host
+from stridex._functions.operands import as_mask, cast, scalars_or_arrays, to_host
 from stridex._functions.orders import in_order, read_order
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
 from stridex._runtime.precision import as_computed
@@ -164,7 +164,7 @@ def _shield(x: Array, mask: Array | None) -> Array:
 
 def _shield_inputs(inputs: tuple[ArrayLike, ...], mask: Array | None) -> list[ArrayLike]:
     """Dropping a result is not enough: its zero cotangent, times an infinite slope, would be NaN."""
-    values = [value if scalar_kind(value) else any_array(value) for value in inputs]
+    values = scalars_or_arrays(*inputs)
     common = result_type(*values)
     for place, value in enumerate(values):
         if isinstance(value, Array | jax.Array) and scalar_kind(value) in ("f", "c"):

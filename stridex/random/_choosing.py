@@ -14,7 +14,7 @@ from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import DType, HostArray, default_dtype, float64, int64, kind, uint32
 from stridex._core.layout import Shape, normalize_shape
 from stridex._functions import elementwise
-from stridex._functions.calling import as_array, is_traced
+from stridex._functions.calling import as_array, is_array, is_traced
 from stridex._functions.conversion import astype
 from stridex._functions.indexing import take, take_along_axis
 from stridex._functions.reductions import cumulative_sum
@@ -35,7 +35,7 @@ _axis = np.lib.array_utils.normalize_axis_index
 
 def _population(a: Any) -> Array | HostArray:
     """Strings and objects stay in NumPy, as no stridex array can hold them."""
-    leaves = jax.tree.leaves(a, lambda node: isinstance(node, Array))
+    leaves = jax.tree.leaves(a, is_array)
     if not any(isinstance(leaf, Array | jax.Array) for leaf in leaves):
         values = np.asarray(a)
         if values.dtype.kind in "OUSMm" or values.dtype.names:

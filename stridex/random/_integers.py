@@ -3,7 +3,8 @@
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, HostArray, bool_, uint32, uint64
+from stridex._core import intervals
+from stridex._core.dtypes import DType, HostArray, uint32, uint64
 from stridex._core.layout import normalize_shape
 from stridex._kernels.sampling import integers as samplers
 from stridex._runtime.view import Data, View
@@ -21,7 +22,7 @@ def integers(state: Array, low: ArrayLike, high: ArrayLike | None, size: Size, d
 
 
 def _check_bounds(low: Data, high: Data, dtype: DType, endpoint: bool) -> None:
-    least, greatest = (0, 1) if dtype == bool_ else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    least, greatest = intervals.of_dtype(dtype)
     if not isinstance(low, View) and low.size and not least <= _least(low) <= _greatest(low) <= greatest:
         raise ValueError(f"low must fit {dtype}, got {low}")
     if isinstance(high, View) or not high.size:

@@ -12,7 +12,7 @@ from stridex._access.write import check_writeable
 from stridex._array import Array, view_of
 from stridex._core.dtypes import DType, DTypeLike, HostArray, as_dtype, default_dtype, float32, float64, kind
 from stridex._core.errors import unknown_length
-from stridex._functions.calling import as_array, is_traced
+from stridex._functions.calling import as_array, holds_traced
 from stridex._functions.conversion import astype
 from stridex._functions.puts import as_target
 from stridex._runtime import host
@@ -80,7 +80,7 @@ def whole_numbers(value: Any) -> HostArray | View:
     """Integers of any size on the host, with fractions cut off; or a traced view."""
     if type(value) is int:
         return np.array(value)
-    if any(map(is_traced, jax.tree.leaves(value, lambda node: isinstance(node, Array)))):
+    if holds_traced(value):
         traced = as_array(value)
         return view_of(traced if kind(traced.dtype) in "iu" else astype(traced, default_dtype("i")))
     values = np.array(value)

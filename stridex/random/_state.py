@@ -11,7 +11,7 @@ import numpy as np
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import kind, uint32
 from stridex._core.errors import TraceError
-from stridex._functions.calling import as_array, call, is_traced
+from stridex._functions.calling import as_array, call, holds_traced
 from stridex._functions.operands import peek
 from stridex._kernels.sampling import source
 from stridex._runtime.calls import KernelCall, Operand, prepare
@@ -62,7 +62,7 @@ def new_state(seed: SeedLike) -> Array:
         entropy = seed.generate_state(4) if seed.spawn_key else seed.entropy
     if isinstance(seed, np.random.Generator | np.random.RandomState | np.random.BitGenerator):
         raise TypeError(f"stridex cannot go on with the stream of NumPy's {type(seed).__name__}; pass an integer seed")
-    if not any(map(is_traced, jax.tree.leaves(entropy, lambda node: isinstance(node, Array)))):
+    if not holds_traced(entropy):
         return call(source.seeded_by_words, np.array(_word_pairs(entropy), uint32).reshape(-1, 2))
     entropy = as_array(entropy)
     if kind(entropy.dtype) not in "iu":

@@ -14,6 +14,7 @@ from stridex._access.transfer import adopt, to_jax
 from stridex._access.write import assign
 from stridex._array import Array, view_of, wrap
 from stridex._core.errors import TraceError
+from stridex._functions.calling import is_array
 from stridex._functions.strides import shares_memory
 from stridex._runtime.precision import precision
 from stridex._transforms.callables import note_wrapping
@@ -40,7 +41,7 @@ def vmap(
     @functools.wraps(function)
     def mapped(*args: Any, **kwargs: Any) -> Any:
         structure: Any
-        leaves, structure = jax.tree.flatten((args, kwargs), is_leaf=lambda node: isinstance(node, Array))
+        leaves, structure = jax.tree.flatten((args, kwargs), is_leaf=is_array)
         prefix = (tuple(in_axes) if isinstance(in_axes, list) else in_axes, 0)
         axes = _axis_of_each(prefix, structure.unflatten(range(len(leaves))))
         firsts: dict[Hashable, int] = {}  # so that an array which is passed twice is one array inside

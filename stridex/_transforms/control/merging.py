@@ -10,14 +10,13 @@ from stridex._access.extents.forms import place_of
 from stridex._array import Array, view_of
 from stridex._compute.numbers import dtype_for
 from stridex._core import intervals
-from stridex._core.dtypes import KIND_RANKS, bool_, default_dtype, kind, result_type
+from stridex._core.dtypes import KIND_RANKS, SCALAR_ZEROS, bool_, default_dtype, kind, result_type
 from stridex._runtime.precision import as_computed
 from stridex._transforms.control.pictures import VARIES, Key, Leaf, MergeError, Path, Picture, label
 from stridex._transforms.objects import NUMBERS, Static
 
 _RANKS = ("number", "jax", "scalar", "array")  # each can stand for those before it
 _BY_VALUE = (str, bytes, range, frozenset, slice, np.dtype, jax.tree_util.PyTreeDef)
-_ZEROS = {"b": False, "i": 0, "f": 0.0, "c": 0j}
 
 
 def join(first: Picture, second: Picture) -> Picture:
@@ -149,7 +148,7 @@ def _with_number(number: Leaf, other: Leaf) -> Leaf:
         name = max(number.dtype, other.dtype, key=KIND_RANKS.__getitem__)
         return Leaf("number", dtype=name, bounds=intervals.hull(number.bounds, other.bounds))
     if KIND_RANKS[number.dtype] > KIND_RANKS[kind(other.dtype)]:
-        dtype = result_type(other.dtype, _ZEROS[number.dtype])
+        dtype = result_type(other.dtype, SCALAR_ZEROS[number.dtype])
         return Leaf("number", dtype=number.dtype) if other.kind == "scalar" else other._replace(dtype=dtype)
     if other.dtype.kind in "iu" and not intervals.fits(number.bounds, other.dtype):
         wider = Leaf("number", dtype="i", bounds=intervals.hull(number.bounds, intervals.of_dtype(other.dtype)))
@@ -179,7 +178,7 @@ def _describe(leaf: Leaf) -> str:
         case "tuple":
             return f"a tuple of {leaf.shape[0]}"
         case "number":
-            return f"a Python {type(_ZEROS[leaf.dtype]).__name__}"
+            return f"a Python {type(SCALAR_ZEROS[leaf.dtype]).__name__}"
     return (
         f"an array of {leaf.dtype} and shape {leaf.shape}"
         if leaf.kind == "array" or leaf.shape

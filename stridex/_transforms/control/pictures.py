@@ -208,5 +208,5 @@ def _link(path: Path, home: Storage | Path, flag: Any, view: View | None, parts:
         earlier = parts[offset_key]
         if not (type(offset) is type(earlier) is int and offset == earlier):
             offset = jnp.where(flag, offset, earlier).astype(dtype)
-        flag = True if flag is True or parts[flag_key] is True else flag | parts[flag_key]
+        flag = links.either(flag, parts[flag_key])
     parts[flag_key], parts[offset_key] = flag, offset

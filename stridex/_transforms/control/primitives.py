@@ -10,7 +10,7 @@ import jax
 from stridex._array import Array, wrap
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._functions.calling import is_traced
+from stridex._functions.calling import is_array, is_traced
 from stridex._runtime.launch import jit_is_disabled
 from stridex._runtime.scopes import Scope
 from stridex._runtime.tracing import is_tracing
@@ -182,7 +182,7 @@ def _advancing(body: Callable[..., Any], init: Any) -> Callable[..., Any]:
 
 
 def _named(tree: Any, name: str = "carry") -> State:
-    leaves, structure = jax.tree.flatten(tree, is_leaf=lambda node: isinstance(node, Array))
+    leaves, structure = jax.tree.flatten(tree, is_leaf=is_array)
     return {
         "structure": structure,
         name: leaves[0] if len(leaves) == 1 and type(leaves[0]) is not tuple else tuple(leaves),

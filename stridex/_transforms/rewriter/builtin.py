@@ -12,6 +12,7 @@ from jax import lax
 from stridex._array import Array, wrap
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
+from stridex._core.dtypes import SCALAR_ZEROS
 from stridex._functions.calling import is_traced
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import truth
@@ -19,7 +20,6 @@ from stridex._transforms.control.primitives import fori_loop
 from stridex._transforms.rewriter.branches import both, choose, either
 from stridex._transforms.rewriter.passes import TracedRange, length
 
-_TYPES = {"b": bool, "i": int, "f": float, "c": complex}
 _SAME_NAME = (
     "sqrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh atan2 fabs"
 )
@@ -120,7 +120,7 @@ def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
 
 
 def python_type(value: object) -> type:
-    return _TYPES[Term.of(value).kind] if numbers.is_exact(value) else type(value)
+    return type(SCALAR_ZEROS[Term.of(value).kind] if numbers.is_exact(value) else value)
 
 
 def _ask_of_type(question: Callable[..., bool], value: object, *rest: object) -> bool:

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from stridex._array import Array
-from stridex._functions.calling import is_traced
+from stridex._functions.calling import holds_traced
 from stridex._transforms.objects import COLLECTIONS, NUMBERS
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
@@ -78,8 +78,8 @@ def changes(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> It
         yield owner
     elif package not in _PURE and not isinstance(owner, _VALUES) and not isinstance(function, np.ufunc | CACHED):
         # Another library's function of traced arrays is taken to be pure, as under any of JAX's transforms.
-        leaves = jax.tree.leaves(given, is_leaf=lambda node: isinstance(node, Array))
-        if package in sys.stdlib_module_names or not any(map(is_traced, leaves)):
+        is_pure = package not in sys.stdlib_module_names and holds_traced(given)
+        if not is_pure:
             yield function if owner is None or isinstance(owner, type(sys)) else owner
 
 

@@ -209,8 +209,7 @@ class Suppressing(contextlib.suppress):
 def run_for(source: Any, body: Callable[[Any], None], *site: Any) -> None:
     loop, passes = _Loop(Site(*site), body), passes_over(source)
     if passes is None:
-        session.check_change(source, "moves an iterator on") if isinstance(source, Iterator) else None
-        return _unroll(loop, iter(source), "it runs over an iterator", is_finite=False)
+        return _unroll(loop, iter(session.consumed(source)), "it runs over an iterator", is_finite=False)
     return _from_pass(0, loop, passes, None if is_traced(passes.total()) else passes.iterator())
 
 

@@ -1,9 +1,7 @@
 """Watching what outlives a call or a body. A change to it would happen once, while tracing, so it is undone."""
 
-import inspect
 import random
-from collections.abc import Iterator
-from types import CodeType, FunctionType
+from types import FunctionType
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.objects import differ
 from stridex._transforms.rewriter.library import package_of
 from stridex._transforms.rewriter.places import Place, cells_of
+from stridex._transforms.rewriter.source import nested_code
 from stridex._transforms.snapshot import Snapshot
 
 # What `np.random.rand` and `random.random` draw from.
@@ -29,7 +28,8 @@ class Outside:
         if function not in self.functions:
             self.functions.add(function)
             names = function.__globals__
-            places = [Place(names, "item", name) for name in _names_in(function.__code__) if name in names]
+            used = [name for code in nested_code(function.__code__) for name in code.co_names]
+            places = [Place(names, "item", name) for name in used if name in names]
             for place in (*places, *[Place(cell, "cell", name) for name, cell in cells_of(function).items()]):
                 self.bindings.append((place, value := place.get()))
                 self.watch(value, f"`{place.key}`")
@@ -75,9 +75,3 @@ class Surroundings:
         if changed := self.snapshot.state_changed():
             self.snapshot.restore()
         return changed or bool(rebound)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        yield from _names_in(constant) if inspect.iscode(constant) else ()

@@ -7,7 +7,7 @@ import inspect
 import itertools
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType
 from typing import Any
 
@@ -18,7 +18,7 @@ import numpy as np
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._core.errors import TraceWarning, lost_change, warn
-from stridex._functions.calling import is_traced
+from stridex._functions.calling import is_array, is_traced
 from stridex._runtime import checks
 from stridex._runtime.tracing import current_trace
 from stridex._transforms.callables import wrapping_of
@@ -29,7 +29,7 @@ from stridex._transforms.rewriter import builtin, library, passes, session, sour
 from stridex._transforms.rewriter.branches import both, chain, choose, either, identical, negation, run_if
 from stridex._transforms.rewriter.loops import Suppressing, handling, run_for, run_while
 from stridex._transforms.rewriter.places import Place, cells_of
-from stridex._transforms.rewriter.session import Line, Unrollable
+from stridex._transforms.rewriter.session import Line, Unrollable, consumed
 from stridex._transforms.rewriter.syntax import RUNTIME
 from stridex._transforms.snapshot import Snapshot
 
@@ -156,12 +156,6 @@ def iterable(function: Any, /, *args: Any, **options: Any) -> Any:
     return passes.combined(function, args, options) or call(function, *map(passes.as_iterable, args), **options)
 
 
-def consumed(source: Any) -> Any:
-    if isinstance(source, Iterator):
-        session.check_change(source, "moves an iterator on")
-    return source
-
-
 def fresh(value: Any) -> Any:
     session.note_birth(value)
     return value
@@ -197,13 +191,9 @@ def raised(make: Callable[[], Any]) -> Any:
 
 def subject(value: Any) -> Any:
     """What `match` looks at. Its patterns need Python's own numbers."""
-    if isinstance(value, tuple | list) and any(map(numbers.is_exact, jax.tree.leaves(value, _is_array))):
+    if isinstance(value, tuple | list) and any(map(numbers.is_exact, jax.tree.leaves(value, is_array))):
         return getattr(value, "_make", type(value))(map(subject, value))
     return builtin.python_type(value)(value) if numbers.is_exact(value) else value
-
-
-def _is_array(value: object) -> bool:
-    return isinstance(value, Array)
 
 
 def own_cells(closure: Callable[[], object]) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import traceback
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stridex._core.errors import TraceError, is_users, user_line
 from stridex._runtime.exact import demand
@@ -159,6 +159,13 @@ def check_change(value: object, what: str) -> None:
     trials = current().trials
     if trials and id(value) not in trials[-1].born:
         raise Unrollable(f"line {Line.here().number} {what}", STATE_ADVICE)
+
+
+def consumed(source: Any) -> Any:
+    """Call before `source` is iterated."""
+    if isinstance(source, Iterator):
+        check_change(source, "moves an iterator on")
+    return source
 
 
 def check_assignment(holder: object, place: Place) -> None:

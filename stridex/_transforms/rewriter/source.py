@@ -66,21 +66,21 @@ def _is_source_of(code: CodeType, node: Function) -> bool:
         fresh = _compiled(copy.deepcopy(node), code)
     except SyntaxError:
         return False
-    if any(name.startswith("@py") for each in _nested(code) for name in (*each.co_names, *each.co_varnames)):
+    if any(name.startswith("@py") for each in nested_code(code) for name in (*each.co_names, *each.co_varnames)):
         return fresh.co_varnames[: code.co_argcount] == code.co_varnames[: code.co_argcount]
     return _digest(fresh) == _digest(code)
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
-        yield from _nested(constant) if inspect.iscode(constant) else ()
+        yield from nested_code(constant) if inspect.iscode(constant) else ()
 
 
 def _digest(code: CodeType) -> list[object]:
     """The instructions, but for what depends on the module around them: a method of an import is loaded differently."""
     found: list[object] = []
-    for each in _nested(code):
+    for each in nested_code(code):
         if each is code or each.co_flags & inspect.CO_OPTIMIZED:  # not a class, which holds its qualified name
             kept = [i for i in dis.get_instructions(each) if i.opname not in _INCIDENTAL]
             offsets = [i.offset for i in kept]
