@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from twin_cases import Families, case, check_family, of_kinds
+from twin_cases import Families, case, check_family, inexact, of_kinds
 from twin_checks import ordinary_values, special_values
 
 from stridex import _host
@@ -23,10 +23,6 @@ def awkward(shape, dtype, seed=0):
 
 def ascending(x):
     return x[np.argsort(x.astype(float32) if kind(x.dtype) == "f" and x.itemsize == 2 else x, kind="stable")]
-
-
-def inexact(dtype):
-    return dtype if kind(dtype) in "fc" else float32
 
 
 @family(creation.full, ulps=0)

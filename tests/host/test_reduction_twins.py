@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from twin_cases import Families, case, check_family, of_kinds
+from twin_cases import Families, case, check_family, inexact, of_kinds
 from twin_checks import HEAVY, assert_agree, ordinary_values, run_twin, special_values
 
 from stridex._core.dtypes import ALL, bfloat16, bool_, complex64, float16, float32, float64, int8, int32, int64, kind
@@ -39,10 +39,6 @@ def rows(dtype):
     return np.concatenate([awkward((40, 3), dtype), zeros(dtype), ordinary_values((40, 3), dtype)]), np.tile(
         MASK, (3, 1)
     )
-
-
-def inexact(dtype):
-    return dtype if kind(dtype) in "fc" else float32
 
 
 def layouts(dtype, *, empty=True):

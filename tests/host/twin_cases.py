@@ -8,12 +8,16 @@ import jax
 import numpy as np
 from twin_checks import assert_agree, run_kernels, run_twin, some_dtypes, strided
 
-from stridex._core.dtypes import ALL, kind
+from stridex._core.dtypes import ALL, float32, kind
 from stridex._host.table import TWINS
 
 
 def of_kinds(kinds):
     return [dtype for dtype in ALL if kind(dtype) in kinds]
+
+
+def inexact(dtype):
+    return dtype if kind(dtype) in "fc" else float32
 
 
 def case(*operands, **options):

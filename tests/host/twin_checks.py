@@ -56,11 +56,6 @@ def strided(x):
     return view
 
 
-def emptied(x, axis=0):
-    """`x` with no elements along `axis`."""
-    return x[(slice(None),) * (axis % x.ndim) + (slice(0),)]
-
-
 def run_twin(function, *operands, **options):
     """Call a twin as the executor does."""
     with np.errstate(all="ignore"):
