@@ -113,9 +113,12 @@ def _i0(x: jax.Array) -> jax.Array:
 
 
 def _sinc(x: jax.Array) -> jax.Array:
-    # In half precision, pi * x would lose the phase.
-    value = jnp.sinc(widen(x)).astype(x.dtype)
-    return jnp.where(jnp.isinf(x) & jnp.isrealobj(x), jnp.nan, value)  # as in NumPy; from 0.11, JAX gives 0
+    """NumPy's quotient; JAX's depends on its version. Near zero a series, whose derivatives do not cancel."""
+    angle = math.pi * widen(x)  # half precision would lose the phase
+    near_zero = jnp.abs(angle) < 0.5
+    small, large = jnp.where(near_zero, angle, 0), jnp.where(near_zero, 1, angle)
+    series = jnp.asarray([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1)], angle.dtype)
+    return jnp.where(near_zero, jnp.polyval(series, small**2), jnp.sin(large) / large).astype(x.dtype)
 
 
 def _real(name: str, kernel: Kernel) -> Ufunc:

@@ -39,6 +39,20 @@ def test_incomplete_gamma_ends_for_huge_arguments(name):
     check(name, *np.ix_(values, values), rtol=1e-7)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
+def test_sinc_rounds_as_in_numpy_even_at_its_roots(dtype):
+    values = np.array([0, 1e-9, 0.15, 0.17, 1, -3, 10, 1.99], dtype) + (0.01j if dtype is np.complex128 else 0)
+    actual = xp.special.sinc(xp.asarray(values)).to_numpy()
+    np.testing.assert_allclose(actual, np.sinc(values), rtol=8 * np.finfo(dtype).eps, strict=True)
+
+
+def test_sinc_has_accurate_derivatives_at_and_near_zero():
+    slope = jax.grad(lambda x: xp.special.sinc(xp.asarray(x)).to_jax())
+    np.testing.assert_allclose(
+        [slope(0.0), slope(1e-9) / 1e-9, jax.grad(slope)(0.0)], np.array([0, -1, -1]) * np.pi**2 / 3
+    )
+
+
 def test_xlogy_has_a_finite_gradient_at_zero():
     gradient = jax.grad(lambda y: xp.sum(xp.special.xlogy(xp.asarray([0.0, 2.0]), y)).to_jax())(xp.asarray([0.0, 4.0]))
     assert gradient.tolist() == [0.0, 0.5]

@@ -81,7 +81,7 @@ def operands_of(ufunc, dtype):
     return crossed(*[values[::4] if arity == 3 and kind(dtype) == "c" else values] * arity)
 
 
-# The kernel's own rounding. It takes `exp` of a logarithm of up to 700, or a difference of terms that cancel.
+# Rounding that grows: in `exp` of a logarithm of up to 700, or in a difference of terms that cancel.
 ROUGH = {
     ELEMENTWISE[np.logaddexp2]: {"ulps": 256},
     **{ufunc: {"ulps": 1024, "scale": 1} for ufunc in INCOMPLETE},
@@ -89,6 +89,7 @@ ROUGH = {
     special.GAMMA: {"ulps": 512},
     special.GAMMALN: {"scale": 1},
     special.LOG_NDTR: {"ulps": 128},
+    special.NDTR: {"ulps": 128},  # at -10, SciPy is 38 from the true value
 }
 
 
