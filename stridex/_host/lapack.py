@@ -1,4 +1,4 @@
-"""The LAPACK routines that XLA calls, for one matrix that is not empty. As there, a failure gives NaN.
+"""The LAPACK routines that XLA calls, for one finite matrix that is not empty. As there, a failure gives NaN.
 
 `numpy.linalg` would compute in 64 bits, and raise. These come from the library that JAX uses, so the signs agree too.
 """
@@ -52,17 +52,16 @@ def eigh(x: HostArray) -> tuple[HostArray, HostArray]:
 
 def eig(x: HostArray, *, with_vectors: bool) -> tuple[HostArray, ...]:
     dtype, size = np.promote_types(x.dtype, complex64), len(x)
-    if np.isfinite(x).all():
-        options = {"compute_vl": False, "compute_vr": with_vectors}
-        room = int(_routine("geev_lwork", x.dtype)(size, **options)[0].real)
-        *parts, _, vectors, failure = _routine("geev", x.dtype)(x, lwork=max(room, 4 * size), **options)
-        if not failure:
-            values = parts[0].astype(dtype)
-            if kind(x.dtype) == "f":
-                values.imag = parts[1]
-                vectors = _unpacked(vectors, parts[1], dtype) if with_vectors else None
-            return (values, vectors) if with_vectors else (values,)
-    return (_nans(dtype, size), _nans(dtype, size, size))[: 1 + with_vectors]
+    options = {"compute_vl": False, "compute_vr": with_vectors}
+    room = int(_routine("geev_lwork", x.dtype)(size, **options)[0].real)
+    *parts, _, vectors, failure = _routine("geev", x.dtype)(x, lwork=max(room, 4 * size), **options)
+    if failure:
+        return (_nans(dtype, size), _nans(dtype, size, size))[: 1 + with_vectors]
+    values = parts[0].astype(dtype)
+    if kind(x.dtype) == "f":
+        values.imag = parts[1]
+        vectors = _unpacked(vectors, parts[1], dtype) if with_vectors else None
+    return (values, vectors) if with_vectors else (values,)
 
 
 def _unpacked(packed: HostArray, imaginary: HostArray, dtype: DType) -> HostArray:
@@ -85,10 +84,9 @@ def qr(x: HostArray, *, complete: bool) -> tuple[HostArray, HostArray]:
 
 def svd(x: HostArray, *, with_vectors: bool, full_matrices: bool = False) -> tuple[HostArray, ...]:
     (rows, columns), count = x.shape, min(x.shape)
-    if np.isfinite(x).all():  # or LAPACK may print complaints, or never return
-        u, values, vh, failure = _routine("gesdd", x.dtype)(x, compute_uv=with_vectors, full_matrices=full_matrices)
-        if not failure:
-            return (u, values, vh) if with_vectors else (values,)
+    u, values, vh, failure = _routine("gesdd", x.dtype)(x, compute_uv=with_vectors, full_matrices=full_matrices)
+    if not failure:
+        return (u, values, vh) if with_vectors else (values,)
     values = _nans(real_dtype(x.dtype), count)
     if not with_vectors:
         return (values,)

@@ -23,11 +23,12 @@ _MOST_MATRICES = 128  # each costs a call from Python, so XLA is faster on a dee
 
 
 def _suits(stack: tuple[int, ...], x: HostArray) -> bool:
-    return x.size > 0 and 0 < math.prod(stack) <= _MOST_MATRICES
+    # How far a NaN spreads depends on JAX's version, and on an infinity LAPACK may never return.
+    return x.size > 0 and 0 < math.prod(stack) <= _MOST_MATRICES and bool(np.isfinite(x).all())
 
 
 def by_lapack(twin: Callable[..., Result]) -> Callable[..., Result]:
-    """Leave an empty matrix, or a deep stack, to the kernel."""
+    """Leave a matrix that is empty or not finite, or a deep stack, to the kernel."""
 
     @wraps(twin)
     def guarded(x: HostArray, *operands: HostArray | None, **options: object) -> Result:
@@ -55,9 +56,7 @@ def _adjoint(x: HostArray) -> HostArray:
 def cholesky(x: HostArray, *, upper: bool, dtype: DType) -> Results:
     x = _adjoint(cast(x, dtype)) if upper else cast(x, dtype)
     (lower,) = _each(lapack.cholesky, x)
-    spoilt = np.isnan(lower).any((-2, -1))
-    failed = spoilt.any() and (spoilt & ~np.isnan(np.tril(x)).any((-2, -1))).any()
-    return _adjoint(lower) if upper else lower, np.asarray(failed)
+    return _adjoint(lower) if upper else lower, np.asarray(np.isnan(lower).any())
 
 
 def solve(a: HostArray, b: HostArray, *, dtype: DType) -> Results:
@@ -168,7 +167,7 @@ _ITERATIONS: dict[object, Callable[..., Results]] = {
 def flagging_non_finite(
     x: HostArray, *extra: HostArray | None, kernel: object, dtype: DType, **options: object
 ) -> Results:
-    return *_ITERATIONS[kernel](cast(x, dtype), *extra, **options), np.asarray(not np.isfinite(x).all())
+    return *_ITERATIONS[kernel](cast(x, dtype), *extra, **options), np.asarray(False)
 
 
 def _iterated_size(x: HostArray, rtol: HostArray | None = None, *, full_matrices: bool = False, **_: object) -> int:

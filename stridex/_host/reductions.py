@@ -51,7 +51,7 @@ def vector_norm(
     if ord == 2:
         result = np.sqrt(add(np.square(x.real) + np.square(x.imag) if dtype.kind == "c" else np.square(x)))
         if result.size == x.size and where is None and dtype.kind != "c":
-            result = add(np.abs(x))  # of one element XLA takes no square, which might overflow
+            result = add(np.abs(x))  # as in the kernel
     elif ord == math.inf and x.size:
         result = extremes.largest(select(np.abs(x), where, 0), axis=axis, keepdims=keepdims)
     elif ord == -math.inf:

@@ -8,7 +8,7 @@ class Twin(NamedTuple):
     """A kernel's function on `ndarray`s, with its signature, dtypes and answers.
 
     It runs with floating-point errors ignored, and never writes to an operand. A result may be a view of an operand, or
-    a NumPy scalar. To leave a call to the kernel it returns `NotImplemented`, judging by dtypes, shapes and options.
+    a NumPy scalar. To leave a call to the kernel it returns `NotImplemented`, judging by that call alone.
     """
 
     function: Callable[..., Any]

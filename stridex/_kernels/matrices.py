@@ -40,11 +40,16 @@ def _singular(x: jax.Array) -> jax.Array:
     return jnp.any(jnp.diagonal(factors, axis1=-2, axis2=-1) == 0)
 
 
+def _infinity_as_nan(x: jax.Array) -> jax.Array:
+    """LAPACK's SVD refuses a NaN, but on an infinity may never return."""
+    return jnp.where(jnp.isinf(x), jnp.nan, x)
+
+
 def flagging_non_finite(
     x: jax.Array, *extra: jax.Array | None, kernel: Factorisation, dtype: DType, **options: object
 ) -> tuple[jax.Array, ...]:
     """The results of an iterative `kernel`, and whether `x` held a NaN or an infinity, on which none converges."""
-    results = kernel(x.astype(dtype), *extra, **options)
+    results = kernel(_infinity_as_nan(x.astype(dtype)), *extra, **options)
     return *jax.tree.leaves(results), ~jnp.all(jnp.isfinite(x))
 
 
@@ -160,6 +165,8 @@ def vector_norm(
         result = add(size)
     elif ord == 2:
         result = jnp.sqrt(add((jnp.conj(x) * x).real))
+        if result.size == x.size and where is None and jnp.isrealobj(x):
+            result = add(size)  # the square of a lone element might overflow, and only some versions of XLA drop it
     else:
         result = add(size**ord) ** (1 / ord)
     return result.astype(jnp.finfo(dtype).dtype)
@@ -177,7 +184,7 @@ def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType)
 def least_squares(a: jax.Array, b: jax.Array, rcond: jax.Array, *, dtype: DType) -> tuple[jax.Array, ...]:
     """The shortest best solution, the squared residuals, the rank, and the singular values."""
     a, columns = widen(a.astype(dtype)), widen((b if b.ndim == 2 else b[:, None]).astype(dtype))
-    u, values, vh = jnp.linalg.svd(a, full_matrices=False)
+    u, values, vh = jnp.linalg.svd(_infinity_as_nan(a), full_matrices=False)
     kept = ~(values <= values[:1] * jnp.where(rcond < 0, jnp.finfo(dtype).eps, rcond).astype(values.dtype))
     scaled = jnp.where(kept[:, None], (jnp.conj(u.T) @ columns) / jnp.where(kept, values, 1)[:, None], 0)
     solution = jnp.conj(vh.T) @ scaled

@@ -170,6 +170,16 @@ def test_bad_input_names_the_cause(call, error, cause):
         call()
 
 
+@pytest.mark.parametrize("value", [np.inf, complex(1, -np.inf)])
+def test_the_svd_of_an_infinity_ends(value):
+    x = xp.asarray(np.array([[value, 1, 2, 3], [4, 9, 1, 2], [0, 1, 8, 3], [2, 1, 0, 7]]))
+    for function in (xp.linalg.svd, xp.linalg.pinv):
+        with pytest.raises(np.linalg.LinAlgError, match="NaN or infinity"):
+            function(x)
+    assert xp.isnan(jax.jit(xp.linalg.pinv)(x)).all()
+    assert xp.isnan(np.linalg.lstsq(x, x[1])[0]).all()
+
+
 def test_failure_under_a_trace_gives_nan():
     assert np.isnan(jax.jit(xp.linalg.cholesky)(-xp.eye(2))[1, 1].item())
 

@@ -8,6 +8,7 @@ import pytest
 from twin_cases import Families, case, check_family, of_kinds
 from twin_checks import ordinary_values, special_values
 
+import stridex as xp
 from stridex import _host
 from stridex._core.dtypes import complex64, complex128, float32, float64, int32, kind
 from stridex._kernels import delegated, matrices, products
@@ -99,7 +100,7 @@ def power(dtype):
 def cholesky(dtype):
     x = dominant((3, 3), dtype)[::-1]
     for upper in (False, True):
-        for value, place in ((1, (1, 0)), (-1, (2, 2)), (np.nan, (1, 0)), (np.inf, (1, 0))):
+        for value, place in ((1, (1, 0)), (-1, (2, 2))):
             yield case(spoilt(x, value, place), upper=upper, dtype=dtype)
 
 
@@ -107,7 +108,6 @@ def cholesky(dtype):
 def solve(dtype):
     for a, b in (((3, 3), (3,)), ((2, 3, 3), (3,)), ((2, 1, 3, 3), (2, 3, 4)), ((3, 3), (3, 0))):
         yield case(dominant(a, dtype), ordinary_values(b, int32), dtype=dtype)
-    yield case(spoilt(dominant((3, 3), dtype), np.nan), np.ones(3, dtype), dtype=dtype)
     yield case(np.ones((3, 3), dtype), np.ones((3, 0), dtype), dtype=dtype)
 
 
@@ -123,15 +123,14 @@ def inv(dtype):
 def slogdet(dtype):
     x = dominant((4, 4), dtype)
     yield case(x, dtype=dtype)
-    yield case(np.stack([-x[[1, 0, 2, 3]], 0 * x, spoilt(x, np.nan)[1]]), dtype=dtype)
+    yield case(np.stack([-x[[1, 0, 2, 3]], 0 * x]), dtype=dtype)
 
 
 @family(matrices.eigh, FACTORED, **FACTORS)
 def eigh(dtype):
     x = dominant((4, 4), dtype)
     yield case(x, dtype=dtype)
-    for value, place in ((np.nan, (0, 1)), (np.nan, (1, 0)), (np.inf, (1, 1))):
-        yield case(spoilt(x, value, place), dtype=dtype)
+    yield case(spoilt(x, 9, (0, 1)), dtype=dtype)
 
 
 @family(matrices.eigvalsh, FACTORED, **FACTORS)
@@ -145,16 +144,15 @@ def qr(dtype):
     for mode in ("reduced", "complete"):
         for shape in ((5, 2), (2, 2, 4)):
             yield case(dominant(shape, dtype), mode=mode, dtype=dtype)
-    yield case(spoilt(dominant((3, 3), dtype), np.nan), mode="reduced", dtype=dtype)
 
 
 @family(matrices.flagging_non_finite, FACTORED, **FACTORS)
 def iterations(dtype):
     square, tall = ordinary_values((5, 5), dtype), dominant((5, 3), dtype)
     for kernel in (jnp.linalg.eig, jnp.linalg.eigvals, jnp.linalg.svdvals):
-        for x in (square, spoilt(square, np.nan)):
+        for x in (square, spoilt(square, 2)):
             yield case(x, kernel=kernel, dtype=dtype)
-    for x, full_matrices in ((tall, True), (tall.T, False), (spoilt(tall, np.nan), True)):
+    for x, full_matrices in ((tall, True), (tall.T, False), (spoilt(tall, 2), True)):
         yield case(x, kernel=jnp.linalg.svd, full_matrices=full_matrices, dtype=dtype)
     for x, rtol in ((tall[:, [0, 1, 1]], None), (spoilt(tall, 2), np.array([0.01, 0.9], np.finfo(dtype).dtype))):
         yield case(x, rtol, kernel=matrices.rank, index_dtype=int32, dtype=dtype)
@@ -165,7 +163,7 @@ def iterations(dtype):
 def matrix_norm(dtype):
     x = dominant((3, 4), dtype)
     for ord in ("nuc", 1, -1, 2, -2, math.inf, -math.inf):
-        yield case(np.concatenate([spoilt(x, np.nan), spoilt(x, np.inf)]), keepdims=ord == 1, ord=ord, dtype=dtype)
+        yield case(spoilt(x, 9), keepdims=ord == 1, ord=ord, dtype=dtype)
 
 
 @family(matrices.least_squares, INEXACT, **FACTORS)
@@ -173,7 +171,7 @@ def least_squares(dtype):
     a, b = dominant((5, 3), dtype), ordinary_values((5, 4), dtype)
     yield case(a, b, np.float32(-1), dtype=dtype)
     yield case(a[:, [0, 1, 1]], b[:, 0], np.float32(0.01), dtype=dtype)
-    yield case(spoilt(a, np.nan)[1].T, b[:3], np.float32(0.01), dtype=dtype)
+    yield case(a.T, b[:3], np.float32(0.01), dtype=dtype)
 
 
 @family(delegated.on_one_dtype, FACTORED, **FACTORS)
@@ -196,6 +194,21 @@ def angle(dtype):
 @pytest.mark.parametrize("name", family)
 def test_twin_agrees_with_kernel(name):
     check_family(family[name])
+
+
+@pytest.mark.parametrize("name", "cholesky det eig eigh inv pinv qr slogdet svd".split())  # noqa: SIM905
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_executors_agree_on_a_matrix_that_is_not_finite(name, value):
+    def outcome():
+        try:
+            result = getattr(xp.linalg, name)(xp.asarray(spoilt(dominant((4, 4), float32)[::-1], value)))
+        except np.linalg.LinAlgError as error:
+            return str(error)
+        return [each.to_numpy() for each in (result if isinstance(result, tuple) else [result])]
+
+    with xp.always_compile():
+        expected = outcome()
+    np.testing.assert_equal(outcome(), expected)
 
 
 def test_every_twin_has_cases():
