@@ -103,8 +103,8 @@ def det(x: HostArray) -> HostArray:
     elif x.shape[-1] == 3:
         (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(x, (-2, -1), (0, 1))
         result = a * e * i + b * f * g + c * d * h - c * e * g - a * f * h - b * d * i
-    elif _suits(x.shape[:-2], x):
-        sign, logarithm = slogdet(x, dtype=x.dtype)
+    elif (found := slogdet(x, dtype=x.dtype)) is not NotImplemented:
+        sign, logarithm = found
         result = sign * np.exp(logarithm)
     else:
         result = NotImplemented

@@ -18,6 +18,7 @@ family = Families()
 FACTORED, INEXACT = [float32, float64, complex64, complex128], of_kinds("fc")
 SUMS = {"ulps": 4, "scale": 8, "signed_zeros": False}
 FACTORS = {"ulps": 64, "scale": 1, "signed_zeros": False}
+MATRIX_ORDERS = ("nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
 
 def drawn(dtype, *shapes):
@@ -162,7 +163,7 @@ def iterations(dtype):
 @family(matrices.matrix_norm, INEXACT, ulps=8)
 def matrix_norm(dtype):
     x = dominant((3, 4), dtype)
-    for ord in ("nuc", 1, -1, 2, -2, math.inf, -math.inf):
+    for ord in MATRIX_ORDERS:
         yield case(spoilt(x, 9), keepdims=ord == 1, ord=ord, dtype=dtype)
 
 
@@ -196,12 +197,20 @@ def test_twin_agrees_with_kernel(name):
     check_family(family[name])
 
 
-@pytest.mark.parametrize("name", "cholesky det eig eigh inv pinv qr slogdet svd".split())  # noqa: SIM905
+OF_A_STACK = ("cholesky", "det", "eig", "eigh", "eigvals", "inv", "pinv", "qr", "slogdet", "svd", "svdvals")
+BY_LAPACK = {name: getattr(xp.linalg, name) for name in OF_A_STACK} | {
+    "solve": lambda x: xp.linalg.solve(x, x[0, 0]),
+    "lstsq": lambda x: np.linalg.lstsq(x[1], x[0]),
+    "matrix_norm": lambda x: tuple(xp.linalg.matrix_norm(x, ord=ord) for ord in MATRIX_ORDERS),
+}
+
+
+@pytest.mark.parametrize("name", BY_LAPACK)
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_executors_agree_on_a_matrix_that_is_not_finite(name, value):
     def outcome():
         try:
-            result = getattr(xp.linalg, name)(xp.asarray(spoilt(dominant((4, 4), float32)[::-1], value)))
+            result = BY_LAPACK[name](xp.asarray(spoilt(dominant((4, 4), float32)[::-1], value)))
         except np.linalg.LinAlgError as error:
             return str(error)
         return [each.to_numpy() for each in (result if isinstance(result, tuple) else [result])]
