@@ -204,6 +204,7 @@ def item_of(view: View) -> Any:
 
 def note_demand(view: View) -> None:
     """Python wants the value of a traced array. Another way of tracing may be able to give it."""
+    demand.count += 1
     demand.origins = frozenset() if view.storage.exact is None else view.storage.exact.origins
 
 

@@ -263,7 +263,7 @@ def _expect(relation: Operation, term: Term, error: Callable[[], Exception]) -> 
 
 
 def _needs_value(terms: Sequence[Term], reason: str) -> TypeError:
-    demand.origins = origins_of(terms)
+    demand.origins, demand.count = origins_of(terms), demand.count + 1
     return TypeError(f"the value of a traced number is needed: {reason}")
 
 

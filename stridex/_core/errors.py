@@ -24,7 +24,7 @@ class LostWriteWarning(UserWarning):
 
 
 class TraceWarning(UserWarning):
-    """Compiled control flow is right but may surprise: a long loop was unrolled, or `print` ran while tracing."""
+    """Compiled control flow is right but slow to compile: a long loop was unrolled."""
 
 
 class LengthMismatchError(IndexError, ValueError):
@@ -69,18 +69,10 @@ def escaped_array() -> TraceError:
     )
 
 
-def stale_capture(function: str) -> TraceError:
-    return TraceError(
-        f"{function} reads an array from outside its arguments, and that array changes after the function is "
-        "traced, so the compiled code would see old values; pass it as an argument"
-    )
-
-
 def lost_change(what: str) -> TraceError:
     return TraceError(
-        f"the function changes {what}, which stridex.jit cannot hand back to the caller: the change would happen "
-        "once, while tracing. Make it outside the function, or keep that state in an array, a list, a dict or an "
-        "attribute of an ordinary argument"
+        f"the function changes {what}, which stridex.jit cannot hand back to the caller. Make that change outside the "
+        "function, or keep the state in an array, a list, a dict, a variable or an attribute of your own object"
     )
 
 

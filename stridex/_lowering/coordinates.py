@@ -24,6 +24,7 @@ class Address(NamedTuple):
     entangled: bool = (
         False  # part of a larger program, in which a value or an index may be computed from this very buffer
     )
+    guard: jax.Array | None = None  # if it is false, every position counts as out of range
 
 
 class Positions(NamedTuple):
@@ -64,7 +65,7 @@ def normalize_index(
 
 def find_positions(address: Address) -> Positions:
     pattern = address.recipe.pattern
-    arrays, checks = [], []
+    arrays, checks = [], [] if address.guard is None else [address.guard.reshape((1,) * len(pattern.batch))]
     for picker, index in zip(pattern.pickers, address.indices, strict=True):
         size = pattern.size_of(picker)
         index = index.reshape((1,) * (len(pattern.batch) - len(picker.shape)) + picker.shape)

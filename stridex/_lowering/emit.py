@@ -1,5 +1,6 @@
 """Read or write an address inside a kernel, by the strategy that its recipe names."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -46,7 +47,7 @@ def write(
     def emit(buffer: jax.Array, corner: Any, indices: Any, value: jax.Array) -> jax.Array:
         if address.entangled and (recipe.pattern.pickers or math.prod(recipe.shape) < buffer.size):
             value, indices = settled((value, list(indices)))
-        target = Address(recipe, corner, indices)
+        target = Address(recipe, corner, indices, guard=address.guard)
         value = jnp.broadcast_to(cast(value, buffer.dtype), recipe.shape)
         if combine == "set" and recipe.writes_by == "slice":
             return write_slice(target, buffer, value)
@@ -84,6 +85,17 @@ def write_along_axis(
     mask = write(marks, jnp.zeros(length, bool), jnp.ones((), bool), ordered=True)  # equal values need no order
     mask_shape = (length,) + (1,) * (len(shape) - picker.axes[0] - 1)
     return write_where(address, buffer, mask, value, mask_shape=mask_shape, value_shape=value_shape)
+
+
+@functools.cache
+def guarded(writer: Callable[..., object]) -> Callable[..., object]:
+    """`writer` with one more operand, without whose truth it writes nothing."""
+
+    @functools.wraps(writer)
+    def write_if(address: Address, buffer: jax.Array, *operands: jax.Array, **options: object) -> object:
+        return writer(address._replace(guard=operands[-1]), buffer, *operands[:-1], **options)
+
+    return write_if
 
 
 def on_auto_axes(

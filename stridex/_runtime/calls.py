@@ -15,10 +15,11 @@ from stridex._host.table import TWINS
 from stridex._host.twin import Twin
 from stridex._indexing.selection import Pattern, Picker
 from stridex._kernels.casts import identity
+from stridex._lowering.emit import guarded
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe, join_picked_axes, lower_pattern
 from stridex._lowering.strategy import forced
-from stridex._runtime import host, recycling
+from stridex._runtime import host, ledger, recycling
 from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
 from stridex._runtime.launch import execute, jit_is_disabled, may_donate
 from stridex._runtime.placement import Placement
@@ -165,6 +166,8 @@ def _prepare_kernel(
     writes: bool = False,
 ) -> KernelCall:
     trace = current_trace()
+    if writes and trace is not None and (guard := ledger.write_guard()) is not None:
+        function, operands = guarded(function), [*operands, View.of(Storage(guard, trace, shared=True))]
     arguments: list[Argument] = []
     integers: list[int] = []
     specs = tuple([_describe(operand, arguments, integers) for operand in operands])

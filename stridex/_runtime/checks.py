@@ -1,14 +1,14 @@
-"""Checks of traced values: by callback under `check_bounds=True`, else in the ledger of the function that is traced."""
+"""Checks of traced values. They go to the record of failures or, past one of JAX's transforms, to a callback."""
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.custom_batching import custom_vmap
 
 from stridex._core.errors import user_line
 from stridex._runtime import ledger
@@ -16,61 +16,80 @@ from stridex._runtime import ledger
 # A JAX context, so that a trace made without checks is never reused with them, nor the reverse.
 enabled = jax.make_user_context(default_value=False)
 
-# Callbacks run on XLA's threads and cannot tell whose call they serve, so checked calls take turns.
+# Callbacks run on XLA's threads and cannot tell whose call they serve, so calls that have some take turns.
 _turn = threading.RLock()
-_collectors: list[list[Exception]] = []
+_inboxes: list[list[Any]] = []
 
 
 class _Tally(threading.local):
-    checks = 0  # traced so far, so that a function can tell whether its trace holds any
+    senders = 0  # traced so far, so that a function can tell whether its trace holds any
 
 
 tally = _Tally()
 
-
-Report: TypeAlias = Callable[..., Exception]
+Report: TypeAlias = Callable[..., BaseException]
 
 
 def are_on() -> bool:
-    """Whether traced indices and lengths are checked here."""
-    return enabled.value or ledger.checks_here()
+    """Whether traced indices, lengths and operands are checked here."""
+    on: bool = enabled.value
+    return on
 
 
 def insist(ok: jax.Array, error: Report, *culprits: jax.Array) -> None:
     """Report `error` of the `culprits` at the first element where `ok` is false, when the compiled code gets here."""
-    kept, count = None if enabled.value else ledger.reachable(), len(culprits)
-    if kept is not None:
-        file, line, _ = user_line()
+    (file, line, _), count = user_line(), len(culprits)
 
-        def located(*found: int) -> Exception:
-            failure = error(*found[:count])
-            vars(failure).setdefault("__notes__", [f"raised at {file}:{line}, in compiled code"])
-            return failure
+    def located(*found: int) -> BaseException:
+        failure = error(*found[:count])
+        vars(failure).setdefault("__notes__", [f"raised at {file}:{line}, in compiled code"])
+        return failure
 
-        return kept.note(ok, located, culprits)
+    if (failures := ledger.reachable()) is not None:
+        return failures.note(ok, located, culprits)
+    alone = ledger.Failures(rooted=False)
+    alone.note(ok, located, culprits)
+    raise_from(alone.open().export(), alone.reports)
 
-    def report(ok: jax.Array, *culprits: jax.Array) -> None:
-        if ok.all():  # under vmap both branches of a cond run
-            return
-        failure = error(*(int(np.broadcast_to(each, ok.shape).flat[np.argmin(ok)]) for each in culprits))
-        if not _collectors:
-            raise failure
-        _collectors[-1].append(failure)
 
-    tally.checks += 1
-    lax.cond(jnp.all(ok), lambda: None, lambda: jax.debug.callback(report, ok, *culprits))
+def raise_from(record: jax.Array, reports: Sequence[ledger.Report]) -> None:
+    """Raise the failure in `record`: now if it has a value, or else when the compiled code gets here."""
+
+    def report(entries: jax.Array) -> None:
+        number, first, second = np.asarray(entries).tolist()
+        if number and not (isinstance(record, jax.core.Tracer) and send(reports[number - 1](first, second))):
+            raise reports[number - 1](first, second)
+
+    if not isinstance(record, jax.core.Tracer):
+        return report(record)
+    tally.senders += 1
+    first = _first_failure(record)
+    lax.cond(first[0] == 0, lambda: None, lambda: jax.debug.callback(report, first))
+
+
+@custom_vmap
+def _first_failure(record: jax.Array) -> jax.Array:
+    """Under `vmap`, one record for all lanes. Else each lane would pay for a callback, whether it failed or not."""
+    return record
+
+
+_first_failure.def_vmap(lambda _size, _mapped, records: (_first_failure(ledger.first_of_lanes(records)), False))
+
+
+def send(message: object) -> bool:
+    """From a callback to the call that it serves, if that is waiting."""
+    if _inboxes:
+        _inboxes[-1].append(message)
+    return bool(_inboxes)
 
 
 @contextlib.contextmanager
-def collecting() -> Iterator[None]:
-    """Raise, as itself, the first failure of the compiled code that runs in this block."""
-    failures: list[Exception] = []
+def receiving() -> Iterator[list[Any]]:
+    """What the callbacks of the compiled code that runs in this block send. It is complete afterwards."""
     with _turn:
-        _collectors.append(failures)
+        _inboxes.append(inbox := list[Any]())
         try:
-            yield
+            yield inbox
         finally:
             jax.effects_barrier()
-            _collectors.pop()
-    if failures:
-        raise failures[0]
+            _inboxes.pop()

@@ -18,6 +18,7 @@ class Exact(NamedTuple):
 
 class _Demand(threading.local):
     origins: frozenset[Hashable] = frozenset()  # of the last traced value that Python asked for
+    count = 0  # of such requests, so that one whose error was swallowed shows
     text: bool | None = None  # whether putting a traced value into words asks for it; None leaves that to `repr`
 
 

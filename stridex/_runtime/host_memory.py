@@ -17,6 +17,11 @@ def host_buffer(shape: Shape, dtype: DType) -> HostArray:
     if size < 2**14:
         return np.empty(shape, dtype)
     check_fits(shape, dtype.itemsize)
+    return aligned_buffer(shape, dtype)
+
+
+def aligned_buffer(shape: Shape, dtype: DType) -> HostArray:
+    size = math.prod(shape) * dtype.itemsize
     raw = np.empty(size + _ALIGNMENT, np.uint8)
     start = -raw.ctypes.data % _ALIGNMENT
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,9 +1,12 @@
-"""Failures that only compiled code can find. The first is kept in a storage, so loops and branches carry it."""
+"""Failures that only compiled code can find. The first is kept in a storage, so loops and branches carry it.
+
+Once it is set, no write lands and every loop ends. The arguments are then what Python would have left.
+"""
 
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -11,28 +14,39 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import default_dtype, position_dtype
-from stridex._runtime import scopes
+from stridex._runtime import interrupts, scopes
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, is_tracing
 
-Report: TypeAlias = Callable[[int, int], Exception]  # of the two culprits
+Report: TypeAlias = Callable[[int, int], BaseException]  # of the two culprits
+
+_MOST_UNPOLLED = 2**20  # passes of inner loops between two looks for Ctrl-C
 
 
-class Standing(NamedTuple):
-    """How a `stridex.jit` function is traced."""
-
-    rooted: bool  # none of JAX's own transforms lies around it, so its caller can raise, and 64 bits are safe
-    checks_bodies: bool  # indices are checked in loops and branches
-    checks_all: bool
-    is_outermost: bool = False
+def interruption(*_: int) -> BaseException:
+    return KeyboardInterrupt()
 
 
-class Ledger:
-    def __init__(self, standing: Standing) -> None:
-        self.trace, self.standing = current_trace(), standing
+def shortcut(*_: int) -> BaseException:
+    """Stops the program only while the items that `any` or `all` has no need of go by."""
+    return StopIteration()
+
+
+def is_error(report: Report) -> bool:
+    return report is not interruption and report is not shortcut
+
+
+class Failures:
+    """Those of one trace of a function. It is `rooted` if none of JAX's own transforms lies around it."""
+
+    def __init__(self, *, rooted: bool, stop_flag: jax.Array | None = None) -> None:
+        self.trace, self.rooted, self.stop_flag = current_trace(), rooted, stop_flag
         self.reports: list[Report] = []
         self.record: Storage | None = None  # the number of a report, from 1, and its culprits
-        self.consulted = False  # the trace depends on `standing.rooted`
+        self.clean_version = 0  # of the record, when it was last known to hold no failure
+        self.on_check: Callable[[], None] = lambda: None  # called after each point at which the program may stop
+        self.has_bodies = False
+        self.unpolled: list[float] = []  # for each loop that is being traced, the most passes within one of its own
 
     def open(self) -> Storage:
         """The first call must come under the function's own trace."""
@@ -41,82 +55,119 @@ class Ledger:
         return self.record
 
     @property
-    def may_fail(self) -> bool:
-        return self.record is not None and self.record.version > 0
+    def version(self) -> int:
+        return 0 if self.record is None else self.record.version
+
+    @property
+    def may_have_failed(self) -> bool:
+        return self.version > self.clean_version
+
+    def errors_since(self, count: int = 0) -> list[BaseException]:
+        """A sample of what each check after the first `count` raises."""
+        return [report(0, 0) for report in self.reports[count:] if is_error(report)]
+
+    def number(self) -> jax.Array:
+        number: jax.Array = self.open().export()[0]
+        return number
 
     def is_clean(self) -> jax.Array:
-        clean: jax.Array = self.open().export()[0] == 0
-        return clean
+        return self.number() == 0
+
+    @contextlib.contextmanager
+    def one_pass(self, counter: jax.Array, most: float) -> Iterator[None]:
+        """Around the body of a loop of at `most` so many passes, each of which starts only if nothing has failed."""
+        outer, self.clean_version = self.clean_version, self.version
+        self.unpolled.append(1)
+        try:
+            yield
+        finally:
+            self.clean_version, passes = outer, self.unpolled.pop() * most
+        if self.unpolled and passes <= _MOST_UNPOLLED:
+            self.unpolled[-1] = max(self.unpolled[-1], passes)
+        elif self.stop_flag is not None:
+            self.reports.append(interruption)
+            self._keep(interrupts.is_lowered(self.stop_flag, counter), self._entries(()))
 
     def note(self, ok: jax.Array, report: Report, culprits: Sequence[jax.Array]) -> None:
         """Keep `report`, of the culprits at the first element where `ok` is false, unless something failed before."""
         if not ok.size:
             return
-        dtype = self.open().dtype
         if ok.ndim:
             places = jnp.arange(ok.size, dtype=position_dtype(ok.size + 1)).reshape(ok.shape)
             first = jnp.where(ok, np.iinfo(places.dtype).max, places).min()
             flat = [jnp.broadcast_to(each, ok.shape).ravel() for each in culprits]
             ok, culprits = first >= ok.size, [lax.dynamic_index_in_dim(each, first, keepdims=False) for each in flat]
         self.reports.append(report)
-        entries = [len(self.reports), *culprits, 0, 0][:3]
-        self._keep(ok, jnp.stack([jnp.asarray(entry).astype(dtype) for entry in entries]))
+        self._keep(ok, self._entries(culprits))
+        self.on_check()
 
     def take_over(self, record: jax.Array, reports: Sequence[Report]) -> None:
-        """Add what a function further in has found."""
+        """Add what a trace further in has found."""
         renumbered = record.astype(self.open().dtype) + np.array([len(self.reports), 0, 0], np.int32)
         self.reports += reports
         self._keep(record[0] == 0, renumbered)
+        self.on_check()
+
+    def clear(self, handled: jax.Array) -> None:
+        """Let the program go on where the failure is `handled`."""
+        self.store(jnp.where(handled, 0, self.open().export()))
+
+    def end_shortcuts(self, count: int, *, was_clean: bool) -> None:
+        """Go on after those among the checks that follow the first `count`."""
+        numbers = [number for number, report in enumerate(self.reports[count:], count + 1) if report is shortcut]
+        self.clear((self.number() == np.array(numbers, np.int32)).any())
+        if was_clean and len(numbers) == len(self.reports) - count:
+            self.clean_version = self.version
+
+    def store(self, entries: jax.Array) -> None:
+        self.open().replace(entries, current_trace(), shared=True)
 
     def _keep(self, ok: jax.Array, entries: jax.Array) -> None:
-        record = self.open()
-        record.replace(jnp.where(~ok & self.is_clean(), entries, record.export()), current_trace(), shared=True)
+        self.store(jnp.where(~ok & self.is_clean(), entries, self.open().export()))
+
+    def _entries(self, culprits: Sequence[jax.Array]) -> jax.Array:
+        entries = [len(self.reports), *culprits, 0, 0][:3]
+        return jnp.stack([jnp.asarray(entry).astype(self.open().dtype) for entry in entries])
 
 
 class _Open(threading.local):
-    ledger: Ledger | None = None
+    failures: Failures | None = None
 
 
 _open = _Open()
 
 
 @contextlib.contextmanager
-def keeping(standing: Standing) -> Iterator[Ledger]:
-    outer, _open.ledger = _open.ledger, Ledger(standing)
+def keeping(failures: Failures | None) -> Iterator[None]:
+    outer, _open.failures = _open.failures, failures
     try:
-        yield _open.ledger
+        yield
     finally:
-        _open.ledger = outer
+        _open.failures = outer
 
 
-def reachable() -> Ledger | None:
-    """The ledger that the running trace may write to."""
-    ledger = _open.ledger
-    if ledger is None or not ledger.standing.rooted:
-        return None
-    return ledger if scopes.writer_of(ledger.trace) is current_trace() else None
-
-
-def consult() -> None:
-    if _open.ledger is not None:
-        _open.ledger.consulted = True
+def reachable() -> Failures | None:
+    """The failures that the running trace may add to."""
+    failures = _open.failures
+    return failures if failures is not None and scopes.writer_of(failures.trace) is current_trace() else None
 
 
 def is_rooted() -> bool:
-    return not is_tracing() or reachable() is not None
+    """Then nothing will differentiate or map the running trace, and 64 bits are safe in it."""
+    return not is_tracing() or ((failures := reachable()) is not None and failures.rooted)
 
 
-def checks_here() -> bool:
-    ledger = reachable()
-    if ledger is None:
-        return False
-    return ledger.standing.checks_all or (ledger.standing.checks_bodies and ledger.trace is not current_trace())
+def is_doubtful() -> bool:
+    """Whether the compiled code may have failed before it gets here."""
+    return (failures := reachable()) is not None and failures.may_have_failed
 
 
-def settle(record: jax.Array, reports: Sequence[Report]) -> None:
-    """After a call: raise what it found, or leave that to the function around it."""
-    if (ledger := reachable()) is not None:
-        return ledger.take_over(record, reports)
-    number, first, second = np.asarray(record).tolist()
-    if number:
-        raise reports[number - 1](first, second)
+def write_guard() -> jax.Array | None:
+    """Whether a write here is to land; `None` if it surely is."""
+    failures = reachable()
+    return failures.is_clean() if failures is not None and failures.may_have_failed else None
+
+
+def first_of_lanes(records: jax.Array) -> jax.Array:
+    """Of a record for each lane, the first that holds a failure."""
+    return records[jnp.argmax(records[:, 0] != 0)] if len(records) else jnp.zeros(3, records.dtype)

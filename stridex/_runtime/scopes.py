@@ -23,7 +23,6 @@ class Scope:
         self.saved: dict[Any, dict[str, Any]] = {}
         self.stand_ins: dict[Any, Any] = {}
         self.written: dict[Any, None] = {}
-        self.frozen: dict[Any, str] = {}  # storages that a function which was traced earlier has captured
 
     def reaches(self, owner: Trace) -> bool:
         return any(owner is each for each in self.owners)
@@ -93,8 +92,3 @@ def admit_write(storage: Any, trace: Trace) -> bool:
     touch(storage)
     scope.written[storage] = None
     return True
-
-
-def note_frozen(storage: Any, function: str) -> None:
-    for scope in _open.scopes:
-        scope.frozen[storage] = function

@@ -26,7 +26,8 @@ class Region:
         count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
         whole = next((host for host in hosts if host.flags.c_contiguous and host.size in (0, count)), None)
         values = self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole
-        self.storage = Storage(private_copy(values, dtype), None, shared=True)
+        self.original = private_copy(values, dtype)
+        self.storage = Storage(self.original, None, shared=True)
         # What lies between the arrays' elements is not theirs to write.
         base = wrap(View(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable))
         self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
@@ -46,9 +47,27 @@ class Region:
         return self._at(x.layout, writeable=x.writeable)
 
     def write_back(self) -> None:
+        """Only what has changed, since another thread may have written to the rest."""
         for host, x in zip(self.hosts, self.arrays, strict=True):
-            if host.flags.writeable:
-                np.copyto(host, peek(view_of(x)))
+            if host.flags.writeable and host.size:
+                values = peek(view_of(x))
+                np.copyto(host, values, where=_differing(values, self._original_of(x)))
+
+    def is_intact(self) -> bool:
+        """Whether the caller's memory still holds what was copied."""
+        pairs = [(host, self._original_of(x)) for host, x in zip(self.hosts, self.arrays, strict=True) if host.size]
+        return not any(_differing(host.astype(old.dtype, copy=False), old).any() for host, old in pairs)
+
+    def _original_of(self, x: Array) -> HostArray:
+        shape, strides, offset = view_of(x).layout
+        return as_strided(self.original.reshape(-1)[offset:], shape, [n * self.original.itemsize for n in strides])
+
+
+def _differing(first: HostArray, second: HostArray) -> HostArray:
+    """By their bits, so that NaN equals NaN, and -0.0 differs from 0.0."""
+    if first.dtype.kind == "c":
+        return _differing(first.real, second.real) | _differing(first.imag, second.imag)
+    return np.asarray(first.view(f"u{first.itemsize}") != second.view(f"u{first.itemsize}"))
 
 
 def adopt_hosts(hosts: Sequence[HostArray]) -> tuple[dict[int, Array], list[Region]]:

@@ -1,277 +1,273 @@
-"""One call of a `stridex.jit` function, seen from outside: its arguments taken apart, and its outcome handed back."""
+"""One call of a `stridex.jit` function, seen from outside: its arguments, and the hidden ones, taken apart."""
 
-import inspect
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from stridex._access.transfer import adopt, peek, to_jax
+from stridex._access.transfer import peek, to_jax
 from stridex._array import Array, view_of, wrap
-from stridex._core.dtypes import DType, HostArray, as_dtype, scalar_kind, x64_enabled
-from stridex._core.extents import Extents
-from stridex._runtime import ledger
-from stridex._runtime.ledger import Report, Standing
-from stridex._runtime.placement import Placement
-from stridex._runtime.precision import is_wide, with_x64
+from stridex._core.dtypes import ALL, HostArray, as_dtype, x64_enabled
+from stridex._runtime import interrupts
+from stridex._runtime.precision import is_wide
 from stridex._runtime.storage import Storage
-from stridex._runtime.view import Data, Placeholder, View
+from stridex._runtime.tracing import current_trace
+from stridex._runtime.view import Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
-from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker
-from stridex._transforms.identities import Identities, LooseLink
-from stridex._transforms.objects import Slots, Static, fill
-from stridex._transforms.references import Held, Packer, Reference, rebuild_extents
-from stridex._transforms.rewriter.session import LoopReport
-from stridex._transforms.settling import known, settle
+from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.effects import Result
+from stridex._transforms.graph import Host, Mutable, Outside, Path, Table, Variable, Walker
+from stridex._transforms.objects import Same, Static, is_plain
+from stridex._transforms.options import Options
+from stridex._transforms.packages import is_users
+from stridex._transforms.references import Held, Packer
+from stridex._transforms.snapshot import has_changed
+
+# Among a policy's `needed`, for the arrays that are no arguments themselves, but lie in objects and variables.
+BY_REFERENCE = "all NumPy arrays are traced"
+BY_VALUE = "no array is traced"
+OFFSETS = "the offsets of views are known"
+
+_CONSTANT_UP_TO = 2**20  # bytes; a larger NumPy array costs less to pass than to compare
+_WIDE = {int: np.int64, float: np.float64, complex: np.complex128}
 
 
 class Policy(NamedTuple):
-    """What a function's traces have shown about how to pass its arguments."""
+    """What a function's traces have shown. A value's label is its path or, if it has none, the number of its node."""
 
-    passes_self: bool = False  # the object that a bound method belongs to is an argument, and not captured
-    movable: bool = True  # the offsets of views are run-time values
-    varying: frozenset[Path] = frozenset()  # numbers in plain objects that the function changes, and so are traced
-    fixed: frozenset[Path] = frozenset()  # those that it changes, but needs as Python numbers
-    constant_hosts: bool = False  # NumPy arrays in plain objects stay NumPy's, since it needs their values
-    texts: frozenset[str] | None = None  # the strings that it gave, while `varying` is on trial
-    needed: frozenset[Hashable] = frozenset()  # the nodes of numbers, and the loops, whose values Python needs
+    needed: frozenset[Hashable] = frozenset()  # the values, loops and lists that Python needs as they are
+    varying: frozenset[Hashable] = frozenset()  # the numbers and NumPy arrays with a path that are traced all the same
+    sealed: frozenset[Hashable] = frozenset()  # the lists that are only added to
+    variables: tuple[tuple[Same, str], ...] = ()  # of modules and classes, beside those that a function names
 
-
-class Signature(NamedTuple):
-    """What is static about a call's arguments."""
-
-    nodes: tuple[Node, ...]
-    roots: tuple[tuple[int | str, int], ...]  # each argument's position or name, and its node
-    storages: tuple[Held, ...]
-
-
-class Change(NamedTuple):
-    """What a function has done to one of the caller's objects."""
-
-    target: int
-    slots: Slots
-    children: tuple[int, ...]
-    removed: tuple[str, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What is static about a call's results and effects.
-
-    It is hashed by identity: JAX does that between a call and the storing of its results, where no Python may run.
-    """
-
-    nodes: tuple[Node, ...]
-    result: int
-    storages: tuple[Held, ...]  # the new ones
-    extents: tuple[tuple[int, Extents], ...]  # the traced ones of the new storages, by their place among those
-    written: tuple[int, ...]  # the caller's storages that are written
-    read_back: tuple[int, ...]  # those of them that are read after their last write
-    changes: tuple[Change, ...]
-    stored_leaves: int  # how many leaves belong to the changes; those of the result follow
-    flags: tuple[tuple[int, bool], ...]  # the arrays that were made read-only or writeable
-    shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
-    conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
-    changed_numbers: frozenset[Path]
-    links: tuple[tuple[int, tuple[LooseLink, ...]], ...]  # what each of the new storages may really be, by its number
-    reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
-    rolls: bool
-    loops: tuple[LoopReport, ...]
-
-    @property
-    def texts(self) -> frozenset[str]:
-        return frozenset(node.value for node in self.nodes if type(node) is Static and isinstance(node.value, str))
+    def taught(self, lessons: Mapping[str, Iterable[Any]]) -> "Policy":
+        found = {field: [each for each in more if each not in getattr(self, field)] for field, more in lessons.items()}
+        return self._replace(**{f: type(getattr(self, f))([*getattr(self, f), *more]) for f, more in found.items()})
 
 
 class Call(Walker):
-    """The arguments of one call. If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
+    """If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
 
     def __init__(
         self,
+        function: Callable[..., object],
         args: Sequence[object],
         kwargs: Mapping[str, object],
-        static: set[int | str],
+        options: Options,
         policy: Policy,
-        adopts: bool,
-        abstract: bool,
-        control_flow: Standing | None = None,
+        package: str,
+        *,
+        abstract: bool = False,
     ) -> None:
-        super().__init__(Packer(), policy.varying, movable=policy.movable)
-        self.adopts, self.abstract, self.constant_hosts = adopts, abstract, policy.constant_hosts
-        self.control_flow, self.needed = control_flow, policy.needed
-        self.holds_hosts = False  # in plain objects
+        super().__init__(Packer(), package)
+        self.options, self.policy, self.abstract = options, policy, abstract
+        self.movable, self.trace, self.x64 = OFFSETS not in policy.needed, current_trace(), x64_enabled()
+        self.is_fixed = self.is_hidden = False  # of the part that is being walked
+        self.labels: dict[int, Hashable] = {}  # of the nodes of numbers, lists and NumPy arrays
+        self.suspects: set[Hashable] = set()  # other ways to pass the arrays, if this one fails
         self.hosts: list[int] = []
         self.regions: list[Region] = []
-        if static:
-            static = {name + len(args) if type(name) is int and name < 0 else name for name in static}
+        self.steps: list[tuple[int, Hashable]] = []  # for each early effect, the node of its result and a key
+        self.error: BaseException | None = None  # what the function raises in any case, once it has been traced
+        static = options.static and {n + len(args) if type(n) is int and n < 0 else n for n in options.static}
         named: list[tuple[int | str, object]] = [*enumerate(args), *kwargs.items()]
-        roots = [(name, self._add_declared(name, v) if name in static else self.add(v)) for name, v in named]
-        if self.hosts:
-            self._adopt_hosts()
+        self.roots = tuple(
+            [(name, self._add_declared(name, v) if name in static else self.add(v)) for name, v in named]
+        )
+        self.is_hidden, self.function_starts = True, len(self.nodes)
+        self.function = self.add(function, ("the function",))
+        for home, name in policy.variables:
+            self.add_global(home.value, name)
+        self._adopt_hosts()
         self.storages = self.packer.storages
-        self.signature = Signature(tuple(self.nodes), tuple(roots), tuple(map(Held.of, self.storages)))
+        self.signature = tuple(self.nodes), self.roots, tuple(map(Held.of, self.storages))
+
+    def extend(self, result: Result) -> Hashable:
+        """Add the result of an effect. Gives what a program must have been compiled for."""
+        nodes, storages = len(self.nodes), len(self.storages)
+        self.is_hidden, self.is_fixed = False, result.constant or type(result.value) is bool
+        root = self.add(result.value)
+        self.is_hidden, self.is_fixed = True, False
+        self._adopt_hosts()
+        added = [(Held.of(storage), storage.placement) for storage in self.storages[storages:]]
+        key = root, tuple(self.nodes[nodes:]), tuple(added), result.error and repr(result.error)
+        self.steps.append((root, key))
+        return key
 
     def _add_declared(self, name: int | str, value: object) -> int:
         if not isinstance(value, Hashable) or (isinstance(value, Array) and view_of(value).role == "array"):
             raise TypeError(f"static argument {name!r} must be hashable, got {type(value).__name__}")
-        if isinstance(value, Array):
-            value = peek(view_of(value))[()]
-        return self.append(Static(value, declared=True), value)
+        self.is_fixed = True
+        number = self.add(peek(view_of(value))[()] if isinstance(value, Array) else value)
+        self.is_fixed = False
+        return number
 
-    def add_number(self, value: object, path: Path) -> int:
-        if self.control_flow is not None:
-            # Under `grad`, a loop must know how long it can be.
-            is_count = isinstance(value, int) and path is None and not self.control_flow.rooted
-            if is_count or len(self.nodes) in self.needed:
-                return self.append(Static(value), value)
-        return super().add_number(value, path)
+    def add_function(self, function: FunctionType) -> int:
+        outer, self.is_hidden = self.is_hidden, True
+        number = super().add_function(function)
+        self.is_hidden = outer
+        return number
 
-    def add_array(self, x: Array, number: int | None = None) -> int:
+    def add_number(self, value: Any, path: Path) -> int:
+        """An argument is traced at once, and any other number once it is seen to vary."""
+        cls, number, policy = type(value), len(self.nodes), self.policy
+        label = path or number
+        if self.is_fixed or label in policy.needed or (cls is int and not -(2**63) <= value < 2**63):
+            return self.append(Static(value), value)
+        self.labels[number] = label
+        if path is None:  # under `grad`, a loop must know how long it can be
+            is_traced = self.trace is None or cls not in (int, bool) or not self.options.adopt
+        else:
+            is_traced = path in policy.varying and cls not in (bool, np.bool_) and self.trace is None
+        return self.add_jax(value) if is_traced else self.append(Static(value), value)
+
+    def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         if self.abstract and isinstance(view := view_of(x), Placeholder):
-            return self.add_other(view.leaf)
-        return super().add_array(x, number)
+            return self.add(view.leaf)
+        if number is None and self._is_constant(x, path):
+            return self._add_constant(x)
+        return super().add_array(x, path, number)
+
+    def add_jax(self, value: object, path: Path = None) -> int:
+        if self._is_constant(value, path):
+            return self._add_constant(value)
+        number = super().add_jax(value)
+        if isinstance(value, jax.Array | jax.Ref):
+            self.known[id(value)] = number
+        return number
+
+    def _is_constant(self, x: object, path: Path) -> bool:
+        if path is None or isinstance(x, jax.Ref):
+            return False
+        self.suspects.add(BY_VALUE)
+        return BY_VALUE in self.policy.needed and not isinstance(x, jax.core.Tracer)
+
+    def _add_constant(self, x: object) -> int:
+        number = self.known[id(x)] = self.append(Static(x, by_identity=True), x)
+        return number
 
     def add_host(self, host: HostArray, path: Path) -> int:
-        if not self.adopts and path is not None:
-            self.holds_hosts = True
-            if self.constant_hosts:
-                constant = host.copy()
-                constant.flags.writeable = False
-                return self.append(Static(constant), host)
-        if not self.adopts or isinstance(host, np.ma.MaskedArray):
+        """A small one from outside the arguments is a constant until it is seen to vary, as most tables never do."""
+        policy, number = self.policy, len(self.nodes)
+        if host.dtype.newbyteorder("=") not in ALL or self.is_fixed or self._is_constant(host, path):
             return super().add_host(host, path)
-        self.hosts.append(self.reserve(host))  # which of them overlap is known only when all have been seen
-        return self.hosts[-1]
+        if self.is_hidden and host.nbytes <= _CONSTANT_UP_TO and policy.needed.isdisjoint([BY_REFERENCE]):
+            if path not in policy.varying and not self._overlaps(host):
+                self.suspects.add(BY_REFERENCE)
+                self.labels[number] = path
+                return super().add_host(host, path)
+        if self.options.adopt or self.is_hidden:
+            self.hosts.append(self.reserve(host))  # which of them overlap is known only when all have been seen
+        else:
+            self.known[id(host)] = super().add_jax(host.copy())  # JAX reads it late
+            self.objects[number] = host
+        return number
+
+    def _overlaps(self, host: HostArray) -> bool:
+        return any(np.may_share_memory(host, self.objects[number]) for number in self.hosts)
 
     def _adopt_hosts(self) -> None:
-        arrays, self.regions = adopt_hosts([self.objects[number] for number in self.hosts])
-        adopted = {number: arrays[id(self.objects[number])] for number in self.hosts}
+        pending = [number for number in self.hosts if self.nodes[number] is None]
+        if not pending:
+            return
+        for number in self.labels:
+            if type(self.nodes[number]) is Host and self._overlaps(self.objects[number]):
+                self.hosts.append(number)
+                pending.append(number)
+        arrays, regions = adopt_hosts([self.objects[number] for number in pending])
+        self.regions += regions
+        adopted = {number: arrays[id(self.objects[number])] for number in pending}
         self.known.update({id(x): number for number, x in adopted.items()})
         for number, x in adopted.items():
-            self.add_array(x, number)
+            self.add_array(x, None, number)
 
-    def add_other(self, value: object) -> int:
-        if not isinstance(value, jax.ShapeDtypeStruct):
-            return super().add_other(value)
+    def add_list(self, value: list[object], path: Path) -> int:
+        number = len(self.nodes)
+        label = "list", path or number
+        if label not in self.policy.needed:
+            self.labels[number] = label
+            if label in self.policy.sealed:
+                self.nodes[self.reserve(value)] = Outside(list, sealed=True)
+                return number
+        return super().add_list(value, path)
+
+    def add_value(self, value: object, path: Path = None) -> int:
+        if not isinstance(value, jax.ShapeDtypeStruct) or path is not None or self.is_fixed:
+            return self.append(Static(value), value)
         if not self.abstract:
             raise TypeError(f"{value} has no values to compute with: pass it to `.lower` or `.eval_shape`")
         if value.weak_type or not isinstance(value.dtype, np.dtype):
-            return self.add_leaf(value)  # a Python scalar, or a random key
+            return self.add_jax(value)  # a Python scalar, or a random key
         as_dtype(value.dtype)
-        return self.add_array(wrap(View.of(Storage(value, None, shared=True))))
+        return self.add_array(wrap(View.of(Storage(value, None, shared=True))), None)
+
+    def add_opaque(self, value: object, path: Path) -> int:
+        cls = type(value)
+        if ("class", cls) in self.policy.needed:  # its methods are to be traced
+            if is_plain(cls):
+                return self.add_mutable(value, path)
+            if is_users(cls, self.package):
+                return self._add_constant(value)
+        number = self.reserve(value)
+        self.nodes[number] = Outside(cls)
+        return number
+
+    def constants(self) -> dict[Hashable, list[object]]:
+        """By label, what the program is compiled for, but need not be."""
+        found: dict[Hashable, list[object]] = {}
+        for number, label in self.labels.items():
+            node = self.nodes[number]
+            if type(node) in (Static, Host, Mutable, Table):
+                found.setdefault(label, []).append(
+                    len(self.objects[number]) if type(node) in (Mutable, Table) else node
+                )
+        return found
+
+    def watch(self) -> Callable[[], str | None]:
+        """Gives a function that names one of the objects so far, if that has changed since."""
+        pairs = list(zip(self.nodes, self.objects, strict=True))
+        versions, regions = [(storage, storage.version) for storage in self.storages], list(self.regions)
+
+        def changed() -> str | None:
+            for node, value in pairs:
+                if type(node) is Variable:
+                    old = UNBOUND if node.child is None else self.objects[node.child]
+                    if value.get() is not old:
+                        return f"`{node.name}`"
+                elif type(node) is Mutable and has_changed(value, node.slots, [self.objects[n] for n in node.children]):
+                    return f"a {node.cls.__name__}"
+                elif type(node) is Host and Host.of(value) != node:
+                    return "an array"
+                elif type(node) is Table and Table.of(value) != node:
+                    return "a list"
+            is_intact = all(s.version == old for s, old in versions) and all(each.is_intact() for each in regions)
+            return None if is_intact else "an array"
+
+        return changed
 
     def needs_x64(self) -> bool:
-        wide = any(is_wide(getattr(value, "dtype", None)) for value in (*self.storages, *self.leaves))
-        return wide or any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
+        for storage in self.storages:
+            if is_wide(storage.dtype) or math.prod(storage.layout.shape) >= 2**31:
+                return True
+        return any(is_wide(getattr(leaf, "dtype", None)) for leaf in self.leaves)
+
+    @property
+    def sends_bits(self) -> bool:
+        """JAX would narrow a Python number, but passes an array as it is."""
+        return self.options.adopt and self.trace is None and not x64_enabled()
+
+    @property
+    def may_be_stopped(self) -> bool:
+        return self.trace is None and interrupts.are_possible()
 
     def other_operands(self) -> list[object]:
         """What the program takes after the storages' buffers."""
-        leaves = self.leaves
-        if self.control_flow is not None and self.control_flow.is_outermost and not x64_enabled():
-            with with_x64():  # JAX would narrow a Python number, but passes an array as it is
-                leaves = [jax.device_put(np.asarray(x)) if type(x) in (int, float, complex) else x for x in leaves]
-        return [*(to_jax(each) if isinstance(each, View) else each for each in self.packer.positions), *leaves]
-
-    def hand_back(
-        self,
-        outcome: Outcome,
-        buffers: list[jax.Array],
-        positions: list[jax.Array],
-        leaves: Sequence[Any],
-        *,
-        nested: bool,
-    ) -> object:
-        """Make the function's changes to the caller's objects, and give its result. The storages are up to date."""
-        storages = [
-            *self.storages,
-            *(h.around(b, shared=nested) for h, b in zip(outcome.storages, buffers, strict=True)),
-        ]
-        places: list[Data] = [*self.packer.positions, *(adopt(position) for position in positions)]
-        regions = {region.storage: region for region in self.regions}
-        unpacked = {storages[len(self.storages) + n]: rebuild_extents(each, places) for n, each in outcome.extents}
-        for storage, extents in unpacked.items():
-            storage.extents = extents if nested else known(extents)
-
-        *leaves, record = leaves if outcome.reports else (*leaves, None)
-        identities = Identities(outcome.links, storages, places, nested=nested)
-
-        def make_array(reference: Reference, base: object) -> object:
-            x = identities.resolve(reference.rebuild(storages, places))
-            x = x if nested else settle(x, unpacked.get(x.storage, ()))
-            if x.storage in regions and not x.pins:
-                return regions[x.storage].host_view(x)
-            if x.role == "number" and not x.is_traced:
-                return peek(x).item()
-            return wrap(x, base if isinstance(base, Array) else None)
-
-        if outcome.stored_leaves and not any(isinstance(leaf, jax.Array) and scalar_kind(leaf) for leaf in self.leaves):
-            leaves = [*map(_as_python, leaves[: outcome.stored_leaves]), *leaves[outcome.stored_leaves :]]
-        builder = Builder(outcome.nodes, leaves, make_array, self.objects)
-        result = builder.build(outcome.result)
-        stored = [builder.build_all(change.children) for change in outcome.changes]
-        for region in self.regions:
-            if region.storage.version:
-                region.write_back()
-        for change, values in zip(outcome.changes, stored, strict=True):
-            fill(self.objects[change.target], change.slots, values, change.removed)
-        for number, writeable in outcome.flags:
-            x = self.objects[number]
-            (x.flags if isinstance(x, np.ndarray) else view_of(x)).writeable = writeable
-        if record is not None:
-            ledger.settle(record, outcome.reports)
-        return result
-
-    def operand_names(self, function: Callable[..., object]) -> list[str]:
-        """What the user calls each of the program's operands, as in `state['u']` and `self.time`."""
-        names = self.node_names(function)
-        storages: dict[int, str] = {}
-        positions: dict[int, str] = {}
-        leaves = []
-        for number, node in enumerate(self.nodes):
-            if type(node) is Leaf:
-                leaves.append(names[number])
-            elif type(node) is Reference:
-                storages.setdefault(node.storage, names[number])
-                positions.update({place: f"{names[number]}.offset{k}" for k, place in enumerate(node.places())})
-        return [*(found[number] for found in (storages, positions) for number in range(len(found))), *leaves]
-
-    def node_names(self, function: Callable[..., object]) -> dict[int, str]:
-        try:
-            parameters = inspect.signature(function).parameters.values()
-        except ValueError:  # a built-in function
-            parameters = {}.values()
-        positional = dict(
-            enumerate(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
-        )
-        pending = [
-            (number, name if isinstance(name, str) else positional.get(name, f"args[{name - len(positional)}]"))
-            for name, number in self.signature.roots
-        ]
-        names: dict[int, str] = {}
-        for number, name in pending:  # which grows as it goes
-            if number not in names:
-                names[number] = name
-                pending += [(child, name + step) for child, step in self._steps(number)]
-        return names
-
-    def _steps(self, number: int) -> Iterator[tuple[int, str]]:
-        node = self.nodes[number]
-        steps: Iterable[str]
-        if type(node) is Reference and node.base is not None:
-            yield node.base, ".base"
-        elif type(node) is Mutable:
-            steps = [*(f"[{key!r}]" for key in node.slots.keys or ()), *(f".{name}" for name in node.slots.attributes)]
-            yield from zip(node.children, steps, strict=True)
-        elif type(node) is Packed:
-            steps = [f"[{place}]" for place in range(len(node.children))]
-            if node.is_pytree:
-                steps = [str(key) for key, _ in jax.tree_util.flatten_one_level_with_keys(self.objects[number])[0]]
-            yield from zip(node.children, steps, strict=True)
-
-
-def _as_python(leaf: Any) -> Any:
-    """Arithmetic on Python numbers gives Python numbers."""
-    return leaf.item() if scalar_kind(leaf) and not isinstance(leaf, jax.core.Tracer) else leaf
+        operands = [to_jax(each) if isinstance(each, View) else each for each in self.packer.positions]
+        if self.leaves and self.sends_bits:
+            operands += [np.array([x], _WIDE[type(x)]).view(np.uint32) if type(x) in _WIDE else x for x in self.leaves]
+        else:
+            operands += self.leaves
+        return [*operands, interrupts.stop_flag()] if self.may_be_stopped else operands

@@ -1,27 +1,27 @@
-"""Callables that hold an argument's objects, or another function, and can be made again around something else."""
+"""Callables and descriptors that hold objects or other functions, and can be made again around copies of those."""
 
-from collections.abc import Callable, Container, Sequence
-from functools import partial
-from types import BuiltinMethodType, CellType, FunctionType, MethodType
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, partialmethod
+from types import BuiltinMethodType, CellType, FunctionType, MethodType, MethodWrapperType
+from typing import Any, NamedTuple
 
-from stridex._transforms.objects import COLLECTIONS, is_plain
+from stridex._transforms.objects import is_value
+from stridex._transforms.packages import is_users
+from stridex._transforms.places import Place, is_special
 
-F = TypeVar("F", bound=Callable[..., Any])
-Transform = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-_WRAPPING = "_stridex_wrapping"
-
-
-def note_wrapping(wrapper: F, function: Callable[..., Any], again: Transform) -> F:
-    """Inside `stridex.jit`, `again(function)` does what `wrapper` does."""
-    vars(wrapper)[_WRAPPING] = wrapper, function, again
-    return wrapper
+_MOST_WRAPPED = 16
 
 
-def wrapping_of(value: object) -> tuple[Callable[..., Any], Transform] | None:
-    noted = vars(value).get(_WRAPPING) if type(value) is FunctionType else None
-    return noted[1:] if noted and noted[0] is value else None  # `functools.wraps` copies the note
+class Wrapper:
+    """What `stridex.jit` returns. Inside another such function it is no more than its `function`."""
+
+    __slots__ = ()
+
+    function: Callable[..., Any]
+    options: Any
+
+    def __init__(self, function: Callable[..., Any], options: Any) -> None:
+        raise NotImplementedError
 
 
 class Opened(NamedTuple):
@@ -32,38 +32,77 @@ class Opened(NamedTuple):
     held: Sequence[object]
 
 
-def open_callable(value: Any, known: Container[int]) -> Opened | None:
-    """`None` if it holds nothing to copy. A closure is opened only for the objects whose ids are `known`."""
+CALLABLES = (
+    *(FunctionType, MethodType, BuiltinMethodType, MethodWrapperType, partial, partialmethod, Wrapper),
+    *(property, cached_property, staticmethod, classmethod),
+)
+
+
+def open_callable(value: Any, package: str) -> Opened | None:
+    """For all `CALLABLES` but the user's functions. `None` if it holds nothing that may change."""
     cls = type(value)
-    if cls is MethodType and is_plain(type(value.__self__)):
-        return Opened(_method, value.__func__, [value.__self__])
-    if cls is BuiltinMethodType and isinstance(value.__self__, COLLECTIONS):
-        return Opened(_built_in_method, value.__name__, [value.__self__])
-    if cls is partial:
-        return Opened(_partial, None, [value.func, value.args, value.keywords])
-    if cls is FunctionType and value.__closure__:
-        held = [(place, inner) for place, inner in enumerate(map(_inside, value.__closure__)) if id(inner) in known]
+    if cls is FunctionType:
+        cells = [Place(cell, "cell", "").get() for cell in value.__closure__ or ()] if wraps(value, package) else ()
+        held = [(place, inner) for place, inner in enumerate(cells) if wraps(inner, package)]
         return Opened(_closure, value, held) if held else None
+    if cls is MethodType and (type(value.__func__) is FunctionType or isinstance(value.__func__, Wrapper)):
+        return Opened(_method, None, [value.__func__, value.__self__])
+    if cls in (MethodType, BuiltinMethodType, MethodWrapperType):
+        return None if is_value(type(value.__self__)) else Opened(bound_by_name, value.__name__, [value.__self__])
+    if cls in (partial, partialmethod):
+        return Opened(_partial, cls, [value.func, value.args, value.keywords])
+    if isinstance(value, Wrapper):
+        return Opened(_wrapper, (cls, value.options), [value.function, own_attributes(value)])
+    if cls is property:
+        return Opened(_applied, cls, [value.fget, value.fset, value.fdel])
+    if cls in (cached_property, staticmethod, classmethod):
+        return Opened(_applied, cls, [value.func if cls is cached_property else value.__func__])
     return None
 
 
-def _inside(cell: CellType) -> object:
-    try:
-        return cell.cell_contents
-    except ValueError:  # the variable is not yet bound
-        return cell
+def own_attributes(function: object) -> dict[str, object] | None:
+    """The attributes of a function, if the user has given it some, as in `step.calls = 0`."""
+    attributes = vars(function)
+    return None if all(map(is_special, attributes)) else attributes
 
 
-def _method(parts: Sequence[Any]) -> object:
-    return MethodType(*parts)
+def wraps(value: Any, package: str) -> bool:
+    """Whether `value` is one of the user's functions, or says that it stands for one, as `jax.grad(f)` does."""
+    for _ in range(_MOST_WRAPPED):
+        cls = type(value)
+        if cls is FunctionType and is_users(value, package):
+            return True
+        if cls is partial or cls is MethodType:
+            value = value.func if cls is partial else value.__func__
+        elif not callable(value) or (value := getattr(value, "__dict__", {}).get("__wrapped__")) is None:
+            break
+    return False
 
 
-def _built_in_method(parts: Sequence[Any]) -> object:
+def bound_by_name(parts: Sequence[Any]) -> object:
     return getattr(parts[1], parts[0])
 
 
+def _method(parts: Sequence[Any]) -> object:
+    _, function, owner = parts
+    is_stand_in = type(owner) is not owner.__class__
+    return getattr(owner, function.__name__) if is_stand_in else MethodType(function, owner)
+
+
 def _partial(parts: Sequence[Any]) -> object:
-    return partial(parts[1], *parts[2], **parts[3])
+    return parts[0](parts[1], *parts[2], **parts[3])
+
+
+def _applied(parts: Sequence[Any]) -> object:
+    return parts[0](*parts[1:])
+
+
+def _wrapper(parts: Sequence[Any]) -> object:
+    (cls, options), function, attributes = parts
+    made = cls(function, options)
+    if attributes is not None:
+        made.__dict__ = attributes
+    return made
 
 
 def _closure(parts: Sequence[Any]) -> object:

@@ -1,57 +1,54 @@
 """A `stridex.jit` function: its programs, and what tracing has taught it about how to pass its arguments."""
 
-import contextlib
+import functools
+import itertools
+import threading
 from collections.abc import Callable, Hashable, Sequence
-from types import MethodType
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import jax
-import numpy as np
 
-from stridex._core.dtypes import float64, scalar_kind, x64_enabled
-from stridex._core.errors import TraceError, UnknownOffsetError, lost_change
+from stridex._core.dtypes import float64, x64_enabled
+from stridex._core.errors import TraceError, UnknownOffsetError
 from stridex._lowering.strategy import forced
-from stridex._runtime import checks, ledger
-from stridex._runtime.ledger import Standing
+from stridex._runtime.exact import demand
 from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_narrowed
-from stridex._runtime.tracing import is_tracing
-from stridex._transforms.arguments import Call, Policy
-from stridex._transforms.body import Blueprint
+from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, Call, Policy
+from stridex._transforms.effects import ArgumentChangedError
+from stridex._transforms.frame import Results
 from stridex._transforms.graph import Leaf
-from stridex._transforms.objects import NUMBERS, Static, is_plain
+from stridex._transforms.options import Options
+from stridex._transforms.packages import package_of
+from stridex._transforms.packing import UnsettledError
 from stridex._transforms.program import OutdatedError, Program
-from stridex._transforms.rewriter.entry import NeededError
-from stridex._transforms.snapshot import Snapshot
+from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
 
 T = TypeVar("T")
 
-_WRITE_ERRORS = ("in-place", "in place", "out must be")  # JAX's own message, and ours
+_MOST_PROGRAMS = 128  # of one function; the one that was used longest ago goes
+_MOST_TRACES = 200  # for one call
 _NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
-_HINT = "\nTo compile Python's own `if`, `while` and `for` on traced values, use `stridex.jit(f, control_flow=True)`"
-_NESTED = Standing(rooted=False, checks_bodies=False, checks_all=False)
-
-
-class Options(NamedTuple):
-    static: set[int | str]  # positions and names
-    control_flow: bool
-    check_bounds: bool | None
-    x64: bool
-    adopt: bool
-    out_shardings: object
-    compiler_options: dict[str, object] | None
+_AS_IT_IS = (
+    "Python needs the value of something that is known only at run time. The conditions of `match`, comprehensions, "
+    "generators, installed libraries and functions without source are Python's own, and all are with "
+    "`control_flow=False`. Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
+)
+_next_use = itertools.count().__next__
 
 
 class Function:
     def __init__(self, function: Callable[..., object], options: Options) -> None:
         self.function, self.options = function, options
-        self.owner, self.method = _unbind(function)
+        inner: Any = function
+        while isinstance(inner, functools.partial) or "__wrapped__" in getattr(inner, "__dict__", ()):
+            inner = inner.func if isinstance(inner, functools.partial) else inner.__wrapped__
+        self.package, self.lock = package_of(inner), threading.Lock()
         self.clear_cache()
 
     def clear_cache(self) -> None:
-        """Forget every compilation, and with them the values of captured arrays."""
-        self.programs: dict[Hashable, Program] = {}
+        self.programs: dict[Hashable, list[Program]] = {}  # those under one key differ in their effects' results
         self.policy = Policy()
-        self.rolls = self.options.control_flow  # then it matters whether one of JAX's transforms lies around a call
+        self.constants: dict[Hashable, list[object]] = {}  # those of the last call that was traced
 
     def with_program(
         self,
@@ -61,136 +58,118 @@ class Function:
         *,
         abstract: bool = False,
     ) -> T:
-        """Find or trace the program for these arguments, and call `action` under the settings that it needs."""
-        policy, options = self.policy, self.options
-        while True:
-            given, static = args, options.static
-            if policy.passes_self:
-                given, static = (self.owner, *args), {n + 1 if type(n) is int and n >= 0 else n for n in static}
-            standing = self._standing()
-            call = Call(
-                given, kwargs, static, policy, options.adopt, abstract, standing if options.control_flow else None
-            )
-            with self._precision(call), checks.enabled(True) if options.check_bounds else UNCHANGED:
-                placements = tuple([storage.placement for storage in call.storages])
-                settings = x64_enabled(), checks.enabled.value, forced.strategy, forced.platform, policy.passes_self
-                key = call.signature, placements, settings, standing if self.rolls else standing.checks_all
-                program = self.programs.get(key)
+        """Find or trace the program for these arguments, and call `action` under the settings that it needs.
+
+        This is the one loop in which a whole function is traced again. Each trace that fails teaches the policy.
+        """
+        policy, results, errors = self.policy, Results(), list[BaseException]()
+        for _ in range(_MOST_TRACES):
+            call = Call(self.function, args, kwargs, self.options, policy, self.package, abstract=abstract)
+            placements = tuple([storage.placement for storage in call.storages])
+            key = call.signature, placements, call.x64, call.trace is None, forced.strategy, forced.platform
+            program = self._find(key, call, results)
+            with self._precision(call):
                 if program is None:
-                    traced = self._trace_watching_self(call, policy)
+                    traced = self._trace(call, results, errors)
                     if isinstance(traced, Policy):
                         policy = traced
                         continue
-                    if traced.outcome.rolls:
-                        self.rolls, key = True, (*key[:-1], standing)
-                    program = self.programs[key] = traced
-                if self.rolls:
-                    ledger.consult()
-                if policy is not self.policy:
-                    self.policy = policy._replace(texts=None)
+                    program = traced
+                    if call.error is None:
+                        self._keep(key, program, call)
+                if policy is not self.policy and call.error is None:
+                    self.policy = policy
+                program.last_used = _next_use()
                 try:
-                    return action(program, call)
+                    with program.serving(call, results):
+                        return action(program, call)
                 except OutdatedError:
                     self.programs.pop(key, None)
+        raise TraceError(f"{self.function} reads something new from outside its arguments each time that it is traced")
 
     def run_uncompiled(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
-        with self._precision(Call(args, kwargs, self.options.static, self.policy, adopts=False, abstract=False)):
+        with self._precision(Call(self.function, args, kwargs, self.options, self.policy, self.package)):
             return self.function(*args, **kwargs)
-
-    def _standing(self) -> Standing:
-        if not ledger.is_rooted():
-            return _NESTED
-        checked = self.options.check_bounds is not False
-        return Standing(
-            True, checked, checked and (self.options.control_flow or ledger.checks_here()), not is_tracing()
-        )
 
     def _precision(self, call: Call) -> Context:
         if self.options.x64:
             warn_if_narrowed(float64)
         return UNCHANGED if x64_enabled() or not (self.options.x64 or call.needs_x64()) else precision(float64)
 
-    def _trace_watching_self(self, call: Call, policy: Policy) -> Program | Policy:
-        """A bound method captures its object, as under `jax.jit`, until it turns out to change it."""
-        if self.owner is None or policy.passes_self:
-            return self._trace(call, policy)
-        snapshot = Snapshot(self.owner)
-        with contextlib.suppress(TraceError):
-            traced = self._trace(call, policy)
-            if not snapshot.state_changed():
-                return traced
-        snapshot.restore()
-        if snapshot.opaque_changed():
-            raise lost_change(f"a NumPy array or other opaque value in its {type(self.owner).__name__}")
-        return policy._replace(passes_self=True)
+    def _find(self, key: Hashable, call: Call, results: Results) -> Program | None:
+        """Make the early effects that the programs under `key` agree on, until one program is left, or none."""
+        programs = [each for each in self.programs.get(key, ()) if each.holds_for(call)]
+        for step in itertools.count():
+            if step == len(results):
+                if not programs or step == len(programs[0].outcome.early):
+                    break
+                results.add(programs[0].outcome.early[step][0], call)
+            found = call.extend(results[step])
+            programs = [p for p in programs if step < len(p.outcome.early) and p.outcome.early[step][1] == found]
+        return programs[0] if programs else None
 
-    def _trace(self, call: Call, policy: Policy) -> Program | Policy:
-        """A new program; or another way to pass the arguments, if tracing shows that this one will not do."""
+    def _keep(self, key: Hashable, program: Program, call: Call) -> None:
+        self.constants = call.constants()
+        with self.lock:
+            every = [(other, each) for other, programs in self.programs.items() for each in programs]
+            gone = [(other, each) for other, each in every if other == key and not each.holds_for(call)]
+            if len(every) - len(gone) >= _MOST_PROGRAMS:
+                gone.append(min(every, key=lambda pair: pair[1].last_used))
+            programs: dict[Hashable, list[Program]] = {}
+            for other, each in (*every, (key, program)):
+                if not any(each is dropped for _, dropped in gone):
+                    programs.setdefault(other, []).append(each)
+            self.programs = programs
+
+    def _trace(self, call: Call, results: Results, errors: list[BaseException]) -> Program | Policy:
+        """A new program; or another way to pass the arguments, if this one will not do."""
+        policy, count = call.policy, demand.count
+        changed = [label for label, now in call.constants().items() if self.constants.get(label, now) != now]
+        lists = [label for label in changed if type(label) is tuple and label[:1] == ("list",)]
+        if (taught := policy.taught({"varying": set(changed) - set(lists), "sealed": lists})) != policy:
+            return taught
         try:
-            program = Program(self._blueprint(call, policy), call, self.options.compiler_options)
-        except NeededError as needed:
-            return policy._replace(needed=policy.needed | needed.origins)
-        except UnknownOffsetError:
-            if not policy.movable:
+            return Program(self.function, call, results)
+        except Retrace as signal:
+            return policy.taught(signal.lessons)
+        except (Unrollable, Exception) as error:
+            if error is call.error or isinstance(error, ArgumentChangedError):
                 raise
-            return policy._replace(movable=False)
-        except (TypeError, jax.errors.JAXIndexError) as error:
-            if (
-                type(error) is TypeError
-                and self._would_adopt(call)
-                and any(text in str(error) for text in _WRITE_ERRORS)
-            ):
-                raise TypeError(
-                    f"{error}\nUnder stridex.jit, Python scalars and NumPy arrays arrive as JAX arrays, and so is what "
-                    "is computed from them, such as `dt * x`. With `stridex.jit(f, adopt=True)` they arrive as stridex "
-                    "arrays, which can be written"
-                ) from error
-            if call.holds_hosts and not policy.constant_hosts:
-                return policy._replace(constant_hosts=True)
-            if fewer := _with_fewer_traced(call, policy):
-                return fewer
-            if isinstance(error, _NEEDS_VALUE) and not self.options.control_flow and _HINT not in str(error):
-                error.args = (f"{error}{_HINT}",)
-            raise
-        outcome = program.outcome
-        if policy.texts not in (None, outcome.texts) and (fewer := _with_fewer_traced(call, policy)):
-            return fewer  # a traced number has been put into words
-        changed = outcome.changed_numbers - policy.varying - policy.fixed
-        return policy._replace(varying=policy.varying | changed, texts=outcome.texts) if changed else program
-
-    def _would_adopt(self, call: Call) -> bool:
-        return not self.options.adopt and any(isinstance(leaf, (*NUMBERS, np.ndarray)) for leaf in call.leaves)
-
-    def _blueprint(self, call: Call, policy: Policy) -> Blueprint:
-        function = self.method if policy.passes_self else self.function
-        leaves = [(n, value) for n, value in enumerate(call.objects) if type(call.nodes[n]) is Leaf]
-        scalars = [
-            n for n, value in leaves if self.options.adopt and (isinstance(value, NUMBERS) or scalar_kind(value))
-        ]
-        numbers = {path: [Static(v) for v in found if isinstance(v, NUMBERS)] for path, found in call.numbers.items()}
-        return Blueprint(
-            function=function,
-            signature=call.signature,
-            names=call.node_names(function),
-            positions=len(call.packer.positions),
-            scalars=frozenset(scalars),
-            numbers={path: found for path, found in numbers.items() if found},
-            out_shardings=self.options.out_shardings,
-            standing=self._standing(),
-            needed=policy.needed if self.options.control_flow else None,
-        )
+            errors.append(error)
+        if isinstance(errors[-1], UnsettledError) and sum(isinstance(each, UnsettledError) for each in errors) == 1:
+            return policy
+        origins = getattr(errors[-1], "origins", demand.origins if demand.count > count else frozenset())
+        for labels in _remedies(call, errors[-1], origins):
+            if labels - policy.needed:
+                return policy.taught({"needed": labels})
+        raise _as_error(errors)
 
 
-def _with_fewer_traced(call: Call, policy: Policy) -> Policy | None:
-    """One of the numbers in plain objects may decide a shape or a branch, and an int is likelier to than a float."""
-    traced = policy.varying & call.numbers.keys()
-    blamed = {path for path in traced if isinstance(call.numbers[path][0], (int, np.integer))} or traced
-    return policy._replace(varying=policy.varying - blamed, fixed=policy.fixed | blamed) if blamed else None
+def _remedies(call: Call, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
+    """What another trace might keep known, from the cheapest to the dearest."""
+    numbers = {label: call.objects[n] for n, label in call.labels.items() if type(call.nodes[n]) is Leaf}
+    loops = {origin for origin in origins if isinstance(origin, Line)}
+    return [
+        {OFFSETS} if isinstance(error, UnknownOffsetError) else set(),
+        set(origins) - loops,  # that costs a compilation for each value, but no unrolling
+        set(loops),
+        {label for label, value in numbers.items() if not isinstance(value, float)},
+        set(numbers),
+        call.suspects & {BY_REFERENCE},
+        call.suspects & {BY_VALUE},
+    ]
 
 
-def _unbind(function: Callable[..., object]) -> tuple[object, Callable[..., object]]:
-    """The plain object that a method is bound to, or that is itself called, and the function that takes it first."""
-    owner, method = (
-        (function.__self__, function.__func__) if type(function) is MethodType else (function, type(function).__call__)
-    )
-    return (owner, method) if is_plain(type(owner)) else (None, function)
+def _as_error(errors: list[BaseException]) -> BaseException:
+    """The first that no remedy has put right."""
+    kinds = [(type(each), getattr(each, "at", None) or Line.raising(each)) for each in errors]
+    last = next((n for n in reversed(range(len(errors))) if "cannot write to an array" not in str(errors[n])), 0)
+    error = errors[kinds.index(kinds[last])]
+    if isinstance(error, Unrollable):
+        failure = error.as_error()
+    elif isinstance(error, _NEEDS_VALUE):
+        failure = TraceError(f"{Line.raising(error)}: {_AS_IT_IS}")
+    else:
+        return error
+    failure.__cause__ = error.__cause__
+    return failure

@@ -1,28 +1,37 @@
-"""A call's arguments as a graph: a hashable table of nodes, beside the values that reach the program at run time.
+"""Python objects as a graph: a hashable table of nodes, beside the values that reach the program at run time.
 
 Objects that are met twice get one node, so aliases and cycles survive. A function's results and changes continue the
 numbering of its arguments, so that a low number means the caller's own object.
 """
 
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import dataclasses
+import functools
+import marshal
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
 
 from stridex._array import Array, view_of
-from stridex._core.dtypes import HostArray
-from stridex._transforms.callables import open_callable
-from stridex._transforms.objects import COLLECTIONS, NUMBERS, Slots, Static, blank, contents, fill, is_plain
+from stridex._core.dtypes import ALL, HostArray
+from stridex._transforms.callables import CALLABLES, open_callable, own_attributes
+from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.objects import COLLECTIONS, Same, Slots, Static, blank, contents, fill, is_plain, is_value
+from stridex._transforms.packages import is_built_on_jax, is_users, package_of
+from stridex._transforms.places import Place, global_names
 from stridex._transforms.references import Packer, Reference
 
-# Where a number lies: the class of the nearest plain object, its attribute, and any keys below that.
-# None outside every plain object, where numbers are traced.
+# Where a value lies: the nearest variable, or attribute of a plain object, and any keys below that.
+# None for an argument, and for what lies in its collections.
 Path: TypeAlias = tuple[Hashable, ...] | None
+Home: TypeAlias = dict[str, Any] | type  # the globals of a module, or a class
 
-_JAX_VALUES = (jax.Array, jax.core.Tracer, jax.Ref)
-_MAY_VARY = (int, float, complex)
+_NUMBER_TYPES = frozenset([bool, int, float, complex, *(dtype.type for dtype in ALL)])
+_ATOMS = frozenset([bool, int, float, complex, str, bytes, type(None)])
+_TABLE_FROM = 64  # items
 
 
 class Leaf(NamedTuple):
@@ -53,85 +62,182 @@ class Packed(NamedTuple):
         return isinstance(self.maker, jax.tree_util.PyTreeDef)
 
 
-Node: TypeAlias = Reference | Leaf | Static | Mutable | Packed
+class Table(NamedTuple):
+    """A long list or tuple of numbers and strings, which are not worth a node each."""
+
+    items: bytes
+
+    @classmethod
+    def of(cls, items: Any) -> "Table":
+        return cls(marshal.dumps(items, 2))  # later versions look at counts of references
+
+
+class Host(NamedTuple):
+    """A NumPy array with its values."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    order: Any
+    writeable: bool
+    values: bytes
+
+    @classmethod
+    def of(cls, host: HostArray) -> "Host":
+        order: Any = "F" if host.flags.fnc else "C"
+        return cls(host.shape, host.dtype, order, host.flags.writeable, host.tobytes(order))
+
+    def make(self) -> HostArray:
+        host: HostArray = np.frombuffer(self.values, self.dtype).reshape(self.shape, order=self.order).copy(self.order)
+        host.flags.writeable = self.writeable
+        return host
+
+
+class Variable(NamedTuple):
+    """A closure's cell, a global, or an attribute of a class. Its object is a `Place`."""
+
+    name: str
+    home: Same | None  # None for a cell
+    child: int | None  # None if it is unbound
+
+
+class Routine(NamedTuple):
+    """One of the user's functions."""
+
+    code: CodeType
+    home: Same
+    variables: tuple[int, ...]  # its cells, then its globals
+    extras: int | None  # its defaults and attributes
+
+
+class Outside(NamedTuple):
+    """An object that is not looked into. The function gets a stand-in for it."""
+
+    cls: type
+    sealed: bool = False  # it is a list, which the function only adds to
+
+
+Node: TypeAlias = Reference | Leaf | Static | Mutable | Packed | Table | Host | Variable | Routine | Outside
 
 
 class Walker:
     """Takes objects apart into nodes. `objects[n]` is what node `n` was made from."""
 
-    def __init__(self, packer: Packer, varying: frozenset[Path] = frozenset(), *, movable: bool = False) -> None:
-        self.packer, self.varying, self.movable = packer, varying, movable
+    movable = False
+
+    def __init__(self, packer: Packer, package: str) -> None:
+        self.packer, self.package = packer, package
         self.nodes: list[Any] = []
         self.objects: list[Any] = []
         self.leaves: list[Any] = []
-        self.numbers: dict[Path, list[Any]] = {}  # those in plain objects, traced or not
-        self.known: dict[int, int] = {}
+        self.known: dict[Hashable, int] = {}  # by id, and a global by the id of its home and its name
 
     def add(self, value: object, path: Path = None) -> int:
         """The number of the node for `value`."""
         cls = type(value)
-        if isinstance(value, NUMBERS):
+        if cls in _NUMBER_TYPES:
             return self.add_number(value, path)
-        if path is not None and isinstance(value, _JAX_VALUES) and not value.shape:
-            self.numbers.setdefault(path, []).append(value)
         number = self.known.get(id(value))
-        if number is not None:
-            return number
-        if isinstance(value, Array):
-            return self.add_array(value)
-        if isinstance(value, _JAX_VALUES):
-            return self.add_leaf(value)
-        if isinstance(value, np.ndarray) and value.dtype.kind not in "OUSMm":
-            return self.add_host(value, path)
-        if type(value) is tuple:
-            return self.append(Packed(tuple, self._add_all(value, path), cls), value)
-        if cls is not dict and cls is not list and value is not None and jax.tree_util.is_tree_node(cls):
-            number = self.reserve(value)
-            children, treedef = open_pytree(value)
-            self.nodes[number] = Packed(treedef, self._add_all(children, path), cls)
-            return number
-        if isinstance(value, COLLECTIONS) or is_plain(cls):
-            number = self.reserve(value)
-            slots, values = contents(value)
-            maxlen = value.maxlen if isinstance(value, deque) else None
-            self.nodes[number] = Mutable(cls, maxlen, slots, self.add_slots(cls, slots, values, path))
-            return number
-        if callable(value) and (opened := open_callable(value, self.known)):
-            parts = (self.add_other(opened.fixed), *self._add_all(opened.held, path or ("bound",)))
-            return self.append(Packed(opened.maker, parts, cls), value)
-        return self.add_other(value)
+        if number is None:
+            number = getattr(self, _method_for(cls, self.package))(value, path)
+        return number
+
+    def add_all(self, values: Iterable[object], path: Path) -> tuple[int, ...]:
+        return tuple([self.add(value, path and (*path, place)) for place, value in enumerate(values)])
 
     def add_slots(self, cls: type, slots: Slots, values: Sequence[object], path: Path) -> tuple[int, ...]:
         paths = [path and (*path, key) for key in slots.keys or ()] + [(cls, name) for name in slots.attributes]
         return tuple(map(self.add, values, paths))
 
-    def _add_all(self, values: Iterable[object], path: Path) -> tuple[int, ...]:
-        return tuple([self.add(value, path and (*path, place)) for place, value in enumerate(values)])
+    def add_value(self, value: object, _: Path = None) -> int:
+        return self.append(Static(value), value)
 
     def add_number(self, value: object, path: Path) -> int:
-        if path is not None and (type(value) in _MAY_VARY or isinstance(value, np.number)):
-            self.numbers.setdefault(path, []).append(value)
-            if path in self.varying:
-                return self.add_leaf(value)
-        return self.add_leaf(value) if path is None else self.append(Static(value), value)
+        return self.append(Static(value), value)
 
-    def add_array(self, x: Array, number: int | None = None) -> int:
+    def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         number = self.reserve(x) if number is None else number
-        base = None if x.base is None else self.add(x.base)
+        base = None if x.base is None else self.add(x.base, path)
         self.nodes[number] = self.packer.describe(view_of(x), base, movable=self.movable)
         return number
 
-    def add_leaf(self, value: object) -> int:
+    def add_jax(self, value: object, _: Path = None) -> int:
         self.leaves.append(value)
         return self.append(Leaf(getattr(value, "shape", None), getattr(value, "dtype", type(value))), value)
 
     def add_host(self, host: HostArray, path: Path) -> int:
-        number = self.known[id(host)] = self.add_leaf(host.copy())  # JAX reads it late
-        self.objects[number] = host
+        if host.dtype.hasobject:
+            return self.add_opaque(host, path)
+        number = self.known[id(host)] = self.append(Host.of(host), host)
         return number
 
-    def add_other(self, value: object) -> int:
-        return self.append(Static(value), value)
+    def add_tuple(self, value: tuple[object, ...], path: Path) -> int:
+        if self._is_table(value, path):
+            return self.append(Table.of(value), value)
+        return self.append(Packed(tuple, self.add_all(value, path), tuple), value)
+
+    def add_list(self, value: list[object], path: Path) -> int:
+        if not self._is_table(value, path):
+            return self.add_mutable(value, path)
+        number = self.known[id(value)] = self.append(Table.of(value), value)
+        return number
+
+    def _is_table(self, value: Sequence[object], path: Path) -> bool:
+        return path is not None and len(value) >= _TABLE_FROM and _ATOMS.issuperset(map(type, value))
+
+    def add_mutable(self, value: object, path: Path) -> int:
+        number, cls = self.reserve(value), type(value)
+        slots, values = contents(value)
+        maxlen = value.maxlen if isinstance(value, deque) else None
+        self.nodes[number] = Mutable(cls, maxlen, slots, self.add_slots(cls, slots, values, path))
+        return number
+
+    def add_pytree(self, value: object, path: Path) -> int:
+        number = self.reserve(value)
+        children, treedef = open_pytree(value)
+        self.nodes[number] = Packed(treedef, self.add_all(children, path), type(value))
+        return number
+
+    def add_callable(self, value: Any, path: Path) -> int:
+        if type(value) is FunctionType and is_users(value, self.package):
+            return self.add_function(value)
+        if (opened := open_callable(value, self.package)) is None:
+            return self.add_value(value)
+        parts = (self.add_value(opened.fixed), *self.add_all(opened.held, path or ("bound",)))
+        number = self.known[id(value)] = self.append(Packed(opened.maker, parts, type(value)), value)
+        return number
+
+    def add_function(self, function: FunctionType) -> int:
+        number, code, home = self.reserve(function), function.__code__, function.__globals__
+        variables = [*map(self.add_cell, function.__closure__ or (), code.co_freevars), *self.add_globals(function)]
+        extras = function.__defaults__, function.__kwdefaults__, own_attributes(function)
+        child = self.add(extras, (code.co_name,)) if any(extras) else None
+        self.nodes[number] = Routine(code, Same(self.home_of(home)), tuple(variables), child)
+        return number
+
+    def add_globals(self, function: FunctionType) -> list[int]:
+        home = function.__globals__
+        return [self.add_global(home, name) for name in global_names(function.__code__, home)]
+
+    def home_of(self, names: dict[str, Any]) -> Home:
+        return names
+
+    def add_cell(self, cell: CellType, name: str) -> int:
+        number = self.known.get(id(cell))
+        return self._add_variable(id(cell), Place(cell, "cell", name), None) if number is None else number
+
+    def add_global(self, home: Home, name: str) -> int:
+        number = self.known.get(key := (id(home), name))
+        return self._add_variable(key, Place.in_namespace(home, name), Same(home)) if number is None else number
+
+    def _add_variable(self, key: Hashable, place: Place, home: Same | None) -> int:
+        number = self.known[key] = self.append(None, place)
+        value, name = place.get(), str(place.key)
+        self.nodes[number] = Variable(name, home, None if value is UNBOUND else self.add(value, (name,)))
+        return number
+
+    def add_opaque(self, value: object, path: Path) -> int:
+        """An object whose state cannot be seen, or is a library's own affair."""
+        raise NotImplementedError
 
     def reserve(self, value: object) -> int:
         number = self.known[id(value)] = self.append(None, value)
@@ -141,6 +247,33 @@ class Walker:
         self.nodes.append(node)
         self.objects.append(value)
         return len(self.nodes) - 1
+
+
+@functools.lru_cache(maxsize=1024)
+def _method_for(cls: type, package: str) -> str:
+    for kinds, method in (
+        (Array, "add_array"),
+        ((jax.Array, jax.core.Tracer, jax.Ref, np.ma.MaskedArray), "add_jax"),  # JAX says what is wrong with the last
+        (CALLABLES, "add_callable"),
+    ):
+        if issubclass(cls, kinds):
+            return method
+    exact = {tuple: "add_tuple", list: "add_list", np.ndarray: "add_host", np.memmap: "add_host"}
+    if cls in exact:
+        return exact[cls]
+    if cls not in (dict, defaultdict, OrderedDict, type(None)) and jax.tree_util.is_tree_node(cls):
+        return "add_pytree"
+    if issubclass(cls, COLLECTIONS) or (is_plain(cls) and _is_looked_into(cls, package)):
+        return "add_mutable"
+    return "add_value" if is_value(cls) else "add_opaque"
+
+
+def _is_looked_into(cls: type, package: str) -> bool:
+    """Other libraries' objects, such as a figure, have methods that must be called on the object itself."""
+    if package_of(cls) == "stridex":
+        return not cls.__module__.startswith(("stridex._transforms", "stridex.numpy"))
+    is_record = dataclasses.is_dataclass(cls) or package_of(cls) in ("types", "argparse")
+    return is_record or is_users(cls, package) or is_built_on_jax(package_of(cls))
 
 
 def open_pytree(node: object) -> tuple[list[Any], Any]:
@@ -155,33 +288,64 @@ class Builder:
     def __init__(
         self,
         nodes: Sequence[Node],
-        leaves: Iterable[object],
+        leaves: Mapping[int, object],
         make_array: Callable[[Reference, Any], Any],
         given: Sequence[object] = (),
     ) -> None:
-        self.nodes, self.make_array, self.given = nodes, make_array, given
-        numbers = [number for number, node in enumerate(nodes, len(given)) if type(node) is Leaf]
-        self.made: dict[int, Any] = dict(zip(numbers, leaves, strict=True))
+        self.nodes, self.make_array, self.given, self.made = nodes, make_array, given, dict(leaves)
 
     def build(self, number: int) -> Any:
         if number < len(self.given):
             return self.given[number]
         if number in self.made:
             return self.made[number]
-        node = self.nodes[number - len(self.given)]
-        if isinstance(node, Mutable):
-            holder = self.made[number] = blank(node.cls, node.maxlen)
-            fill(holder, node.slots, self.build_all(node.children))
-            return holder
-        if isinstance(node, Packed):
-            children = self.build_all(node.children)
-            value: Any = node.maker.unflatten(children) if node.is_pytree else node.maker(children)
-        elif isinstance(node, Reference):
-            value = self.make_array(node, None if node.base is None else self.build(node.base))
-        else:
-            assert isinstance(node, Static)
-            value = node.value
+        value: Any
+        match self.nodes[number - len(self.given)]:
+            case Static() as node:
+                value = node.value
+            case Reference() as node:
+                value = self.make_array(node, None if node.base is None else self.build(node.base))
+            case Mutable(cls, maxlen, slots, children):
+                value = self.made[number] = blank(cls, maxlen)
+                fill(value, slots, self.build_all(children))
+            case Packed() as node:
+                children = self.build_all(node.children)
+                value = node.maker.unflatten(children) if node.is_pytree else node.maker(children)
+            case Variable(name, home, child):
+                value = Place(CellType(), "cell", name) if home is None else Place(self.namespace(home), "item", name)
+                self.made[number] = value
+                value.set(UNBOUND if child is None else self.build(child))
+            case Routine() as node:
+                value = self._function(node)
+            case Table(items):
+                value = marshal.loads(items)
+            case Host() as node:
+                value = node.make()
+            case node:
+                value = self.make_other(number, node)
         return self.made.setdefault(number, value)  # a cycle through a mutable child may have made it already
 
     def build_all(self, numbers: Iterable[int]) -> list[Any]:
         return [self.build(number) for number in numbers]
+
+    def _function(self, node: Routine) -> FunctionType:
+        cells = [place.holder for place in self.build_all(node.variables)[: len(node.code.co_freevars)]]
+        function = self.make_function(node, tuple(cells))
+        if node.extras is not None:
+            function.__defaults__, function.__kwdefaults__, attributes = self.build(node.extras)
+            function.__dict__ = attributes or {}
+        return function
+
+    def namespace(self, home: Same) -> dict[str, Any]:
+        names: dict[str, Any] = home.value
+        return names
+
+    def make_function(self, node: Routine, cells: tuple[CellType, ...]) -> FunctionType:
+        return FunctionType(node.code, self.namespace(node.home), None, None, cells)
+
+    def make_other(self, number: int, node: Node) -> object:
+        raise NotImplementedError
+
+
+def leaves_by_node(nodes: Sequence[Node], leaves: Iterable[object], first: int = 0) -> dict[int, Any]:
+    return dict(zip([number for number, node in enumerate(nodes, first) if type(node) is Leaf], leaves, strict=True))

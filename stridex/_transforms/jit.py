@@ -1,16 +1,19 @@
-"""`stridex.jit`: `jax.jit` with NumPy's calling convention, in which a function writes to its caller's arrays."""
+"""`stridex.jit`: a compiled function that gives what Python gives, or raises."""
 
 import functools
-import inspect
+import sys
 from collections.abc import Callable, Iterable
+from types import FunctionType, MethodType
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
 from stridex._runtime.launch import jit_is_disabled
 from stridex._transforms import stages
-from stridex._transforms.callables import note_wrapping
-from stridex._transforms.function import Function, Options
+from stridex._transforms.callables import Wrapper
+from stridex._transforms.function import Function
+from stridex._transforms.options import Options, static_arguments
 from stridex._transforms.program import Program
-from stridex._transforms.rewriter.session import LoopReport
+from stridex._transforms.rewriter import calls, context, runtime  # noqa: F401 - rewritten code finds it by its name
+from stridex._transforms.rewriter.context import LoopReport
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -56,23 +59,21 @@ def jit(
     *,
     static_argnums: int | Iterable[int] = (),
     static_argnames: str | Iterable[str] = (),
-    control_flow: bool = False,
+    control_flow: bool = True,
     check_bounds: bool | None = None,
     x64: bool = False,
-    adopt: bool = False,
+    adopt: bool = True,
     out_shardings: object = None,
     compiler_options: dict[str, object] | None = None,
 ) -> Any:
-    """Compile `function`, passing arrays and the objects that hold them by reference: its changes reach the caller.
+    """Compile `function`. A call gives what Python gives, with its writes, effects and errors, or raises `TraceError`.
 
-    With `control_flow`, Python's own loops and branches are compiled as they are written, and the result's `loops` says
-    what became of each. That implies `adopt`: Python scalars and NumPy arrays arrive as stridex arrays, not as JAX's,
-    and a write to a NumPy array reaches it.
-
-    An index that is out of range in a compiled loop raises `IndexError` after the call, unless `check_bounds` is false.
-    If it is true, so does any traced index, and every argument stays as it was, at the price of copying those that are
-    written. The body runs with 64 bits on if `x64` is set or an array argument is 64-bit. The other options are as in
-    `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and `clear_cache`.
+    Python's own loops and branches are compiled unless `control_flow` is false; the result's `loops` says what became of
+    each. Python scalars and NumPy arrays arrive as JAX arrays if `adopt` is false. An index that is out of range raises
+    `IndexError` unless `check_bounds` is false. If that is true, a call that fails leaves every argument as it was, at
+    the price of copying those that are written. The body runs with 64 bits on if `x64` is set or an array argument is
+    64-bit. The other options are as in `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and
+    `clear_cache`.
 
     >>> @xp.jit
     ... def double(row):
@@ -87,50 +88,73 @@ def jit(
     def decorate(function: Callable[..., object]) -> Callable[..., object]:
         if not callable(function):
             raise TypeError(f"stridex.jit takes a function, got {type(function).__name__}")
-        static = _static_arguments(function, static_argnums, static_argnames)
-        settings = check_bounds, x64, adopt or control_flow, out_shardings, compiler_options
-        compiled = Function(function, Options(static, control_flow, *settings))
-
-        @functools.wraps(function)
-        def wrapper(*args: object, **kwargs: object) -> object:
-            if jit_is_disabled():
-                return compiled.run_uncompiled(args, kwargs)
-            return compiled.with_program(args, kwargs, Program.run)
-
-        trace = functools.partial(stages.trace, compiled)
-        vars(wrapper).update(
-            trace=trace,
-            lower=lambda *args, **kwargs: trace(*args, **kwargs).lower(),
-            eval_shape=lambda *args, **kwargs: trace(*args, **kwargs).out_info,
-            clear_cache=compiled.clear_cache,
-            loops=lambda *args, **kwargs: compiled.with_program(args, kwargs, _loops, abstract=True),
-        )
-        if check_bounds is None and out_shardings is None and not x64:
-            note_wrapping(wrapper, function, lambda inner: inner)
-        return wrapper
+        static = static_arguments(function, static_argnums, static_argnames)
+        options = Options(static, control_flow, adopt, check_bounds, x64, out_shardings, compiler_options)
+        return JittedFunction(function, options)
 
     return decorate if function is None else decorate(function)
 
 
-def _loops(program: Program, _: object) -> tuple[LoopReport, ...]:
-    return program.outcome.loops
+class JittedFunction(Wrapper):
+    """Its state is in slots and its methods in the class, since JAX's transforms copy a function's `__dict__`."""
 
+    __slots__ = ("__dict__", "__weakref__", "_compiled", "_stored", "function", "options")
 
-def _static_arguments(
-    function: Callable[..., object], nums: int | Iterable[int], names: str | Iterable[str]
-) -> set[int | str]:
-    """Positions and names, so that a static argument may be passed either way."""
-    static: set[int | str] = {
-        *([nums] if isinstance(nums, int) else nums),
-        *([names] if isinstance(names, str) else names),
-    }
-    if static:
-        parameters = inspect.signature(function).parameters.values()
-        positional = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-        known = {*range(-len(positional), len(positional)), *(p.name for p in parameters)}
-        if static - known and not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
-            raise ValueError(f"static arguments {static - known} are not among the function's parameters")
-        for position, name in enumerate(positional):
-            if static & {position, name}:
-                static |= {position, name}
-    return static
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        self.function, self.options, self._compiled = function, options, Function(function, options)
+        functools.update_wrapper(self, function, updated=("__dict__",) if type(function) is FunctionType else ())
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        if context.active() is not None:
+            return calls.inlined(self, args, kwargs)
+        if jit_is_disabled():
+            return self._compiled.run_uncompiled(args, kwargs)
+        return self._compiled.with_program(args, kwargs, Program.run)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<stridex.jit of {self.function!r}>"
+
+    def trace(self, /, *args: object, **kwargs: object) -> stages.Traced[Any]:
+        return stages.trace(self._compiled, *args, **kwargs)
+
+    def lower(self, /, *args: object, **kwargs: object) -> stages.Lowered[Any]:
+        return self.trace(*args, **kwargs).lower()
+
+    def eval_shape(self, /, *args: object, **kwargs: object) -> Any:
+        return self.trace(*args, **kwargs).out_info
+
+    def loops(self, /, *args: object, **kwargs: object) -> tuple[LoopReport, ...]:
+        return self._compiled.with_program(args, kwargs, lambda program, _: program.outcome.loops, abstract=True)
+
+    def clear_cache(self) -> None:
+        self._compiled.clear_cache()
+
+    def __reduce__(self) -> Any:
+        """By name where that finds it, as a function is. Else without its programs."""
+        module, name = vars(self).get("__module__", ""), vars(self).get("__qualname__", "")
+        has_name = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module)) is self
+        if has_name and module != "__main__":
+            return name
+        function = self.as_stored if has_name and type(self.function) is FunctionType else self.function
+        return object.__new__, (type(self),), (function, self.options)
+
+    def __setstate__(self, state: tuple[Callable[..., Any], Options]) -> None:
+        JittedFunction.__init__(self, *state)
+
+    def __copy__(self, *_: object) -> Self:
+        return self
+
+    __deepcopy__ = __copy__
+
+    @property
+    def as_stored(self) -> FunctionType:
+        """The function, by a name under which `pickle` finds it. cloudpickle stores those of a script by value."""
+        if not hasattr(self, "_stored"):
+            own: Any = self.function
+            self._stored = FunctionType(own.__code__, own.__globals__, None, own.__defaults__, own.__closure__)
+            self._stored.__kwdefaults__, self._stored.__qualname__ = own.__kwdefaults__, f"{own.__qualname__}.as_stored"
+        return self._stored

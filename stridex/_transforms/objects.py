@@ -1,25 +1,45 @@
 """How `stridex.jit` looks into one Python object: what kind it is, what it holds, and how that is changed."""
 
 import argparse
+import contextlib
 import dataclasses
+import datetime
+import decimal
 import enum
-import pickle
+import fractions
+import pathlib
+import re
 import sys
-from collections import deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
-from types import MemberDescriptorType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple, NoReturn
+from types import (
+    CodeType,
+    EllipsisType,
+    MemberDescriptorType,
+    ModuleType,
+    NoneType,
+    NotImplementedType,
+    SimpleNamespace,
+)
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stridex._core.errors import lost_change
+from stridex._transforms.packages import JAX, OURS, is_users
 
 COLLECTIONS = (dict, list, deque, set)
 NUMBERS = (int, float, complex, np.number, np.bool_)
 
-_IMMUTABLE = (type(None), str, bytes, enum.Enum, np.dtype, ModuleType, range, frozenset)
-_LIBRARIES = {*sys.stdlib_module_names, "jax", "jaxlib", "numpy"} - {"__main__"}
+_VALUES = (
+    *(*NUMBERS, NoneType, EllipsisType, NotImplementedType, str, bytes, range, slice, frozenset, enum.Enum),
+    *(type, ModuleType, CodeType, np.dtype, np.generic, fractions.Fraction, decimal.Decimal, pathlib.PurePath),
+    *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, re.Pattern, re.Match),
+)
+_MODULES_OF_VALUES = ("typing", "operator", "functools", "dataclasses", "inspect", "_abc", "stridex", *JAX)
+_BUILT_IN_VALUES = ("object", "UnionType", "GenericAlias", "cython_function_or_method", "_Feature")
+_NUMPY_STATE = (np.ndarray, np.random.Generator, np.random.RandomState, np.random.BitGenerator, np.random.SeedSequence)
+_LIBRARIES = {*sys.stdlib_module_names, *OURS} - {"__main__", "stridex"}
 
 
 class Slots(NamedTuple):
@@ -27,6 +47,7 @@ class Slots(NamedTuple):
 
     keys: Sequence[Hashable] | None  # a set's members count as keys; None if there are no items to set
     attributes: tuple[str, ...]
+    whole: bool = True  # any other items go
 
 
 def contents(holder: Any) -> tuple[Slots, list[object]]:
@@ -40,7 +61,7 @@ def contents(holder: Any) -> tuple[Slots, list[object]]:
         keys, values = range(len(holder)), list(holder)
     attributes = dict(getattr(holder, "__dict__", ()))
     for name, member in _members(type(holder)).items():
-        if hasattr(holder, name):
+        with contextlib.suppress(AttributeError):
             attributes[name] = member.__get__(holder)
     return Slots(keys, tuple(attributes)), [*values, *attributes.values()]
 
@@ -50,7 +71,11 @@ def fill(holder: Any, slots: Slots, values: Sequence[object], removed: Sequence[
     count = 0
     if slots.keys is not None:
         count = len(slots.keys)
-        _fill_items(holder, slots.keys, values[:count])
+        if slots.whole:
+            _fill_items(holder, slots.keys, values[:count])
+        else:
+            for key, value in zip(slots.keys, values, strict=False):
+                _base_of(type(holder)).__setitem__(holder, key, value)
     members = _members(type(holder))
     for name, value in zip(slots.attributes, values[count:], strict=True):
         members[name].__set__(holder, value) if name in members else vars(holder).__setitem__(name, value)
@@ -59,29 +84,34 @@ def fill(holder: Any, slots: Slots, values: Sequence[object], removed: Sequence[
 
 
 def _fill_items(holder: Any, keys: Sequence[Hashable], values: Sequence[object]) -> None:
+    base = _base_of(type(holder))
     if isinstance(holder, (list, deque)):
-        holder.clear()
-        return holder.extend(values)
+        base.clear(holder)
+        base.extend(holder, values)
+        return
     if type(keys) is range:
         keys, values = tuple(values[: len(keys) // 2]), values[len(keys) // 2 :]
     if tuple(holder) != keys:
-        holder.clear()
+        base.clear(holder)
     for key, value in zip(keys, values, strict=True):
-        holder.add(key) if isinstance(holder, set) else holder.__setitem__(key, value)
+        base.add(holder, key) if base is set else base.__setitem__(holder, key, value)
 
 
 def blank(cls: type, maxlen: int | None) -> Any:
     """An instance with nothing in it, made without running any of the class's own code."""
-    base: Any = next((kind for kind in (*COLLECTIONS, SimpleNamespace) if issubclass(cls, kind)), object)
-    holder = base.__new__(cls)
+    holder = _base_of(cls).__new__(cls)
     if maxlen is not None:
         deque.__init__(holder, (), maxlen)
     return holder
 
 
+def _base_of(cls: type) -> Any:
+    return next((kind for kind in (OrderedDict, *COLLECTIONS, SimpleNamespace) if issubclass(cls, kind)), object)
+
+
 def _is_plain(cls: type) -> bool:
     """Whether an instance is no more than its attributes, so that a copy of those can stand in for it."""
-    if issubclass(cls, _IMMUTABLE) or hasattr(cls, "__del__") or _is_foreign_array(cls):
+    if issubclass(cls, _VALUES) or hasattr(cls, "__del__") or _is_foreign_array(cls):
         return False
     if _belongs_to_library(cls) and cls not in (SimpleNamespace, argparse.Namespace):
         return False
@@ -94,6 +124,7 @@ def _is_plain(cls: type) -> bool:
 
 def _find_members(cls: type) -> dict[str, MemberDescriptorType]:
     declared = [vars(base) for base in cls.__mro__ if "__slots__" in vars(base)]
+    declared += [vars(defaultdict)] if issubclass(cls, defaultdict) else []
     return {name: each for names in declared for name, each in names.items() if type(each) is MemberDescriptorType}
 
 
@@ -108,28 +139,50 @@ def _belongs_to_library(cls: type) -> bool:
 
 
 def _is_foreign_array(cls: type) -> bool:
-    return hasattr(cls, "__array__") and not dataclasses.is_dataclass(cls)
+    return hasattr(cls, "__array__") and not dataclasses.is_dataclass(cls) and not is_users(cls, "")
+
+
+def is_value(cls: type) -> bool:
+    """Whether an instance never changes, so that a program may be compiled for it."""
+    if issubclass(cls, _VALUES):
+        return True
+    package = cls.__module__.partition(".")[0]
+    if issubclass(cls, Iterator):
+        return False
+    if package == "numpy":
+        return not issubclass(cls, (*_NUMPY_STATE, np.poly1d, np.lib.npyio.NpzFile))
+    return package in _MODULES_OF_VALUES or cls.__name__ in _BUILT_IN_VALUES or cls.__name__.endswith("_descriptor")
+
+
+class Same:
+    """Equal for one and the same object."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Same and self.value is other.value
+
+    def __hash__(self) -> int:
+        return id(self.value)
 
 
 class Static:
     """A value that a program is compiled for. Two are equal when one program serves both."""
 
-    __slots__ = ("key", "value", "watched")
+    __slots__ = ("key", "value")
 
-    def __init__(self, value: object, *, declared: bool = False) -> None:
+    def __init__(self, value: Any, *, by_identity: bool = False) -> None:
         self.value = value
-        self.watched = False  # it is opaque, and might be changed
         cls, key = type(value), value
-        if isinstance(value, NUMBERS):
+        if by_identity:
+            key = id(value)
+        elif isinstance(value, NUMBERS) or cls is slice:
             key = repr(value)  # which tells -0.0 from 0.0, and finds NaN equal to NaN
-        elif isinstance(value, Iterator) and not declared:
-            key, self.value = None, _Sealed(cls.__name__)
-        elif not declared and is_opaque(value):
-            self.watched = True
-            if not _is_hashable(value):
-                key = fingerprint(value) or id(value)
-            elif not _belongs_to_library(cls):  # a library's generator or lock may change between calls, unread
-                key = id(value), fingerprint(value)
+        elif cls.__hash__ is None:
+            key = id(value)
         self.key = cls, key
 
     def __eq__(self, other: object) -> bool:
@@ -137,39 +190,6 @@ class Static:
 
     def __hash__(self) -> int:
         return hash(self.key)
-
-
-def is_opaque(value: object) -> bool:
-    """Whether a value that is not looked into may have a state that changes."""
-    return not (isinstance(value, (*_IMMUTABLE, *NUMBERS)) or (callable(value) and _is_hashable(value)))
-
-
-def _is_hashable(value: object) -> bool:
-    try:
-        hash(value)
-    except TypeError:
-        return False
-    return True
-
-
-def fingerprint(value: object) -> bytes | None:
-    """The state of an opaque object, as far as it will tell."""
-    try:
-        return pickle.dumps(value)
-    except Exception:  # each class refuses in its own way
-        return None
-
-
-class _Sealed:
-    """Stands in for an iterator or a file: an argument may hold one, but any use would move it on."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def _refuse(self, *_: object) -> NoReturn:
-        raise lost_change(f"a {self._name}, by using it")
-
-    __iter__ = __next__ = __enter__ = __exit__ = __getattr__ = _refuse
 
 
 def differ(old: object, new: object) -> bool:

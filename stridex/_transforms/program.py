@@ -1,29 +1,37 @@
 """One traced signature of a `stridex.jit` function, and the forms in which the launcher runs it."""
 
+import contextlib
 import functools
 import inspect
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
 from stridex._access.transfer import adopt
 from stridex._core.dtypes import convert_scalar
-from stridex._core.errors import stale_capture
-from stridex._runtime import checks, scopes
+from stridex._core.errors import TraceError
+from stridex._runtime import checks, interrupts, ledger
 from stridex._runtime.journal import journalling, note_read, shared_scope
 from stridex._runtime.launch import Executable, execute, interrupts_deferred, may_donate
 from stridex._runtime.placement import Placement, common_placement, is_apart
 from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.storage import Storage, next_serial, with_locks
-from stridex._runtime.tracing import Trace, current_trace
-from stridex._transforms.arguments import Call, Outcome
-from stridex._transforms.body import Blueprint, run_body
+from stridex._transforms.arguments import Call
+from stridex._transforms.effects import Sent
+from stridex._transforms.frame import Results
+from stridex._transforms.guards import Reach
 from stridex._transforms.identities import check_unlinked
+from stridex._transforms.naming import operand_names
+from stridex._transforms.outcome import Outcome, Return
+from stridex._transforms.packing import run_body
+from stridex._transforms.places import Place
 from stridex._transforms.references import rebuild_extents
+from stridex._transforms.rewriter.context import Signal
 from stridex._transforms.settling import packed
 from stridex._tuning import native
 from stridex._tuning.program import tuned
@@ -39,6 +47,7 @@ class _UntracedError(Exception):
 
 class _Thread(threading.local):
     holds_locks = False
+    serving: tuple[Call, Results] | None = None  # JAX may trace a program again at any call, which keeps none alive
 
 
 _thread = _Thread()
@@ -51,7 +60,7 @@ class _Label(str):
         return True
 
 
-class Effects(NamedTuple):
+class Manner(NamedTuple):
     """What a program does besides computing its result, which decides how it is compiled and called."""
 
     written: tuple[int, ...]
@@ -60,23 +69,56 @@ class Effects(NamedTuple):
 
 
 class Program:
-    def __init__(self, blueprint: Blueprint, call: Call, compiler_options: dict[str, object] | None) -> None:
-        self.name = getattr(blueprint.function, "__name__", type(blueprint.function).__name__)
-        self.compiler_options = compiler_options
+    def __init__(self, function: Callable[..., object], call: Call, results: Results) -> None:
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self.options, self.last_used = call.options, 0
         self.captures: list[tuple[weakref.ref[Storage], int]] = []  # with the version that each had when it was read
-        self.pure = _as_pure_function(blueprint, call.operand_names(blueprint.function), self.name, self.captures)
+        self.pure = _as_pure_function(function, operand_names(call), self.name, self.captures)
         self.placements = [storage.placement for storage in call.storages]
-        self.positions = slice(len(call.storages), len(call.storages) + blueprint.positions)  # among the operands
+        self.positions = slice(len(call.storages), len(call.storages) + len(call.packer.positions))  # among operands
         self.mesh = common_placement(self.placements)
         self.jitted: dict[tuple[bool, bool], jax.stages.Wrapped] = {}
         self.donating: Executable | None = None
-        before = checks.tally.checks
-        self.outcome, self.effects = _examine(self._trace(jax.jit(self.pure), call))
-        self.checked = checks.tally.checks > before
-        has_flow = blueprint.needed is not None or self.outcome.rolls
-        is_local = self.mesh is None and not any(self.effects.shardings) and all(map(_is_on_one_cpu, call.storages))
-        self.is_tuned = has_flow and is_local and not self.effects.calls_back and jax.default_backend() == "cpu"
+        senders, _thread.serving, outer = checks.tally.senders, (call, results), _thread.serving
+        try:
+            self.outcome, self.manner = _examine(self._trace(jax.jit(self.pure), call))
+        finally:
+            _thread.serving = outer
+        self.receives = checks.tally.senders > senders
+        self.may_be_stopped = ledger.interruption in self.outcome.reports
+        self.hands_back = any(ending.changes for ending in self.outcome.endings) or bool(call.regions)
+        is_local = self.mesh is None and not any(self.manner.shardings) and all(map(_is_on_one_cpu, call.storages))
+        has_flow = call.options.control_flow or self.outcome.has_bodies
+        self.is_tuned = has_flow and is_local and not self.manner.calls_back and jax.default_backend() == "cpu"
         self.fuses_loops = self.is_tuned
+        written = [call.storages[number] for number in self.outcome.written]
+        if any(reference() in written for reference, _ in self.captures):
+            raise TraceError(f"{self.name} writes to an array that a library, or a function under `jax.jit`, reads too")
+
+    def holds_for(self, call: Call) -> bool:
+        """Whether what has been read past the copies of the call's objects is still the same."""
+        for reference, version in self.captures:
+            if (storage := reference()) is not None and (storage.version != version or self._writes(call, storage)):
+                return False
+        outcome = self.outcome
+        for number, pinned in outcome.pinned:
+            value = call.objects[number] if number < len(call.objects) else None
+            if (value.holder if type(value) is Place else value) is not pinned.value:
+                return False
+        return not outcome.guarded or Reach(outcome.guarded, call.package).state == outcome.guarded_state
+
+    def _writes(self, call: Call, storage: Storage) -> bool:
+        return storage in call.storages and call.storages.index(storage) in self.outcome.written
+
+    @contextlib.contextmanager
+    def serving(self, call: Call, results: Results) -> Iterator[None]:
+        outer, _thread.serving = _thread.serving, (call, results)
+        try:
+            yield
+        except Signal:
+            raise OutdatedError from None
+        finally:
+            _thread.serving = outer
 
     def _trace(self, jitted: jax.stages.Wrapped, call: Call) -> Any:
         # A buffer may be donated by another thread at any time, but its type outlives it.
@@ -87,64 +129,72 @@ class Program:
     def trace(self, call: Call) -> Any:
         """JAX's `Traced` for what an outermost call runs."""
         traced = self._trace(self._jit(nested=False, donates=self.donates()), call)
-        if _examine(traced)[1] != self.effects:
+        if _examine(traced)[1] != self.manner:
             raise OutdatedError
         return traced
 
     def donates(self) -> bool:
-        return not self.effects.calls_back and may_donate()
+        is_atomic = self.options.check_bounds and self.outcome.reports
+        return not (self.manner.calls_back or is_atomic) and may_donate()
 
     def _operands(self, call: Call) -> list[object]:
         return [*(storage.buffer_on(self.mesh) for storage in call.storages), *call.other_operands()]
 
     def _jit(self, *, nested: bool, donates: bool) -> jax.stages.Wrapped:
         if (nested, donates) not in self.jitted:
-            written, asked, _ = self.effects
+            written, asked, _ = self.manner
             kept = [None if nested or is_apart(self.placements[n], self.mesh) else self.placements[n] for n in written]
-            options: dict[str, Any] = {} if nested else {"keep_unused": True, "compiler_options": self.compiler_options}
+            options: dict[str, Any] = {"keep_unused": True, "compiler_options": self.options.compiler_options}
+            options = {} if nested else options
             if any(sharding is not None for sharding in (*kept, *asked)):
                 count = len(self.outcome.storages)
                 options["out_shardings"] = (*kept, (list(asked[:count]), None, list(asked[count:]), None))
             function = self.pure if nested or not self.outcome.extents else _packing(self.pure, self.positions)
             function = tuned(function, fuses_loops=self.fuses_loops) if self.is_tuned and not nested else function
+            function = _in_background(function) if self.may_be_stopped else function
             self.jitted[nested, donates] = jax.jit(function, donate_argnums=written if donates else (), **options)
         return self.jitted[nested, donates]
 
     def run(self, call: Call, compiled: Callable[..., object] | None = None) -> object:
         """Call the program, or what was `compiled` from `trace`, and hand back what it did."""
-        trace, outcome = current_trace(), self.outcome
-        targets = [call.storages[number] for number in outcome.written]
-        self._check_captures(targets, trace)
+        trace, outcome = call.trace, self.outcome
         if trace is not None:
-            check_unlinked(targets, call.storages)
+            check_unlinked([call.storages[number] for number in outcome.written], call.storages)
+            for storage in filter(None, (reference() for reference, _ in self.captures)):
+                note_read(storage, trace)
         for number, dtype in outcome.conversions:
             convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
-        with interrupts_deferred() if outcome.changes or call.regions else UNCHANGED:
-            arguments = [*call.storages, *call.other_operands()]
-            (rest,) = self._launch(call, arguments, compiled, trace)
-            *results, (outcome,) = rest
+        launch = _Launch()
+        with interrupts_deferred() if self.hands_back and not self.may_be_stopped else UNCHANGED:
+            (rest,) = self._launch(call, [*call.storages, *call.other_operands()], compiled, launch)
+            *parts, (outcome,) = rest
             for number in outcome.read_back if trace is not None else ():
                 call.storages[number].begin_read(trace)
-            return call.hand_back(outcome, *results, nested=trace is not None)
+            record = parts[-1][-1] if outcome.reports else None
+            launch.read(record, outcome.reports, may_be_stopped=self.may_be_stopped)
+            way_back = Return(call, outcome, *parts)
+            with interrupts_deferred() if self.hands_back and self.may_be_stopped else UNCHANGED:
+                way_back.change_state(launch.failure)
+        if outcome.deferred or launch.sent:
+            way_back.perform_effects(launch.failure, launch.sent)
+        if (error := launch.error or call.error) is not None:
+            raise error
+        if isinstance(record, jax.core.Tracer):
+            checks.raise_from(record, outcome.reports)
+        return way_back.result()
 
-    def _launch(self, call: Call, arguments: list[object], compiled: Callable[..., object] | None, trace: Trace) -> Any:
+    def _launch(
+        self, call: Call, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
+    ) -> Any:
         try:
-            if trace is None and self.donates():
+            if call.trace is None and self.donates():
                 return self._run_donating(call, arguments, compiled)
-            return self._run_unlocked(arguments, compiled, trace)
+            return self._run_unlocked(call, arguments, compiled, launch)
         except jax.errors.JaxRuntimeError as error:
             if not (self.fuses_loops and native.is_refusal(error)):
                 raise
         self.fuses_loops, self.jitted, self.donating = False, {}, None
-        return self._launch(call, arguments, compiled, trace)
-
-    def _check_captures(self, targets: Sequence[Storage], trace: Trace) -> None:
-        for reference, version in self.captures:
-            if (storage := reference()) is not None:
-                if storage.version != version or storage in targets:
-                    raise stale_capture(self.name)
-                scopes.note_frozen(storage, self.name)
-                note_read(storage, trace)  # for a stridex.jit further out, which will not trace this one again
+        return self._launch(call, arguments, compiled, launch)
 
     def _run_donating(self, call: Call, arguments: list[object], compiled: Callable[..., object] | None) -> Any:
         """Storages stay locked throughout, so the user's code must have been traced beforehand."""
@@ -161,33 +211,61 @@ class Program:
         self.trace(call)
         return execute(executable, arguments, None)
 
-    def _run_unlocked(self, arguments: list[object], compiled: Callable[..., object] | None, trace: Trace) -> Any:
-        jitted = compiled or self._jit(nested=trace is not None, donates=False)
+    def _run_unlocked(
+        self, call: Call, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
+    ) -> Any:
+        is_outermost = call.trace is None
+        jitted = compiled or self._jit(nested=not is_outermost, donates=False)
 
         def checked(*operands: object) -> object:
-            with checks.collecting() if self.checked else UNCHANGED:  # under an eager grad or vmap, they run here too
-                results: Any = jitted(*operands) if trace is not None else jax.block_until_ready(jitted(*operands))
-            (outcome,) = results[-1][-1]
-            if outcome.written != self.effects.written:
+            # Under an eager grad or vmap, callbacks run here too.
+            with checks.receiving() if self.receives else contextlib.nullcontext(list[Any]()) as inbox:
+                results: Any = jitted(*operands)
+                *_, leaves, (outcome,) = results[-1]
+                if is_outermost:
+                    launch.read(leaves[-1] if outcome.reports else None, outcome.reports, may_be_stopped=True)
+                    jax.block_until_ready(results)
+            launch.sent = [each for each in inbox if type(each) is Sent]
+            if outcome.written != self.manner.written:
                 raise OutdatedError
+            # Past one of JAX's transforms the program did not stop, so nothing of it is kept.
+            errors = [each for each in inbox if type(each) is not Sent]
+            for error in filter(None, [launch.error if errors or self.options.check_bounds else None, *errors]):
+                raise error
             return results
 
-        checks.tally.checks += self.checked and trace is not None
-        return execute(Executable(checked, self.outcome.written, mesh=self.mesh, unlocked=True), arguments, trace)
+        executable = Executable(checked, self.outcome.written, mesh=self.mesh, unlocked=True)
+        return execute(executable, arguments, call.trace)
+
+
+class _Launch:
+    """How one run of a program has ended."""
+
+    failure = 0  # the number of the check that has failed
+    error: BaseException | None = None
+    sent: Sequence[Sent] = ()
+
+    def read(self, record: Any, reports: Sequence[ledger.Report], *, may_be_stopped: bool) -> None:
+        if record is None or isinstance(record, jax.core.Tracer) or self.error is not None:
+            return
+        interruption = interrupts.wait(record) if may_be_stopped else None
+        self.failure, first, second = np.asarray(record).tolist()
+        self.error = interruption or (reports[self.failure - 1](first, second) if self.failure else None)
 
 
 def _as_pure_function(
-    blueprint: Blueprint, names: Sequence[str], name: str, captures: list[tuple["weakref.ref[Storage]", int]]
+    function: Callable[..., object], names: Sequence[str], name: str, captures: list[tuple["weakref.ref[Storage]", int]]
 ) -> Callable[..., object]:
     """`run_body` as a function of the operands, which JAX takes for the user's own."""
 
-    @functools.wraps(blueprint.function, updated=())
+    @functools.wraps(function, updated=())
     def pure(*operands: jax.Array) -> object:
         if _thread.holds_locks:
             raise _UntracedError
+        assert _thread.serving is not None
         first = next_serial()
         with journalling() as journal:
-            results = run_body(blueprint, operands)
+            results = run_body(*_thread.serving, operands)
         # A constant that is made here may be kept, and written later.
         captures.extend((weakref.ref(s), v) for s, v in journal.versions.items() if s.serial < first or not s.traced)
         return results
@@ -214,14 +292,27 @@ def _packing(pure: Callable[..., object], given: slice) -> Callable[..., object]
     return packing
 
 
+def _in_background(function: Callable[..., Any]) -> Callable[..., object]:
+    """`function`, for which Python can wait in a way that Ctrl-C ends."""
+
+    @functools.wraps(function)
+    def asynchronous(*operands: jax.Array) -> object:
+        results = function(*operands)
+        leaves = results[-1][2]
+        leaves[-1] = interrupts.in_background(operands[-1], leaves[-1])
+        return results
+
+    return asynchronous
+
+
 def _is_on_one_cpu(storage: Storage) -> bool:
     return not storage.sharded and storage.backend.host_memory
 
 
-def _examine(traced: Any) -> tuple[Outcome, Effects]:
+def _examine(traced: Any) -> tuple[Outcome, Manner]:
     (outcome,) = traced.out_info[-1][-1]
     calls_back = bool(traced.jaxpr.effects) or _has_callback(traced.jaxpr)
-    return outcome, Effects(outcome.written, outcome.shardings, calls_back)
+    return outcome, Manner(outcome.written, outcome.shardings, calls_back)
 
 
 def _has_callback(jaxpr: Jaxpr) -> bool:

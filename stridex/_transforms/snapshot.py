@@ -1,77 +1,94 @@
-"""Noticing changes to objects that a function gets as they are, and not as copies."""
+"""Noticing, and undoing, changes to Python objects."""
 
-from collections import defaultdict, deque
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Iterator
+from functools import partial
+from types import BuiltinMethodType, CellType, FunctionType, MethodType
+from typing import Any
 
 import jax
 import numpy as np
 
 from stridex._array import Array
-from stridex._functions.calling import is_traced
-from stridex._transforms.objects import (
-    COLLECTIONS,
-    NUMBERS,
-    Slots,
-    contents,
-    differ,
-    fill,
-    fingerprint,
-    is_opaque,
-    is_plain,
-)
+from stridex._core.dtypes import HostArray
+from stridex._transforms.objects import COLLECTIONS, Slots, contents, differ, fill, is_plain
+from stridex._transforms.packages import OURS, package_of
 
 _ARRAYS = (Array, jax.Array, jax.core.Tracer)
-_ABSENT = object()
+_EMPTY = object()
+_OWN_BODIES = ("one_pass", "holds")  # of the primitives, which hold the user's
 
 
 class Snapshot:
-    """What `root` and the collections and plain objects below it hold now, bar those whose ids are `apart`."""
+    """What `root` and the collections and plain objects below it hold now, bar those whose ids are `apart`.
 
-    def __init__(self, root: object, apart: Container[int] = ()) -> None:
+    With `callables`, that includes what closures, bound methods and partials hold.
+    """
+
+    def __init__(self, root: object, apart: Container[int] = (), *, callables: bool = False) -> None:
         self.saved: list[tuple[object, Slots, list[object]]] = []
-        self.opaque: list[tuple[object, bytes | None]] = []
-        pending, seen = [root], set()
+        self.cells: list[tuple[CellType, object]] = []
+        self.hosts: list[tuple[HostArray, bytes]] = []
+        pending: list[Any] = [root]
+        seen = set()
         for value in pending:  # which grows as it goes
-            if id(value) in seen or id(value) in apart or isinstance(value, _ARRAYS):
+            cls = type(value)
+            if id(value) in seen or id(value) in apart or issubclass(cls, _ARRAYS):
                 continue
             seen.add(id(value))
-            if isinstance(value, (*COLLECTIONS, tuple)) or is_plain(type(value)):
+            if issubclass(cls, (*COLLECTIONS, tuple)) or (is_plain(cls) and not cls.__module__.startswith(__package__)):
                 self.saved.append((value, *contents(value)))
                 pending += self.saved[-1][2]
-            elif is_opaque(value):
-                self.opaque.append((value, fingerprint(value)))
+            elif issubclass(cls, np.ndarray) and value.flags.writeable:
+                self.hosts.append((value, value.tobytes()))
+            elif cls is CellType:
+                self.cells.append((value, _inside(value)))
+                pending.append(self.cells[-1][1])
+            elif callables:
+                pending += _held_by(value)
+
+    def values(self) -> Iterator[object]:
+        return (value for _, _, values in self.saved for value in values)
 
     def arrays(self) -> list[object]:
-        return [value for _, _, values in self.saved for value in values if isinstance(value, _ARRAYS)]
+        return [value for value in self.values() if issubclass(type(value), _ARRAYS)]
 
-    def _replacements(self) -> Iterator[tuple[object, object, object]]:
-        for holder, slots, values in self.saved:
-            before, after = _by_place(slots, values), _by_place(*contents(holder))
-            pairs = ((before.get(place, _ABSENT), after.get(place, _ABSENT)) for place in before.keys() | after.keys())
-            yield from ((holder, old, new) for old, new in pairs if differ(old, new))
-
-    def anything_changed(self) -> bool:
-        return any(True for _ in self._replacements()) or self.opaque_changed()
-
-    def opaque_changed(self) -> bool:
-        """Whether there is a change that `restore` cannot undo."""
-        return any(fingerprint(value) != state for value, state in self.opaque)
-
-    def state_changed(self) -> bool:
-        """Whether there is a change other than the filling of a cache with constants."""
-        return self.opaque_changed() or any(
-            isinstance(holder, (list, deque, set, defaultdict))
-            or isinstance(old, (*NUMBERS, *_ARRAYS, np.ndarray))
-            or is_traced(new)
-            for holder, old, new in self._replacements()
+    def has_changed(self) -> bool:
+        return (
+            any(has_changed(*each) for each in self.saved)
+            or any(differ(old, _inside(cell)) for cell, old in self.cells)
+            or any(host.tobytes() != old for host, old in self.hosts)
         )
 
     def restore(self) -> None:
         for holder, slots, values in self.saved:
-            if not isinstance(holder, tuple):
+            if not isinstance(holder, tuple) and has_changed(holder, slots, values):
                 added = [name for name in contents(holder)[0].attributes if name not in slots.attributes]
                 fill(holder, slots, values, added)
+        for cell, old in self.cells:
+            if old is not _EMPTY:
+                cell.cell_contents = old
+        for host, old in self.hosts:
+            if not host.dtype.hasobject:
+                host[...] = np.frombuffer(old, host.dtype).reshape(host.shape)
 
 
-def _by_place(slots: Slots, values: Sequence[object]) -> dict[Hashable, object]:
-    return dict(zip((*(slots.keys or ()), *((..., name) for name in slots.attributes)), values, strict=True))
+def has_changed(holder: object, slots: Slots, values: list[object]) -> bool:
+    """Whether the `contents` of `holder` are no longer these."""
+    now, held = contents(holder)
+    return now != slots or any(map(differ, values, held))
+
+
+def _inside(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:  # the variable is not yet bound
+        return _EMPTY
+
+
+def _held_by(value: Any) -> tuple[object, ...]:
+    cls = type(value)
+    if cls is FunctionType and (package_of(value) not in OURS or value.__name__ in _OWN_BODIES):
+        return (*(value.__closure__ or ()), value.__defaults__)
+    if cls is MethodType or cls is BuiltinMethodType:
+        return (value.__self__,)
+    return (value.func, value.args, value.keywords) if cls is partial else ()

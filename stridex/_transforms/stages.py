@@ -1,5 +1,6 @@
 """The stages of a `stridex.jit` function ahead of time. Each is JAX's own stage for the program that a call runs."""
 
+from collections.abc import Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
@@ -7,12 +8,11 @@ import jax
 from stridex._core.dtypes import x64_enabled
 from stridex._runtime.precision import Context, with_x64
 from stridex._runtime.tracing import is_tracing
-from stridex._transforms.arguments import Call, Signature
+from stridex._transforms.arguments import Call
 from stridex._transforms.function import Function
-from stridex._transforms.graph import Builder
-from stridex._transforms.objects import fill
+from stridex._transforms.graph import Builder, Outside, Routine, Variable, leaves_by_node
 from stridex._transforms.program import Program
-from stridex._transforms.references import Reference
+from stridex._transforms.references import Held, Reference
 
 R = TypeVar("R")
 
@@ -20,7 +20,7 @@ R = TypeVar("R")
 class _Conditions(NamedTuple):
     """What a stage was made for."""
 
-    signature: Signature
+    arguments: Hashable
     x64: bool
     donates: bool
 
@@ -48,13 +48,13 @@ class Compiled(_Stage, Generic[R]):
 
     def __call__(self, *args: object, **kwargs: object) -> R:
         def run(program: Program, call: Call) -> Any:
-            if (call.signature, x64_enabled()) != (self._made_for.signature, self._made_for.x64):
+            if (_arguments_of(call), x64_enabled()) != (self._made_for.arguments, self._made_for.x64):
                 raise TypeError(
                     f"{program.name} was compiled for other arguments: the kinds of array, shapes, strides, dtypes, "
                     "aliases and static values must all be the same"
                 )
-            same_way = not is_tracing() and program.donates() == self._made_for.donates
-            return self._program.run(call, self._stage) if same_way else program.run(call)
+            same_way = program is self._program and not is_tracing() and program.donates() == self._made_for.donates
+            return program.run(call, self._stage if same_way else None)
 
         result: R = self._function.with_program(args, kwargs, run)
         return result
@@ -89,18 +89,34 @@ def trace(function: Function, /, *args: object, **kwargs: object) -> Traced[Any]
 
 
 def _describe(program: Program, call: Call) -> _Conditions:
-    return _Conditions(call.signature, x64_enabled(), program.donates())
+    return _Conditions(_arguments_of(call), x64_enabled(), program.donates())
+
+
+def _arguments_of(call: Call) -> Hashable:
+    """If a hidden argument has changed, the call goes to another program."""
+    nodes = call.nodes[: call.function_starts]
+    storages = [Held.of(call.storages[node.storage]) for node in nodes if type(node) is Reference]
+    numbers = [type(call.objects[n]) if n in call.labels else node for n, node in enumerate(nodes)]
+    return tuple(numbers), call.roots, tuple(storages)
+
+
+class _Abstract(Builder):
+    def __init__(self, call: Call, nodes: list[Any], leaves: list[Any], storages: list[Held]) -> None:
+        super().__init__(nodes, leaves_by_node(nodes, leaves), self._describe)
+        self.storages = storages
+        kept = (Outside, Routine, Variable)
+        self.made |= {number: call.objects[number] for number, node in enumerate(call.nodes) if type(node) in kept}
+
+    def _describe(self, array: Reference, _: object) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct(array.layout.shape, self.storages[array.storage].dtype)
 
 
 def _abstract_result(traced: Any, call: Call) -> Any:
     _, _, leaves, (outcome,) = traced.out_info[-1]
-    storages = [*call.signature.storages, *outcome.storages]
-
-    def describe(array: Reference, _: object) -> jax.ShapeDtypeStruct:
-        return jax.ShapeDtypeStruct(array.layout.shape, storages[array.storage].dtype)
-
     given = [jax.eval_shape(lambda leaf: leaf, leaf) for leaf in call.leaves]
-    builder = Builder([*call.nodes, *outcome.nodes], [*given, *leaves[: len(leaves) - bool(outcome.reports)]], describe)
-    for change in outcome.changes:
-        fill(builder.build(change.target), change.slots, builder.build_all(change.children), change.removed)
+    storages = [*map(Held.of, call.storages), *outcome.storages]
+    builder = _Abstract(call, [*call.nodes, *outcome.nodes], [*given, *leaves[: outcome.node_leaves]], storages)
+    for change in outcome.endings[-1].changes:
+        if change.slots is not None:
+            change.make(builder.build(change.target), builder.build_all(change.children))
     return builder.build(outcome.result)

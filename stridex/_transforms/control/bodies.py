@@ -7,7 +7,6 @@ import jax
 from jax import lax
 from jax.extend.core import ClosedJaxpr, Jaxpr, find_top_trace, jaxpr_as_fun, set_current_trace
 
-from stridex._core.errors import stale_capture
 from stridex._runtime import ledger, scopes
 from stridex._runtime.journal import journalling
 from stridex._runtime.precision import with_x64
@@ -56,16 +55,17 @@ def as_dtype(value: Any, dtype: Any) -> Any:
         return lax.convert_element_type(value, dtype)
 
 
-def trace_body(function: Function[T], inputs: Sequence[Any] = ()) -> Body[T]:
-    """Trace `function(scope, inputs)`, which gives a summary and some arrays. No storage is changed."""
-    ledger.consult()
-    if (kept := ledger.reachable()) is not None:
-        kept.open()
-    varying: list[Storage] = []
+def trace_body(function: Function[T], inputs: Sequence[Any] = (), varying: list[Storage] | None = None) -> Body[T]:
+    """Trace `function(scope, inputs)`, which gives a summary and some arrays. No storage is changed.
+
+    The constant storages that it turns out to write go into `varying`, which saves a later trace finding them again.
+    """
+    varying = [] if varying is None else varying
+    if (failures := ledger.reachable()) is not None:
+        failures.open()
+        failures.has_bodies = True
     while True:
         body, scope = _trace_once(function, inputs, varying)
-        if stale := next((name for storage, name in scope.frozen.items() if storage in scope.written), None):
-            raise stale_capture(stale)
         if not (more := [storage for storage in scope.misjudged() if storage not in varying]):
             return body
         varying += more

@@ -1,5 +1,6 @@
 """The two primitives, under a trace: a branch and a loop over named values, whose bodies may write to arrays."""
 
+import contextlib
 import math
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from stridex._functions.calling import any_array, is_traced
 from stridex._runtime import ledger
 from stridex._runtime.exact import Exact
 from stridex._runtime.scopes import Scope
+from stridex._runtime.storage import Storage
 from stridex._transforms.control import emitting
 from stridex._transforms.control.bodies import Body, as_dtype, commit, trace_body
 from stridex._transforms.control.merging import check_mutability, check_types, is_same_plan, join, widened
@@ -125,18 +127,19 @@ def repeat(
     counter = as_dtype(np.zeros((), np.int32), numbers.dtype_for("i", (0, most)))
     start, outer = take_picture(entry), values_in(entry)
     seen = outline = join(start.abstract(), start.abstract())
-    plan = _guessed(outline, rebound, origins)
+    plan, failures, varying = _guessed(outline, rebound, origins), ledger.reachable(), list[Storage]()
 
     def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[_Pass, list[Any]]:
         number = wrap(numbers.make(Exact(inputs[0], origins), (0, max(most - 1, 0))))
         if count is not None and count.form is not None and count.form.terms:
             scope.assume([count.form.minus(Term.of(number + 1).form or Affine())])
         before = rebuild(plan, entry, inputs[1:])
-        go, after = step(number, dict(before))
+        version = failures and failures.version
+        with failures.one_pass(inputs[0], most) if failures else contextlib.nullcontext():
+            go, after = step(number, dict(before))
         flags = [] if go is True else [go if go is False else exact_of(go).value]
-        if most == math.inf and (kept := ledger.reachable()) is not None and kept.may_fail:
-            # After a failure, a fill value might never end the loop.
-            flags = [jnp.logical_and(flags[0] if flags else True, kept.is_clean())]
+        if failures is not None and failures.version != version:
+            flags = [jnp.logical_and(flags[0] if flags else True, failures.is_clean())]
         picture = picture_inside(scope, after, outer)
         holders = {id(value): name for name, value in before.items() if _is_array(value)}
         moves = {name: holders[id(value)] for name, value in after.items() if id(value) in holders}
@@ -146,7 +149,7 @@ def repeat(
 
     for attempt in range(_MOST_TRACES):
         carry = conform(start, plan)
-        body = trace_body(inside, [counter, *carry])
+        body = trace_body(inside, [counter, *carry], varying)
         picture, _, moves, allowed = body.summary
         if rotates and (period := _period(moves)) > 1:
             raise RotationError(period)
@@ -183,11 +186,13 @@ def _emit(body: Body[_Pass], plan: Picture, counter: Any, carry: list[Any], cour
         return go, [*buffers, *conform(picture, plan, results)]
 
     state = [*[as_dtype(storage.export(), storage.dtype) for storage in written], *carry]
-    if type(count) is int and not may_stop and course.go is True:
+    guard = ledger.write_guard()
+    if type(count) is int and not may_stop and course.go is True and guard is None:
         results = emitting.counted(step, constants, counter, state, max(count, 0))
     else:
         go = course.go if course.passes is None else course.go & (course.passes > 0)
         first = go if isinstance(go, bool) else exact_of(go).value
+        first = first if guard is None else guard & first
         results = emitting.conditional(step, constants, counter, state, first, max(most, 0))
     commit(written, results[: len(written)])
     return list(results[len(written) :])

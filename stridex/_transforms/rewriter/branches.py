@@ -3,109 +3,93 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
-import jax
 import jax.numpy as jnp
 
 from stridex._access.links import are_linked
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
 from stridex._core.dtypes import bool_
-from stridex._core.errors import TraceError
 from stridex._runtime import checks
-from stridex._runtime.exact import demand
 from stridex._transforms.control import flow
-from stridex._transforms.control.flow import Truth, exact_of, truth
+from stridex._transforms.control.flow import Truth, exact_of
 from stridex._transforms.control.pictures import DEAD, MergeError, State
-from stridex._transforms.rewriter import session
-from stridex._transforms.rewriter.outside import Surroundings
-from stridex._transforms.rewriter.places import Place, variables
-from stridex._transforms.rewriter.session import Line, Restart, Trial, Unrollable
+from stridex._transforms.places import Place, variables
+from stridex._transforms.rewriter import context, driver
+from stridex._transforms.rewriter.context import Line, Trial, Unrollable
 
 T = TypeVar("T")
+Side = Callable[[], object] | None  # None for one that is never taken
 
-# What Python itself would raise there. Any other error may come from tracing, and is raised at once.
-_GENUINE = (LookupError, ArithmeticError, ValueError, NameError, AssertionError)
 _VALUE = "the value of this expression"
-MERGE_ADVICE = "Give it one type, shape and dtype on every path, starting with its first value"
 
 
-def is_genuine(error: Exception) -> bool:
-    from_tracing = isinstance(error, jax.errors.JAXIndexError | TraceError)
-    return error is session.current().raised or (isinstance(error, _GENUINE) and not from_tracing)
+def truth(value: Any) -> Truth:
+    """`bool(value)`. It stays traced if `value` is, where Python's control flow is compiled."""
+    state = context.active()
+    if state is None or not state.rolls:
+        return bool(value)
+    return flow.truth(value.count() > 0 if hasattr(type(value), "is_traced_range") else value)
 
 
-def defer(error: Exception, happens: Any = True) -> None:
+def defer(error: BaseException, happens: Any = True) -> None:
     """Raise `error` when the compiled code gets here. Its traceback holds tracers, so only its line is kept."""
-    error.__notes__ = [f"raised at {Line.raising(error)}, in compiled code"]
+    notes = [f"raised at {Line.raising(error)}, in compiled code"]
     error.__context__ = error.__cause__ = None
     error.with_traceback(None)
-    checks.insist(jnp.logical_not(happens), lambda: error.with_traceback(None))
 
+    def anew() -> BaseException:
+        copy = type(error).__new__(type(error), *error.args)
+        copy.args, copy.__dict__ = error.args, vars(error) | {"__notes__": list(notes)}
+        return copy
 
-def with_restarts(trial: Trial, places: Collection[Place], attempt: Callable[[State], T]) -> T:
-    """`attempt` of what the places hold, again for each place that it finds. Afterwards they hold that once more."""
-    while True:
-        entry: State = {place: place.get() for place in (*places, *trial.places)}
-        mark = len(session.current().reports)
-        try:
-            return attempt(entry)
-        except BaseException as signal:
-            del session.current().reports[mark:]
-            if not isinstance(signal, Restart) or signal.trial is not trial:
-                raise
-        finally:
-            assign(entry)
-
-
-def assign(state: State) -> None:
-    for place, value in state.items():
-        if isinstance(place, Place):
-            place.set(value)
+    checks.insist(jnp.logical_not(happens), anew)
 
 
 def compiled_branch(
     condition: Array,
-    sides: tuple[Callable[[], object], Callable[[], object]],
+    sides: tuple[Side, Side],
     places: Collection[Place] = (),
     needed: Sequence[Collection[Place]] = ((), ()),
+    outlasting: Iterable[Place] = (),
+    given: object = None,
 ) -> Any:
-    """Trace both sides, and merge their values and what they assign. Each leaves only some places `needed`."""
-    trial, line, errors = Trial(may_unroll=False), Line.here(), dict[int, Exception]()
+    """Trace both sides, and merge their values and what they assign. Each leaves only some places `needed`.
 
-    def attempt(entry: State) -> State:
+    Those that are `outlasting` are read even after a failure. The sides may reach what is `given` too.
+    """
+    state, line, errors = context.current(), Line.here(), dict[int, BaseException]()
+    trial = Trial(may_unroll=False, places=outlasting)
+
+    def trace(entry: State) -> State:
         def path(side: int) -> State:
-            assign(entry)
-            state: State = dict.fromkeys([*entry, _VALUE], DEAD)
-            with session.trying(trial):
-                try:
-                    state[_VALUE] = sides[side]()
-                except Exception as error:
-                    if not is_genuine(error):
-                        raise
+            driver.assign(entry)
+            after: State = dict.fromkeys([*entry, _VALUE], DEAD)
+            if (body := sides[side]) is None:
+                return after
+            try:
+                after[_VALUE] = driver.run_body(trial, body)
+            except BaseException as error:
+                if not state.is_genuine(error):
+                    raise
+                with context.trying(trial):  # whose places are as the error leaves them
                     defer(errors.setdefault(side, error))
-                    return state
-            return state | {place: place.get() for place in (*needed[side], *trial.places)}
+                return after | {place: place.get() for place in trial.places}
+            return after | {place: place.get() for place in (*needed[side], *trial.places)}
 
         return flow.branch(condition, lambda: path(0), lambda: path(1), entry)
 
-    surroundings = Surroundings(*sides)
     try:
-        merged = with_restarts(trial, places, attempt)
-        if surroundings.undo():
-            raise Unrollable("a side of it changes a Python object", session.STATE_ADVICE)
-    except MergeError as error:
-        raise _at(Unrollable(str(error), MERGE_ADVICE), line, condition) from None
+        merged = driver.compile_once(trial, places, (sides, given), trace)
     except RecursionError:
-        if session.current().trials:
+        if state.trials:
             raise
-        raise _at(
-            Unrollable("it decides the depth of a recursion", "Write a `while` instead"), line, condition
-        ) from None
-    except Unrollable as failure:
+        failure = Unrollable("it decides the depth of a recursion", "Write a `while` instead")
         raise _at(failure, line, condition) from None
+    except (MergeError, Unrollable) as error:
+        raise _at(driver.explained(error), line, condition) from None
     if len(errors) == 2:
+        state.raised = errors[0]
         raise errors[0]
-    assign(merged)
     return merged[_VALUE]
 
 
@@ -186,8 +170,7 @@ def identical(first: Any, second: Any) -> Any:
     if any(map(_is_truth, (first, second))) and all(_is_truth(x) or isinstance(x, bool) for x in (first, second)):
         return first == second
     if first is not second and _may_be_same(first, second):
-        demand.origins = frozenset()
-        raise TypeError("whether these two arrays are the same is known only at run time")
+        raise Unrollable("whether these two arrays are the same is known only at run time")
     return first is second
 
 

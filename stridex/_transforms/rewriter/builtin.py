@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jax.numpy as jnp
@@ -14,10 +14,13 @@ from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._core.dtypes import SCALAR_ZEROS
 from stridex._functions.calling import is_traced
+from stridex._runtime import ledger
 from stridex._runtime.exact import Exact
-from stridex._transforms.control.flow import truth
-from stridex._transforms.control.primitives import fori_loop
-from stridex._transforms.rewriter.branches import both, choose, either
+from stridex._transforms.control.flow import exact_of, truth
+from stridex._transforms.rewriter import context
+from stridex._transforms.rewriter.branches import both, choose, defer, either
+from stridex._transforms.rewriter.context import Restart, Trial, Unrollable
+from stridex._transforms.rewriter.loops import run_for
 from stridex._transforms.rewriter.passes import TracedRange, length
 
 _SAME_NAME = (
@@ -81,9 +84,18 @@ def item(x: Array, *index: object) -> Any:
 
 
 def _fold(combine: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
-    if isinstance(items, Array):
-        return fori_loop(0, length(items), lambda k, so_far: combine(so_far, items[k]), start)
-    return functools.reduce(combine, items, start)
+    if not isinstance(items, Array):
+        return functools.reduce(combine, items, start)
+
+    def one_pass(item: object) -> None:
+        nonlocal start
+        start = combine(start, item)
+
+    log, names = context.current().log, ("start",)
+    count = len(log)
+    run_for(items, one_pass, names, names, names, (), names, None, None, True)
+    del log[count:]  # it is no loop of the user's
+    return start
 
 
 def extreme(builtin: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -108,14 +120,47 @@ def _sum(items: Any, start: Any = 0) -> Any:
 
 
 def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
-    """`any` or `all`. Past a traced item, every other is computed."""
+    """`any` or `all`."""
     if isinstance(items, Array) and items.ndim == 1:
         return truth(items.any() if builtin is any else items.all())
-    found = builtin(())
-    for value in items:
-        found = (either if builtin is any else both)(found, functools.partial(truth, value))
-        if found is (builtin is any):
-            break
+    iterator = iter(items)
+    for value in iterator:
+        if (found := truth(value)) is (builtin is any):
+            return found
+        if isinstance(found, Array):
+            if iterator is items:
+                return _quantify_lazily(builtin, found, iterator)
+            for other in iterator:
+                found = (either if builtin is any else both)(found, functools.partial(truth, other))
+            return found
+    return builtin(())
+
+
+def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterator[Any]) -> Any:
+    """Every further item is traced. But once the answer is found, the program counts as stopped until the last."""
+    state, failures, trial = context.current(), ledger.reachable(), Trial(may_unroll=False)
+    clean, first = failures is not None and not failures.may_have_failed, len(failures.reports) if failures else 0
+    trial.places.clear()
+    try:
+        with context.trying(trial):
+            while isinstance(found, Array):
+                if failures is not None:
+                    failures.note(exact_of(found).value ^ (builtin is any), ledger.shortcut, ())
+                if (value := next(iterator, iterator)) is iterator:
+                    break
+                found = (either if builtin is any else both)(found, functools.partial(truth, value))
+    except Restart as restart:
+        if restart.trial is not trial:
+            raise
+        raise Unrollable(f"the items of `{builtin.__name__}` change Python's state", "Write a `for` instead") from None
+    except Exception as error:
+        if failures is None or not state.is_genuine(error):
+            raise
+        defer(error)
+    state.spent[id(iterator)] = iterator
+    if failures is not None:
+        failures.end_shortcuts(first, was_clean=clean)
+        state.on_check()
     return found
 
 
@@ -123,10 +168,22 @@ def python_type(value: object) -> type:
     return type(SCALAR_ZEROS[Term.of(value).kind] if numbers.is_exact(value) else value)
 
 
-def _ask_of_type(question: Callable[..., bool], value: object, *rest: object) -> bool:
-    return question(python_type(value)() if numbers.is_exact(value) else value, *rest)
+def ask(question: Callable[..., Any], value: object, *rest: object) -> Any:
+    """One of the `QUESTIONS`, of the type that `value` has without `jit`."""
+    if question is type and rest:
+        return context.fresh(question(value, *rest))
+    sample = context.current().world.as_passed(value) if isinstance(value, Array) else value
+    if sample is not None or value is None:
+        return sample.__class__ if question is type else question(sample, *rest)
+    assert isinstance(value, Array)
+    if question is not type and question(value, *rest) == question(np.zeros(value.shape and 1), *rest):
+        return question(value, *rest)
+    raise Unrollable(
+        "whether this array is NumPy's or stridex's depends on what it is computed from", "Ask of an argument"
+    )
 
 
+QUESTIONS = (type, isinstance, np.isscalar)
 # What stands for each function if one of its arguments is traced.
 TRACED: dict[Any, Callable[..., Any]] = {
     **{function: functools.partial(_math, kernel) for function, kernel in _REAL.items()},
@@ -143,8 +200,6 @@ TRACED: dict[Any, Callable[..., Any]] = {
     sum: _sum,
     range: TracedRange,
     len: length,
-    type: python_type,
-    **{question: functools.partial(_ask_of_type, question) for question in (isinstance, hasattr, np.isscalar)},
 }
 # These may find traced values inside their arguments.
 FOLDS: dict[Any, Callable[..., Any]] = {min: extreme, max: extreme, any: quantify, all: quantify}

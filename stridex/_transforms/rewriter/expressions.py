@@ -6,6 +6,36 @@ from typing import Any
 
 from stridex._transforms.rewriter.syntax import RUNTIME, Function, Names, is_rewritable, own_nodes
 
+_COMBINERS = ("enumerate", "zip", "reversed", "product", "ndindex", "count")
+_OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+
+
+def statement(expression: ast.expr) -> ast.stmt:
+    return ast.copy_location(ast.Expr(expression), expression)
+
 
 def load(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
@@ -29,8 +59,8 @@ def later(expression: ast.expr, *names: str) -> ast.Lambda:
 
 
 def can_wait(*expressions: ast.expr) -> bool:
-    """In a lambda, `:=` would bind another name."""
-    return not any(isinstance(node, ast.NamedExpr) for node in own_nodes(expressions))
+    """In a lambda, `:=` would bind another name, and `yield` would make another generator."""
+    return not any(isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom) for node in own_nodes(expressions))
 
 
 class Expressions(ast.NodeTransformer):
@@ -55,11 +85,14 @@ class Expressions(ast.NodeTransformer):
         return self._lazily(node, self.visit) if can_wait(*node.values[1:]) else self.generic_visit(node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        return (
-            hook("negation", node, self.test(node.operand))
-            if isinstance(node.op, ast.Not)
-            else self.generic_visit(node)
-        )
+        if isinstance(node.op, ast.Not):
+            return hook("negation", node, self.test(node.operand))
+        if isinstance(node.operand, ast.Constant):
+            return node
+        return hook("unary", node, _name_of(node.op), self.visit(node.operand))
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        return hook("binary", node, _name_of(node.op), self.visit(node.left), self.visit(node.right))
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         if not can_wait(node.body, node.orelse):
@@ -69,15 +102,11 @@ class Expressions(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         waits = can_wait(*node.comparators[1:])
         self.generic_visit(node)
-        if len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot):
-            same = hook("identical", node, node.left, node.comparators[0])
-            return same if isinstance(node.ops[0], ast.Is) else hook("negation", node, same)
-        if len(node.ops) == 1 and isinstance(node.ops[0], ast.In | ast.NotIn):
-            found = hook("contains", node, node.left, node.comparators[0])
-            return found if isinstance(node.ops[0], ast.In) else hook("negation", node, found)
-        if len(node.ops) == 1 or not waits:
+        if len(node.ops) == 1:
+            return _comparison(node, node.left, node.ops[0], node.comparators[0])
+        if not waits:
             return node
-        comparisons = [ast.copy_location(ast.Compare(load("a"), [op], [load("b")]), node) for op in node.ops]
+        comparisons = [_comparison(node, load("a"), op, load("b")) for op in node.ops]
         tests = ast.Tuple([later(comparison, "a", "b") for comparison in comparisons], ast.Load())
         return hook("chain", node, tests, node.left, node.comparators[0], *map(later, node.comparators[1:]))
 
@@ -86,27 +115,91 @@ class Expressions(ast.NodeTransformer):
         return hook("read", node, node, ast.Constant(node.id)) if is_unsure else node
 
     def visit_Call(self, node: ast.Call, through: str = "call") -> ast.AST:
-        name, waits = node.func.id if isinstance(node.func, ast.Name) else None, can_wait(node)
+        name = node.func.id if isinstance(node.func, ast.Name) else None
         if name == "super" and not node.args and self.first:
             node.args = [load("__class__"), load(self.first)]
         if name in ("super", "globals", "breakpoint"):
             return self.generic_visit(node)
+        visit = self._text if through == "statement" else self.visit
+        function, args = self.visit(node.func), list(map(visit, node.args))
+        return hook(through, node, function, *args, keywords=list(map(self.visit, node.keywords)))
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        if not isinstance(node.value, ast.Call):
+            return self.generic_visit(node)
+        return ast.copy_location(ast.Expr(self.visit_Call(node.value, "statement")), node)  # type: ignore[arg-type]
+
+    def _text(self, node: ast.expr) -> Any:
+        """An argument of a call that may be put off until its values are known. Then so is its formatting."""
+        match node:
+            case ast.JoinedStr():
+                values: list[ast.expr] = []
+                template = ast.Constant(_template(node, values))
+                return hook("text", node, ast.Constant("format"), template, *map(self.visit, values))
+            case ast.BinOp(ast.Constant(str()) as template, ast.Mod(), value):
+                return hook("text", node, ast.Constant("__mod__"), template, self.visit(value))
+            case ast.Call(ast.Attribute(ast.Constant(str()) as template, "format"), args, []):
+                return hook("text", node, ast.Constant("format"), template, *map(self.visit, args))
+        return self.visit(node)
+
+    def visit_Starred(self, node: ast.Starred) -> ast.AST:
         self.generic_visit(node)
-        call = hook(through, node, node.func, *node.args, keywords=node.keywords)
-        return hook("message", node, later(call)) if name == "print" and waits else call
+        node.value = hook("consumed", node, node.value) if isinstance(node.ctx, ast.Load) else node.value
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        unpacks = len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple | ast.List)
+        self.generic_visit(node)
+        node.value = hook("consumed", node, node.value) if unpacks else node.value
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        if not isinstance(node.target, ast.Name):
+            return self.generic_visit(node)
+        old = self.visit(ast.copy_location(load(node.target.id), node))
+        new = hook("in_place", node, _name_of(node.op), old, self.visit(node.value))
+        return ast.copy_location(ast.Assign([node.target], new), node)
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        if node.exc is None or not can_wait(node.exc):
+            return self.generic_visit(node)
+        error = hook("raised", node, later(self.visit(node.exc)))
+        return ast.copy_location(ast.Raise(error, node.cause and self.visit(node.cause)), node)
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, statement(hook("catching", node)))
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = hook("consumed", node.iter, node.iter)
+        return node
+
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        self.generic_visit(node)
+        node.context_expr = hook("Managed", node.context_expr, node.context_expr)
+        return node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
+        """The names are read again, from where this trace keeps the module's globals."""
+        module, result = ast.Constant("." * node.level + (node.module or "")), list[ast.stmt]([node])
+        for each in node.names:
+            name = each.asname or each.name
+            package = later(ast.copy_location(ast.Constant(None), node))
+            value = hook("imported", node, module, package, ast.Constant(each.name))
+            result.append(ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], value), node))
+        return result
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
+        return [node, statement(hook("fresh", node, load(node.name)))]
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+        return self.visit(ast.copy_location(ast.Assign([node.target], node.value), node)) if node.value else node
 
     def iterable(self, node: ast.expr) -> Any:
         """What a `for` runs over. Calls of `zip` and its kin are seen there before they make iterators."""
-        if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name | ast.Attribute):
-            return self.visit(node)
-        if ast.unparse(node.func).rpartition(".")[2] not in (
-            "enumerate",
-            "zip",
-            "reversed",
-            "product",
-            "ndindex",
-            "count",
-        ):
+        if not isinstance(node, ast.Call) or ast.unparse(node.func).rpartition(".")[2] not in _COMBINERS:
             return self.visit(node)
         args, keywords = [self.iterable(arg) for arg in node.args], [self.visit(each) for each in node.keywords]
         return hook("iterable", node, self.visit(node.func), *args, keywords=keywords)
@@ -120,9 +213,13 @@ class Expressions(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
             node.value = hook("attribute_target", node, node.value)
-        elif not node.attr.startswith("__"):  # which the compiler may mangle
-            return hook("attribute", node, node.value, ast.Constant(node.attr))
-        return node
+            return node
+        name: ast.expr = ast.Constant(node.attr)
+        if node.attr.startswith("__") and not node.attr.endswith("__"):  # which the compiler may mangle
+            name = hook(
+                "mangled", node, later(ast.copy_location(ast.Attribute(load("a"), node.attr, ast.Load()), node), "a")
+            )
+        return hook("attribute", node, node.value, name)
 
     def _fresh(self, node: ast.expr) -> ast.AST:
         self.generic_visit(node)
@@ -143,4 +240,29 @@ class Expressions(ast.NodeTransformer):
     def _untouched(self, node: ast.AST) -> ast.AST:
         return node
 
-    visit_ClassDef = visit_AsyncFunctionDef = _untouched
+    visit_AsyncFunctionDef = visit_MatchValue = visit_MatchMapping = visit_MatchClass = _untouched
+
+
+def _name_of(operator: ast.AST) -> ast.Constant:
+    return ast.Constant(_OPERATORS[type(operator)])
+
+
+def _comparison(at: ast.AST, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+    if type(operator) in _OPERATORS:
+        return hook("binary", at, _name_of(operator), left, right)
+    found = hook("identical" if isinstance(operator, ast.Is | ast.IsNot) else "contains", at, left, right)
+    return found if isinstance(operator, ast.Is | ast.In) else hook("negation", at, found)
+
+
+def _template(node: ast.JoinedStr, values: list[ast.expr]) -> str:
+    """An f-string for `str.format`. Its expressions go to `values`."""
+    parts = []
+    for part in node.values:
+        if isinstance(part, ast.FormattedValue):
+            values.append(part.value)
+            field = str(len(values) - 1) + (f"!{chr(part.conversion)}" if part.conversion >= 0 else "")
+            spec = _template(part.format_spec, values) if isinstance(part.format_spec, ast.JoinedStr) else ""
+            parts.append(f"{{{field}:{spec}}}")
+        elif isinstance(part, ast.Constant):
+            parts.append(str(part.value).replace("{", "{{").replace("}", "}}"))
+    return "".join(parts)

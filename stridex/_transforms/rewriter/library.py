@@ -1,93 +1,96 @@
-"""Which functions are the user's, and which of the others are sure to change no Python state."""
+"""Which of a library's functions are known to be pure, and which of its arguments such a one may change."""
 
+import contextlib
 import functools
 import sys
-import sysconfig
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import jax
 import numpy as np
 
-from stridex._array import Array
-from stridex._functions.calling import holds_traced
-from stridex._transforms.objects import COLLECTIONS, NUMBERS
+from stridex._transforms.objects import COLLECTIONS
+from stridex._transforms.packages import OURS, is_built_on_jax, module_of, package_of
 
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
-_OURS = ("stridex", "jax", "jaxlib", "numpy")
-_PURE = {*_OURS, "builtins", "math", "cmath", "_operator", "operator", "itertools", "functools", "_functools"}
-_PURE |= {"collections", "copy", "dataclasses", "typing", "types", "fractions", "statistics", "contextlib", "ml_dtypes"}
-_IMPURE = {
-    "input",
-    "open",
-    "setattr",
-    "delattr",
-    "setitem",
-    "delitem",
-    "iadd",
-    "iconcat",
-    "imul",
-    "ior",
-    "iand",
-    "isub",
-}
-# These write to a NumPy array that they are given, or to a file.
-_WRITERS = {"put", "copyto", "place", "putmask", "fill_diagonal", "put_along_axis", "at", "nan_to_num"}
-_FILES = {"save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "seterr", "set_printoptions"}
-_READERS = {"get", "items", "keys", "values", "index", "count", "copy", "union", "intersection", "difference"}
-_ARRAY_CHANGERS = {"fill", "sort", "partition", "put", "resize", "setflags", "byteswap", "setfield"}
-_VALUES = (*NUMBERS, str, bytes, tuple, frozenset, range, slice, np.dtype, Array, jax.Array)
 CACHED = type(functools.cache(len))
 
+_PURE_MODULES = {
+    *("math", "cmath", "operator", "itertools", "functools", "collections", "copy", "dataclasses", "typing", "types"),
+    *("fractions", "decimal", "statistics", "heapq", "bisect", "re", "string", "numbers", "enum", "abc", "inspect"),
+    *("textwrap", "struct"),
+}
+_PURE_BUILTINS = {
+    *("abs", "all", "any", "ascii", "bin", "callable", "chr", "delattr", "dir", "divmod", "format", "getattr"),
+    *("hasattr", "hash", "hex", "id", "isinstance", "issubclass", "iter", "len", "max", "min", "next", "oct", "ord"),
+    *("pow", "repr", "round", "setattr", "sorted", "sum", "vars"),
+}
+_PURE_OTHERS = (contextlib.nullcontext, contextlib.suppress, contextlib.contextmanager)
+_FOR_ANY_ARRAY = ("array_api_compat", "array_api_extra", "einops", "opt_einsum")
+# All else of NumPy's, JAX's and ours is pure. These use files, or settings of the process.
+_OUTSIDE = {
+    *("save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "load", "loadtxt", "genfromtxt", "fromfile"),
+    *("fromregex", "memmap", "open_memmap", "seterr", "seterrcall", "set_printoptions", "get_printoptions", "geterr"),
+}
+_READERS = {
+    *("get", "items", "keys", "values", "index", "count", "copy", "union", "intersection", "difference"),
+    *("issubset", "issuperset", "isdisjoint", "__getitem__", "__contains__", "__len__"),
+}
+_WRITERS = {"put", "copyto", "place", "putmask", "fill_diagonal", "put_along_axis", "at"}
+_ARRAY_CHANGERS = {"fill", "sort", "partition", "put", "resize", "setflags", "byteswap", "setfield", "__setitem__"}
 
-def package_of(function: Any) -> str:
-    """A wrapper may take another function's `__module__`, but not its globals."""
-    name = getattr(function, "__globals__", {}).get("__name__") or getattr(function, "__module__", None)
-    return str(name or type(getattr(function, "__self__", function)).__module__).partition(".")[0]
+
+def name_of(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
 
 
-def is_users(function: Any, own_package: str) -> bool:
-    """Of a Python function. An installed package is the user's if the function under `jit` is part of it."""
-    package, file = package_of(function), function.__code__.co_filename
-    installed = file.startswith((*_INSTALLED, "<frozen")) or "-packages" in file
-    return package not in _OURS and (package == own_package or not installed)
+def owner_of(function: Any) -> Any:
+    """The object that a method is bound to."""
+    owner = getattr(function, "__self__", None) if hasattr(type(function), "__self__") else None
+    return None if issubclass(type(owner), ModuleType) else owner
+
+
+def is_pure(function: Any) -> bool:
+    """Whether a call depends on its arguments alone, and changes nothing else."""
+    module, name = module_of(function), name_of(function)
+    package = module.partition(".")[0]
+    if package in OURS:
+        return name not in _OUTSIDE and not module.startswith("numpy.random")
+    if package == "builtins":
+        is_function = owner_of(function) is None and not hasattr(function, "__objclass__")
+        return isinstance(function, type) or not is_function or name in _PURE_BUILTINS
+    return package.lstrip("_") in _PURE_MODULES or package in _FOR_ANY_ARRAY or function in _PURE_OTHERS
+
+
+def is_standard(function: Any) -> bool:
+    return package_of(function) in sys.stdlib_module_names or package_of(function) in OURS
+
+
+def is_for_jax(function: Any) -> bool:
+    return not is_standard(function) and is_built_on_jax(package_of(function))
 
 
 def changes(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Iterator[object]:
-    """The objects that a call of a library's function may change; the function itself if there is no telling."""
-    name, owner, given = (
-        getattr(function, "__name__", ""),
-        getattr(function, "__self__", None),
-        (*args, *options.values()),
-    )
-    package = package_of(function)
-    yield from (value for value in given if isinstance(value, Iterator))
+    """The objects that a call of a pure function is known to change. Any others show afterwards."""
+    name, owner = name_of(function), owner_of(function)
+    yield from (value for value in (owner, *args, *options.values()) if issubclass(type(value), Iterator))
     outputs = (
         *jax.tree.leaves(options.get("out")),
-        *args[getattr(function, "nin", len(args)) :],
+        *args[function.nin if isinstance(function, np.ufunc) else len(args) :],
         *args[: name in _WRITERS],
+        *[owner][: name in _ARRAY_CHANGERS],
     )
     yield from (value for value in outputs if isinstance(value, np.ndarray))
-    if name in _FILES or (name in _IMPURE and owner is not None and package in ("builtins", "_operator", "_io", "io")):
-        yield function
-    elif isinstance(owner, COLLECTIONS):
-        yield from [owner] * (name not in _READERS)
-    elif isinstance(owner, np.ndarray):
-        yield from [owner] * (name in _ARRAY_CHANGERS)
-    elif isinstance(owner, np.random.Generator | np.random.RandomState | Iterator | bytearray):
+    if isinstance(owner, (*COLLECTIONS, bytearray)) and name not in _READERS:
         yield owner
-    elif package not in _PURE and not isinstance(owner, _VALUES) and not isinstance(function, np.ufunc | CACHED):
-        # Another library's function of traced arrays is taken to be pure, as under any of JAX's transforms.
-        is_pure = package not in sys.stdlib_module_names and holds_traced(given)
-        if not is_pure:
-            yield function if owner is None or isinstance(owner, type(sys)) else owner
 
 
 def makes_anew(function: Any, result: object) -> bool:
     """Whether the result of a library's function is an object that nobody else has."""
-    if isinstance(result, np.ndarray):
-        return result.base is None and not getattr(function, "__name__", "").startswith(
-            ("as", "get", "require", "atleast")
-        )
-    makers = ("sorted", "copy", "deepcopy", "tolist", "default_rng", "split", "replace")
-    return isinstance(function, type) or getattr(function, "__name__", "") in makers
+    name = name_of(function)
+    if type(result) is np.ndarray:
+        return result.base is None and not name.startswith(("as", "get", "require", "atleast"))
+    if issubclass(type(result), type):
+        return name in ("namedtuple", "make_dataclass", "NamedTuple", "Enum")
+    makers = ("sorted", "copy", "deepcopy", "tolist", "split", "replace")
+    return isinstance(function, type) or name in makers

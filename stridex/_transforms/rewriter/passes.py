@@ -20,9 +20,9 @@ from stridex._functions.calling import any_array, is_traced
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._transforms.control.flow import truth
-from stridex._transforms.control.primitives import as_bound
-from stridex._transforms.rewriter import session
+from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.branches import choose
+from stridex._transforms.rewriter.standins import is_stand_in
 
 _LOOKED_UP_FROM = 9  # items; a shorter list of numbers is unrolled, which keeps them known
 
@@ -31,10 +31,23 @@ class Passes(NamedTuple):
     total: Callable[[], Any]  # an int; a traced one, which may be negative; or None for no end
     item: Callable[[Any], Any] | None  # None if the items are Python objects
     iterator: Callable[[], Iterator[Any]]  # Python's own, for a count that is known
+    is_stable: bool = False  # an item is the same whenever it is asked for
+
+
+def as_bound(bound: Any) -> Any:
+    """One end of a range: an int, or a traced one that computes as Python's do."""
+    if not is_traced(bound):
+        return operator.index(bound)
+    if bound.shape or bound.dtype.kind not in "biu":
+        raise TypeError(f"the bounds of a loop must be integers, got an array of {bound.dtype} and shape {bound.shape}")
+    return wrap(numbers.as_int(Term.of(bound)))
 
 
 class TracedRange:
-    """A `range` with a traced bound."""
+    """A `range` with a traced bound. But for its length and its loop, any use needs their values."""
+
+    is_traced_range = True
+    __class__ = property(lambda _: range)  # type: ignore[assignment]
 
     def __init__(self, *bounds: Any) -> None:
         self.start, self.stop, self.step = map(as_bound, (0, *bounds, 1)[len(bounds) > 1 :][:3])
@@ -48,8 +61,23 @@ class TracedRange:
         span, step = (self.start - self.stop, -self.step) if backwards else (self.stop - self.start, self.step)
         return span if isinstance(step, int) and step == 1 else (span + step - 1) // step
 
+    def _known(self) -> range:
+        return range(self.start, self.stop, self.step)
+
     def __iter__(self) -> Iterator[int]:
-        return iter(range(self.start, self.stop, self.step))
+        return iter(self._known())
+
+    def __len__(self) -> int:
+        return len(self._known())
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._known()[key]
+
+    def __eq__(self, other: object) -> bool:
+        return self._known() == other
+
+    def __repr__(self) -> str:
+        return repr(self._known())
 
 
 def length(sized: Any, axis: int = 0) -> Any:
@@ -69,12 +97,14 @@ def passes_over(source: Any) -> Passes | None:
     """`None` for an iterator, whose length is unknown."""
     if isinstance(source, Passes):
         return source
+    if is_stand_in(source):
+        return None
     native = functools.partial(iter, source)
     if isinstance(source, range | TracedRange):
-        count = source.__len__ if isinstance(source, range) else source.count
-        return Passes(count, lambda k: source.start + k * source.step, native)
+        count = source.count if type(source) is TracedRange else source.__len__
+        return Passes(count, lambda k: source.start + k * source.step, native, is_stable=True)
     if isinstance(source, Array) or is_traced(source) or (type(source) is np.ndarray and source.dtype in ALL):
-        return Passes(lambda: length(source), lambda k: look_up(source, k), native)
+        return Passes(lambda: length(source), lambda k: look_up(source, k), native, is_stable=source.ndim > 1)
     if is_table(source) and len(source) >= _LOOKED_UP_FROM:
         return Passes(source.__len__, lambda k: look_up(source, k), native)
     return Passes(source.__len__, None, native) if isinstance(source, Sized) else None
@@ -98,7 +128,7 @@ def look_up(source: Any, key: Any) -> Any:
         copy.setflags(write=False)  # a write would not reach the NumPy array
         found = copy[key]
         if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
-            session.current().borrow(source, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts))))
+            context.current().borrow(source, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts))))
         return found
     if not (is_table(source) and isinstance(key, Array)):
         return source[key]

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
+from stridex._transforms.places import nested_code
 from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, Function, is_rewritable
 from stridex._transforms.rewriter.transformer import rewrite
 
@@ -69,12 +70,6 @@ def _is_source_of(code: CodeType, node: Function) -> bool:
     if any(name.startswith("@py") for each in nested_code(code) for name in (*each.co_names, *each.co_varnames)):
         return fresh.co_varnames[: code.co_argcount] == code.co_varnames[: code.co_argcount]
     return _digest(fresh) == _digest(code)
-
-
-def nested_code(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        yield from nested_code(constant) if inspect.iscode(constant) else ()
 
 
 def _digest(code: CodeType) -> list[object]:

@@ -31,14 +31,19 @@ def body_of(function: Function) -> list[ast.AST]:
 
 
 def is_rewritable(function: Function) -> bool:
-    """Not a generator, a function that looks at its own frame, or one that jumps out of a `finally`."""
-    for node in own_nodes(body_of(function)):
-        called = node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
-        if isinstance(node, ast.Yield | ast.YieldFrom) or called in _SEES_FRAME:
-            return False
-        if isinstance(node, ast.Try | ast.TryStar) and jumps(node.finalbody):
-            return False
-    return True
+    """Not a function that looks at its own frame."""
+    calls = (node for node in own_nodes(body_of(function)) if isinstance(node, ast.Call))
+    names = [(call.func.id, call.args) for call in calls if isinstance(call.func, ast.Name)]
+    return not any(name in _SEES_FRAME or (name == "vars" and not args) for name, args in names)
+
+
+def has_movable_bodies(function: Function) -> bool:
+    """Whether its blocks may become functions. Not in a generator, nor where it jumps out of a `finally`."""
+    return not any(
+        isinstance(node, ast.Yield | ast.YieldFrom | ast.TryStar)
+        or (isinstance(node, ast.Try) and jumps(node.finalbody))
+        for node in own_nodes(body_of(function))
+    )
 
 
 def bound_by(nodes: Iterable[ast.AST]) -> Names:

@@ -4,15 +4,26 @@ A jump sets flags, and what follows it is put under an `if`. So `break` becomes 
 """
 
 import ast
+import copy
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from stridex._transforms.rewriter import syntax
-from stridex._transforms.rewriter.expressions import Expressions, arguments, can_wait, hook, later, load
+from stridex._transforms.rewriter.expressions import Expressions, arguments, hook, later, load, statement
 from stridex._transforms.rewriter.syntax import GENERATED, LOOPS, RUNTIME, Exits, Function, Names
 
 RESULT, _RETURNED, _ITEM = "the result", f"{GENERATED}returned", f"{GENERATED}item"
+_WITH_BODIES = (ast.If, ast.Try, *LOOPS)
+
+
+class _Rewritten(ast.expr):
+    """An expression that is not to be rewritten again."""
+
+    _fields = ()
+
+    def __init__(self, inner: Any = None) -> None:
+        self.inner = inner
 
 
 class _Place(NamedTuple):
@@ -38,14 +49,30 @@ class _Place(NamedTuple):
 def rewrite(function: Function, outer: Names = frozenset()) -> Function:
     """`outer` are the names that loops and branches bind in the functions around this one."""
     nodes = list(syntax.own_nodes(syntax.body_of(function)))
-    unsure = outer | syntax.bound_by([node for node in nodes if isinstance(node, (ast.If, *LOOPS))])
+    unsure = outer | syntax.bound_by([node for node in nodes if isinstance(node, _WITH_BODIES)])
     first = next((each.arg for each in (*function.args.posonlyargs, *function.args.args)), None)
     expressions = Expressions(unsure, first, rewrite)
     if isinstance(function, ast.Lambda):
         function.body = expressions.visit(function.body)
-    else:
+    elif syntax.has_movable_bodies(function):
         function.body = _Statements(function, nodes, expressions).whole()
+    else:
+        rebound = _rebinding(syntax.declared(nodes, ast.Nonlocal), syntax.declared(nodes, ast.Global), function)
+        declarations = [node for node in nodes if isinstance(node, ast.Global | ast.Nonlocal)]
+        body = _WithoutDeclarations().visit(expressions.visit(ast.Module(function.body, [])))
+        function.body = [*declarations, *rebound, *body.body]
     return function
+
+
+class _WithoutDeclarations(ast.NodeTransformer):
+    def visit_Global(self, node: ast.stmt) -> ast.AST:
+        return ast.copy_location(ast.Pass(), node)
+
+    def visit_FunctionDef(self, node: ast.stmt) -> ast.AST:
+        return node
+
+    visit_Nonlocal = visit_Global
+    visit_ClassDef = visit_AsyncFunctionDef = visit_FunctionDef
 
 
 class _Statements:
@@ -53,7 +80,7 @@ class _Statements:
         self.function, self.expressions, self.numbers = function, expressions, itertools.count()
         self.globals, self.nonlocals = syntax.declared(nodes, ast.Global), syntax.declared(nodes, ast.Nonlocal)
         self.flags: set[str] = set()
-        self.returns_early = any(ast.Return in syntax.jumps([n]) for n in nodes if isinstance(n, (ast.If, *LOOPS)))
+        self.returns_early = any(ast.Return in syntax.jumps([n]) for n in nodes if isinstance(n, _WITH_BODIES))
 
     def whole(self) -> list[ast.stmt]:
         function, body = self.function, self.function.body
@@ -66,10 +93,8 @@ class _Statements:
         body = self.block(body, frozenset(), _Place(exits))
         if self.returns_early:
             body = [*start, *body, ast.copy_location(ast.Return(load(RESULT)), function)]
-        for name, names in (("own_cells", shared), ("rebinds", self.nonlocals)):
-            cells = later(ast.copy_location(ast.Tuple(list(map(load, sorted(names))), ast.Load()), function))
-            body[:0] = [_do(hook(name, function, cells))] if names else []
-        body[:0] = [_do(hook("rebinds_globals", function, _constant(self.globals)))] if self.globals else []
+        body[:0] = _rebinding(self.nonlocals, self.globals, function)
+        body[:0] = [statement(hook("own_cells", function, _cells(shared, function)))] if shared else []
         # An annotation makes a name local without binding it.
         local = [ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1) for n in sorted(own | self.flags)]
         return [ast.copy_location(node, function) for node in (*self._declarations(self.nonlocals), *local)] + body
@@ -115,7 +140,8 @@ class _Statements:
                 sides = [
                     (self.block(side, after, place), live) for side, live in zip((body, other), needed, strict=True)
                 ]
-                return self._branch(self.expressions.test(test), sides[0], sides[1], node)
+                condition = test.inner if isinstance(test, _Rewritten) else self.expressions.test(test)
+                return self._branch(condition, sides[0], sides[1], node)
             case ast.For() | ast.While():
                 return self._loop(node, after, place)
             case ast.Break() | ast.Continue():
@@ -123,55 +149,61 @@ class _Statements:
             case ast.Return(value) if self.returns_early:
                 kept = self._assign([RESULT], visit(value) if value else ast.Constant(None), node)
                 return [kept, self._assign(place.flags([ast.Return]), ast.Constant(True), node)]
-            case ast.Raise(error, cause) if error is not None and can_wait(error):
-                return [
-                    ast.copy_location(
-                        ast.Raise(hook("raised", node, later(visit(error))), cause and visit(cause)), node
-                    )
-                ]
             case ast.Assert(test, message) if __debug__:
                 error = ast.copy_location(ast.Call(load("AssertionError"), [message] if message else [], []), node)
                 failing = ast.If(test, [ast.Pass()], [ast.copy_location(ast.Raise(error), node)])
                 return self._statement(ast.copy_location(failing, node), after, place)
-            case ast.AugAssign(ast.Name(name)):
-                checked = hook("updated", node, visit(ast.copy_location(load(name), node)))
-                return [self._assign([name], checked, node), visit(node)]
-            case ast.AnnAssign(target, _, value):
-                return [visit(ast.copy_location(ast.Assign([target], value), node)) if value else ast.Pass()]
-            case ast.Global() | ast.Nonlocal():
+            case ast.Global() | ast.Nonlocal() | ast.AnnAssign(value=None):
                 return [ast.Pass()]
-            case ast.With() | ast.Try() | ast.TryStar() | ast.Match():
-                return self._compound(node, after, place)
-        return [visit(node)]
+            case ast.Try():
+                return self._try(node, after, place)
+            case ast.With():
+                inner = place._replace(exits=place.exits.within(node, after))
+                node.items, node.body = list(map(visit, node.items)), self.block(node.body, after, inner)
+                return [node]
+            case ast.Match():
+                node.subject = hook("subject", node, visit(node.subject))
+                for case in node.cases:
+                    case.guard, case.body = case.guard and visit(case.guard), self.block(case.body, after, place)
+                return [node]
+        rewritten = visit(node)
+        return rewritten if isinstance(rewritten, list) else [rewritten]
 
-    def _compound(self, node: Any, after: Names, place: _Place) -> list[ast.stmt]:
-        visit = self.expressions.visit
-        if isinstance(node, ast.Match):
-            node.subject = hook("subject", node, visit(node.subject))
-            for case in node.cases:
-                case.guard, case.body = case.guard and visit(case.guard), self.block(case.body, after, place)
-            return [node]
+    def _try(self, node: ast.Try, after: Names, place: _Place) -> list[ast.stmt]:
+        """An error that is met while tracing finds Python's own handlers. For one at run time, each is a branch too."""
+        if node.finalbody and node.handlers:
+            handled = ast.copy_location(ast.Try(node.body, node.handlers, node.orelse, []), node)
+            return self._try(ast.copy_location(ast.Try([handled], [], [], node.finalbody), node), after, place)
         inner = place._replace(exits=place.exits.within(node, after))
-        if isinstance(node, ast.With):
-            node.items, node.body = list(map(visit, node.items)), self.block(node.body, after, inner)
-            return [node]
         middle, may_jump = syntax.live_before(node.orelse, after, inner.exits), syntax.jumps(node.body)
         jumped = inner.exits.after([*node.body, ast.Return(None)], after)
-        node.body = self.block(node.body, middle, inner)
-        if node.orelse and may_jump and (self.returns_early or place.loops):
-            node.orelse = self._unless(place.guard, node.orelse, after, jumped, inner)
-        elif node.orelse:
-            node.orelse = self.block(node.orelse, after, inner)
-        for handler in node.handlers:
-            # An error in a `finally` cancels a jump.
-            handler.body = self._restart(may_jump, place, handler) + self.block(handler.body, after, inner)
+        body = self.block(node.body, middle, inner)
+        function = self._function(body, names := self._bound(body), node)
+        classes = [handler.type or load("BaseException") for handler in node.handlers] or [load("BaseException")]
+        compiled = [not _needs_its_error(handler) for handler in node.handlers] or [True]
+        kinds = later(
+            ast.copy_location(ast.Tuple(list(map(self.expressions.visit, copy.deepcopy(classes))), ast.Load()), node)
+        )
+        site = [kinds, ast.Constant(tuple(compiled)), _constant(names), _constant(names & (middle | self.flags))]  # type: ignore[arg-type]
+        node.body = [statement(hook("run_try", node, load(function.name), *site))]
         if node.finalbody:
-            node.finalbody = self.block(node.finalbody, after, inner)
-        if node.handlers:
-            classes = ast.Tuple([handler.type or load("BaseException") for handler in node.handlers], ast.Load())
-            watching = ast.withitem(hook("handling", node, later(ast.copy_location(classes, node))))
-            node.body = [ast.copy_location(ast.With([watching], node.body), node)]
-        return [node]
+            resuming = ast.withitem(hook("resumed", node, load(function.name)))
+            final = ast.copy_location(ast.With([resuming], self.block(node.finalbody, after, place)), node)
+            node.finalbody = [ast.copy_location(ast.If(hook("is_unwinding", node), [ast.Pass()], [final]), node)]
+            return [function, node]
+        sides = [(n, copy.deepcopy(each.body)) for n, each in enumerate(node.handlers) if compiled[n]]
+        rest: list[ast.stmt] = node.orelse or [ast.copy_location(ast.Pass(), node)]
+        for number, side in reversed(sides):
+            test = hook("caught", node, load(function.name), ast.Constant(number))
+            rest = [ast.copy_location(ast.If(_Rewritten(test), side, rest), node)]
+        node.orelse = (
+            self._unless(place.guard, rest, after, jumped, place) if may_jump else self.block(rest, after, place)
+        )
+        for handler in node.handlers:
+            handler.type = handler.type and self.expressions.visit(handler.type)
+            start = [statement(hook("catching", handler)), *self._restart(may_jump, place, handler)]
+            handler.body = start + self.block(handler.body, after, place)
+        return [function, node]
 
     def _branch(
         self, test: ast.expr, taken: tuple[list[ast.stmt], Names], other: tuple[list[ast.stmt], Names], at: ast.stmt
@@ -179,7 +211,10 @@ class _Statements:
         names = self._bound([*taken[0], *other[0]])
         sides = [self._function(body, names, at) for body, _ in (taken, other)]
         needed = [_constant(names & (live | self.flags)) for _, live in (taken, other)]
-        return [*sides, _do(hook("run_if", at, test, *[load(side.name) for side in sides], _constant(names), *needed))]
+        return [
+            *sides,
+            statement(hook("run_if", at, test, *[load(side.name) for side in sides], _constant(names), *needed)),
+        ]
 
     def _loop(self, node: ast.For | ast.While, after: Names, place: _Place) -> list[ast.stmt]:
         number, kinds = next(self.numbers), syntax.jumps(node.body)
@@ -205,11 +240,17 @@ class _Statements:
         site += [ast.Constant(stop if stops else None), ast.Constant(counter)]
         functions = [self._function(body, names, node, *[_ITEM] * isinstance(node, ast.For))]
         if isinstance(node, ast.For):
-            call = hook("run_for", node, self.expressions.iterable(node.iter), load(functions[0].name), *site)
+            call = hook(
+                "run_for",
+                node,
+                hook("consumed", node.iter, self.expressions.iterable(node.iter)),
+                load(functions[0].name),
+                *site,
+            )
         else:
             functions.append(self._function(test, names, node))
             call = hook("run_while", node, load(functions[1].name), load(functions[0].name), *site)
-        result = [*[self._assign([stop], ast.Constant(False), node)] * stops, *functions, _do(call)]
+        result = [*[self._assign([stop], ast.Constant(False), node)] * stops, *functions, statement(call)]
         if node.orelse and stops:
             jumped = place.exits.always | after
             return result + self._unless(stop, node.orelse, after, jumped, place)
@@ -229,7 +270,8 @@ class _Statements:
     def _function(self, body: list[ast.stmt], names: Names, at: ast.stmt, *parameters: str) -> ast.FunctionDef:
         function: Any = ast.parse("def body(): pass").body[0]  # with the fields that this version of Python wants
         function.name, function.args = f"{GENERATED}body{next(self.numbers)}", arguments(*parameters)
-        function.body = [*self._declarations(names), *body]
+        own = syntax.bound_by(body)
+        function.body = [*self._declarations(names), *_rebinding(own & self.nonlocals, own & self.globals, at), *body]
         located: ast.FunctionDef = ast.copy_location(function, at)
         return located
 
@@ -250,5 +292,16 @@ def _constant(names: Iterable[str]) -> ast.expr:
     return ast.Tuple([ast.Constant(name) for name in sorted(names)], ast.Load())
 
 
-def _do(expression: ast.expr) -> ast.stmt:
-    return ast.copy_location(ast.Expr(expression), expression)
+def _cells(names: Iterable[str], at: ast.AST) -> ast.expr:
+    """A closure over these names."""
+    return later(ast.copy_location(ast.Tuple(list(map(load, sorted(names))), ast.Load()), at))
+
+
+def _rebinding(nonlocals: Names, own_globals: Names, at: ast.AST) -> list[ast.stmt]:
+    """What comes before code that assigns to variables outside its function."""
+    return [statement(hook("rebinds", at, _cells(nonlocals | own_globals, at)))] if nonlocals or own_globals else []
+
+
+def _needs_its_error(handler: ast.ExceptHandler) -> bool:
+    raises_again = any(isinstance(node, ast.Raise) and node.exc is None for node in syntax.own_nodes(handler.body))
+    return raises_again or handler.name in syntax.read_by(*handler.body)

@@ -1,31 +1,34 @@
 """`fori_loop`, `while_loop`, `cond` and `checkpoint`: JAX's, with bodies that write to the arrays around them."""
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import jax
 
-from stridex._array import Array, wrap
-from stridex._compute import numbers
-from stridex._compute.numbers import Term
 from stridex._functions.calling import is_array, is_traced
 from stridex._runtime.launch import jit_is_disabled
 from stridex._runtime.scopes import Scope
 from stridex._runtime.tracing import is_tracing
-from stridex._transforms.callables import note_wrapping
 from stridex._transforms.control import flow
 from stridex._transforms.control.bodies import commit, trace_body
-from stridex._transforms.control.flow import Course, Truth, truth
+from stridex._transforms.control.flow import truth
 from stridex._transforms.control.merging import join
 from stridex._transforms.control.pictures import MergeError, Picture, State
 from stridex._transforms.control.rebuilding import conform, rebuild
+from stridex._transforms.effects import in_some_context
+from stridex._transforms.rewriter.branches import compiled_branch
+from stridex._transforms.rewriter.calls import call
+from stridex._transforms.rewriter.context import fresh
+from stridex._transforms.rewriter.loops import Site, run_for, run_while
+from stridex._transforms.rewriter.passes import TracedRange, as_bound
+from stridex._transforms.snapshot import Snapshot
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _NO_CARRY: Any = ...  # since `None` is a carry like any other
+_SITE = Site(["carry"], ["carry"], ["carry"], accumulated=["carry"], is_primitive=True)
 
 
 def fori_loop(lower: Any, upper: Any, body: Callable[..., Any], init: Any = _NO_CARRY) -> Any:
@@ -45,16 +48,20 @@ def fori_loop(lower: Any, upper: Any, body: Callable[..., Any], init: Any = _NO_
     Array([1., 2., 3., 4.], dtype=float32)
     """
     start, stop = as_bound(lower), as_bound(upper)
-    count, carry, advance = stop - start, _start(init), _advancing(body, init)
-    if isinstance(count, int) and (count <= 0 or not _compiles()):
-        for step in range(count):
-            carry = advance(start + step, carry)
-        return carry
+    structure, carry = _named(_start(init)).values()
 
-    def one_pass(number: Array, state: State) -> tuple[Truth, State]:
-        return True, _named(advance(start + number, _tree(state)))
+    def one_pass(i: object) -> None:
+        nonlocal carry
+        carry = _advanced(body, (i,), structure, carry, has_carry=init is not _NO_CARRY)
 
-    return _tree(flow.repeat(one_pass, _named(carry), Course(count), ["carry"], lenient=["carry"]))
+    if is_traced(start) or is_traced(stop) or _compiles():
+        with in_some_context(body):
+            passes = TracedRange(start, stop) if is_traced(start) or is_traced(stop) else range(start, stop)
+            run_for(passes, one_pass, *_SITE)
+    else:
+        for i in range(start, stop):
+            one_pass(i)
+    return _tree(structure, carry)
 
 
 def while_loop(condition: Callable[..., Any], body: Callable[..., Any], init: Any = _NO_CARRY) -> Any:
@@ -67,24 +74,22 @@ def while_loop(condition: Callable[..., Any], body: Callable[..., Any], init: An
     >>> x
     Array([10.  ,  0.75], dtype=float32)
     """
-    carry, advance = _start(init), _advancing(body, init)
+    structure, carry = _named(_start(init)).values()
 
-    def holds(carry: Any) -> Truth:
-        return truth(condition() if init is _NO_CARRY else condition(carry))
+    def holds() -> Any:
+        return truth(call(condition) if init is _NO_CARRY else call(condition, _tree(structure, carry)))
 
-    if not _compiles():
-        while holds(carry):
-            carry = advance(carry)
-        return carry
+    def one_pass() -> None:
+        nonlocal carry
+        carry = _advanced(body, (), structure, carry, has_carry=init is not _NO_CARRY)
 
-    def one_pass(_: Array, state: State) -> tuple[Truth, State]:
-        following = advance(_tree(state))
-        return holds(following), _named(following)
-
-    go = holds(carry)
-    if go is False:
-        return carry
-    return _tree(flow.repeat(one_pass, _named(carry), Course(go=go), ["carry"], lenient=["carry"]))
+    if _compiles():
+        with in_some_context(body):
+            run_while(holds, one_pass, *_SITE)
+    else:
+        while holds():
+            one_pass()
+    return _tree(structure, carry)
 
 
 def cond(pred: Any, true_fun: Callable[..., Any], false_fun: Callable[..., Any] | None = None, *operands: Any) -> Any:
@@ -105,15 +110,20 @@ def cond(pred: Any, true_fun: Callable[..., Any], false_fun: Callable[..., Any] 
 
     def path(*, taken: bool) -> Any:
         if false_fun is not None:
-            return (true_fun if taken else false_fun)(*operands)
+            return call(true_fun if taken else false_fun, *operands)
         if taken:
-            true_fun(*operands)
+            call(true_fun, *operands)
         return None
 
     if isinstance(condition, bool) or jit_is_disabled():
         return path(taken=bool(condition))
-    paths = lambda: _named(path(taken=True), "result"), lambda: _named(path(taken=False), "result")
-    return _tree(flow.branch(condition, *paths, _named(operands)))
+    with in_some_context(true_fun):
+        sides = [functools.partial(_flattened, path, taken=taken) for taken in (True, False)]
+        return _tree(*compiled_branch(condition, (sides[0], sides[1]), given=(true_fun, false_fun, operands)))
+
+
+def _flattened(path: Callable[..., Any], *, taken: bool) -> tuple[Any, ...]:
+    return tuple(_named(path(taken=taken)).values())
 
 
 def checkpoint(
@@ -143,19 +153,10 @@ def checkpoint(
         recomputed = jax.checkpoint(run, prevent_cse=prevent_cse, policy=policy)
         results, buffers = recomputed(body.constants(written), [storage.export() for storage in written])
         commit(written, buffers)
-        result: R = _tree(rebuild(plan, ["structure", "result"], results))
+        result: R = _tree(*rebuild(plan, ["structure", "result"], results).values())
         return result
 
-    return note_wrapping(checkpointed, function, functools.partial(checkpoint, prevent_cse=prevent_cse, policy=policy))
-
-
-def as_bound(bound: Any) -> Any:
-    """One end of a range: an int, or a traced one that computes as Python's do."""
-    if not is_traced(bound):
-        return operator.index(bound)
-    if bound.shape or bound.dtype.kind not in "biu":
-        raise TypeError(f"the bounds of a loop must be integers, got an array of {bound.dtype} and shape {bound.shape}")
-    return wrap(numbers.as_int(Term.of(bound)))
+    return checkpointed
 
 
 def _compiles() -> bool:
@@ -166,19 +167,15 @@ def _start(init: Any) -> Any:
     return None if init is _NO_CARRY else init
 
 
-def _advancing(body: Callable[..., Any], init: Any) -> Callable[..., Any]:
-    """`body` as a function whose last argument is the carry."""
-
-    def advance(*arguments: Any) -> Any:
-        if init is _NO_CARRY:
-            body(*arguments[:-1])
-            return None
-        carry = body(*arguments)
-        if (given := _named(carry)["structure"]) != (wanted := _named(init)["structure"]):
-            raise MergeError(f"a loop's body must return a carry of the structure {wanted}, got {given}")
+def _advanced(body: Callable[..., Any], args: tuple[Any, ...], structure: Any, carry: Any, *, has_carry: bool) -> Any:
+    """The leaves of the carry after one pass."""
+    if not has_carry:
+        call(body, *args)
         return carry
-
-    return advance
+    given, following = _named(call(body, *args, _tree(structure, carry))).values()
+    if given != structure:
+        raise MergeError(f"a loop's body must return a carry of the structure {structure}, got {given}")
+    return following
 
 
 def _named(tree: Any, name: str = "carry") -> State:
@@ -189,6 +186,10 @@ def _named(tree: Any, name: str = "carry") -> State:
     }
 
 
-def _tree(state: State) -> Any:
-    structure, leaves = state.values()
-    return structure.unflatten(leaves if type(leaves) is tuple else [leaves])
+def _tree(structure: Any, leaves: Any) -> Any:
+    """Its containers are new, so a body may change them."""
+    given = leaves if type(leaves) is tuple else [leaves]
+    tree = structure.unflatten(given)
+    for holder, _, _ in Snapshot(tree, set(map(id, given))).saved:
+        fresh(holder)
+    return tree

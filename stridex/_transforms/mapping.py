@@ -7,17 +7,28 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from stridex._access.extents.forms import place_of
 from stridex._access.links import are_linked
 from stridex._access.transfer import adopt, to_jax
 from stridex._access.write import assign
 from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import ALL
 from stridex._core.errors import TraceError
 from stridex._functions.calling import is_array
 from stridex._functions.strides import shares_memory
+from stridex._runtime import checks, ledger
 from stridex._runtime.precision import precision
-from stridex._transforms.callables import note_wrapping
+from stridex._runtime.tracing import is_tracing
+from stridex._transforms.adoption import adopt_hosts
+from stridex._transforms.effects import in_some_context
+from stridex._transforms.rewriter import context
+from stridex._transforms.rewriter.calls import call
+from stridex._transforms.rewriter.context import Restart, Trial, Unrollable
+from stridex._transforms.snapshot import Snapshot
+
+_ADVICE = "Return the values, or write them to a mapped array"
 
 
 def vmap(
@@ -44,29 +55,74 @@ def vmap(
         leaves, structure = jax.tree.flatten((args, kwargs), is_leaf=is_array)
         prefix = (tuple(in_axes) if isinstance(in_axes, list) else in_axes, 0)
         axes = _axis_of_each(prefix, structure.unflatten(range(len(leaves))))
+        is_host = lambda leaf: type(leaf) is np.ndarray and leaf.dtype in ALL
+        hosts = {id(leaf): leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None and is_host(leaf)}
+        adopted, regions = adopt_hosts(list(hosts.values()))
+        leaves, reports = [adopted.get(id(leaf), leaf) for leaf in leaves], list[ledger.Report]()
+        is_checked = checks.are_on() or not is_tracing()
         firsts: dict[Hashable, int] = {}  # so that an array which is passed twice is one array inside
         source = [firsts.setdefault((_identity(leaf), axis), n) for n, (leaf, axis) in enumerate(zip(leaves, axes))]  # noqa: B905
         places = [place for place in firsts.values() if axes[place] is not None]
 
-        def lane(*values: jax.Array) -> tuple[Any, dict[int, jax.Array]]:
+        def lane(*values: jax.Array) -> tuple[Any, dict[int, jax.Array], jax.Array | None]:
             given = dict(zip(places, values, strict=True))
             arrays = {place: wrap(adopt(given[place])) for place in places if isinstance(leaves[place], Array)}
             for place, x in arrays.items():
                 view_of(x).writeable = view_of(leaves[place]).writeable
             args, kwargs = structure.unflatten([arrays.get(n, given.get(n, leaves[n])) for n in source])
-            result = function(*args, **kwargs)
-            return result, {place: to_jax(view_of(x)) for place, x in arrays.items() if view_of(x).storage.version}
+            failures = ledger.Failures(rooted=False)
+            with ledger.keeping(failures if is_checked else None), checks.enabled(is_checked):
+                result = _in_every_lane(function, args, kwargs)
+            reports[:] = failures.reports
+            written = {place: to_jax(view_of(x)) for place, x in arrays.items() if view_of(x).storage.version}
+            return result, written, failures.open().export() if failures.version else None
 
         with precision(*[leaf.dtype for leaf in leaves if isinstance(leaf, Array)]):
             values = [to_jax(view_of(leaves[n])) if isinstance(leaves[n], Array) else leaves[n] for n in places]
-            lanes = jax.vmap(lane, tuple([axes[n] for n in places]), (out_axes, 0), axis_name, axis_size)
-            result, written = lanes(*values)
+            lanes = jax.vmap(lane, tuple([axes[n] for n in places]), (out_axes, 0, 0), axis_name, axis_size)
+            result, written, records = lanes(*values)
             _check_apart(written, [leaves[n] if source[n] == n else None for n in range(len(leaves))])
             for place, value in written.items():
-                assign(view_of(leaves[place]), jnp.moveaxis(value, 0, axes[place]))
+                _assign_lanes(leaves[place], value, axes[place], records)
+        for region in regions:
+            if region.storage.version:
+                region.write_back()
+        if records is not None and (outer := ledger.reachable()) is not None:
+            outer.take_over(ledger.first_of_lanes(records), reports)
+        elif records is not None:
+            checks.raise_from(ledger.first_of_lanes(records), reports)
         return result
 
-    return note_wrapping(mapped, function, lambda inner: vmap(inner, in_axes, out_axes, axis_name, axis_size))
+    return mapped
+
+
+def _in_every_lane(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """Python runs once for all lanes, so it must leave its own state alone."""
+    with in_some_context(function):
+        state, trial = context.current(), Trial(may_unroll=False, is_sure=True)
+        before = Snapshot((function, state.world.roots()), callables=True)
+        trial.places.clear()
+        try:
+            with context.trying(trial):
+                result = call(function, *args, **kwargs)
+        except Restart as restart:
+            if restart.trial is not trial:
+                raise
+        else:
+            if not before.has_changed():
+                return result
+        before.restore()
+        raise Unrollable("a function under `vmap` runs once for all lanes, but changes Python's state", _ADVICE)
+
+
+def _assign_lanes(x: Array, value: jax.Array, axis: int, records: jax.Array | None) -> None:
+    """As in a loop, the lanes after one that fails stay as they are."""
+    value = jnp.moveaxis(value, 0, axis)
+    if records is not None:
+        failed = records[:, 0] != 0
+        reached = (jnp.cumsum(failed) == failed).reshape([-1 if n == axis % x.ndim else 1 for n in range(x.ndim)])
+        value = jnp.where(reached, value, to_jax(view_of(x)))
+    assign(view_of(x), value)
 
 
 def _axis_of_each(prefix: Any, skeleton: Any) -> list[Any]:

@@ -1,0 +1,75 @@
+"""Ctrl-C for compiled loops on the CPU. They poll a flag whose memory Python shares with XLA."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from stridex._core.dtypes import HostArray
+from stridex._runtime.host_memory import aligned_buffer
+
+_COPIES = 64
+_ASYNCHRONOUS_FROM = 2048  # operations; XLA runs a program with fewer on the caller's thread, where no handler can
+
+
+class _Flag(NamedTuple):
+    host: HostArray
+    device: jax.Array
+
+
+@functools.cache
+def _flag(*, main: bool) -> _Flag:
+    """Only the main thread gets signals, so the flag of the others is never raised."""
+    host = aligned_buffer((_COPIES,), np.dtype(np.uint8))
+    host[:] = 0
+    with jax.core.eval_context():
+        return _Flag(host, jax.device_put(host, may_alias=True))
+
+
+def _own_flag() -> _Flag:
+    return _flag(main=threading.current_thread() is threading.main_thread())
+
+
+@functools.cache
+def are_possible() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def stop_flag() -> jax.Array:
+    return _own_flag().device
+
+
+def is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
+    place = lax.bitwise_and(lax.convert_element_type(counter, np.int32), np.int32(_COPIES - 1))
+    return lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False) == 0
+
+
+def in_background(flag: jax.Array, record: jax.Array) -> jax.Array:
+    """`record`, with work that is never done. XLA counts a loop's operations once, however long it runs."""
+    padded: Callable[[], jax.Array] = lambda: (
+        record + (jnp.arange(_ASYNCHRONOUS_FROM) * record[0]).sum(dtype=record.dtype)
+    )
+    same: jax.Array = lax.cond(flag[0] > 1, padded, lambda: record)
+    return same
+
+
+def wait(result: Any) -> BaseException | None:
+    """Wait for a program. If a signal's handler raises meanwhile, stop the program, and give that exception."""
+    try:
+        result.block_until_ready()
+    except jax.errors.JaxRuntimeError:
+        raise
+    except BaseException as raised:
+        host = _own_flag().host
+        try:
+            host[:] = 1
+            np.asarray(result)  # which no further signal breaks off
+        finally:
+            host[:] = 0
+        return raised
+    return None

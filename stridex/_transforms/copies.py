@@ -1,0 +1,220 @@
+"""The copies of a call's objects that a function is traced on, and what it has changed in them."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from types import CellType, FunctionType
+from typing import Any
+
+import jax
+import numpy as np
+from jax import lax
+
+from stridex._access.transfer import adopt
+from stridex._array import Array, view_of, wrap
+from stridex._compute.numbers import make as make_number
+from stridex._core.errors import lost_change
+from stridex._runtime.exact import Exact
+from stridex._runtime.precision import with_x64
+from stridex._runtime.storage import Storage
+from stridex._runtime.tracing import current_trace
+from stridex._runtime.view import Data
+from stridex._transforms.arguments import Call
+from stridex._transforms.control.bodies import as_dtype
+from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.graph import (
+    Builder,
+    Home,
+    Host,
+    Leaf,
+    Mutable,
+    Outside,
+    Packed,
+    Routine,
+    Table,
+    Variable,
+    open_pytree,
+)
+from stridex._transforms.naming import node_names
+from stridex._transforms.objects import NUMBERS, Same, Slots, Static, contents, differ
+from stridex._transforms.places import is_special
+from stridex._transforms.references import Held, Reference
+from stridex._transforms.rewriter import members, sourceless
+from stridex._transforms.rewriter.standins import Sealed, opaque_class
+from stridex._transforms.snapshot import Snapshot
+
+_ABSENT = object()
+_OF_MODULES = ("__name__", "__builtins__", "__package__", "__spec__", "__file__", "__loader__")
+
+# What one of the caller's objects is to get: its slots, or None for a variable; their values; the attributes it loses.
+Difference = tuple[Slots | None, list[object], tuple[str, ...]]
+
+
+class Copies(Builder):
+    """`objects[n]` stands for the call's own `objects[n]`."""
+
+    def __init__(self, call: Call, operands: Sequence[jax.Array]) -> None:
+        super().__init__(call.nodes, {}, self._make_array)
+        self.call, remaining = call, iter(operands)
+        self.storages = [Held.of(storage).around(next(remaining), shared=True) for storage in call.storages]
+        self.positions: list[Data] = [adopt(next(remaining)) for _ in call.packer.positions]
+        for number, node in enumerate(call.nodes):
+            if type(node) is Leaf:
+                self.made[number] = self._leaf(number, next(remaining))
+        self.stop_flag = next(remaining, None)
+        self.objects: list[Any] = []
+        self.known: dict[Hashable, int] = {}
+        self.namespaces: dict[Same, dict[str, Any]] = {}
+        self.homes: dict[int, Home] = {}  # of those, by id
+        self.unwritten: dict[Same, sourceless.Globals] = {}  # for the functions that have no source
+        self.before: dict[int, tuple[Slots, list[object]]] = {}
+        self.parts: dict[int, dict[str, Snapshot]] = {}
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Copy what the call has gained. Its arrays are constants, so the trace only serves to find more."""
+        call, first = self.call, len(self.objects)
+        self.storages += [
+            Storage(s.export(), current_trace(), shared=True) for s in call.storages[len(self.storages) :]
+        ]
+        self.positions += call.packer.positions[len(self.positions) :]
+        added = range(first, len(call.nodes))
+        self.made |= {n: call.objects[n] for n in added if type(call.nodes[n]) is Leaf and n not in self.made}
+        self.objects += self.build_all(added)
+        for number in added:
+            node, value = call.nodes[number], self.objects[number]
+            self.known[id(value.holder if type(node) is Variable and node.home is None else value)] = number
+            if type(node) in (Mutable, Table) or (type(node) is Packed and (node.is_pytree or node.cls is tuple)):
+                self.before[number] = contents(value)
+        for number in added:
+            if type(node := call.nodes[number]) is Packed and node.is_pytree:
+                self.parts[number] = self._own_parts(number)
+
+    def _leaf(self, number: int, tracer: jax.Array) -> object:
+        call, value = self.call, self.call.objects[number]
+        if not (call.options.adopt and isinstance(value, NUMBERS)):
+            return tracer
+        if isinstance(value, np.generic):
+            return wrap(adopt(tracer, "scalar"))
+        if call.sends_bits and type(value) is not bool:
+            with with_x64():
+                parts = lax.bitcast_convert_type(tracer.reshape(-1, 2), np.int64 if type(value) is int else np.float64)
+                tracer = lax.complex(*parts) if type(value) is complex else parts.reshape(())
+        return wrap(make_number(Exact(as_dtype(tracer, tracer.dtype), frozenset([call.labels[number]]))))
+
+    def _make_array(self, reference: Reference, base: Array | None) -> Array:
+        return wrap(reference.rebuild(self.storages, self.positions), base)
+
+    def namespace(self, home: Same) -> dict[str, Any]:
+        if home not in self.namespaces:
+            names = {} if isinstance(home.value, type) else home.value
+            self.namespaces[home] = own = {name: names[name] for name in _OF_MODULES if name in names}
+            self.homes[id(own)] = home.value
+        return self.namespaces[home]
+
+    def make_function(self, node: Routine, cells: tuple[CellType, ...]) -> FunctionType:
+        own = self.namespace(node.home)
+        function: FunctionType | None = members.rewritten(node.code, node.home.value, own, cells)
+        if function is None:
+            names = self.unwritten.setdefault(node.home, sourceless.Globals(own))
+            self.homes[id(names)] = node.home.value
+            function = FunctionType(node.code, names, None, None, cells)
+        return function
+
+    def make_other(self, number: int, node: Any) -> object:
+        assert type(node) is Outside
+        return Sealed(self.call.labels[number]) if node.sealed else opaque_class(node.cls)()
+
+    def _own_parts(self, number: int) -> dict[str, Snapshot]:
+        """What a pytree node's attributes hold beside its children, such as a list that it has put them in."""
+        slots, values = self.before[number]
+        attributes = zip(slots.attributes, values[len(slots.keys or ()) :], strict=True)
+        return {name: Snapshot(value, self.known) for name, value in attributes}
+
+    def lost(self, number: int, what: str = "") -> Exception:
+        return lost_change(f"{what}`{node_names(self.call)[number]}`, a {type(self.objects[number]).__name__}")
+
+    def differences(self) -> Iterator[tuple[int, Difference]]:
+        for names in self.unwritten.values():
+            names.shared.update(names)
+        for number, node in enumerate(self.call.nodes[: len(self.objects)]):
+            if type(node) is Variable:
+                old, new = UNBOUND if node.child is None else self.objects[node.child], self.objects[number].get()
+                if differ(old, new):
+                    yield number, (None, [] if new is UNBOUND else [new], ())
+            elif number in self.before and (difference := self._difference(number)) is not None:
+                yield number, difference
+
+    def _difference(self, number: int) -> Difference | None:
+        """No more than has changed, since another thread may be changing the rest."""
+        holder, node, (old_slots, old) = self.objects[number], self.call.nodes[number], self.before[number]
+        slots, values = contents(holder)
+        count, old_count = len(slots.keys or ()), len(old_slots.keys or ())
+        had = dict(zip(old_slots.attributes, old[old_count:], strict=True))
+        has = dict(zip(slots.attributes, values[count:], strict=True))
+        deep = {name for name, snapshot in self.parts.get(number, {}).items() if snapshot.has_changed()}
+        changed = {name: value for name, value in has.items() if name in deep or differ(had.get(name, _ABSENT), value)}
+        removed = tuple(name for name in had if name not in has)
+        keys, items = slots.keys, values[:count]
+        has_keys = isinstance(holder, dict) and type(keys) is tuple and keys[:old_count] == old_slots.keys
+        is_whole = not (has_keys or (isinstance(holder, list) and count == old_count))
+        places = [n for n in range(count) if n >= old_count or differ(old[n], items[n])]
+        if not places and keys == old_slots.keys:
+            keys, items = None, []
+        elif keys is not None and not is_whole:
+            keys, items = [keys[n] for n in places], [items[n] for n in places]
+        if keys is None and not (changed or removed):
+            return None
+        if type(node) is Packed and node.is_pytree:
+            # What a pytree leaves out when it is flattened did not come from the caller.
+            children, treedef = open_pytree(holder)
+            counted = any(isinstance(had.get(name), NUMBERS) and id(had[name]) not in self.known for name in changed)
+            unseen = deep and not any(map(differ, children, [self.objects[child] for child in node.children]))
+            if treedef == node.maker and (counted or unseen):
+                raise self.lost(number)
+        return Slots(keys, tuple(changed), is_whole), [*items, *changed.values()], removed
+
+    def changed(self) -> set[int]:
+        """The nodes whose own contents have changed."""
+        nodes = list(enumerate(self.call.nodes[: len(self.objects)]))
+        written = [n for n, node in nodes if type(node) is Reference and self.storages[node.storage].version]
+        return {*written, *self.changed_hosts(), *(number for number, _ in self.differences())}
+
+    def changed_hosts(self) -> list[int]:
+        pairs = enumerate(zip(self.call.nodes, self.objects, strict=False))
+        return [number for number, (node, value) in pairs if type(node) is Host and Host.of(value) != node]
+
+    def below(self, number: int) -> set[int]:
+        """The node, and all that it leads to."""
+        found, pending = set[int](), [number]
+        while pending:
+            if (number := pending.pop()) not in found:
+                found.add(number)
+                node = self.call.nodes[number]
+                pending += getattr(node, "children", ()) or getattr(node, "variables", ())
+                pending += [child for field in ("child", "extras") if (child := getattr(node, field, None)) is not None]
+        return found
+
+    def replaced_constants(self) -> set[Hashable]:
+        """The labels of the numbers that the program is compiled for, and which it replaces."""
+        call, numbers = self.call, list[int]()
+        for number, (_, values, _) in self.differences():
+            node = call.nodes[number]
+            if type(node) is Variable:
+                numbers += [node.child] if node.child is not None and values else []
+            elif type(node) is Mutable:
+                old, now = self.before[number], contents(self.objects[number])
+                pairs = zip(node.children, old[1], now[1], strict=False) if old[0] == now[0] else ()
+                numbers += [child for child, before, after in pairs if differ(before, after)]
+        for number in numbers:  # which grows as it goes
+            numbers += node.children if type(node := call.nodes[number]) is Packed and node.cls is tuple else ()
+        constants = [n for n in numbers if type(call.nodes[n]) is Static and type(call.objects[n]) is not bool]
+        return {call.labels[number] for number in constants if number in call.labels}
+
+    def check_whole(self) -> None:
+        """Refuse the changes that no node can tell."""
+        for number, node in enumerate(self.call.nodes):
+            if type(node) is Reference and view_of(self.objects[number]).full.shape != node.layout.shape:
+                raise self.lost(number, "the shape of ")
+        for home, names in self.namespaces.items():
+            for name in names:
+                if not is_special(name) and (id(home.value), name) not in self.call.known:
+                    raise lost_change(f"the global `{name}` through `globals()`")

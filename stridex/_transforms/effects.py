@@ -1,0 +1,277 @@
+"""Effects: calls that are made again at every call of a compiled function, before its launch or after it."""
+
+import contextlib
+import functools
+import logging
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from types import CellType, FunctionType
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from stridex._access.extents import traced
+from stridex._access.transfer import adopt, to_jax, upload
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import DType
+from stridex._core.errors import TraceError
+from stridex._runtime import checks, ledger
+from stridex._runtime.precision import is_wide, with_x64
+from stridex._runtime.view import Role
+from stridex._transforms.callables import bound_by_name
+from stridex._transforms.graph import Builder, Home, Node, Packed, Path, Walker, leaves_by_node
+from stridex._transforms.objects import is_plain
+from stridex._transforms.packages import package_of
+from stridex._transforms.places import Place
+from stridex._transforms.references import Packer
+from stridex._transforms.rewriter import builtin, context
+from stridex._transforms.rewriter.calls import Text
+from stridex._transforms.rewriter.context import Context, Effect, Line, Unrollable
+from stridex._transforms.rewriter.standins import Method, invoke
+from stridex._transforms.snapshot import Snapshot
+
+AFTER_ADVICE = "Make that call outside the function, and pass its result in"
+
+
+class ArgumentChangedError(TraceError):
+    def __init__(self, name: str, what: str = "") -> None:
+        super().__init__(f"`{name}` changes {what}, which the compiled function works on too. {AFTER_ADVICE}")
+
+
+class Given(NamedTuple):
+    """Stands for one of the caller's own objects."""
+
+    number: int
+
+
+class Recipe(NamedTuple):
+    """How to make an effect's function and arguments again. Its leaves are arrays, which travel apart."""
+
+    nodes: tuple[Node | Given, ...]
+    root: int
+    name: str
+
+    @property
+    def given(self) -> list[int]:
+        return [node.number for node in self.nodes if type(node) is Given]
+
+    def build(self, find: Callable[[int], object], leaves: Sequence[Any]) -> Any:
+        return _Rebuilder(self, find, leaves).build(self.root)
+
+    def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> object:
+        function, args, options = self.build(find, leaves)
+        copies = Snapshot((args, options), {id(find(number)) for number in self.given})
+        result = function(*args, **options)
+        if copies.has_changed():
+            raise ArgumentChangedError(self.name, "one of its arguments")
+        return result
+
+
+class Early(NamedTuple):
+    """An effect that needs no traced value. It comes before the launch, and its result is a hidden argument."""
+
+    recipe: Recipe
+    leaves: Sequence[Any]
+    used: bool
+    constant: bool
+    is_harmless: bool
+
+
+class Result(NamedTuple):
+    """What an early effect has given, or raised."""
+
+    value: object
+    error: Exception | None
+    constant: bool
+
+
+class Deferred(NamedTuple):
+    """An effect that gives nothing, and comes after the launch."""
+
+    recipe: Recipe
+    position: int  # how many with `leaves` come before it
+    after: int  # it happens unless one of so many checks fails
+    leaves: slice | None = None  # among the program's results; None if a callback sends them, each time
+
+
+class Sent(NamedTuple):
+    effect: Deferred
+    leaves: list[Any]
+
+
+def is_harmless(effect: Effect) -> bool:
+    """Whether it is known to change nothing that the function could read, and to raise nothing."""
+    function = effect.function
+    if function is invoke:
+        return issubclass(effect.args[0].__class__, logging.Logger)
+    return function is print or function is warnings.warn or package_of(function) in ("logging", time.__name__)
+
+
+class RecipeWalker(Walker):
+    """Takes arrays and objects by value, but for those to which `share` gives the number of one of the caller's."""
+
+    def __init__(self, package: str, share: Callable[[object], int | None], homes: dict[int, Home]) -> None:
+        super().__init__(Packer(), package)
+        self.share, self.homes = share, homes
+        self.holds_arrays = False
+
+    def recipe(self, root: object, name: str) -> Recipe:
+        number = self.add(root)
+        return Recipe(tuple(self.nodes), number, name)
+
+    def add(self, value: Any, path: Path = None) -> int:
+        if type(value) is Text:
+            return self.append(Packed(_formatted, self.add_all(value, None), Text), value)
+        if type(value) is Method:
+            return self.append(
+                Packed(bound_by_name, self.add_all((value.__name__, value.__self__), None), Method), value
+            )
+        number = None if type(value) in (int, float, bool, complex) else self.share(value)
+        return super().add(value) if number is None else self.append(Given(number), value)  # type: ignore[arg-type]
+
+    def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
+        view = view_of(x)
+        value = to_jax(view.full) if view.storage.exact is None else view.storage.exact.value
+        masks = [extent and to_jax(traced.validity(extent)) for extent in view.extents]
+        self.holds_arrays |= view.role == "array"
+        maker = functools.partial(_as_array, view.role)
+        return self.append(Packed(maker, self.add_all([value, *masks], None), Array), x)
+
+    def add_globals(self, function: FunctionType) -> list[int]:
+        return []
+
+    def add_cell(self, cell: CellType, name: str) -> int:
+        number = self.share(cell)
+        return super().add_cell(cell, name) if number is None else self.append(Given(number), cell)  # type: ignore[arg-type]
+
+    def home_of(self, names: dict[str, Any]) -> Home:
+        return self.homes.get(id(names), names)
+
+    def add_opaque(self, value: object, path: Path) -> int:
+        return add_made_inside(self, value, path)
+
+
+def add_made_inside(walker: Walker, value: object, path: Path) -> int:
+    """An opaque object that is not the caller's. Every call would get the same one."""
+    if is_plain(type(value)) and not package_of(type(value)).startswith("stridex"):
+        return walker.add_mutable(value, path)
+    if isinstance(value, BaseException) or (package_of(type(value)) == "stridex" and not isinstance(value, range)):
+        return walker.add_value(value)
+    raise Unrollable(f"a {type(value).__name__} that the function makes cannot leave it", "Make it a list or an array")
+
+
+def _formatted(parts: Sequence[Any]) -> str:
+    return Text(*parts)()
+
+
+def _as_array(role: Role, parts: Sequence[Any]) -> object:
+    """It is a copy, so a write would be lost."""
+    value, *masks = parts
+    if role == "number" and not isinstance(value, jax.core.Tracer):
+        return np.asarray(value).item()
+    for axis, mask in enumerate(masks):
+        value = value if mask is None else np.compress(mask, value, axis)
+    view = upload(np.array(value)) if isinstance(value, np.ndarray) else adopt(value)
+    view.writeable, view.role = False, "array" if role == "array" else "scalar"
+    return wrap(view)
+
+
+class _Rebuilder(Builder):
+    def __init__(self, recipe: Recipe, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
+        nodes: Any = recipe.nodes
+        super().__init__(nodes, leaves_by_node(nodes, leaves), lambda *_: None)
+        self.find = find
+
+    def make_other(self, number: int, node: Any) -> object:
+        return self.find(node.number)
+
+
+def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) -> None:
+    """Send the `leaves` to the call, each time that the compiled code gets here. If none waits, act on the spot."""
+    dtypes, guard = [leaf.dtype for leaf in leaves], ledger.write_guard()
+
+    def receive(happens: Any, *parts: Any) -> None:
+        values = list(map(_joined, parts, dtypes))
+        if happens and not (is_awaited and checks.send(Sent(effect, values))):
+            effect.recipe.perform(lambda _: None, values)
+
+    checks.tally.senders += is_awaited
+    jax.debug.callback(receive, True if guard is None else guard, *map(_in_words, leaves), ordered=True)
+
+
+def _in_words(value: jax.Array) -> jax.Array:
+    """A callback's thread has x64 off, and would narrow its arguments."""
+    if not is_wide(value.dtype):
+        return value
+    with with_x64():
+        value = lax.stop_gradient(value)
+        parts = jnp.stack([value.real, value.imag], -1) if value.dtype.kind == "c" else value[..., None]
+        return lax.bitcast_convert_type(parts, np.uint32).reshape(*value.shape, value.dtype.itemsize // 4)
+
+
+def _joined(words: Any, dtype: DType) -> Any:
+    return np.array(words, order="C").view(dtype)[..., 0] if is_wide(dtype) else np.array(words)
+
+
+def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> Unrollable:
+    return Unrollable(f"line {Line.here().number} calls `{effect.name}`{obstacle}", AFTER_ADVICE, origins)
+
+
+class Unwatched:
+    """The world of a primitive that has no `stridex.jit` around it. As in JAX, what it reads is read while tracing."""
+
+    def variable(self, home: Any, name: str) -> Place:
+        return Place.in_namespace(home, name)
+
+    def globals_of(self, function: Any) -> dict[str, Any]:
+        names: dict[str, Any] = function.__globals__
+        return names
+
+    def perform(self, effect: Effect) -> Any:
+        state = context.current()
+        if not state.trials:
+            return effect.function(*[each() if type(each) is Text else each for each in effect.args], **effect.options)
+        if effect.used or not (is_harmless(effect) and all(trial.is_sure for trial in state.trials)):
+            raise refusal(effect, ", which may have an effect")
+        walker = RecipeWalker(state.package, lambda _: None, {})
+        recipe = walker.recipe(effect[:3], effect.name)
+        return by_callback(Deferred(recipe, 0, 0), walker.leaves, is_awaited=False)
+
+    def exported(self, function: Any) -> Any:
+        return function
+
+    def guard(self, subject: object, *, whole: bool) -> None:
+        pass
+
+    def before_change(self, value: object, *, appends: bool) -> None:
+        pass
+
+    def on_check(self) -> None:
+        pass
+
+    def roots(self) -> list[object]:
+        return []
+
+    def has_traced_numbers(self) -> bool:
+        return False
+
+    def as_passed(self, value: Any) -> Any:
+        is_number = isinstance(value, Array) and view_of(value).storage.exact is not None
+        return builtin.python_type(value)() if is_number else value
+
+
+@contextlib.contextmanager
+def in_some_context(body: Callable[..., object]) -> Iterator[None]:
+    """That of the `stridex.jit` function around, or else one for this `body` alone."""
+    if context.active() is not None:
+        yield
+        return
+    try:
+        with context.opened(Context(Unwatched(), package_of(body), frozenset(), rolls=False)):
+            yield
+    except Unrollable as failure:
+        raise failure.as_error() from failure.__cause__

@@ -1,0 +1,118 @@
+"""Guards, for code that runs as it is: a method that a library calls, or a function behind a cache.
+
+Such code reads the caller's own variables, and not the trace's copies. So a program holds for their values alone.
+"""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property, partial
+from types import CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._array import Array
+from stridex._transforms.callables import Wrapper
+from stridex._transforms.objects import COLLECTIONS, NUMBERS, Same, Static, contents, is_value
+from stridex._transforms.packages import is_users
+from stridex._transforms.places import Place, global_names, is_special, nested_code
+
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+# Rewritten code reaches these through the rewriter, so Python never calls them unseen.
+_ALWAYS_SEEN = {
+    *(f"__{name}__" for name in ("init", "call", "getitem", "setitem", "contains", "enter", "exit", "neg", "abs")),
+    *(f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")),
+}
+
+
+class Reach:
+    """All that the code of some subjects may read. Of one that is not whole, only the special methods may run."""
+
+    def __init__(self, subjects: Iterable[tuple[Same, bool]], package: str) -> None:
+        self.package = package
+        self.state: list[Hashable] = []
+        self.found: set[Hashable] = set()  # by id, and a global by the id of its home and its name
+        self.names: set[str] = set()  # all that the code mentions
+        self.homes: list[tuple[Any, bool]] = []  # the user's modules and classes, and whether all of each counts
+        self.pending: list[Any] = []
+        self.reads_anything = False  # there is code of the user's, or an object's state
+        for subject, whole in subjects:
+            self._visit(subject.value, whole=whole)
+        while True:
+            for home, whole in self.homes:
+                for name, value in list(vars(home).items()):
+                    if self._counts(home, name, value, whole=whole):
+                        self._read(Place.in_namespace(home if isinstance(home, type) else vars(home), name))
+            if not self.pending:
+                break
+            while self.pending:
+                self._visit(self.pending.pop())
+
+    def _counts(self, home: object, name: str, value: object, *, whole: bool) -> bool:
+        if not is_special(name):
+            return whole or name in self.names
+        is_code = isinstance(home, type) and isinstance(value, FunctionType | Wrapper)
+        return is_code and (whole or name not in _ALWAYS_SEEN)
+
+    def _read(self, place: Place) -> None:
+        key = id(place.holder) if place.kind == "cell" else (id(place.holder), place.key)
+        if key not in self.found:
+            self.found.add(key)
+            self.pending.append(place.get())
+
+    def _visit(self, value: Any, *, whole: bool = False) -> None:
+        cls = type(value)
+        if issubclass(cls, (*NUMBERS, str)):
+            return self.state.append(Static(value))
+        is_new = id(value) not in self.found
+        self.found.add(id(value))
+        if issubclass(cls, type | ModuleType):
+            self.state.append(Same(value))
+            homes = value.__mro__ if issubclass(cls, type) else [value]
+            self.homes += [(home, whole) for home in homes if (is_new or whole) and is_users(home, self.package)]
+        elif is_new:
+            self._look_into(value)
+        return None
+
+    def _look_into(self, value: Any) -> None:
+        cls = type(value)
+        if cls is np.ndarray and not value.dtype.hasobject:
+            self.state.append((value.shape, value.dtype, value.tobytes()))
+        elif cls is FunctionType and is_users(value, self.package):
+            if value.__code__.co_filename == "<string>" and not value.__closure__ and is_special(value.__name__):
+                return  # a dataclass's
+            self.state.append(value.__code__)
+            self.reads_anything = True
+            self._see_code(value.__code__, value.__globals__)
+            self.pending += [value.__defaults__, value.__kwdefaults__]
+            for cell in value.__closure__ or ():
+                self._read(Place(cell, "cell", ""))
+        elif cls is GeneratorType and value.gi_frame is not None:
+            self.state.append(Same(value))
+            self._see_code(value.gi_code, value.gi_frame.f_globals)
+            self.pending += value.gi_frame.f_locals.values()
+        elif issubclass(cls, (*COLLECTIONS, tuple)) or (is_users(cls, self.package) and not is_value(cls)):
+            self.reads_anything |= not issubclass(cls, (*COLLECTIONS, tuple))
+            slots, values = contents(value)
+            self.state.append(slots)
+            self.pending += [*values, cls]
+        else:
+            self.state.append(Static(value, by_identity=not is_value(cls) or issubclass(cls, Array | jax.Array)))
+            self.pending += _held_by(value)
+
+    def _see_code(self, code: CodeType, names: dict[str, Any]) -> None:
+        self.names.update(name for each in nested_code(code) for name in each.co_names)
+        for name in global_names(code, names):
+            self._read(Place(names, "item", name))
+
+
+def _held_by(value: Any) -> list[object]:
+    if isinstance(value, property):
+        return [value.fget, value.fset]
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, cached_property | classmethod):
+        return [value.func if isinstance(value, cached_property) else value.__func__]
+    return [getattr(value, "__dict__", {}).get("__wrapped__")] if callable(value) else []

@@ -1,0 +1,139 @@
+"""What a call of a `stridex.jit` function has done, and how that is handed back to the caller."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import lax
+
+from stridex._access.transfer import adopt, peek, to_jax
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import SCALAR_ZEROS, DType, kind, scalar_kind
+from stridex._core.extents import Extents
+from stridex._runtime.ledger import Report
+from stridex._runtime.placement import Placement
+from stridex._runtime.view import Data
+from stridex._transforms.arguments import Call
+from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.effects import Deferred, Early, Sent
+from stridex._transforms.graph import Builder, Node, leaves_by_node
+from stridex._transforms.identities import Identities, LooseLink
+from stridex._transforms.objects import Same, Slots, fill
+from stridex._transforms.references import Held, Reference, rebuild_extents
+from stridex._transforms.rewriter.context import LoopReport
+from stridex._transforms.settling import known, settle
+
+
+class Change(NamedTuple):
+    """What a function has done to one of the caller's objects. For a variable there are no `slots`."""
+
+    target: int
+    slots: Slots | None
+    children: tuple[int, ...]
+    removed: tuple[str, ...] = ()
+
+    def make(self, target: Any, values: Sequence[object]) -> None:
+        if self.slots is None:
+            target.set(values[0] if values else UNBOUND)
+        else:
+            fill(target, self.slots, values, self.removed)
+
+
+class Ending(NamedTuple):
+    """Python's state as the function leaves it, if it stops at one of its first `checks`."""
+
+    checks: int
+    changes: tuple[Change, ...]
+    flags: tuple[tuple[int, bool], ...]  # the arrays that were made read-only or writeable
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What is static about a call's results and effects.
+
+    It is hashed by identity: JAX does that between a call and the storing of its results, where no Python may run.
+    """
+
+    nodes: tuple[Node, ...]
+    result: int
+    storages: tuple[Held, ...]  # the new ones
+    extents: tuple[tuple[int, Extents], ...]  # the traced ones of the new storages, by their place among those
+    written: tuple[int, ...]  # the caller's storages that are written
+    read_back: tuple[int, ...]  # those of them that are read after their last write
+    endings: tuple[Ending, ...]  # the last is for a call that does not fail
+    stored_leaves: int  # how many leaves belong to the changes; those of the result follow
+    node_leaves: int  # how many belong to nodes; those of the deferred effects follow
+    shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
+    conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
+    links: tuple[tuple[int, tuple[LooseLink, ...]], ...]  # what each of the new storages may really be, by its number
+    reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
+    early: tuple[tuple[Early, Hashable], ...]  # each with the key of its result
+    deferred: tuple[Deferred, ...]  # but for those that callbacks send
+    guarded: tuple[tuple[Same, bool], ...]  # the subjects whose code may have run as it is
+    guarded_state: list[Hashable]
+    pinned: tuple[tuple[int, Same], ...]  # the caller's objects that callbacks hold
+    has_bodies: bool
+    loops: tuple[LoopReport, ...]
+
+
+class Return:
+    """The way back from one launch. The caller's storages are up to date."""
+
+    def __init__(
+        self, call: Call, outcome: Outcome, buffers: list[jax.Array], positions: list[jax.Array], leaves: list[Any]
+    ) -> None:
+        self.call, self.outcome, self.leaves, self.nested = call, outcome, leaves, call.trace is not None
+        fresh = [
+            held.around(buffer, shared=self.nested) for held, buffer in zip(outcome.storages, buffers, strict=True)
+        ]
+        self.storages = storages = [*call.storages, *fresh]
+        self.places: list[Data] = [*call.packer.positions, *map(adopt, positions)]
+        self.unpacked = {fresh[n]: rebuild_extents(each, self.places) for n, each in outcome.extents}
+        for storage, extents in self.unpacked.items():
+            storage.extents = extents if self.nested else known(extents)
+        self.identities = Identities(outcome.links, storages, self.places, nested=self.nested)
+        own = leaves[: outcome.node_leaves]
+        if outcome.stored_leaves and not any(isinstance(x, jax.Array) and scalar_kind(x) for x in call.leaves):
+            own[: outcome.stored_leaves] = map(_as_python, own[: outcome.stored_leaves])
+        numbered = leaves_by_node(outcome.nodes, own, len(call.objects)) if own else {}
+        self.builder = Builder(outcome.nodes, numbered, self._make_array, call.objects)
+
+    def _make_array(self, reference: Reference, base: object) -> object:
+        x = self.identities.resolve(reference.rebuild(self.storages, self.places))
+        x = x if self.nested else settle(x, self.unpacked.get(x.storage, ()))
+        for region in self.call.regions:
+            if x.storage is region.storage and not x.pins:
+                return region.host_view(x)
+        if x.role == "number":
+            return lax.full_like(SCALAR_ZEROS[kind(x.dtype)], to_jax(x)) if x.is_traced else peek(x).item()
+        return wrap(x, base if isinstance(base, Array) else None)
+
+    def change_state(self, failure: int) -> None:
+        """Make the function's changes to the caller's objects, as far as it got before the check `failure`."""
+        endings, objects = self.outcome.endings, self.call.objects
+        _, changes, flags = next(each for each in endings if each.checks >= failure) if failure else endings[-1]
+        stored = [self.builder.build_all(change.children) for change in changes]
+        for region in self.call.regions:
+            if region.storage.version:
+                region.write_back()
+        for change, values in zip(changes, stored, strict=True):
+            change.make(objects[change.target], values)
+        for number, writeable in flags:
+            x = objects[number]
+            (x.flags if isinstance(x, np.ndarray) else view_of(x)).writeable = writeable
+
+    def perform_effects(self, failure: int, sent: Sequence[Sent]) -> None:
+        reached = [each for each in self.outcome.deferred if not 0 < failure <= each.after]
+        every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
+        for effect, leaves in sorted(every, key=lambda each: each.effect.position):
+            effect.recipe.perform(self.builder.build, leaves)
+
+    def result(self) -> object:
+        return self.builder.build(self.outcome.result)
+
+
+def _as_python(leaf: Any) -> Any:
+    """Arithmetic on Python numbers gives Python numbers."""
+    return leaf.item() if scalar_kind(leaf) and not isinstance(leaf, jax.core.Tracer) else leaf

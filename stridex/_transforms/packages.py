@@ -1,0 +1,63 @@
+"""Whose code something is: the user's, which is rewritten and watched, or a library's, which runs as it is."""
+
+import functools
+import sys
+import sysconfig
+from types import FunctionType, ModuleType
+from typing import Any
+
+import jax
+
+JAX = ("jax", "jaxlib", "ml_dtypes")
+OURS = ("stridex", "numpy", *JAX)
+
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+
+
+def module_of(thing: Any) -> str:
+    """Of a function, a method, a class or a module. A wrapper may take another's `__module__`, but not its globals."""
+    if isinstance(thing, ModuleType):
+        return thing.__name__
+    if type(thing) is FunctionType:
+        return str(thing.__globals__.get("__name__"))
+    if isinstance(thing, type):
+        return thing.__module__
+    if (inner := getattr(thing, "__func__", None)) is not None:
+        return module_of(inner)
+    owner = getattr(thing, "__self__", None) if hasattr(type(thing), "__self__") else None
+    owner = getattr(thing, "__objclass__", None) if owner is None else owner
+    if owner is not None:
+        return module_of(owner if isinstance(owner, ModuleType | type) else type(owner))
+    is_routine = type(thing).__name__.endswith(("function_or_method", "cython_function"))
+    return str(thing.__module__ if is_routine else type(thing).__module__)
+
+
+def package_of(thing: object) -> str:
+    return module_of(thing).partition(".")[0]
+
+
+def is_users(thing: Any, own: str) -> bool:
+    """Of a Python function, a class or a module. The package of the function under `jit` is the user's `own`."""
+    name = module_of(thing)
+    if type(thing) is FunctionType:
+        return _is_users(name, thing.__code__.co_filename, own)
+    module = thing if isinstance(thing, ModuleType) else sys.modules.get(name)
+    return _is_users(name, module and vars(module).get("__file__"), own)
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_users(module: str, file: str | None, own: str) -> bool:
+    package = module.partition(".")[0]
+    if package in OURS:
+        return False
+    if file is None or file.startswith("<"):
+        return package not in sys.stdlib_module_names or package == "__main__"
+    is_installed = file.startswith(_INSTALLED) or "-packages" in file
+    return not is_installed or (package == own and package not in sys.stdlib_module_names)
+
+
+@functools.cache
+def is_built_on_jax(package: str) -> bool:
+    """Such a library is written to be traced."""
+    modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]
+    return any(value is jax or value is jax.numpy for module in modules for value in list(vars(module).values()))

@@ -1,0 +1,251 @@
+"""Tracing a `stridex.jit` function on copies of its arguments, and packing what it did into an `Outcome`."""
+
+from collections.abc import Hashable, Sequence
+from types import FunctionType
+from typing import Any
+
+import jax
+
+from stridex._access.transfer import adopt, to_jax
+from stridex._array import Array, view_of, wrap
+from stridex._core.dtypes import DType, conversion_watcher, kind
+from stridex._core.errors import TraceError
+from stridex._core.extents import are_traced
+from stridex._runtime import checks, ledger
+from stridex._runtime.placement import Placement
+from stridex._runtime.storage import next_serial
+from stridex._transforms import effects
+from stridex._transforms.arguments import Call
+from stridex._transforms.callables import bound_by_name
+from stridex._transforms.copies import Copies, Difference
+from stridex._transforms.effects import Deferred, Given, Recipe
+from stridex._transforms.frame import Frame, Results
+from stridex._transforms.graph import Home, Leaf, Packed, Path, Routine, Walker
+from stridex._transforms.guards import Reach
+from stridex._transforms.identities import describe_links
+from stridex._transforms.naming import node_names
+from stridex._transforms.outcome import Change, Ending, Outcome
+from stridex._transforms.references import Held, Packer, Reference, read_only_copy
+from stridex._transforms.rewriter import calls, context, source, sourceless
+from stridex._transforms.rewriter.context import Context, Retrace, Unrollable
+from stridex._transforms.rewriter.standins import Method
+from stridex._transforms.snapshot import Snapshot
+
+
+class UnsettledError(TraceError):
+    """Code that runs as it is has changed the caller's state. If that has filled a cache, it will not happen again."""
+
+
+def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tuple[object, ...]:
+    """The new buffers of the written storages, then (new buffers, positions, leaves, {outcome: None}).
+
+    The outcome rides on a dictionary's key because JAX keeps that with each trace, and rebuilds it without Python.
+    """
+    first, options = next_serial(), call.options
+    copies = Copies(call, operands)
+    failures = ledger.Failures(rooted=call.trace is None, stop_flag=copies.stop_flag)
+    frame = Frame(call, copies, failures, results)
+    state = Context(frame, call.package, call.policy.needed, rolls=options.control_flow)
+    packing = _Packing(frame, state, first)
+    failures.on_check, frame.on_check = state.on_check, packing.note_ending
+    is_checked = options.check_bounds is not False
+    watching = conversion_watcher.set(packing.note_conversion)
+    try:
+        with (
+            ledger.keeping(failures if is_checked or failures.rooted else None),
+            checks.enabled(is_checked),
+            context.opened(state),
+            context.wording(strict=True),
+        ):
+            result = _result(frame, state)
+            return packing.pack(result)
+    except (Exception, Unrollable, Retrace) as error:
+        if frame.is_complete or isinstance(error, effects.ArgumentChangedError):
+            raise
+        raise Retrace(**getattr(error, "lessons", {}), variables=frame.variables) from None
+    finally:
+        conversion_watcher.reset(watching)
+
+
+def _result(frame: Frame, state: Context) -> object:
+    """An error that Python would raise too goes into the call, since what comes before it must still be done."""
+    call, copies, result = frame.call, frame.copies, None
+    if frame.has_traced_numbers() and copies.unwritten:
+        codes = [node.code for n, node in enumerate(call.nodes) if type(node) is Routine and not _has_source(copies, n)]
+        if any(map(sourceless.asks_for_types, codes)):
+            raise Retrace(needed=[label for number, label in call.labels.items() if type(call.nodes[number]) is Leaf])
+    args = [copies.objects[number] for name, number in call.roots if isinstance(name, int)]
+    kwargs = {name: copies.objects[number] for name, number in call.roots if isinstance(name, str)}
+    call.error = None
+    try:
+        result = calls.call(copies.objects[call.function], *args, **kwargs)
+    except BaseException as error:
+        if call.abstract or not state.is_genuine(error):
+            raise
+        call.error = error
+    if not frame.is_complete:
+        raise Retrace()
+    state.check_borrowed()
+    if len(frame.early) < len(frame.results):
+        raise TraceError("the function has made other calls than when it was first traced with these arguments")
+    return result
+
+
+def _has_source(copies: Copies, number: int) -> bool:
+    return source.is_rewritten(copies.objects[number].__code__)
+
+
+class _Packing(Walker):
+    """Goes on from the nodes of the call."""
+
+    def __init__(self, frame: Frame, state: Context, first: int) -> None:
+        copies = frame.copies
+        super().__init__(Packer(copies.storages, copies.positions), frame.call.package)
+        self.frame, self.call, self.copies, self.state, self.first = frame, frame.call, copies, state, first
+        self.endings: list[Ending] = []
+        self.last: tuple[dict[int, Difference], Snapshot] | None = None  # what the last of those was made from
+        self.conversions: set[tuple[int, DType]] = set()
+        self.nodes, self.objects = list(frame.call.nodes), list(copies.objects)
+
+    def note_conversion(self, scalar: object, dtype: DType) -> None:
+        if id(scalar) in self.copies.known and kind(dtype) in "iu":
+            self.conversions.add((self.copies.known[id(scalar)], dtype))
+
+    def note_ending(self) -> None:
+        """Python's state as it is now, for the checks since the last time."""
+        if not self.frame.is_complete:
+            return
+        call, copies, count = self.call, self.copies, len(self.frame.failures.reports)
+        differences = dict(copies.differences())
+        arrays = [(n, node, view_of(copies.objects[n])) for n, node in enumerate(call.nodes) if type(node) is Reference]
+        flags = tuple((n, x.writeable) for n, node, x in arrays if x.writeable != node.writeable)
+        if self.last is not None and _are_same(self.last[0], differences) and not self.last[1].has_changed():
+            changes = self.endings[-1].changes
+            self.endings = self.endings[: -1 if self.endings[-1].flags == flags else None]
+        else:
+            self.known = dict(copies.known)
+            changes = tuple(
+                Change(n, slots, self.add_all(v, None), gone) for n, (slots, v, gone) in differences.items()
+            )
+            self.last = differences, Snapshot([values for _, values, _ in differences.values()], copies.known)
+        self.endings.append(Ending(count, changes, flags))
+
+    def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
+        if (exact := view_of(x).storage.exact) is not None and self.call.trace is None:
+            x = wrap(adopt(exact.value, "number"))
+        if view_of(x).storage.serial >= self.first:
+            return super().add_array(x, path, number)
+        number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x))), path)  # it was captured
+        return number
+
+    def add_globals(self, function: FunctionType) -> list[int]:
+        return []
+
+    def home_of(self, names: dict[str, Any]) -> Home:
+        return self.copies.homes.get(id(names), names)
+
+    def add(self, value: Any, path: Path = None) -> int:
+        if type(value) is Method:
+            return self.append(
+                Packed(bound_by_name, self.add_all((value.__name__, value.__self__), None), Method), value
+            )
+        return super().add(value)
+
+    def add_opaque(self, value: object, path: Path) -> int:
+        return effects.add_made_inside(self, value, path)
+
+    def _learn(self) -> None:
+        """What the function changes will vary from call to call."""
+        call, copies = self.call, self.copies
+        hosts = copies.changed_hosts()
+        if lost := [number for number in hosts if number not in call.labels]:
+            raise copies.lost(lost[0])
+        labels = {call.labels[number] for number in hosts} | (
+            copies.replaced_constants() if call.trace is None else set()
+        )
+        if labels - call.policy.varying:
+            raise Retrace(varying=labels)
+
+    def _guards(self) -> tuple[tuple[Any, ...], list[Hashable]]:
+        frame, call = self.frame, self.call
+        guarded = {key: reach for key, reach in frame.guarded.items() if reach.reads_anything}
+        changed = self.copies.changed() if guarded else set()
+        for (subject, whole), reach in guarded.items():
+            name = getattr(subject.value, "__name__", type(subject.value).__name__)
+            start = f"code of `{name}` runs as it is, called by a library or by Python itself, and"
+            if Reach([(subject, whole)], call.package).state != reach.state:
+                raise UnsettledError(f"{start} changes Python's state; do that in a function that you call directly")
+            if (number := frame.sees(reach, changed)) is not None:
+                raise TraceError(f"{start} may read `{node_names(call)[number]}`, which the function changes")
+        return tuple(guarded), Reach(guarded, call.package).state
+
+    def _deferred(self, leaves: list[Any]) -> list[Deferred]:
+        """Those that no callback sends. Their leaves go into `leaves`."""
+        found = []
+        for effect, values, appends in self.state.deferred:
+            if values is not None and appends:
+                recipe = Recipe((Given(self.add(values)),), 0, effect.recipe.name)
+                found.append(effect._replace(recipe=recipe, position=len(found)))
+            elif values is not None:
+                found.append(effect._replace(leaves=slice(len(leaves), len(leaves) + len(values))))
+                leaves += values
+        return found
+
+    def pack(self, result: object) -> tuple[object, ...]:
+        call, copies, frame, failures = self.call, self.copies, self.frame, self.frame.failures
+        self._learn()
+        copies.check_whole()
+        guarded, guarded_state = self._guards()
+        self.last = None
+        self.note_ending()
+        stored_leaves, sent, shardings = len(self.leaves), list[Any](), dict[int, Placement]()
+        deferred = self._deferred(sent)
+
+        def place(x: Any, sharding: Placement) -> None:
+            shardings[id(view_of(x).storage if isinstance(x, Array) else x)] = sharding
+
+        root = self.add(result if call.error else call.options.with_shardings(result, place))
+        packer, fresh = self.packer, self.packer.storages[len(copies.storages) :]
+        extents = tuple((n, packer.describe_extents(s.extents)) for n, s in enumerate(fresh) if are_traced(s.extents))
+        links = describe_links(packer, fresh, self.first)
+        record = [failures.open().export()] if failures.version else []
+        written = tuple(number for number, storage in enumerate(copies.storages) if storage.version)
+        leaves, count = [*self.leaves, *sent, *record], len(self.leaves)
+        if call.error and not (written or record or self.state.deferred or any(self.endings[-1][1:])):
+            raise call.error
+        outcome = Outcome(
+            nodes=tuple(self.nodes[len(call.nodes) :]),
+            result=root,
+            storages=tuple(map(Held.of, fresh)),
+            extents=extents,
+            written=written,
+            read_back=tuple(n for n in written if copies.storages[n].read_version == copies.storages[n].version),
+            endings=tuple(self.endings),
+            stored_leaves=0 if call.options.adopt else stored_leaves,
+            node_leaves=count,
+            shardings=tuple(shardings.get(id(each)) for each in (*fresh, *leaves)),
+            conversions=tuple(self.conversions),
+            links=links,
+            reports=tuple(failures.reports) if record else (),
+            early=tuple(frame.early),
+            deferred=tuple(each._replace(leaves=_moved(each.leaves, count)) for each in deferred),
+            guarded=guarded,
+            guarded_state=guarded_state,
+            pinned=tuple(frame.pinned.items()),
+            has_bodies=failures.has_bodies,
+            loops=self.state.loops(),
+        )
+        positions: Any = packer.positions[len(copies.positions) :]
+        rest = [storage.export() for storage in fresh], list(map(to_jax, positions)), leaves, {outcome: None}
+        return *(copies.storages[number].export() for number in written), rest
+
+
+def _moved(places: slice | None, by: int) -> slice | None:
+    return places and slice(places.start + by, places.stop + by)
+
+
+def _are_same(first: dict[int, Difference], second: dict[int, Difference]) -> bool:
+    def outline(differences: dict[int, Difference]) -> object:
+        return {n: (slots, list(map(id, values)), gone) for n, (slots, values, gone) in differences.items()}
+
+    return outline(first) == outline(second)

@@ -1,0 +1,236 @@
+"""Attributes and items. Those of modules and classes are hidden arguments, and each assignment is seen beforehand."""
+
+import enum
+import functools
+import importlib
+import inspect
+import math
+from collections.abc import Callable
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from stridex._array import Array, view_of
+from stridex._compute import numbers
+from stridex._core.errors import lost_change
+from stridex._runtime.tracing import current_trace
+from stridex._transforms.callables import Wrapper, own_attributes
+from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.objects import NUMBERS, is_plain
+from stridex._transforms.packages import JAX, package_of
+from stridex._transforms.places import Place
+from stridex._transforms.rewriter import builtin, calls, context, members, passes
+from stridex._transforms.rewriter.calls import call, for_jax, special
+from stridex._transforms.rewriter.operators import updated
+from stridex._transforms.rewriter.standins import is_stand_in
+
+
+def attribute(holder: Any, name: str) -> Any:
+    __tracebackhide__ = True
+    cls = type(holder)
+    if context.active() is None:
+        return getattr(holder, name)
+    if issubclass(cls, Array) and name in ("shape", "size") and None in holder.shape:
+        shape = tuple([passes.length(holder, axis) for axis in range(holder.ndim)])
+        return shape if name == "shape" else math.prod(shape)
+    if name == "__class__" and issubclass(cls, Array):
+        return builtin.ask(type, holder)
+    if name == "__dict__" and issubclass(cls, ModuleType | type):
+        context.current().world.guard(holder, whole=True)
+    elif issubclass(cls, ModuleType):
+        return members.of_module(holder, name)
+    elif cls is super:
+        order = holder.__self_class__.__mro__
+        instance = None if holder.__self__ is holder.__self_class__ else holder.__self__
+        return _bound(holder, name, order[order.index(holder.__thisclass__) + 1 :], instance, order[0])
+    elif issubclass(cls, type):
+        if members.has_users_class(holder) and not (issubclass(holder, enum.Enum) and name in holder.__members__):
+            return _bound(holder, name, holder.__mro__, None, holder)
+    elif members.has_users_class(cls):
+        if isinstance(cls.__getattribute__, FunctionType):
+            context.current().world.guard(cls, whole=True)
+        elif name not in getattr(holder, "__dict__", ()) or inspect.isdatadescriptor(_declared(cls, name)):
+            return _bound(holder, name, cls.__mro__, holder, cls)
+    return getattr(holder, name)
+
+
+def _declared(cls: type, name: str) -> Any:
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+
+
+def _bound(holder: Any, name: str, classes: tuple[type, ...], instance: Any, cls: type) -> Any:
+    """The attribute that `holder` finds in `classes`."""
+    __tracebackhide__ = True
+    found = members.of_class(classes, name)
+    kind = type(found)
+    if found is UNBOUND:
+        if instance is not None and hasattr(type(_declared(cls, name)), "__get__") and not name.startswith("__"):
+            is_stored = inspect.ismemberdescriptor(_declared(cls, name)) or issubclass(cls, tuple)
+            context.current().world.guard(cls, whole=not is_stored)  # a library's method may call any of the user's
+        return getattr(holder, name)
+    if (get := special(found, "__get__")) is not None:
+        return call(get, instance, cls)
+    if instance is None and issubclass(kind, property | functools.cached_property):
+        return found
+    if kind is property and found.fget is not None:
+        return call(found.fget, instance)
+    if kind is functools.cached_property:
+        context.check_change(instance, f"fills the cache `{name}`")
+        return vars(instance).setdefault(name, call(found.func, instance))
+    if issubclass(kind, Wrapper):
+        return found if instance is None else MethodType(found, instance)
+    if not hasattr(kind, "__get__"):
+        return found
+    if kind not in (FunctionType, staticmethod, classmethod, functools.partialmethod):
+        context.current().world.guard(cls, whole=True)
+    return found.__get__(instance, cls)
+
+
+def mangled(reading: Callable[[Any], object]) -> str:
+    return reading.__code__.co_names[0]
+
+
+def imported(module: str, inside: Any, name: str) -> Any:
+    """`from module import name`, in the module of the function `inside`."""
+    return attribute(importlib.import_module(module, inside.__globals__.get("__package__")), name)
+
+
+def assign_attribute(holder: Any, name: str, value: object) -> None:
+    """If `value` is `UNBOUND`, delete it."""
+    __tracebackhide__ = True
+    state, cls = context.active(), type(holder)
+    if state is not None and issubclass(cls, ModuleType | type) and holder not in state.classes:
+        place = state.world.variable(holder if issubclass(cls, type) else vars(holder), name)
+        context.check_assignment(place.holder, place)
+        return place.set(value)
+    if state is not None and value is not UNBOUND and members.has_users_class(cls):
+        if (hook := special(holder, "__setattr__")) is not None:
+            return call(hook, name, value)  # type: ignore[no-any-return]
+        if inspect.isdatadescriptor(_declared(cls, name)) and not isinstance(cls.__setattr__, FunctionType):
+            found = members.of_class(cls.__mro__, name)
+            if setter := (found.fset if type(found) is property else special(found, "__set__")):
+                return call(setter, holder, value)  # type: ignore[no-any-return]
+    if state is not None and not is_stand_in(holder):
+        _check_attribute(holder, name, deletes=value is UNBOUND)
+    return delattr(holder, name) if value is UNBOUND else setattr(holder, name, value)
+
+
+def _check_attribute(holder: Any, name: str, *, deletes: bool) -> None:
+    cls = type(holder)
+    if isinstance(holder, Array):
+        if name not in ("real", "imag", "flat") and not _is_made_here(holder):
+            context.check_change(holder, f"assigns to the `{name}` of an array")
+        return
+    if isinstance(holder, FunctionType | Wrapper) and not name.startswith("__") and own_attributes(holder) is None:
+        if context.current().world.as_passed(holder) is not holder:
+            raise lost_change(f"the attribute `{name}` of a function that has none yet")
+    is_stored = not hasattr(getattr(cls, name, None), "__set__") or inspect.ismemberdescriptor(getattr(cls, name))
+    is_hooked = isinstance(cls.__setattr__, FunctionType)
+    if is_plain(cls) and is_stored and not (is_hooked or deletes) and _has_own(holder, name):
+        context.check_assignment(holder, Place(holder, "attribute", name))
+    else:
+        context.check_change(holder, f"{'deletes' if deletes else 'sets'} the attribute `{name}` of a {cls.__name__}")
+
+
+def _has_own(holder: object, name: str) -> bool:
+    is_slot = inspect.ismemberdescriptor(getattr(type(holder), name, None))
+    return hasattr(holder, name) if is_slot else name in getattr(holder, "__dict__", ())
+
+
+def _is_made_here(x: Array) -> bool:
+    storage = view_of(x).storage
+    return storage.owner is current_trace() and storage.mirror is None
+
+
+class attribute_target:
+    def __init__(self, holder: object) -> None:
+        object.__setattr__(self, "holder", holder)
+
+    def __getattribute__(self, name: str) -> Any:
+        return updated(attribute(object.__getattribute__(self, "holder"), name))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        __tracebackhide__ = True
+        assign_attribute(object.__getattribute__(self, "holder"), name, value)
+
+    def __delattr__(self, name: str) -> None:
+        assign_attribute(object.__getattribute__(self, "holder"), name, UNBOUND)
+
+
+def _getattr(holder: object, name: str, *default: object) -> Any:
+    try:
+        if default and numbers.is_exact(holder):
+            getattr(context.current().world.as_passed(holder), name)
+        return attribute(holder, name)
+    except AttributeError:
+        if not default:
+            raise
+    return default[0]
+
+
+def _vars(holder: object) -> Any:
+    return attribute(holder, "__dict__")
+
+
+calls.REPLACED |= {
+    getattr: _getattr,
+    hasattr: lambda holder, name: _getattr(holder, name, UNBOUND) is not UNBOUND,
+    setattr: assign_attribute,
+    delattr: functools.partial(assign_attribute, value=UNBOUND),
+    vars: _vars,
+}
+
+
+def indexed(holder: Any) -> Any:
+    cls = type(holder)
+    if issubclass(cls, Array) or context.active() is None:
+        return holder
+    is_hooked = cls in (np.ndarray, list, tuple) or hasattr(cls, "__missing__") or package_of(cls) in JAX
+    return _Items(holder, updating=False) if is_hooked or members.has_users_class(cls) else holder
+
+
+def item_target(holder: Any) -> Any:
+    is_plain_python = context.active() is None or package_of(type(holder)) in ("stridex", *JAX)
+    return holder if is_plain_python and not is_stand_in(holder) else _Items(holder, updating=True)
+
+
+class _Items:
+    def __init__(self, holder: Any, *, updating: bool) -> None:
+        self.holder, self.updating = holder, updating
+
+    def __getitem__(self, key: Any) -> Any:
+        __tracebackhide__ = True
+        holder = self.holder
+        if (method := special(holder, "__getitem__")) is not None:
+            return updated(call(method, key)) if self.updating else call(method, key)
+        if package_of(type(holder)) in JAX:
+            return holder[for_jax(key)]
+        if isinstance(holder, dict) and hasattr(holder, "__missing__") and key not in holder:
+            context.check_change(holder, f"may add a key to a {type(holder).__name__}")
+        if not self.updating:
+            return passes.look_up(holder, key)
+        self._check(key)
+        return holder[key] if isinstance(holder, np.ndarray) else updated(holder[key])
+
+    def __setitem__(self, key: Any, value: object) -> None:
+        __tracebackhide__ = True
+        if (method := special(self.holder, "__setitem__")) is not None:
+            call(method, key, value)
+        else:
+            self._check(key)
+            self.holder[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        context.check_change(self.holder, f"deletes from a {type(self.holder).__name__}")
+        del self.holder[key]
+
+    def _check(self, key: Any) -> None:
+        """An item that is there already is carried like a variable."""
+        holder = self.holder
+        if type(holder) is list and isinstance(key, int) and -len(holder) <= key < len(holder):
+            context.check_assignment(holder, Place(holder, "item", key % len(holder)))
+        elif type(holder) is dict and isinstance(key, (str, *NUMBERS)) and key in holder:
+            context.check_assignment(holder, Place(holder, "item", key))
+        elif not is_stand_in(holder):
+            context.check_change(holder, f"writes to a {type(holder).__name__}")

@@ -1,0 +1,313 @@
+"""Calls. The user's functions are rewritten, what is known to be pure runs in the trace, and the rest is an effect."""
+
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Iterator
+from types import FunctionType, MethodType
+from typing import Any, NamedTuple
+
+import jax
+from jax import lax
+from jax.experimental import io_callback
+
+from stridex._array import Array, view_of
+from stridex._compute import numbers
+from stridex._compute.numbers import Term
+from stridex._core.dtypes import SCALAR_ZEROS
+from stridex._functions.calling import is_traced
+from stridex._runtime import checks
+from stridex._runtime.exact import demand
+from stridex._transforms.callables import Wrapper, wraps
+from stridex._transforms.objects import is_plain
+from stridex._transforms.packages import JAX, is_users, package_of
+from stridex._transforms.rewriter import builtin, context, library, members, passes, source
+from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
+from stridex._transforms.rewriter.members import special
+from stridex._transforms.rewriter.standins import Method, is_stand_in
+from stridex._transforms.snapshot import Snapshot
+
+__all__ = ["special"]
+
+Arguments = tuple[Any, ...]
+Options = dict[str, Any]
+
+# What these do with an object of the user's is one call of a special method.
+_SPECIAL = {len: "__len__", abs: "__abs__", iter: "__iter__", next: "__next__", bool: "__bool__"}
+_SPECIAL |= {float: "__float__", int: "__int__"}
+# These run none of their arguments' code.
+_INCURIOUS = (isinstance, issubclass, type, id, callable, len, getattr, hasattr, setattr, vars, super)
+_ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
+_CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
+_JITTED = type(jax.jit(len))
+
+REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
+
+
+class Text(NamedTuple):
+    """A string that is formatted once its values are known."""
+
+    method: str
+    template: str
+    values: Arguments
+
+    def __call__(self) -> str:
+        made: str = getattr(self.template, self.method)(*self.values)
+        return made
+
+
+def text(method: str, template: str, *values: object) -> Text | str:
+    made = Text(method, template, values)
+    return made if context.active() and any(map(is_traced, _below(values))) else made()
+
+
+def call(function: Any, /, *args: Any, **options: Any) -> Any:
+    __tracebackhide__ = True
+    return _dispatch(function, args, options, used=True)
+
+
+def statement(function: Any, /, *args: Any, **options: Any) -> None:
+    """A call whose result is dropped."""
+    __tracebackhide__ = True
+    _dispatch(function, args, options, used=False)
+
+
+def _dispatch(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
+    __tracebackhide__ = True
+    state, cls = context.active(), type(function)
+    if state is None:
+        return function(*args, **options)
+    if cls is functools.partial:
+        return _dispatch(function.func, (*function.args, *args), function.keywords | options, used=used)
+    if cls is Method or is_stand_in(function):
+        method = function if cls is Method else Method(function, "__call__")
+        return state.world.perform(method.effect(args, options, used=used))
+    if cls is MethodType and wraps(function.__func__, state.package):
+        return _dispatch(function.__func__, (function.__self__, *args), options, used=used)
+    if isinstance(function, Wrapper):
+        return inlined(function, _formatted(args), options)
+    if cls is FunctionType and is_users(function, state.package):
+        return _call_users(function, _formatted(args), options)
+    if isinstance(function, type) and members.has_users_class(function):
+        return _construct(function, _formatted(args), options)
+    if (method := special(function, "__call__")) is not None:
+        return _dispatch(method, args, options, used=used)
+    if not callable(function):
+        return function()
+    return _call_library(function, args, options, used=used)
+
+
+def inlined(wrapper: Wrapper, args: Arguments, options: Options) -> Any:
+    """One `stridex.jit` function inside another is part of that one's trace, under its own options."""
+    __tracebackhide__ = True
+    state, own = context.current(), wrapper.options
+    rolls, state.rolls = state.rolls, own.control_flow
+    try:
+        with checks.enabled(checks.are_on() if own.check_bounds is None else own.check_bounds):
+            return own.finish(call(wrapper.function, *args, **options))
+    finally:
+        state.rolls = rolls
+
+
+def _formatted(args: Arguments) -> Arguments:
+    return tuple([each() if type(each) is Text else each for each in args])
+
+
+def _call_users(function: FunctionType, args: Arguments, options: Options) -> Any:
+    __tracebackhide__ = True
+    own = members.converted(function)
+    result = own(*args, **options) if source.is_rewritten(own.__code__) else _watched(own, args, options)
+    return fresh(result) if own.__code__.co_flags & inspect.CO_GENERATOR else result
+
+
+def _construct(cls: Any, args: Arguments, options: Options) -> object:
+    """An instance of one of the user's classes, whose `__init__` may then change it."""
+    __tracebackhide__ = True
+    is_usual = type(cls).__call__ is type.__call__ and cls.__new__ is object.__new__
+    context.current().world.guard(cls, whole=not is_usual)
+    if not is_usual:
+        return fresh(cls(*args, **options))
+    made = fresh(object.__new__(cls))
+    if (initialize := special(made, "__init__")) is not None:
+        call(initialize, *args, **options)
+    elif cls.__init__ is not object.__init__ or args or options:
+        cls.__init__(made, *args, **options)
+    return made
+
+
+def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
+    __tracebackhide__ = True
+    state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
+    if type(function).__hash__ is not None:
+        if function in REPLACED:
+            return REPLACED[function](*args, **options)
+        if function in _SPECIAL and len(args) == 1 and (method := special(args[0], _SPECIAL[function])):
+            return call(method)
+        if (replacement := _for_traced(function, args)) is not None:
+            return replacement(*_formatted(args), **options)
+        if function in _INCURIOUS:
+            return function(*args, **options)
+    if name == "item" and isinstance(owner, Array) and is_traced(owner):
+        return builtin.item(owner, *args)
+    holder = function if is_plain(type(function)) else owner if is_plain(type(owner)) else None
+    given = _below((args, options, holder))
+    if not _runs_in_trace(function, args, given, used=used, has_holder=holder is not None):
+        return state.world.perform(Effect(function, args, options, name, used and function is not print))
+    if not (isinstance(function, type) and issubclass(function, tuple | BaseException)):
+        for target in library.changes(function, args, options):
+            what = f"calls `{name}`, which changes a {type(target).__name__}"
+            context.check_change(target, what, appends=target is owner and name in ("append", "extend"))
+    _guard_code_in(function, given, is_method=isinstance(owner, list | dict | set))
+    args, options = _handed_over(function, _formatted(args), options)
+    result = _run(function, args, options, given)
+    return fresh(result) if library.makes_anew(function, result) else result
+
+
+def _for_traced(function: Any, args: Arguments) -> Callable[..., Any] | None:
+    """What stands for a built-in function, with these arguments."""
+    if function in builtin.QUESTIONS and args:
+        return functools.partial(builtin.ask, function)
+    traced = [is_traced(arg) or type(arg) is passes.TracedRange for arg in args if not is_stand_in(arg)]
+    return builtin.TRACED.get(function) if any(traced[:1] if function is sum else traced) else None
+
+
+def _below(root: object) -> list[Any]:
+    """All that `root` holds, at any depth."""
+    return list(Snapshot(root).values())
+
+
+def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bool, has_holder: bool) -> bool:
+    state = context.current()
+    has_arrays = any(is_traced(each) and not numbers.is_exact(each) for each in given if not is_stand_in(each))
+    if library.is_pure(function) or (type(function) is FunctionType and wraps(function, state.package)):
+        # NumPy would take a stand-in apart item by item.
+        return package_of(function) != "numpy" or has_arrays or not any(map(is_stand_in, args))
+    if library.is_for_jax(function):
+        # Such a library may count its calls, for names or random keys, so each pass must make its own.
+        if not has_arrays and any(trial.may_unroll for trial in state.trials):
+            line = context.Line.here().number
+            raise Unrollable(f"line {line} calls `{library.name_of(function)}`, which may change Python state")
+        return True
+    return has_arrays and not library.is_standard(function) and (used or has_holder)
+
+
+def _guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:
+    """A library may call any method of the objects that it gets, and a wrapper the function that it holds."""
+    state = context.current()
+    for each in (function, *given):
+        cls = each if issubclass(type(each), type) else type(each)
+        if members.has_users_class(cls):
+            state.world.guard(cls, whole=not is_method)
+        elif not issubclass(cls, FunctionType | MethodType | functools.partial | Wrapper | _JITTED):
+            if not is_stand_in(each) and wraps(each, state.package):
+                state.world.guard(each, whole=True)
+
+
+def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Arguments, Options]:
+    """What a library is to call goes through here too."""
+    state = context.current()
+    if package_of(function) in ("inspect", "functools", "_functools") and function is not functools.reduce:
+        return args, options
+    if any(function is each for each in _CALLING_BACK) and args:
+        return (state.world.exported(args[0]), *args[1:]), options
+    if any(function is each for each in _ITERATING):
+        args = tuple([iterated(each) if special(each, "__iter__") else each for each in args])
+
+    def hooked(value: Any) -> Any:
+        if type(value) is FunctionType and is_users(value, state.package):
+            return members.converted(value)
+        is_called = (
+            any(function is each for each in (*_ITERATING, functools.reduce)) or package_of(function) == "itertools"
+        )
+        is_wrapped = is_called and callable(value) and not hasattr(type(value), "__iter__")
+        return functools.partial(call, value) if is_wrapped else value
+
+    return tuple(map(hooked, args)), {name: hooked(value) for name, value in options.items()}
+
+
+def iterated(holder: Any) -> Iterator[Any]:
+    """`iter` of an object whose class is the user's."""
+    iterator = call(special(holder, "__iter__"))
+    if (advance := special(iterator, "__next__")) is None:
+        return iter(iterator)
+    return fresh(map(lambda _: call(advance), iter(int, 1)))  # noqa: C417 - a generator would not let StopIteration pass
+
+
+def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
+    __tracebackhide__ = True
+    package = package_of(function)
+    if type(function).__hash__ is not None and function in builtin.FOLDS:
+        return builtin.FOLDS[function](function, *args, **options)
+    if isinstance(function, library.CACHED):
+        return _call_cached(function, args, options)
+    if package == "stridex" or package == "numpy" or (package == "builtins" and library.owner_of(function) is not None):
+        return function(*args, **options)
+    origins = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
+    if package not in JAX and not library.is_for_jax(function):
+        return (
+            function(*args, **options) if library.is_standard(function) else _watched(function, args, options, origins)
+        )
+    rewind = context.current().mark()
+    try:
+        return function(*for_jax(args), **for_jax(options))
+    except (TypeError, ValueError, AttributeError) as error:
+        if error is context.current().raised or not any(issubclass(type(each), Array) for each in given):
+            _blame(origins, error)
+            raise
+        first = error
+    # NumPy arrays arrive as stridex's, which `lax` and the carries of its loops do not take for JAX's.
+    rewind()
+    try:
+        return function(*for_jax(args, arrays=True), **for_jax(options, arrays=True))
+    except (TypeError, ValueError, AttributeError):
+        _blame(origins, first)
+        raise first from None
+
+
+def _blame(origins: frozenset[Hashable], error: Exception) -> None:
+    """A library may need the values of the numbers that it was given, and say so in any way."""
+    if origins and error is not context.current().raised:
+        raise Unrollable(f"line {context.Line.here().number} needs the value of a number", "", origins) from error
+
+
+def _watched(function: Any, args: Arguments, options: Options, origins: frozenset[Hashable] = frozenset()) -> Any:
+    """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
+    __tracebackhide__ = True
+    count = demand.count
+    try:
+        result = function(*args, **options)
+    except Exception as error:
+        _blame(origins, error)
+        raise
+    if demand.count > count and demand.origins:
+        raise Unrollable(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
+    return result
+
+
+def for_jax(value: Any, *, arrays: bool = False) -> Any:
+    """With each traced Python number as JAX has one: a scalar of weak type."""
+    cls = type(value)
+    if cls is tuple or cls is list:
+        items = [for_jax(item, arrays=arrays) for item in value]
+        return value if all(new is old for new, old in zip(items, value, strict=True)) else cls(items)
+    if cls is dict:
+        return (
+            value
+            if (same := for_jax(held := list(value.values()), arrays=arrays)) is held
+            else dict(zip(value, same, strict=True))
+        )
+    if cls is slice:
+        return slice(*for_jax((value.start, value.stop, value.step)))
+    if not issubclass(cls, Array):
+        return value
+    if view_of(value).storage.exact is None:
+        return value.to_jax() if arrays else value
+    return lax.full_like(SCALAR_ZEROS[Term.of(value).kind], value.__as_number__(value.dtype))
+
+
+def _call_cached(function: Any, args: Arguments, options: Options) -> Any:
+    """A cache must not keep a traced value."""
+    misses, result = function.cache_info().misses, function(*args, **options)
+    if function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):
+        function.cache_clear()
+        context.check_change(function, f"fills the cache of `{function.__name__}` with a traced value")
+    return result

@@ -1,0 +1,294 @@
+"""The trace context: all that the rewritten code of one trace shares, and the signals by which it starts again."""
+
+import contextlib
+import enum
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+import jax
+
+from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOffsetError, is_users, user_line
+from stridex._runtime import ledger
+from stridex._runtime.exact import demand
+from stridex._transforms.places import Place
+from stridex._transforms.snapshot import Snapshot
+
+STATE_ADVICE = "Keep that state in a stridex array or a variable, or move it out of the body"
+
+_MOST_PLACES = 64
+_OF_TRACING = (
+    *(jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError),
+    *(TraceError, DataDependentShapeError, UnknownOffsetError, RecursionError),
+)
+# A traced value in place of a number gives none of these.
+_OF_PYTHON = (LookupError, ArithmeticError, ValueError, NameError, AssertionError, StopIteration)
+
+
+class Line(NamedTuple):
+    file: str
+    number: int
+
+    @classmethod
+    def here(cls) -> "Line":
+        return cls(*user_line()[:2])
+
+    @classmethod
+    def raising(cls, error: BaseException) -> "Line | None":
+        """The last of the user's lines that `error` passed."""
+        frames = reversed(list(traceback.walk_tb(error.__traceback__)))
+        return next((cls(frame.f_code.co_filename, n) for frame, n in frames if is_users(frame)), None)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.number}"
+
+
+class Verdict(enum.Enum):
+    """How an attempt at compiling a loop ends."""
+
+    ROLLED = "rolled"
+    PEEL = "peel"  # trace one pass on its own, and try again
+    UNROLL = "unroll"
+    REFUSE = "refuse"
+
+
+class Attempt(NamedTuple):
+    line: Line
+    verdict: Verdict
+    reason: str
+
+
+class LoopReport(NamedTuple):
+    """What became of one loop. If it is not `rolled`, each of its passes was traced, for the `reason` given."""
+
+    file: str
+    line: int
+    rolled: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {'rolled' if self.rolled else f'unrolled, since {self.reason}'}"
+
+
+class Signal(BaseException):
+    """From the compiler to itself. It passes the user's handlers."""
+
+
+class Unrollable(Signal):
+    """This cannot be compiled as it is traced. It might be if the values from its `origins` were known."""
+
+    def __init__(self, reason: str, way_out: str = "", origins: Iterable[Hashable] = ()) -> None:
+        self.reason, self.way_out, self.origins = reason, way_out, frozenset(origins)
+        self.at = Line.here()
+        self.line: Line | None = None  # of the innermost loop or branch that had to be compiled
+        self.because = ""  # why it had to
+
+    def as_error(self) -> TraceError:
+        start = f"{self.at}: " if self.line is None else f"{self.line}: {self.because}, but "
+        return TraceError(f"{start}{self.reason}. {self.way_out}".strip())
+
+
+class Restart(Signal):
+    """A trial has met another place that its body assigns to."""
+
+    def __init__(self, trial: "Trial") -> None:
+        self.trial = trial
+
+
+class Retrace(Signal):
+    """The whole function must be traced again, with more in these fields of its `Policy`."""
+
+    def __init__(self, **lessons: Iterable[Hashable]) -> None:
+        self.lessons = lessons
+
+
+class Effect(NamedTuple):
+    """A call that is not known to be pure."""
+
+    function: Callable[..., object]
+    args: tuple[Any, ...]
+    options: dict[str, Any]
+    name: str
+    used: bool = True  # its result
+    constant: bool = False  # Python itself needs the result, so that cannot be traced
+    after: int | None = None  # it happens unless one of so many checks fails; by default, those before it
+
+
+class World(Protocol):
+    """What lies outside the traced function."""
+
+    def variable(self, home: Any, name: str) -> Place:
+        """Where this trace keeps a global, or an attribute of a class."""
+
+    def globals_of(self, function: Any) -> dict[str, Any]: ...
+    def perform(self, effect: Effect) -> Any: ...
+    def exported(self, function: Any) -> Any:
+        """`function` for a callback at run time, when the trace's copies of the caller's objects are gone."""
+
+    def guard(self, subject: object, *, whole: bool) -> None:
+        """Code of `subject`'s may run as it is, and so read the caller's own objects."""
+
+    def before_change(self, value: object, *, appends: bool) -> None: ...
+    def on_check(self) -> None: ...
+    def roots(self) -> list[object]:
+        """The objects through which a body could change what outlasts it."""
+
+    def has_traced_numbers(self) -> bool: ...
+    def as_passed(self, value: Any) -> Any:
+        """Something of the type that `value` has without `jit`."""
+
+
+class Trial:
+    """A loop or a branch whose body is being traced."""
+
+    def __init__(self, *, may_unroll: bool, places: Iterable[Place] = (), is_sure: bool = False) -> None:
+        trials = current().trials
+        # Those that outlast the body, so that it must leave them right even where it fails.
+        self.places: dict[Place, None] = (trials[-1].places if trials else {}) | dict.fromkeys(places)
+        self.may_unroll, self.is_sure = may_unroll, is_sure  # if it `is_sure`, the body runs exactly once
+        self.born: dict[int, object] = {}  # the objects that the body has made, which it may change as it likes
+        self.history: list[tuple[int, dict[Place, object]]] = []  # what the places hold if so many checks have run
+
+
+class Context:
+    """The loops, and each `try`, among `needed` are not rolled. Unless it `rolls`, only the primitives' are."""
+
+    def __init__(self, world: World, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
+        self.world, self.package, self.needed, self.rolls = world, package, needed, rolls
+        self.trials: list[Trial] = []
+        self.log: list[Attempt] = []
+        self.handlers = 0  # how many a `try` around this point has
+        self.raised: BaseException | None = None  # by the user's own `raise`, or by an effect
+        self.ambient = sys.exception()  # what the caller is handling
+        self.demands = demand.count  # those that have been seen to
+        self.deferred: list[Any] = []  # the effects that come after the launch
+        self.classes: set[type] = set()  # those that the function has made
+        self.spent: dict[int, object] = {}  # iterators that have gone further than in Python
+        self.borrowed: dict[int, tuple[Snapshot, set[Hashable]]] = {}
+
+    def loops(self) -> tuple[LoopReport, ...]:
+        final = [each for each in self.log if each.verdict is not Verdict.PEEL]
+        return tuple(sorted({LoopReport(*line, verdict is Verdict.ROLLED, reason) for line, verdict, reason in final}))
+
+    def mark(self) -> Callable[[], None]:
+        """Gives a function that forgets what has been traced since."""
+        failures = ledger.reachable()
+        lists: list[list[Any]] = [self.log, self.deferred, failures.reports if failures else []]
+        lengths = list(map(len, lists))
+
+        def rewind() -> None:
+            for each, length in zip(lists, lengths, strict=True):
+                del each[length:]
+
+        return rewind
+
+    def on_check(self) -> None:
+        """The program may stop here. Keep what that would leave in Python's state."""
+        if not self.trials:
+            return self.world.on_check()
+        failures, trial = ledger.reachable(), self.trials[-1]
+        if failures is not None and trial.places:
+            trial.history.append((len(failures.reports), {place: place.get() for place in trial.places}))
+
+    def is_genuine(self, error: BaseException) -> bool:
+        """Whether Python itself is sure to raise `error` there. Any other may come from tracing."""
+        return error is self.raised or (isinstance(error, _OF_PYTHON) and not isinstance(error, _OF_TRACING))
+
+    def may_catch(self, error: BaseException) -> bool:
+        """Whether the user's handlers may see `error`."""
+        if self.is_genuine(error) or error is self.ambient:
+            return True
+        if not isinstance(error, Exception) or isinstance(error, _OF_TRACING) or demand.count > self.demands:
+            return False
+        return not (self.world.has_traced_numbers() or any(trial.may_unroll for trial in self.trials))
+
+    def borrow(self, source: object, origins: frozenset[Hashable]) -> None:
+        """A traced view of a NumPy array is a view of a copy, which would miss a later write."""
+        if id(source) not in self.borrowed:
+            self.borrowed[id(source)] = Snapshot(source), set()
+        self.borrowed[id(source)][1].update(origins)
+
+    def check_borrowed(self) -> None:
+        for snapshot, origins in self.borrowed.values():
+            if snapshot.has_changed():
+                reason = "a view of a NumPy array starts at a traced index, but the array is written afterwards"
+                raise Unrollable(reason, "Make it with `stridex.numpy`", origins)
+
+
+class _Thread(threading.local):
+    context: Context | None = None
+
+
+_thread = _Thread()
+
+
+def active() -> Context | None:
+    """A rewritten closure may be called after its trace has ended. Then it is plain Python."""
+    return _thread.context
+
+
+def current() -> Context:
+    assert _thread.context is not None
+    return _thread.context
+
+
+@contextlib.contextmanager
+def opened(context: Context | None) -> Iterator[None]:
+    outer, _thread.context = _thread.context, context
+    try:
+        yield
+    finally:
+        _thread.context = outer
+
+
+@contextlib.contextmanager
+def wording(*, strict: bool | None) -> Iterator[None]:
+    outer, demand.text = demand.text, strict
+    try:
+        yield
+    finally:
+        demand.text = outer
+
+
+@contextlib.contextmanager
+def trying(trial: Trial) -> Iterator[None]:
+    trials = current().trials
+    trial.born, trial.history = {}, []
+    trials.append(trial)
+    try:
+        yield
+    finally:
+        trials.pop()
+
+
+def fresh(value: Any) -> Any:
+    """`value` has just been made."""
+    if (state := active()) is not None:
+        for trial in state.trials:
+            trial.born[id(value)] = value
+        if issubclass(type(value), type):
+            state.classes.add(value)
+    return value
+
+
+def check_change(value: object, what: str, *, appends: bool = False) -> None:
+    """Call before `value` is changed. A body that is traced once may only change what it has made."""
+    if (state := active()) is not None:
+        state.world.before_change(value, appends=appends)
+        if state.trials and id(value) not in state.trials[-1].born:
+            raise Unrollable(f"line {Line.here().number} {what}", STATE_ADVICE)
+        if id(value) in state.spent:
+            raise Unrollable("this iterator goes on after `any` or `all` of traced values", "Write a `for` instead")
+
+
+def check_assignment(holder: object, place: Place) -> None:
+    """Call before `place` is assigned to. Each trial that has not made its `holder` must carry it."""
+    trials = state.trials if (state := active()) else ()
+    trial = next((each for each in trials if id(holder) not in each.born and place not in each.places), None)
+    if trial is not None:
+        if len(trial.places) >= _MOST_PLACES:
+            check_change(holder, f"assigns to one of over {_MOST_PLACES} items and attributes")
+        trial.places[place] = None
+        raise Restart(trial)

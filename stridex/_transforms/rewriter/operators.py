@@ -1,0 +1,113 @@
+"""Operators. The user's special methods are rewritten like any function, and JAX's arrays get JAX's numbers."""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from stridex._array import Array
+from stridex._compute import numbers
+from stridex._core.dtypes import scalar_kind
+from stridex._transforms.objects import COLLECTIONS, is_plain
+from stridex._transforms.rewriter import context, members
+from stridex._transforms.rewriter.branches import truth
+from stridex._transforms.rewriter.calls import call, for_jax, iterated, special
+
+_ARITHMETIC = (
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+)
+_REFLECTED = {name: f"r{name}" for name in _ARITHMETIC} | {"eq": "eq", "ne": "ne"}
+_REFLECTED |= {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+_CHANGEABLE = (*COLLECTIONS, np.ndarray, bytearray)
+
+
+def unary(name: str, value: Any) -> Any:
+    __tracebackhide__ = True
+    method = special(value, f"__{name}__")
+    return getattr(operator, name)(value) if method is None else call(method)
+
+
+def binary(name: str, left: Any, right: Any) -> Any:
+    __tracebackhide__ = True
+    first, second = type(left), type(right)
+    if members.has_users_class(first) or members.has_users_class(second):
+        if (result := _by_users_method(name, left, right)) is not NotImplemented:
+            return result
+    elif issubclass(first, Array) != issubclass(second, Array) and context.active() is not None:
+        if isinstance(left, jax.Array) and scalar_kind(left) and not numbers.is_exact(right):  # as in `dt * x`
+            return getattr(right, f"__{_REFLECTED[name]}__")(left)
+        if isinstance(left, jax.Array) or isinstance(right, jax.Array):
+            left, right = for_jax(left), for_jax(right)
+    return getattr(operator, f"__{name}__")(left, right)
+
+
+def _by_users_method(name: str, left: Any, right: Any) -> Any:
+    """Where it is plain whose turn comes first. Else Python finds that out, and the method runs as it is."""
+    __tracebackhide__ = True
+    result = NotImplemented
+    if scalar_kind(left) and (method := special(right, f"__{_REFLECTED[name]}__")):
+        result = call(method, left)
+    elif type(left) is type(right) or not issubclass(type(right), type(left)):
+        result = call(method, right) if (method := special(left, f"__{name}__")) else NotImplemented
+    for operand in (left, right) if result is NotImplemented else ():
+        if members.has_users_class(type(operand)):
+            context.current().world.guard(type(operand), whole=True)
+    return result
+
+
+def in_place(name: str, left: Any, right: Any) -> Any:
+    """`left op= right`."""
+    __tracebackhide__ = True
+    cls = type(left)
+    if (method := special(left, f"__i{name}__")) and (result := call(method, right)) is not NotImplemented:
+        return result
+    if not hasattr(cls, f"__i{name}__") or numbers.is_exact(left):
+        return binary(name, left, right)
+    if issubclass(cls, _CHANGEABLE) or (is_plain(cls) and not issubclass(cls, Array)):
+        context.check_change(left, f"changes a {cls.__name__} in place")
+    return getattr(operator, f"__i{name}__")(left, consumed(right))
+
+
+class _Updating:
+    """The left side of `+=` or its kin, where that is an attribute or an item."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+def _updater(name: str) -> Callable[[_Updating, object], object]:
+    return lambda self, other: in_place(name, self.value, other)
+
+
+for _name in _ARITHMETIC:
+    setattr(_Updating, f"__i{_name}__", _updater(_name))
+
+updated: Callable[[object], Any] = _Updating
+
+
+def contains(item: object, holder: Any) -> Any:
+    method = special(holder, "__contains__")
+    return item in consumed(holder) if method is None else truth(call(method, item))
+
+
+def consumed(source: Any) -> Any:
+    """Call before `source` is iterated."""
+    if special(source, "__iter__") is not None:
+        return iterated(source)
+    if issubclass(type(source), Iterator) and type(source) is source.__class__:
+        context.check_change(source, "moves an iterator on")
+    return source

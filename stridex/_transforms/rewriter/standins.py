@@ -1,0 +1,113 @@
+"""What a function gets in place of an object that is not copied. Each use of one is an effect."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import jax
+
+from stridex._core.errors import TraceError
+from stridex._transforms.places import is_special
+from stridex._transforms.rewriter import context
+from stridex._transforms.rewriter.context import Effect, Retrace
+
+_OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+# Python takes only its own types from these, so their results cannot be traced.
+_CONVERSIONS = "len bool hash index int float complex str repr format fspath array contains"
+_STATEMENTS = "setitem delitem setattr delattr"
+_OTHERS = "call iter next reversed getitem enter exit eq ne lt le gt ge neg pos abs invert round"
+_SPECIAL = [
+    f"__{name}__"
+    for name in (
+        *f"{_CONVERSIONS} {_STATEMENTS} {_OTHERS}".split(),
+        *(side + name for name in _OPERATORS.split() for side in ("", "r", "i")),
+    )
+]
+
+
+class StandIn:
+    __slots__ = ()
+
+
+class Method:
+    """A stand-in's. Looking one up is no effect yet."""
+
+    def __init__(self, owner: StandIn, name: str) -> None:
+        self.__self__, self.__name__ = owner, name
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        return perform(self.effect(args, options, used=True))
+
+    def effect(self, args: tuple[Any, ...], options: dict[str, Any], *, used: bool) -> Effect:
+        owner, name = self.__self__, self.__name__
+        short = name.strip("_") if is_special(name) else None
+        used &= short not in _STATEMENTS.split() and not isinstance(owner, Sealed)
+        label = f"{owner.__class__.__name__}.{name}"
+        return Effect(invoke, (owner, name, *args), options, label, used, short in _CONVERSIONS.split())
+
+
+def invoke(owner: object, name: str, /, *args: object, **options: object) -> object:
+    return getattr(owner, name)(*args, **options)
+
+
+def perform(effect: Effect) -> Any:
+    if (state := context.active()) is None:
+        raise TraceError(f"`{effect.name}` is used by another thread, or after the function has been traced")
+    return state.world.perform(effect)
+
+
+class Opaque(StandIn):
+    """For an object whose state cannot be seen: a generator, a file, another library's object."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        cls = self.__class__
+        found = getattr(cls, name, None)
+        if callable(found) and hasattr(type(found), "__get__"):
+            return Method(self, name)
+        if is_special(name) and name not in ("__name__", "__dict__"):  # a library is asking for a protocol
+            raise AttributeError(name)
+        return perform(Effect(getattr, (self, name), {}, f"{cls.__name__}.{name}"))
+
+
+def _special_method(name: str) -> Callable[..., object]:
+    return lambda self, *args, **options: Method(self, name)(*args, **options)
+
+
+@functools.lru_cache(maxsize=256)
+def opaque_class(cls: type) -> type[Opaque]:
+    """It has the special methods that `cls` has, and passes for that class."""
+    names = [name for name in _SPECIAL if any(vars(base).get(name) for base in cls.__mro__[:-1])]
+    methods = {name: _special_method(name) for name in (*names, "__setattr__", "__delattr__", "__repr__")}
+    return type(cls.__name__, (Opaque,), {**methods, "__slots__": (), "__class__": property(lambda _: cls)})
+
+
+class Sealed(StandIn):
+    """For a list that the function only adds to, such as a log. Its length then costs no compilation."""
+
+    __slots__ = ("label",)
+
+    def __init__(self, label: object) -> None:
+        self.label = label
+
+    def __getattr__(self, name: str) -> Any:
+        if not hasattr(list, name):
+            raise AttributeError(name)
+        return Method(self, name) if name in ("append", "extend") else self.unseal()
+
+    def unseal(self, *_: object) -> NoReturn:
+        raise Retrace(needed=[self.label])
+
+    __class__ = property(lambda _: list)  # type: ignore[assignment]
+    __iter__ = __len__ = __getitem__ = __setitem__ = __delitem__ = __contains__ = __reversed__ = unseal
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __repr__ = __reduce_ex__ = unseal
+    __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __imul__ = unseal
+
+
+jax.tree_util.register_pytree_node(Sealed, operator.methodcaller("unseal"), lambda label, _: Sealed(label))
+
+
+def is_stand_in(value: object) -> bool:
+    return issubclass(type(value), StandIn)
