@@ -1,7 +1,7 @@
 """The standard's linear algebra extension. Functions of matrices take stacks of them, along the last two axes.
 
-As in NumPy, a matrix that cannot be factorised (singular, indefinite or not finite) raises `LinAlgError`. Under a JAX
-transform nothing can be raised, and the result holds NaN or infinity instead.
+As in NumPy, a matrix that cannot be factorised (singular, indefinite or not finite) raises `LinAlgError`. Under
+`jax.jit` nothing can be raised, and the result holds NaN or infinity instead.
 """
 
 # Sorting would give each re-exported result an import of its own.

@@ -24,6 +24,7 @@ from stridex._core.errors import refusal
 from stridex._core.layout import Axes, broadcast_shapes, may_match, normalize_axes, normalize_axis
 from stridex._functions import reductions
 from stridex._functions.calling import any_array, as_array, call, call_many, precision
+from stridex._functions.checking import refuse
 from stridex._functions.conversion import asarray
 from stridex._functions.creation import full_like
 from stridex._functions.manipulation import concat
@@ -34,7 +35,6 @@ from stridex._functions.operands import (
     convert_if_scalar,
     frozen,
     non_negative,
-    peek,
     promote,
     rank_of,
     real_parameter,
@@ -172,8 +172,7 @@ def interp(
     dtype = result_type(default_dtype("f"), x.dtype, knots.dtype, values.dtype)
     real = np.finfo(dtype).dtype
     if period is not None:
-        if (known := peek(period)) is not None and known == 0:
-            raise ValueError("period must not be zero")
+        refuse("period must not be zero", lambda period: period == 0, period)
         period, left, right = abs(asarray(period, dtype=real)), None, None
         x, knots = cast(x, real) % period, cast(knots, real) % period
         order = argsort(knots)
@@ -216,15 +215,13 @@ def _observation_weights(name: str, given: ArrayLike | None, table: Array) -> Ar
     if given is None:
         return None
     weights = as_arrays(table, given)[1]
-    values = peek(weights)
-    if values is not None and name == "fweights" and not (values == np.floor(values.real)).all():
-        raise TypeError("fweights must be whole numbers")
+    if name == "fweights" and kind(weights.dtype) in "fc":
+        refuse("fweights must be whole numbers", lambda w: w != np.floor(w.real), weights, error=TypeError)
     if weights.shape != table.shape[1:]:  # NumPy's class of error
         raise RuntimeError(f"{name} need one number for each of {table.shape[1]} observations, got {weights.shape}")
-    if values is not None and (values < 0).any():
-        raise ValueError(f"{name} cannot be negative, got {values.min()}")
-    if values is not None and not values.any():
-        raise ZeroDivisionError(f"{name} sum to zero, so they cannot be normalized")
+    if kind(weights.dtype) not in "bu":
+        refuse(f"{name} cannot be negative", lambda w: w < 0, weights, got=np.min)
+    refuse(f"{name} sum to zero, so they cannot be normalized", lambda w: ~w.any(), weights, error=ZeroDivisionError)
     return weights
 
 

@@ -6,7 +6,6 @@ from typing import Literal, overload
 import numpy as np
 
 from stridex._access.along import as_mode, as_positions
-from stridex._access.bounds import extremes
 from stridex._access.flat import reshape_data
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
@@ -14,6 +13,7 @@ from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import bool_, default_dtype, kind, result_type
 from stridex._core.layout import broadcast_shapes, normalize_axis
 from stridex._functions.calling import any_array, as_array, elementwise
+from stridex._functions.checking import require_between
 from stridex._functions.conversion import asarray
 from stridex._functions.indexing import nonzero, take
 from stridex._functions.operands import cast, promote, scalars_or_arrays
@@ -21,6 +21,7 @@ from stridex._functions.puts import as_condition
 from stridex._functions.views import broadcast_arrays, broadcast_to
 from stridex._indexing.selection import Pick, Plan
 from stridex._kernels.elementwise import WHERE
+from stridex._runtime import checks
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> Array:
@@ -59,10 +60,9 @@ def choose(
         choices = broadcast_arrays(*(asarray(option, dtype) for option in options))
     table = asarray(choices)
     shape = broadcast_shapes(index.shape, table.shape[1:])
-    if mode == "raise" and 0 not in shape and not is_traced(index):
-        low, high = extremes(index)
-        if low < 0 or high >= len(table):
-            raise ValueError(f"there are {len(table)} choices, but the index is {low if low < 0 else high}")
+    if mode == "raise" and 0 not in shape:
+        require_between(f"the index must name one of {len(table)} choices", index, 0, len(table) - 1)
+        mode = "clip" if is_traced(index) and checks.are_on() else mode  # one check is enough
     table = broadcast_to(table[:, *[None] * (len(shape) + 1 - table.ndim)], (len(table), *shape))
     places = (Pick((k + 1,), np.arange(n), k, "exact", len(shape) - k - 1) for k, n in enumerate(shape))
     view = view_of(table)

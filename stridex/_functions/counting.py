@@ -3,12 +3,14 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 
 from stridex._access.bounds import extremes
-from stridex._access.extents import buckets, traced
+from stridex._access.extents import buckets
 from stridex._access.transfer import convert
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import DType, bool_, default_dtype, int32, kind, position_dtype, result_type, to_inexact
@@ -17,9 +19,10 @@ from stridex._core.extents import Extent, fixed
 from stridex._core.layout import may_match
 from stridex._functions import reductions
 from stridex._functions.bin_rules import bins_by_rule
-from stridex._functions.calling import any_array, as_array, call, call_by, precision
+from stridex._functions.calling import any_array, as_array, call, call_by, is_traced, precision
+from stridex._functions.checking import known, refuse, require_between
 from stridex._functions.conversion import asarray
-from stridex._functions.operands import as_arrays, cast, non_negative, peek, rank_of
+from stridex._functions.operands import as_arrays, cast, non_negative, rank_of
 from stridex._functions.sorting import search_dtype
 from stridex._kernels.histograms import binned_counts, count_integers, even_edges
 from stridex._lowering.scratch import Rule
@@ -28,6 +31,8 @@ from stridex._runtime.view import View
 
 Range = tuple[ArrayLike, ArrayLike]
 
+_NO_NEGATIVES = "bincount takes no negative values"
+
 
 def bincount(
     x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0, *, length: int | None = None
@@ -35,7 +40,7 @@ def bincount(
     """How often each of 0, 1, 2, ... occurs in `x`, or the sum of its `weights`.
 
     As in JAX, `length` fixes the number of bins, and larger values are left out. A traced `x` of more than 16 bits
-    needs it, since nothing else bounds the result. A traced value that is negative is left out too.
+    needs it, since nothing else bounds the result. Under `jax.jit` a negative value is left out too.
 
     >>> xp.bincount(xp.asarray([0, 3, 3]))
     Array([1, 0, 0, 2], dtype=int32)
@@ -66,13 +71,11 @@ def _bins(x: Array, least: int, length: int | None) -> Extent:
     if not view.is_traced:
         low, high = extremes(view if x.dtype != bool_ else convert(view, int32))
         if low < 0:
-            raise _negative(low)
+            raise ValueError(f"{_NO_NEGATIVES}, got {low}")
         if length is not None or high < least:
             return fixed(least if length is None else length)
         return Extent(buckets.for_length(high + 1), high + 1) if buckets.are_allowed([view]) else fixed(high + 1)
-    if checks.are_on():
-        lowest = reductions.extreme(x, None, False, highest=False, initial=0)
-        traced.require(view_of(lowest >= 0), _negative, view_of(lowest))
+    require_between(_NO_NEGATIVES, view, 0, math.inf)
     if length is not None:
         return fixed(length)
     if x.dtype.itemsize > 2:
@@ -83,15 +86,13 @@ def _bins(x: Array, least: int, length: int | None) -> Extent:
     return Extent(max(least, 2 if x.dtype == bool_ else np.iinfo(x.dtype).max + 1), view_of(highest + 1))
 
 
-def _negative(value: int) -> ValueError:
-    return ValueError(f"bincount takes no negative values, got {value}")
-
-
 def _given_edges(x: Array, bins: Any) -> Array:
     with precision(x.dtype):
-        edges, values = as_array(bins), peek(bins)
-    if edges.ndim != 1 or not edges.size or (values is not None and np.any(values[1:] < values[:-1])):
-        raise ValueError(f"the edges of bins must be one increasing vector, got {bins}")
+        edges = as_array(bins)
+    message = "the edges of bins must be one increasing vector"
+    if edges.ndim != 1 or not edges.size:
+        raise ValueError(f"{message}, got {bins}")
+    refuse(message, lambda bins: bins[1:] < bins[:-1], bins, got=str)
     return edges
 
 
@@ -104,20 +105,37 @@ def _ends(x: Array, range: Range | None, dtype: DType) -> tuple[Array, Array]:
     if kind(dtype) == "c":
         raise TypeError(f"the range of a histogram must be real, got {range}")
     low, high = asarray(start, dtype=dtype), asarray(stop, dtype=dtype)
-    first, last = peek(low), peek(high)
-    if first is not None and last is not None and not -math.inf < first <= last < math.inf:
-        raise ValueError(f"the range of a histogram must be finite and increasing, got [{first}, {last}]")
+    refuse(
+        "the range of a histogram must be finite and increasing",
+        lambda low, high: ~((-math.inf < low) & (low <= high) & (high < math.inf)),
+        low,
+        high,
+        got=lambda low, high: f"[{low}, {high}]",
+    )
     return low, high
 
 
-def _equal_bins(x: Array, bins: Any, range: Range | None, dtype: DType) -> Array:
+def _equal_bins(x: Array, bins: Any, range: Range | None, dtype: DType, *, distinct: bool = False) -> Array:
     """The edges of a number of bins, or of as many as a rule asks for."""
     low, high = _ends(x, range, dtype)
     count = bins_by_rule(bins, x, low, high) if isinstance(bins, str) else operator.index(bins)
     if count < 1:
         raise ValueError(f"a histogram needs at least one bin, got {count}")
     # NumPy spaces the edges in the data's own floats only if it took the ends from them.
-    return call(even_edges, low, high, count=count, nearest=range is not None or kind(x.dtype) != "f")
+    spaced = partial(call, even_edges, count=count, nearest=range is not None or kind(x.dtype) != "f")
+    edges = spaced(low, high)
+    if distinct:
+        probe, ends = edges, (known(low), known(high))
+        if is_traced(edges) and checks.are_on() and all(end is not None for end in ends):
+            with jax.core.eval_context():  # so that the compiled code needs no check
+                probe = spaced(*ends)
+        refuse(
+            f"{edges.dtype} cannot tell {count} bins apart in the range of a histogram: "
+            "ask for fewer, give a wider range, or convert the data to a wider float",
+            lambda edges: ~(edges[1:] > edges[:-1]),
+            probe,
+        )
+    return edges
 
 
 def histogram_bin_edges(
@@ -135,13 +153,7 @@ def histogram_bin_edges(
         raise TypeError(f"the rule {bins!r} does not take weights into account: give a number of bins, or edges")
     if not isinstance(bins, str) and rank_of(bins):
         return _given_edges(x, bins)
-    edges = _equal_bins(x, bins, range, to_inexact(x.dtype))
-    if (values := peek(edges)) is not None and not np.all(values[1:] > values[:-1]):
-        raise ValueError(
-            f"{edges.dtype} cannot tell {len(values) - 1} bins apart between {values[0]} and {values[-1]}: "
-            "ask for fewer, give a wider range, or convert the data to a wider float"
-        )
-    return edges
+    return _equal_bins(x, bins, range, to_inexact(x.dtype), distinct=True)
 
 
 def _edges_of_coordinate(x: Array, bins: Any, range: Range | None, dtype: DType) -> Array:

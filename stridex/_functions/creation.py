@@ -26,7 +26,8 @@ from stridex._core.dtypes import (
 from stridex._core.layout import ShapeLike, broadcast_shapes, broadcasts_to, normalize_shape
 from stridex._functions import conversion, elementwise, views
 from stridex._functions.calling import any_array, as_array, call, call_each, call_many, create
-from stridex._functions.operands import cast, convert_if_scalar, non_negative, peek, require_rank, scalars_or_arrays
+from stridex._functions.checking import refuse
+from stridex._functions.operands import cast, convert_if_scalar, non_negative, require_rank, scalars_or_arrays
 from stridex._kernels import creation as kernels
 from stridex._runtime.placement import Device, default_device
 from stridex._runtime.precision import warn_if_narrowed
@@ -283,8 +284,8 @@ def geomspace(
 ) -> Array:
     """`num` values from `start` to `stop`, each the same multiple of the one before."""
     first, last = in_one_dtype((start, stop), dtype, default_dtype("f"))
-    if any(end is not None and not end.all() for end in (peek(first), peek(last))):
-        raise ValueError("a geometric sequence cannot include zero")
+    for end in (first, last):
+        refuse("a geometric sequence cannot include zero", lambda end: end == 0, end)
     direction = elementwise.sign(first)
     samples = direction * elementwise.pow(
         10, linspace(elementwise.log10(first / direction), elementwise.log10(last / direction), num, endpoint)

@@ -18,6 +18,7 @@ from stridex._core.dtypes import DType, bool_
 from stridex._core.errors import unknown_length
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._functions.calling import any_array
+from stridex._functions.checking import require_between
 from stridex._functions.choosing import where
 from stridex._functions.conversion import astype
 from stridex._functions.creation import ones_like
@@ -110,6 +111,8 @@ def masked_scatter_(x: Array, mask: ArrayLike, values: ArrayLike, /) -> Array:
     source = hosted(reshape_data(as_value(values, x.dtype), -1))
     if condition.is_traced and x.size:
         count = traced.under(condition, x.shape, ()).length
+        if not source.extents and (most := size_of(source)) < x.size:  # or one value would pass for any number
+            require_between(f"the mask must select no more elements than the {most} values", count, 0, most)
         write(target, plan_flat(target, condition), getitem(source, slice(wrap(count))))
         return x
     given, needed = size_of(source), count_true(condition) if x.size else 0

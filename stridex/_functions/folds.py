@@ -22,6 +22,7 @@ from stridex._core.dtypes import (
 from stridex._core.layout import Axes, broadcasts_to, normalize_axes
 from stridex._functions import calling
 from stridex._functions.calling import any_array, as_array, call, call_along, call_by, elementwise
+from stridex._functions.checking import require_between, require_elements
 from stridex._functions.creation import arange
 from stridex._functions.indexing import take
 from stridex._functions.operands import (
@@ -29,7 +30,6 @@ from stridex._functions.operands import (
     as_mask,
     cast,
     convert_if_scalar,
-    out_of_range,
     scalars_or_arrays,
     to_host,
 )
@@ -97,6 +97,8 @@ def reduce(
         start = np.asarray(ufunc.identity).astype(dtype)
     if start is None and (mask is not None or any(x.shape[each] == 0 for each in axes)):
         raise ValueError(f"{ufunc.__name__} has no identity, so `where` or an empty axis needs `initial`")
+    if start is None:
+        require_elements(ufunc.__name__, x, axes)
     start = convert_if_scalar(start, dtype)
     if mask is not None and not broadcasts_to(mask.shape, x.shape):
         raise ValueError(f"where of shape {mask.shape} cannot be broadcast to shape {x.shape}")
@@ -130,8 +132,7 @@ def reduceat(
     starts, length = np.asarray(to_host(indices)), as_array(x).shape[axis]
     if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
         raise TypeError(f"reduceat takes a vector of integers, got {starts.dtype} of shape {starts.shape}")
-    if out_of_range(starts, length):
-        raise IndexError(f"reduceat's indices must lie in [0, {length}), got {starts.min()} to {starts.max()}")
+    require_between(f"reduceat's indices must lie in [0, {length})", starts, 0, length - 1, IndexError)
     starts = starts.astype(np.intp)
     lengths = np.maximum(np.diff(starts, append=length), 1)
     # Lay the segments end to end, and say for each element which one it belongs to.

@@ -16,8 +16,9 @@ from stridex._core.extents import capacity_shape
 from stridex._core.layout import ShapeLike, normalize_shape
 from stridex._functions import manipulation, views
 from stridex._functions.calling import any_array, as_array, call, call_many
+from stridex._functions.checking import require_between
 from stridex._functions.creation import with_length
-from stridex._functions.operands import frozen, out_of_range, peek
+from stridex._functions.operands import frozen
 from stridex._functions.orders import Order, read_order
 from stridex._indexing.selection import Pick, Plan
 from stridex._kernels.manipulation import coordinates, flat_positions, grid, unravel
@@ -98,19 +99,18 @@ def _traced_nonzero(view: View, dtype: DType) -> list[View]:
 
 
 def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: str = "C") -> tuple[Array, ...]:
-    """The coordinates in `shape` of flat `indices`. A traced index that is out of range gives coordinates that are too.
+    """The coordinates in `shape` of flat `indices`. Under `jax.jit`, one out of range gives coordinates that are too.
 
     >>> xp.unravel_index(xp.asarray([1, 5]), (2, 3))
     (Array([0, 1], dtype=int32), Array([1, 2], dtype=int32))
     """
-    values, indices, shape = peek(indices), as_array(indices), normalize_shape(shape)
+    given, indices, shape = indices, as_array(indices), normalize_shape(shape)
     if kind(indices.dtype) not in "biu":
         raise TypeError(f"unravel_index takes integers, got {indices.dtype}")
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', got {order!r}")
     size = math.prod(shape)
-    if values is not None and out_of_range(values, size):
-        raise ValueError(f"indices must lie in [0, {size}) for shape {shape}, got {values.min()} to {values.max()}")
+    require_between(f"indices must lie in [0, {size}) for shape {shape}", given, 0, size - 1)
     if indices.ndim and not shape:
         raise ValueError(f"a 0d array has one element, so it takes one index; got shape {indices.shape}")
     dtype = int64 if size >= 2**31 or indices.dtype.itemsize == 8 else default_dtype("i")
@@ -132,18 +132,18 @@ def argwhere(a: ArrayLike) -> Array:
 def ravel_multi_index(
     multi_index: Iterable[ArrayLike], dims: ShapeLike, mode: str | Sequence[str] = "raise", order: Order = "C"
 ) -> Array:
-    """Coordinates as flat positions. A traced coordinate that is out of range gives a position that is too."""
-    shape, given = normalize_shape(dims), [as_array(each) for each in multi_index]
+    """Coordinates as flat positions. Under `jax.jit`, one that is out of range gives a position that is too."""
+    shape, sources = normalize_shape(dims), list(multi_index)
+    given = [as_array(each) for each in sources]
     modes = (mode,) * len(shape) if isinstance(mode, str) else frozen(mode)
     if not len(given) == len(modes) == len(shape) or not set(modes) <= {"raise", "wrap", "clip"}:
         raise ValueError(f"shape {shape} needs {len(shape)} coordinates, and modes among 'raise', 'wrap' and 'clip'")
     empty = any(0 in each.shape for each in given)
-    for coordinate, length, each in zip(given, shape, modes, strict=True):
+    for source, coordinate, length, each in zip(sources, given, shape, modes, strict=True):
         if kind(coordinate.dtype) not in "biu":
             raise TypeError(f"coordinates must be integers, got {coordinate.dtype}")
-        values = peek(coordinate) if (each == "raise" or length == 0) and not empty else None
-        if values is not None and out_of_range(values, length):
-            raise ValueError(f"coordinates must lie in [0, {length}), got {values.min()} to {values.max()}")
+        if (each == "raise" or length == 0) and not empty:
+            require_between(f"coordinates must lie in [0, {length})", source, 0, length - 1)
     step = -1 if read_order(order) == "F" else 1
     wide = math.prod(shape) >= 2**31 or any(each.dtype.itemsize == 8 for each in given)
     dtype = int64 if wide else default_dtype("i")

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, DTypeLike, default_dtype, float32, result_type, to_inexact
+from stridex._core.dtypes import DType, DTypeLike, default_dtype, float32, kind, result_type, to_inexact
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._functions import choosing, products, reductions, views
 from stridex._functions.calling import any_array, as_array, call, call_many, reduce
-from stridex._functions.operands import as_arrays, delegate, peek, real_parameter, require_rank
+from stridex._functions.checking import known, refuse_if, require_elements
+from stridex._functions.operands import as_arrays, delegate, real_parameter, require_rank
 from stridex._kernels import matrices
+from stridex._runtime import checks, ledger
 from stridex._runtime.tracing import is_tracing
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -78,14 +80,16 @@ def _factor_dtype(*arrays: Array) -> DType:
 def _checked(outputs: tuple[Array, ...], message: str) -> list[Array]:
     """A kernel's results, unless its flag says that it failed."""
     *results, failed = outputs
-    if not is_tracing() and failed:
-        raise LinAlgError(message)
+    if not is_tracing() or checks.are_on():
+        refuse_if(failed, message, LinAlgError)
     return results
 
 
 def _iterate(kernel: matrices.Factorisation, x: Array, *extra: ArrayLike | None, **options: object) -> list[Array]:
     """Run an eigenvalue or singular value kernel, which needs finite input."""
     outputs = call_many(matrices.flagging_non_finite, x, *extra, kernel=kernel, dtype=_factor_dtype(x), **options)
+    if kind(x.dtype) in "biu":
+        return list(outputs[:-1])
     return _checked(outputs, "The factorisation cannot converge: the matrix holds NaN or infinity")
 
 
@@ -240,6 +244,8 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     if isinstance(ord, str):
         raise ValueError(f"the order of a vector norm must be a number, got {ord!r}")
     ord = 2.0 if ord is None else float(ord)
+    if ord == -math.inf:
+        require_elements("a norm of order -inf", x, normalize_axes(axis, x.ndim))
     return reduce(matrices.vector_norm, x, axis, keepdims, ord=ord, dtype=to_inexact(x.dtype))
 
 
@@ -300,7 +306,7 @@ def is_single(*arrays: Array) -> bool:
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[Array, ...]:
-    """Least squares. Residuals are empty unless `a` is tall and of full rank, which a trace takes for granted."""
+    """Least squares. Residuals are empty unless `a` is tall and of full rank, which JAX's transforms assume."""
     a, b = as_arrays(a, b)
     if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
         raise LinAlgError(f"lstsq needs a matrix and as many rows on the right, got {a.shape} and {b.shape}")
@@ -316,5 +322,10 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[A
 
 def kept_residuals(residuals: Array, rank: Array, shape: tuple[int, ...]) -> Array:
     """None of them, unless a matrix of `shape` is tall and of full rank."""
-    found = peek(rank)
-    return residuals if shape[0] > shape[1] and (found is None or found == shape[1]) else residuals[:0]
+    found = known(rank)
+    if shape[0] <= shape[1] or (found is not None and found != shape[1]):
+        return residuals[:0]
+    # A traced length could not be returned through one of JAX's transforms.
+    if found is None and checks.are_on() and ledger.is_rooted():
+        return residuals[: (rank == shape[1]) * len(residuals)]
+    return residuals

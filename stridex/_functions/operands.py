@@ -27,7 +27,7 @@ from stridex._core.dtypes import (
     uint32,
     uint64,
 )
-from stridex._functions.calling import any_array, as_array, call, elementwise, is_traced, precision
+from stridex._functions.calling import any_array, as_array, call, elementwise, precision
 from stridex._functions.conversion import astype
 from stridex._kernels.delegated import on_one_dtype
 from stridex._kernels.elementwise import REAL
@@ -119,19 +119,6 @@ def cast(x: Array, dtype: DType) -> Array:
     if x.dtype == dtype:
         return x
     return astype(elementwise(REAL, x) if kind(x.dtype) == "c" and kind(dtype) in "iuf" else x, dtype)
-
-
-def peek(value: object) -> HostArray | None:
-    """`value` as a NumPy array, or None while it is traced."""
-    if isinstance(value, list | tuple):
-        items = [peek(item) for item in value]
-        return None if any(item is None for item in items) else np.asarray(items)
-    return None if is_traced(value) else np.asarray(value)
-
-
-def out_of_range(positions: HostArray, length: int) -> bool:
-    """Whether any of `positions` is negative, or `length` or more."""
-    return positions.size > 0 and not 0 <= int(positions.min()) <= int(positions.max()) < length
 
 
 def rank_of(value: Any) -> int:

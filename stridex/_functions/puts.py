@@ -8,7 +8,6 @@ from stridex._access.along import as_mode, as_positions, plan_along, plan_take
 from stridex._access.extents import traced
 from stridex._access.flat import cycle, plan_flat, size_of, write_cycling
 from stridex._access.keys import make_plan
-from stridex._access.masks import count_true
 from stridex._access.read import getitem, read
 from stridex._access.resolve import is_traced
 from stridex._access.selects import write_where
@@ -21,10 +20,14 @@ from stridex._core.dtypes import Casting, bool_, check_cast, result_type, scalar
 from stridex._core.errors import unknown_length
 from stridex._core.layout import Layout, broadcasts_to
 from stridex._functions.calling import as_array
+from stridex._functions.checking import refuse
 from stridex._indexing.selection import Mode, Plan
 from stridex._kernels.elementwise import WHERE
 from stridex._lowering.gather import Combine
+from stridex._runtime import checks
 from stridex._runtime.view import Data, Padded, View, hosted
+
+_NOTHING_TO_PLACE = "place needs at least one value"
 
 
 def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: Literal["raise", "wrap", "clip"] = "raise") -> None:
@@ -78,8 +81,10 @@ def place(arr: Array, mask: ArrayLike, vals: ArrayLike) -> None:
     """Set the `n`-th element where `mask` is true to `vals[n]`, which repeats if it is short."""
     target = as_target("place", arr)
     condition, data = _matching_mask(target, mask), as_value(vals, target.dtype)
-    if not size_of(data) and (is_traced(condition) or count_true(condition)):
-        raise ValueError("place needs at least one value")
+    if not size_of(data):
+        if is_traced(condition) and not checks.are_on():
+            raise ValueError(_NOTHING_TO_PLACE)
+        refuse(_NOTHING_TO_PLACE, np.any, condition)
     write_cycling(target, plan_flat(target, condition), data)
 
 

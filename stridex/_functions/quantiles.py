@@ -1,6 +1,7 @@
 """Medians and quantiles, by each of NumPy's methods."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.layout import Axes, normalize_axes
-from stridex._functions.calling import any_array, as_array, call_by, precision, reduce
-from stridex._functions.operands import peek
+from stridex._functions.calling import any_array, as_array, call_by, is_traced, precision, reduce
+from stridex._functions.checking import refuse, require_elements
 from stridex._functions.reductions import align_weights
 from stridex._kernels.quantiles import METHODS, PICKING, quantiles
 from stridex._lowering.scratch import reducing
+from stridex._runtime import checks
 
 
 def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -84,11 +86,11 @@ def order_statistic(
             method = "lower"  # 0 and 1 name the extremes, which a float might round
     elif level != "f" and isinstance(q, Array):
         dtype = result_type(dtype, default_dtype("f"))
-    if (values := peek(q)) is not None and not ((values >= 0) & (values <= whole)).all():
-        raise ValueError(f"quantiles must lie in [0, {whole}], got {values}")
+    refuse(f"quantiles must lie in [0, {whole}]", lambda q: ~((q >= 0) & (q <= whole)), q, got=str)
     if method in PICKING:
         if 0 in x.shape:
             raise ValueError(f"method {method!r} needs at least one element, got shape {x.shape}")
+        require_elements(f"method {method!r}", x, normalize_axes(axis, x.ndim))
         dtype = x.dtype
     if weights is not None:
         if method != "inverted_cdf":
@@ -106,14 +108,14 @@ def order_statistic(
 
 def _checked_weights(x: Array, weights: Array, axis: Axes, skip_nan: bool) -> Array:
     weights = align_weights(x, weights, axis)
-    values, axes = peek(weights), normalize_axes(axis, x.ndim)
-    if values is None:
-        return weights
-    data = peek(x) if skip_nan and kind(x.dtype) == "f" else None
-    skipped = np.zeros(values.shape, bool) if data is None else np.isnan(data)
-    with np.errstate(all="ignore"):
-        totals = np.where(skipped, 0, values).sum(axes, result_type(weights.dtype, default_dtype("f")))
-        usable = ((totals > 0) & (totals < math.inf)) | skipped.all(axes)
-        if (values < 0).any() or not usable.all():
-            raise ValueError("the weights of a quantile cannot be negative, and their sum must be positive and finite")
+    axes, dtype = normalize_axes(axis, x.ndim), result_type(weights.dtype, default_dtype("f"))
+
+    def unusable(weights: Any, data: Any = None) -> Any:
+        totals = (weights if data is None else np.where(np.isnan(data), 0, weights)).sum(axes, dtype)
+        spoilt = ~((totals > 0) & (totals < math.inf))
+        return (weights < 0).any() | (spoilt if data is None else spoilt & ~np.isnan(data).all(axes)).any()
+
+    skips = skip_nan and kind(x.dtype) == "f" and (not is_traced(x) or checks.are_on())
+    message = "the weights of a quantile cannot be negative, and their sum must be positive and finite"
+    refuse(message, unusable, weights, *([x] if skips else []))
     return weights

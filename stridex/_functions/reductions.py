@@ -27,10 +27,12 @@ from stridex._functions.calling import (
     call_along,
     call_many_by,
     elementwise,
+    is_traced,
     reduce,
 )
+from stridex._functions.checking import known, refuse_if, require_elements
 from stridex._functions.creation import full_like
-from stridex._functions.operands import accumulator_dtype, any_arrays, cast, peek, real_parameter
+from stridex._functions.operands import accumulator_dtype, any_arrays, cast, real_parameter
 from stridex._functions.views import along, length, moveaxis
 from stridex._kernels import reductions
 from stridex._kernels.elementwise import ADD, FMAX, FMIN, MAXIMUM, MINIMUM, MULTIPLY
@@ -105,6 +107,8 @@ def extreme(
         raise ValueError("a minimum or maximum has no identity, so `where` needs `initial`")
     if initial is not None and 0 in x.shape:
         return full_like(truth(x, axis, keepdims, every=False, mask=mask), _start(initial, x.dtype), x.dtype)
+    if initial is None and None in x.shape:
+        require_elements("max" if highest else "min", x, normalize_axes(axis, x.ndim))
     if skip_nan and kind(x.dtype) in "fc":
         pick = FMAX if highest else FMIN
         result = _over(reductions.extreme_or_nan, x, axis, keepdims, mask, True, highest=highest)
@@ -275,6 +279,12 @@ def align_weights(x: Array, weights: Array, axis: Axes) -> Array:
     return moveaxis(weights[(..., *(None,) * (x.ndim - len(axes)))], tuple(range(len(axes))), axes)
 
 
+def _surely_weighs(x: Array, weights: Array) -> bool:
+    """Whether known weights show that none of their sums is zero."""
+    values = None if None in x.shape or 0 in x.shape else known(weights)
+    return values is not None and kind(values.dtype) != "c" and bool((values > 0).all())
+
+
 def average(
     a: ArrayLike, axis: Axes = None, weights: ArrayLike | None = None, returned: bool = False, *, keepdims: bool = False
 ) -> Array | tuple[Array, Array]:
@@ -291,8 +301,8 @@ def average(
     result, scale, weightless = call_many_by(
         rule, reductions.weighted_mean, x, weights, axis=axes, keepdims=bool(keepdims), dtype=dtype
     )
-    if peek(weightless):
-        raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
+    if not (is_traced(weightless) and _surely_weighs(x, weights)):
+        refuse_if(weightless, "the weights sum to zero, so they cannot be normalized", ZeroDivisionError)
     return (result, scale) if returned else result
 
 

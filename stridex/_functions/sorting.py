@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-
 from stridex._access.extents.traced import prefix
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import (
@@ -19,13 +17,15 @@ from stridex._core.dtypes import (
 )
 from stridex._core.layout import normalize_axes, normalize_axis
 from stridex._functions.calling import any_array, as_array, call, call_along, call_each, call_many_by, reduce
+from stridex._functions.checking import known, refuse, refuse_if, require_between, require_elements
 from stridex._functions.choosing import where
 from stridex._functions.creation import at_capacity
-from stridex._functions.operands import any_arrays, as_arrays, cast, out_of_range, peek, promote_to_search
+from stridex._functions.operands import any_arrays, as_arrays, cast, promote_to_search
 from stridex._functions.views import length, ravel
 from stridex._kernels import ordering
 from stridex._kernels.reductions import position_among_numbers, position_of_extreme
 from stridex._lowering.scratch import reducing
+from stridex._runtime import checks
 from stridex._runtime.tracing import is_tracing
 
 
@@ -71,8 +71,8 @@ def _checked_sorter(sorter: ArrayLike, size: int) -> Array:
         raise TypeError(f"sorter must hold integers, got {sorter.dtype}")
     if sorter.shape != (size,):
         raise ValueError(f"sorter must have the shape {(size,)} of the array that it sorts, got {sorter.shape}")
-    if not is_tracing() and out_of_range(positions := sorter.to_numpy(), size):
-        raise ValueError(f"sorter must hold indices below {size}, got {positions.min()} to {positions.max()}")
+    if not is_tracing() or checks.are_on():
+        require_between(f"sorter must hold indices in [0, {size})", sorter, 0, size - 1)
     return sorter
 
 
@@ -126,12 +126,15 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         raise TypeError(f"digitize takes real numbers, got {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:
         raise ValueError(f"bins must be a vector, got shape {edges.shape}")
-    known = peek(edges)
-    if known is not None and np.any(known[1:] < known[:-1]) and np.any(known[1:] > known[:-1]):
-        raise ValueError(f"bins must increase or decrease monotonically, got {known}")
+    refuse(
+        "bins must increase or decrease monotonically",
+        lambda bins: (bins[1:] < bins[:-1]).any() & (bins[1:] > bins[:-1]).any(),
+        edges,
+        got=str,
+    )
     x = as_sought(x, edges) if scalar_kind(x) else values
     side: Literal["left", "right"] = "left" if right else "right"
-    if edges.size < 2 or (known is not None and not known[-1] < known[0]):
+    if edges.size < 2 or ((given := known(edges)) is not None and not given[-1] < given[0]):
         return searchsorted(edges, x, side)
     falling = edges[-1] < edges[0]
     found = searchsorted(where(falling, edges[::-1], edges), x, side)
@@ -142,6 +145,8 @@ def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest
     x = any_array(x)
     if axis is not None:
         axis = normalize_axis(axis, max(x.ndim, 1))
+    if None in x.shape:
+        require_elements("argmax" if highest else "argmin", x, normalize_axes(axis, x.ndim))
     return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=default_dtype("i"))
 
 
@@ -156,12 +161,12 @@ def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) 
 
 
 def nanargmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    """Position of the smallest number. A slice with none raises ValueError, or gives -1 under a trace."""
+    """Position of the smallest number. A slice with none raises ValueError, or gives -1 under `jax.jit`."""
     return _nan_position(any_array(x), axis, keepdims, highest=False)
 
 
 def nanargmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    """Position of the largest number. A slice with none raises ValueError, or gives -1 under a trace.
+    """Position of the largest number. A slice with none raises ValueError, or gives -1 under `jax.jit`.
 
     >>> xp.nanargmax(xp.asarray([1.0, xp.nan, 2.0]))
     Array(2, dtype=int32)
@@ -173,6 +178,8 @@ def _nan_position(x: Array, axis: int | None, keepdims: bool, *, highest: bool) 
     axes = normalize_axes(None if axis is None or not x.ndim else normalize_axis(axis, x.ndim), x.ndim)
     options = {"axis": axes, "keepdims": bool(keepdims), "highest": highest, "dtype": default_dtype("i")}
     found, missing = call_many_by(reducing((x.ndim,), axes, bool(keepdims)), position_among_numbers, x, **options)
-    if peek(missing):
-        raise ValueError("All-NaN slice encountered")
+    if kind(x.dtype) in "fc":
+        refuse_if(missing, "All-NaN slice encountered")
+    else:
+        require_elements("argmax" if highest else "argmin", x, axes)
     return found

@@ -11,8 +11,10 @@ from stridex._core.errors import refusal
 from stridex._core.layout import ShapeLike, normalize_shape
 from stridex._functions import orders
 from stridex._functions.calling import any_array, as_array
+from stridex._functions.checking import refuse_if
 from stridex._functions.creation import full_beside, in_one_dtype
 from stridex._functions.orders import Order, in_order, read_order
+from stridex._runtime import checks
 from stridex._runtime.placement import Device
 from stridex.numpy._defaults import picks_dtype
 
@@ -59,8 +61,8 @@ def asanyarray(
 def asarray_chkfinite(a: object, dtype: DTypeLike | None = None, order: Order = None) -> Array:
     """`asarray`, which refuses infinities and NaN."""
     x = asarray(a, dtype, order)
-    if not xp.all(xp.isfinite(x)):
-        raise ValueError("array must not contain infs or NaNs")
+    spoilt = ~xp.all(xp.isfinite(x))
+    refuse_if(spoilt if checks.are_on() else bool(spoilt), "array must not contain infs or NaNs")
     return x
 
 

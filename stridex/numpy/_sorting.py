@@ -7,8 +7,9 @@ import stridex as xp
 from stridex._array import Array, ArrayLike, view_of
 from stridex._core.layout import normalize_axis
 from stridex._functions.calling import any_array
-from stridex._functions.operands import peek
+from stridex._functions.checking import known, refuse, require_between
 from stridex._functions.sorting import as_sought
+from stridex._runtime import checks
 from stridex.numpy._defaults import picks_dtype
 
 
@@ -59,11 +60,19 @@ def _check_partition(a: Array, kth: ArrayLike, axis: int | None, kind: str, orde
         raise ValueError(f"kind must be 'introselect', got {kind!r}")
     shape = view_of(a).full.shape  # a traced length is held to its most
     length = math.prod(shape) if axis is None else shape[normalize_axis(axis, a.ndim)]
-    places = peek(kth)
-    if places is not None and places.size and places.dtype.kind not in "iu":
-        raise TypeError(f"kth must hold integers, got {kth}")
-    if 0 not in shape and places is not None and not ((places >= -length) & (places < length)).all():
-        raise ValueError(f"kth must lie in [{-length}, {length}), got {kth}")
+    places = known(kth)
+    if places is None and not checks.are_on():
+        return
+    given = any_array(kth) if places is None else places
+    if 0 not in given.shape and given.dtype.kind not in "iu":
+        raise TypeError(f"kth must hold integers, got {given.dtype}")
+    if 0 not in shape:
+        require_between(f"kth must lie in [{-length}, {length})", kth, -length, length - 1)
+    if None in a.shape and checks.are_on():
+        lengths = [xp.length(a, each) for each in range(a.ndim)]
+        size = math.prod(lengths)
+        n = size if axis is None else lengths[axis]
+        refuse("kth must lie within the axis", lambda k, n, size: ((k < -n) | (k >= n)) & (size > 0), given, n, size)
 
 
 def partition(

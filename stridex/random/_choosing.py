@@ -11,10 +11,11 @@ import numpy as np
 from stridex._access.extents import buckets
 from stridex._access.transfer import as_view
 from stridex._array import Array, ArrayLike, view_of, wrap
-from stridex._core.dtypes import DType, HostArray, default_dtype, float64, int64, kind, uint32
+from stridex._core.dtypes import DType, HostArray, default_dtype, int64, kind, uint32
 from stridex._core.layout import Shape, normalize_shape
 from stridex._functions import elementwise
 from stridex._functions.calling import as_array, is_array, is_traced
+from stridex._functions.checking import refuse
 from stridex._functions.conversion import astype
 from stridex._functions.indexing import take, take_along_axis
 from stridex._functions.reductions import cumulative_sum
@@ -26,7 +27,7 @@ from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data
 from stridex.random._drawing import Size, draw
 from stridex.random._integers import integers
-from stridex.random._parameters import PROBABILITY, check_target, real, refuse, requested
+from stridex.random._parameters import PROBABILITY, check_target, excess, real, requested
 from stridex.random._state import owned
 
 _FEW = 256  # items, which cost no more to sort than a sample of them does
@@ -140,7 +141,7 @@ def _probabilities(p: ArrayLike, count: int) -> Data:
         raise error(f"p must have an entry for each of {count} items, got shape {weights.shape}")
     given = getattr(p, "dtype", weights.dtype)
     slack = math.sqrt(max(float(jax.numpy.finfo(each).eps) for each in (given, weights.dtype) if kind(each) == "f"))
-    refuse("p must add up to 1", lambda x: abs(x.sum(dtype=float64) - 1) > slack, weights)
+    refuse("p must add up to 1", lambda x: abs(excess(x)) > slack, weights)
     if isinstance(weights, np.ndarray) and not (host.takes((weights,)) or is_tracing()):
         return np.pad(weights, (0, buckets.for_length(count) - count))  # never chosen, and lengths then share kernels
     return weights

@@ -6,6 +6,7 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import default_dtype, uint8
+from stridex._functions.checking import refuse
 from stridex._functions.operands import non_negative
 from stridex._kernels.sampling import continuous, discrete
 from stridex.random import _vectors
@@ -22,7 +23,6 @@ from stridex.random._parameters import (
     PROBABILITY,
     most_mean,
     real,
-    refuse,
     trials,
 )
 from stridex.random._state import SeedLike, new_state, owned, restore, save

@@ -1,11 +1,17 @@
 """Uniform integers, exact over the whole range of every dtype."""
 
+import math
+import operator
+from typing import Any
+
 import numpy as np
 
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import intervals
-from stridex._core.dtypes import DType, HostArray, uint32, uint64
+from stridex._core.dtypes import DType, uint32, uint64
 from stridex._core.layout import normalize_shape
+from stridex._functions.calling import as_array
+from stridex._functions.checking import refuse, require_between
 from stridex._kernels.sampling import integers as samplers
 from stridex._runtime.view import Data, View
 from stridex.random._drawing import Size, draw
@@ -23,25 +29,25 @@ def integers(state: Array, low: ArrayLike, high: ArrayLike | None, size: Size, d
 
 def _check_bounds(low: Data, high: Data, dtype: DType, endpoint: bool) -> None:
     least, greatest = intervals.of_dtype(dtype)
-    if not isinstance(low, View) and low.size and not least <= _least(low) <= _greatest(low) <= greatest:
-        raise ValueError(f"low must fit {dtype}, got {low}")
-    if isinstance(high, View) or not high.size:
-        return
-    if not least <= _least(high) - (not endpoint) <= _greatest(high) - (not endpoint) <= greatest:
-        raise ValueError(f"the highest number to draw must fit {dtype}, got high={high}; `dtype=` picks another")
-    if not isinstance(low, View) and np.count_nonzero(low > high if endpoint else low >= high):
-        raise ValueError(f"low must be {'at most' if endpoint else 'below'} high, got {low} and {high}")
+    require_between(f"low must fit {dtype}", low, least, greatest)
+    rule = f"the highest number to draw must fit {dtype} (`dtype=` picks another)"
+    # A traced `high` that is too small for the dtype is below `low` too, so one check does for both.
+    floor = -math.inf if isinstance(high, View) else least + (not endpoint)
+    require_between(rule, high, floor, greatest + (not endpoint))
+    message = f"low must be {'at most' if endpoint else 'below'} high"
+    if isinstance(low, View) and not isinstance(high, View) and not endpoint:
+        high, endpoint = np.asarray(high - 1), True  # which fits the dtype
+    if isinstance(low, View) or isinstance(high, View):
+        low, high = _comparable(low, dtype), _comparable(high, dtype)
+    refuse(message, operator.gt if endpoint else operator.ge, low, high, got="{} and {}".format)
 
 
-def _least(values: HostArray) -> int:
-    return int(values.min() if values.ndim else values)
-
-
-def _greatest(values: HostArray) -> int:
-    return int(values.max() if values.ndim else values)
+def _comparable(bound: Data, dtype: DType) -> Any:
+    """Beside a traced bound. A Python int is compared exactly with any dtype, and with the range of a traced one."""
+    return bound if isinstance(bound, View) else bound.astype(dtype) if bound.ndim else int(bound)
 
 
 def _wrapped(bound: Data, word: DType) -> Data:
     if isinstance(bound, View):
-        return bound
+        return view_of(as_array(wrap(bound)))
     return np.array(bound % 2**64, uint64).astype(word) if bound.dtype == object else bound.astype(word)

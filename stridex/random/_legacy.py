@@ -1,5 +1,6 @@
 """`RandomState`, and the global one behind the functions of the module."""
 
+import math
 import threading
 from typing import Any, Literal
 
@@ -7,7 +8,9 @@ import jax
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DTypeLike
+from stridex._core.dtypes import DTypeLike, scalar_kind
+from stridex._functions.calling import is_traced
+from stridex._functions.checking import require_between
 from stridex._functions.operands import rank_of
 from stridex._kernels.sampling import continuous
 from stridex.random import _choosing, _vectors
@@ -24,6 +27,8 @@ def _checked(seed: SeedLike) -> SeedLike:
         raise ValueError(f"a seed must be an integer or a vector of some, got shape {np.shape(seed)}")
     if isinstance(seed, int | np.integer) and int(seed) >= 2**32:
         raise ValueError(f"a seed must be below 2**32, got {seed}; default_rng takes any")
+    if is_traced(seed) and scalar_kind(seed) == "i":
+        require_between("a seed must be below 2**32", seed, -math.inf, 2**32 - 1)
     return seed
 
 

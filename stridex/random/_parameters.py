@@ -1,4 +1,4 @@
-"""Arguments as operands. Their values are checked unless they are traced."""
+"""Arguments as operands. Their values are checked, traced ones too where checks are on."""
 
 import math
 from collections.abc import Callable
@@ -9,23 +9,35 @@ import numpy as np
 
 from stridex._access import transfer
 from stridex._access.write import check_writeable
-from stridex._array import Array, view_of
-from stridex._core.dtypes import DType, DTypeLike, HostArray, as_dtype, default_dtype, float32, float64, kind
+from stridex._array import Array, view_of, wrap
+from stridex._core import intervals
+from stridex._core.dtypes import (
+    DType,
+    DTypeLike,
+    HostArray,
+    as_dtype,
+    default_dtype,
+    float32,
+    float64,
+    kind,
+    scalar_kind,
+)
 from stridex._core.errors import unknown_length
-from stridex._functions.calling import as_array, holds_traced
+from stridex._functions.calling import as_array, holds_traced, is_traced
+from stridex._functions.checking import known, range_of, refuse, require_between
 from stridex._functions.conversion import astype
+from stridex._functions.operands import cast
 from stridex._functions.puts import as_target
-from stridex._runtime import host
 from stridex._runtime.precision import as_computed, warn_if_narrowed
 from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import Data, View
 
 
 class Domain(NamedTuple):
-    """The values that a parameter may have. Some let NaN through, as in NumPy."""
+    """The values that a parameter may have, which form an interval. Some let NaN through, as in NumPy."""
 
     words: str
-    excludes: Callable[[HostArray], Any]
+    excludes: Callable[[Any], Any]
 
 
 NON_NEGATIVE = Domain("must not be negative", lambda x: np.signbit(x) & (x == x))
@@ -44,15 +56,12 @@ def most_mean() -> float:
     return greatest - 10 * math.sqrt(greatest)
 
 
-def known(data: Data) -> HostArray | None:
-    return None if isinstance(data, View) and data.is_traced else transfer.peek(data)
-
-
-def refuse(message: str, fails: Callable[..., Any], *operands: Data, error: type[Exception] = ValueError) -> None:
-    """Raise if `fails` anywhere, unless an operand is traced."""
-    values = [known(each) for each in operands]
-    if all(each is not None for each in values) and np.count_nonzero(host.quietly().run(fails, *values)):
-        raise error(message)
+def excess(shares: Any) -> Any:
+    """How far the sums along the last axis lie above 1, without the rounding of a sum in float32."""
+    if isinstance(shares, np.ndarray) or shares.dtype == float64:
+        return shares.sum(axis=-1, dtype=float64) - 1
+    coarse = np.rint(shares * 2**22) / 2**22  # a trace may not have 64 bits, but these add up exactly as far as 4
+    return (coarse.sum(axis=-1) - 1) + (shares - coarse).sum(axis=-1)
 
 
 def real(name: str, value: object, domain: Domain | None = None, dtype: DType | None = None) -> Data:
@@ -65,9 +74,16 @@ def real(name: str, value: object, domain: Domain | None = None, dtype: DType | 
         if data.extents:
             raise unknown_length()
         data = data if data.dtype == dtype else _narrowed(data, dtype)
-    if domain is not None and (values := known(data)) is not None and np.count_nonzero(bad := domain.excludes(values)):
-        raise ValueError(f"{name} {domain.words}, got {values[bad][0]}")
+    if domain is not None and not _surely_within(value, domain):
+        refuse(f"{name} {domain.words}", domain.excludes, data, got=lambda x: x[domain.excludes(x)][0])
     return data
+
+
+def _surely_within(value: object, domain: Domain) -> bool:
+    """Whether the range of traced integers, such as a loop's variable, shows that they need no check."""
+    if not (isinstance(value, Array) and is_traced(value) and kind(value.dtype) in "biu"):
+        return False
+    return not domain.excludes(np.array(range_of(view_of(value)), float64)).any()
 
 
 def _narrowed(view: View, dtype: DType) -> Data:
@@ -76,18 +92,27 @@ def _narrowed(view: View, dtype: DType) -> Data:
     return transfer.convert(view, dtype) if values is None else values.astype(dtype)
 
 
-def whole_numbers(value: Any) -> HostArray | View:
-    """Integers of any size on the host, with fractions cut off; or a traced view."""
+def whole_numbers(value: Any, too_large: type[Exception] = ValueError) -> HostArray | View:
+    """Integers of any size on the host, with fractions cut off; or a traced view, which may be of a Python int."""
     if type(value) is int:
         return np.array(value)
     if holds_traced(value):
-        traced = as_array(value)
-        return view_of(traced if kind(traced.dtype) in "iu" else astype(traced, default_dtype("i")))
+        return view_of(value if isinstance(value, Array) and scalar_kind(value) == "i" else _cut_off(value, too_large))
     values = np.array(value)
     if values.dtype.kind in "iu":
         return values
     exact = np.array(value, object) if isinstance(value, list | tuple) else values  # [0, 2**63] would be floats
     return np.array([int(each) for each in exact.flat], object).reshape(values.shape)
+
+
+def _cut_off(value: object, too_large: type[Exception]) -> Array:
+    x, dtype = as_array(value), default_dtype("i")
+    if kind(x.dtype) == "f":  # the cast would saturate
+        limit = 2.0 ** (8 * dtype.itemsize - 1)
+        refuse("cannot convert float NaN to integer", np.isnan, x)
+        refuse("cannot convert float infinity to integer", np.isinf, x, error=OverflowError)
+        refuse(f"a traced float must fit {dtype} here", lambda x: (x < -limit) | (x >= limit), x, error=too_large)
+    return x if kind(x.dtype) in "iu" else astype(x, dtype)
 
 
 def trials(value: object, name: str = "n") -> Data:
@@ -98,14 +123,10 @@ def trials(value: object, name: str = "n") -> Data:
         and jax.numpy.issubdtype(value.dtype, np.inexact)
     ):
         raise TypeError(f"{name} must hold integers, got dtype {value.dtype}")
-    n, dtype = whole_numbers(value), default_dtype("i")
-    if isinstance(n, View):
-        return n
-    if n.size and int(n.min()) < 0:
-        raise ValueError(f"{name} must not be negative, got {n.min()}")
-    if n.size and int(n.max()) > np.iinfo(dtype).max:
-        raise OverflowError(f"{name} must fit {dtype}, got {n.max()}")
-    return n.astype(dtype)
+    n, dtype = whole_numbers(value, OverflowError), default_dtype("i")
+    require_between(f"{name} must not be negative", n, 0, math.inf)
+    require_between(f"{name} must fit {dtype}", n, -math.inf, intervals.of_dtype(dtype)[1], OverflowError)
+    return view_of(cast(as_array(wrap(n)), dtype)) if isinstance(n, View) else n.astype(dtype)
 
 
 def requested(dtype: DTypeLike) -> DType:

@@ -1,5 +1,6 @@
 """A generator's state: how it is seeded, saved, and moved on."""
 
+import math
 import operator
 import secrets
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import kind, uint32
 from stridex._core.errors import TraceError
 from stridex._functions.calling import as_array, call, holds_traced
-from stridex._functions.operands import peek
+from stridex._functions.checking import known, require_between
 from stridex._kernels.sampling import source
 from stridex._runtime.calls import KernelCall, Operand, prepare
 from stridex._runtime.kernels import Function, Options
@@ -64,9 +65,10 @@ def new_state(seed: SeedLike) -> Array:
         raise TypeError(f"stridex cannot go on with the stream of NumPy's {type(seed).__name__}; pass an integer seed")
     if not holds_traced(entropy):
         return call(source.seeded_by_words, np.array(_word_pairs(entropy), uint32).reshape(-1, 2))
-    entropy = as_array(entropy)
+    given, entropy = entropy, as_array(entropy)
     if kind(entropy.dtype) not in "iu":
         raise TypeError(f"a seed must be an integer or a sequence of them, got dtype {entropy.dtype}")
+    require_between("a seed must not be negative", given, 0, math.inf)
     return call(source.seeded, entropy)
 
 
@@ -125,7 +127,7 @@ def child_of(state: Array) -> Array:
 
 
 def save(state: Array) -> dict[str, int]:
-    words = peek(owned(state))
+    words = known(owned(state))
     if words is None:
         raise TraceError("the state of a generator has no value while it is traced; save it outside the function")
     key_low, key_high, draws_low, draws_high, children = words.tolist()

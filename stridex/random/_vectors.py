@@ -1,18 +1,23 @@
 """The distributions whose every draw is a vector."""
 
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from stridex._access.transfer import as_view
 from stridex._array import Array, ArrayLike, view_of, wrap
-from stridex._core.dtypes import HostArray, default_dtype, float64, int32
+from stridex._core.dtypes import default_dtype, int32
 from stridex._core.errors import warn
+from stridex._functions.checking import known, refuse
+from stridex._functions.matrices import cholesky
 from stridex._functions.views import reshape
 from stridex._kernels.sampling import continuous, discrete
+from stridex._runtime import checks
 from stridex._runtime.view import Data
 from stridex.random._drawing import Size, draw
-from stridex.random._parameters import NON_NEGATIVE, PROBABILITY, known, real, refuse, trials
+from stridex.random._parameters import NON_NEGATIVE, PROBABILITY, excess, real, trials
 
 
 def dirichlet(state: Array, alpha: ArrayLike, size: Size) -> Array:
@@ -27,8 +32,8 @@ def multinomial(state: Array, n: ArrayLike, pvals: ArrayLike, size: Size) -> Arr
     chances = real("pvals", pvals, PROBABILITY)
     if not chances.shape or not chances.shape[-1]:
         raise ValueError(f"pvals must have a last axis with an entry for each outcome, got shape {chances.shape}")
-    most = 1 + max(1e-12, 2 * float(np.finfo(chances.dtype).eps))
-    refuse("pvals must add up to at most 1", lambda x: x[..., :-1].sum(axis=-1, dtype=float64) > most, chances)
+    slack = max(1e-12, 2 * float(np.finfo(chances.dtype).eps))
+    refuse("pvals must add up to at most 1", lambda x: excess(x[..., :-1]) > slack, chances)
     batch, event = chances.shape[:-1], chances.shape[-1:]
     rows = np.arange(math.prod(batch), dtype=int32).reshape(batch)
     table = view_of(reshape(wrap(as_view(chances)), (rows.size, *event)))
@@ -54,20 +59,20 @@ def multivariate_normal(
 
 def _check_covariance(cov: Data, check_valid: str, tol: float, method: str) -> None:
     values = known(cov)
-    if values is None:
+    if method == "cholesky":  # for its LinAlgError
+        if values is not None:
+            np.linalg.cholesky(values)
+        elif checks.are_on():
+            cholesky(wrap(as_view(cov)))
         return
-    if method == "cholesky":
-        np.linalg.cholesky(values)  # for its LinAlgError
-    elif not np.isfinite(values).all():
-        raise np.linalg.LinAlgError("cov must be finite")
-    elif check_valid != "ignore" and not _is_covariance(values, tol):
-        message = "cov is not symmetric and positive semidefinite"
-        if check_valid == "raise":
-            raise ValueError(message)
+    refuse("cov must be finite", lambda x: ~np.isfinite(x), cov, error=np.linalg.LinAlgError)
+    message = "cov is not symmetric and positive semidefinite"
+    if check_valid == "raise":
+        refuse(message, partial(_is_no_covariance, tol=tol), cov)
+    elif check_valid == "warn" and values is not None and _is_no_covariance(values, tol):
         warn(message, RuntimeWarning)
 
 
-def _is_covariance(values: HostArray, tol: float) -> bool:
-    largest = float(np.abs(values).max(initial=0))
-    slack = tol + largest * max(tol, 4 * len(values) * float(np.finfo(values.dtype).eps))
-    return bool((np.abs(values - values.T) <= slack).all() and (np.linalg.eigvalsh(values) >= -slack).all())
+def _is_no_covariance(x: Any, tol: float) -> Any:
+    slack = tol + np.abs(x).max(initial=0) * max(tol, 4 * len(x) * float(np.finfo(x.dtype).eps))
+    return ~((np.abs(x - x.T) <= slack).all() & (np.linalg.eigvalsh(x) >= -slack).all())

@@ -8,7 +8,7 @@ import numpy as np
 
 from stridex._access.bounds import check_concrete, extremes
 from stridex._access.extents import buckets, traced
-from stridex._access.extents.forms import identity_of
+from stridex._access.extents.forms import bounds_of, identity_of
 from stridex._access.extents.meeting import Meeting, fitted, meet_traced
 from stridex._access.masks import true_positions
 from stridex._access.resolve import are_distinct, broadcast_batch, is_traced, make_safe, resolve
@@ -231,6 +231,9 @@ def _as_slots(pick: Pick, index: Operand, labels: Labels, meeting: Meeting, exte
             check_concrete(pick.index, pick.source_axis, extent.length)
         else:
             check_in_range(index, extent, pick.source_axis, over)
+    elif pick.mode in ("wrap", "clip") and meeting.is_traced and bounds_of(extent.length)[0] < 1:
+        assert index is not None
+        check_in_range(np.zeros(index.shape, int32), extent, pick.source_axis, over)  # an empty axis takes no index
     operands = [index, traced.as_operand(extent.length), extent.mask, traced.as_operand(extent.start)]
     options = ("mode", pick.mode), ("step", extent.step), ("capacity", extent.capacity)
     unused = ("unused", extent.capacity if writing else 0)
