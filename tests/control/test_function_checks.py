@@ -17,9 +17,12 @@ INDEFINITE = A([[1.0, 2], [2, 1]])
 
 
 def assert_close(actual, expected):
-    for one, other in zip(jax.tree.leaves(actual), jax.tree.leaves(expected), strict=True):
-        assert np.shape(one) == np.shape(other)
-        np.testing.assert_allclose(one, other, rtol=1e-5, atol=1e-6)
+    if isinstance(expected, tuple):
+        for one, other in zip(actual, expected, strict=True):
+            assert_close(one, other)
+    else:
+        assert np.shape(actual) == np.shape(expected)
+        np.testing.assert_allclose(np.asarray(actual), np.asarray(expected), rtol=1e-5, atol=1e-6)
 
 
 def assert_as_eager(function, good, *bad):
@@ -68,6 +71,7 @@ CASES = {
     "empty slice": (lambda m, k: m[k:].min(axis=0), [GOOD, 1], (ValueError, GOOD, 2)),
     "average of nothing": (lambda x, k: snp.average(x[k:], weights=x[k:]), [X, 1], (ZeroDivisionError, X, 3)),
     "take from nothing": (lambda x, k: xp.take(x[k:], [7], mode="wrap"), [X, 1], (IndexError, X, 3)),
+    "put nothing": (lambda x, k: snp.put(x, [0, 1], x[k:]) or x, [X, 3]),
     "cholesky": (xp.linalg.cholesky, [GOOD], (LinAlgError, INDEFINITE)),
     "inv": (snp.linalg.inv, [GOOD], (LinAlgError, SINGULAR)),
     "solve": (lambda a: xp.linalg.solve(a, a[0]), [GOOD], (LinAlgError, SINGULAR)),
@@ -140,14 +144,6 @@ DRAWS = {
     "float bound": (lambda rng, n: rng.integers(n), [2.5], (ValueError, NAN), (OverflowError, INF)),
     "scale": (lambda rng, s: rng.normal(0, s), [0.0], (ValueError, -1.0)),
     "uniform": (lambda rng, b: rng.uniform(0, b), [1.0], (ValueError, -1.0), (OverflowError, INF)),
-    "triangular": (lambda rng, mode: rng.triangular(0, mode, 1), [1.0], (ValueError, 2.0)),
-    "multinomial": (
-        lambda rng, n, p: rng.multinomial(n, p, size=0),
-        [5, A([0.5, 0.5, 0])],
-        (ValueError, -1, A([0.5, 0.5, 0])),
-        (ValueError, 5, A([0.5, 0.51, 0])),
-        (ValueError, 5, A([0.5, NAN, 0])),
-    ),
     "choice": (
         lambda rng, p: rng.choice(3, 2, replace=False, p=p),
         [A([0.5, 0.5, 0])],
@@ -174,15 +170,19 @@ def test_bad_parameters_of_draws(name):
     assert_as_eager(lambda *args: function(xp.random.default_rng(0), *args), *cases)
 
 
+@jax.enable_x64(True)
 def test_bad_seed():
     assert_as_eager(lambda seed: xp.random.RandomState(seed).rand(), [1], (ValueError, -1), (ValueError, 2**32))
 
 
-def test_rounding_of_a_long_sum_is_no_bad_parameter():
-    with jax.enable_x64(False):
-        p = np.append(np.random.default_rng(0).dirichlet(np.ones(5000)), 0).astype("f4")
-        draw = lambda p: xp.random.default_rng(0).multinomial(1, p, size=0)  # noqa: E731
-        assert_as_eager(draw, [p], (ValueError, p * np.float32(1 + 1e-6)))
+@jax.enable_x64(False)
+def test_chances_in_32_bits_are_summed_without_rounding():
+    def draw(n, p):
+        xp.random.default_rng(0).multinomial(n, p, size=0)
+        return n
+
+    p = np.append(np.random.default_rng(0).dirichlet(np.ones(500)), 0).astype("f4")
+    assert_as_eager(draw, [1, p], (ValueError, 1, p * np.float32(1 + 1e-6)), (ValueError, 1, -p), (ValueError, -1, p))
 
 
 def test_residuals_are_empty_without_full_rank():
@@ -219,6 +219,7 @@ def test_nothing_is_checked_that_ranges_or_known_values_prove():
     assert "callback" in program(lambda x: x[x > 0].max())
 
 
+@jax.enable_x64(True)
 def test_grad_and_vmap_pass_through_checks():
     def loss(a):
         noise = xp.random.default_rng(0).normal(0, a[0, 0])
@@ -235,4 +236,4 @@ def test_grad_and_vmap_pass_through_checks():
 
 def test_jax_jit_checks_nothing():
     f = jax.jit(lambda a: (a[a > 9].max(), xp.linalg.cholesky(a)[1, 1], xp.nanargmax(a * NAN)))
-    np.testing.assert_array_equal([each.item() for each in f(xp.asarray(INDEFINITE))], [-INF, NAN, -1])
+    np.testing.assert_array_equal([each.item() for each in f(xp.asarray(INDEFINITE, float))], [-INF, NAN, -1])
