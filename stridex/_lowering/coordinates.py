@@ -26,6 +26,14 @@ class Address(NamedTuple):
     )
     guard: jax.Array | None = None  # if it is false, every position counts as out of range
 
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        return self.corner, self.indices, self.guard
+
+    def around(self, arrays: Sequence[Any]) -> "Address":
+        corner, indices, guard = arrays
+        return self._replace(corner=corner, indices=indices, guard=guard)
+
 
 class Positions(NamedTuple):
     """Index arrays made safe: each lies in [0, n) and has the batch's rank, but is not broadcast."""

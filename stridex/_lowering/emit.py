@@ -25,12 +25,10 @@ def read(address: Address, buffer: jax.Array) -> jax.Array:
         return jnp.zeros(recipe.shape, buffer.dtype)
     strategy = read_slice if recipe.reads_by == "slice" else read_gather
 
-    def emit(buffer: jax.Array, corner: Any, indices: Any) -> jax.Array:
-        return strategy(address._replace(corner=corner, indices=indices), buffer)
+    def emit(buffer: jax.Array, arrays: Any) -> jax.Array:
+        return strategy(address.around(arrays), buffer)
 
-    return on_auto_axes(
-        emit, lambda spec: _result_spec(recipe, buffer.shape, spec), buffer, address.corner, address.indices
-    )
+    return on_auto_axes(emit, lambda spec: _result_spec(recipe, buffer.shape, spec), buffer, address.arrays)
 
 
 def write(
@@ -44,16 +42,17 @@ def write(
     """The buffer with `value`, cast and broadcast, written to the address."""
     recipe = address.recipe
 
-    def emit(buffer: jax.Array, corner: Any, indices: Any, value: jax.Array) -> jax.Array:
+    def emit(buffer: jax.Array, arrays: Any, value: jax.Array) -> jax.Array:
+        corner, indices, guard = arrays
         if address.entangled and (recipe.pattern.pickers or math.prod(recipe.shape) < buffer.size):
             value, indices = settled((value, list(indices)))
-        target = Address(recipe, corner, indices, guard=address.guard)
+        target = Address(recipe, corner, indices, guard=guard)
         value = jnp.broadcast_to(cast(value, buffer.dtype), recipe.shape)
         if combine == "set" and recipe.writes_by == "slice":
             return write_slice(target, buffer, value)
         return write_scatter(target, buffer, value, combine, ordered)
 
-    return on_auto_axes(emit, lambda spec: spec, buffer, address.corner, address.indices, value)
+    return on_auto_axes(emit, lambda spec: spec, buffer, address.arrays, value)
 
 
 def write_where(
@@ -61,12 +60,12 @@ def write_where(
 ) -> jax.Array:
     """The select strategy. Under the shapes given, `mask` and `value` broadcast to the addressed view."""
 
-    def emit(buffer: jax.Array, corner: Any, indices: Any, mask: jax.Array, value: jax.Array) -> jax.Array:
-        view = address._replace(corner=corner, indices=indices)
+    def emit(buffer: jax.Array, arrays: Any, mask: jax.Array, value: jax.Array) -> jax.Array:
+        view = address.around(arrays)
         value = cast(value, buffer.dtype).reshape(value_shape)
         return write(view, buffer, jnp.where(mask.reshape(mask_shape), value, read(view, buffer)))
 
-    return on_auto_axes(emit, lambda spec: spec, buffer, address.corner, address.indices, mask, value)
+    return on_auto_axes(emit, lambda spec: spec, buffer, address.arrays, mask, value)
 
 
 def write_along_axis(

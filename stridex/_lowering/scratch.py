@@ -110,8 +110,8 @@ def write_within(
     """`emit.write`, to the slots that a mask or a count for each of the selection's `axes` marks as valid."""
     shape = address.recipe.shape
 
-    def masked(buffer: jax.Array, corner: Any, indices: Any, value: jax.Array, valid: jax.Array) -> jax.Array:
-        target = address._replace(corner=corner, indices=indices)
+    def masked(buffer: jax.Array, arrays: Any, value: jax.Array, valid: jax.Array) -> jax.Array:
+        target = address.around(arrays)
         old = emit.read(target, buffer)
         if combine != "set":  # no value leaves every element as it was, so put those back
             buffer = emit.write(target, buffer, _filled(value, valid, 1), combine=combine, ordered=ordered)
@@ -122,7 +122,7 @@ def write_within(
     valid = _over(tuple(range(len(shape))), _validity([(axis, shape[axis]) for axis in axes], marks))
     if valid is None:
         return emit.write(address, buffer, value, combine=combine, ordered=ordered)
-    return emit.on_auto_axes(masked, lambda spec: spec, buffer, address.corner, address.indices, value, valid)
+    return emit.on_auto_axes(masked, lambda spec: spec, buffer, address.arrays, value, valid)
 
 
 def _validity(capacities: Sequence[tuple[Hashable, int]], marks: Sequence[jax.Array]) -> Validity:

@@ -67,6 +67,14 @@ def raise_from(record: jax.Array, reports: Sequence[ledger.Report]) -> None:
     lax.cond(first[0] == 0, lambda: None, lambda: jax.debug.callback(report, first))
 
 
+def raise_after_call(record: jax.Array, reports: Sequence[ledger.Report]) -> None:
+    """`raise_from`, and as itself under a `grad` or `vmap` that runs eagerly."""
+    with receiving() as errors:
+        raise_from(record, reports)
+    if errors:
+        raise errors[0]
+
+
 @custom_vmap
 def _first_failure(record: jax.Array) -> jax.Array:
     """Under `vmap`, one record for all lanes. Else each lane would pay for a callback, whether it failed or not."""

@@ -2,7 +2,6 @@
 
 import functools
 import threading
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -44,16 +43,12 @@ def stop_flag() -> jax.Array:
     return _own_flag().device
 
 
-def is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
-    place = lax.bitwise_and(lax.convert_element_type(counter, np.int32), np.int32(_COPIES - 1))
-    return lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False) == 0
-
-
 def in_background(flag: jax.Array, record: jax.Array) -> jax.Array:
     """`record`, with work that is never done. XLA counts a loop's operations once, however long it runs."""
-    padded: Callable[[], jax.Array] = lambda: (
-        record + (jnp.arange(_ASYNCHRONOUS_FROM) * record[0]).sum(dtype=record.dtype)
-    )
+
+    def padded() -> jax.Array:
+        return record + (jnp.arange(_ASYNCHRONOUS_FROM) * record[0]).sum(dtype=record.dtype)
+
     same: jax.Array = lax.cond(flag[0] > 1, padded, lambda: record)
     return same
 

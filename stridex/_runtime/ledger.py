@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import default_dtype, position_dtype
-from stridex._runtime import interrupts, scopes
+from stridex._runtime import scopes
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, is_tracing
 
@@ -86,7 +86,7 @@ class Failures:
             self.unpolled[-1] = max(self.unpolled[-1], passes)
         elif self.stop_flag is not None:
             self.reports.append(interruption)
-            self._keep(interrupts.is_lowered(self.stop_flag, counter), self._entries(()))
+            self._keep(_is_lowered(self.stop_flag, counter), self._entries(()))
 
     def note(self, ok: jax.Array, report: Report, culprits: Sequence[jax.Array]) -> None:
         """Keep `report`, of the culprits at the first element where `ok` is false, unless something failed before."""
@@ -128,6 +128,12 @@ class Failures:
     def _entries(self, culprits: Sequence[jax.Array]) -> jax.Array:
         entries = [len(self.reports), *culprits, 0, 0][:3]
         return jnp.stack([jnp.asarray(entry).astype(self.open().dtype) for entry in entries])
+
+
+def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
+    """Each pass reads another copy of the flag for Ctrl-C, or XLA would read it once for all."""
+    place = lax.bitwise_and(lax.convert_element_type(counter, np.int32), np.int32(flag.size - 1))
+    return lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False) == 0
 
 
 class _Open(threading.local):

@@ -64,7 +64,8 @@ class Recipe(NamedTuple):
 
     def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> object:
         function, args, options = self.build(find, leaves)
-        copies = Snapshot((args, options), {id(find(number)) for number in self.given})
+        own = {id(find(number)) for number in self.given}
+        copies = Snapshot(None if type(self.nodes[self.root]) is Given else (args, options), own)
         result = function(*args, **options)
         if copies.has_changed():
             raise ArgumentChangedError(self.name, "one of its arguments")

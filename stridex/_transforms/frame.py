@@ -191,7 +191,7 @@ class Frame:
         classes = [each.__class__ for each in given if is_stand_in(each)]
         origins = [("class", cls) for cls in classes if is_plain(cls) or is_users(cls, self.call.package)]
         traced = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
-        return effects.refusal(effect, obstacle, [*origins, *traced])
+        return effects.refusal(effect, obstacle, [*origins, *traced, *context.current().rolled_since()])
 
     def _obstacle(self, state: context.Context) -> str:
         """Why an effect cannot come before the launch."""

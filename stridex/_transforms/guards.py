@@ -78,6 +78,7 @@ class Reach:
         cls = type(value)
         if cls is np.ndarray and not value.dtype.hasobject:
             self.state.append((value.shape, value.dtype, value.tobytes()))
+            self.reads_anything = True
         elif cls is FunctionType and is_users(value, self.package):
             if value.__code__.co_filename == "<string>" and not value.__closure__ and is_special(value.__name__):
                 return  # a dataclass's
@@ -92,7 +93,7 @@ class Reach:
             self._see_code(value.gi_code, value.gi_frame.f_globals)
             self.pending += value.gi_frame.f_locals.values()
         elif issubclass(cls, (*COLLECTIONS, tuple)) or (is_users(cls, self.package) and not is_value(cls)):
-            self.reads_anything |= not issubclass(cls, (*COLLECTIONS, tuple))
+            self.reads_anything |= not issubclass(cls, tuple)
             slots, values = contents(value)
             self.state.append(slots)
             self.pending += [*values, cls]

@@ -90,7 +90,7 @@ def vmap(
         if records is not None and (outer := ledger.reachable()) is not None:
             outer.take_over(ledger.first_of_lanes(records), reports)
         elif records is not None:
-            checks.raise_from(ledger.first_of_lanes(records), reports)
+            checks.raise_after_call(ledger.first_of_lanes(records), reports)
         return result
 
     return mapped

@@ -80,7 +80,7 @@ def _result(frame: Frame, state: Context) -> object:
     try:
         result = calls.call(copies.objects[call.function], *args, **kwargs)
     except BaseException as error:
-        if call.abstract or not state.is_genuine(error):
+        if call.abstract or call.options.check_bounds or not state.is_genuine(error):
             raise
         call.error = error
     if not frame.is_complete:

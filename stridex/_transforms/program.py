@@ -180,7 +180,7 @@ class Program:
         if (error := launch.error or call.error) is not None:
             raise error
         if isinstance(record, jax.core.Tracer):
-            checks.raise_from(record, outcome.reports)
+            checks.raise_after_call(record, outcome.reports)
         return way_back.result()
 
     def _launch(

@@ -86,9 +86,11 @@ class Builder:
         if any(not hasattr(kind, "shape") or kind.sharding.mesh.axis_names for kind in types):
             raise ForeignError
         match primitive.name, params.get("name"):
-            case "jit", marks.BEFORE_WRITE:  # `Fences` knows where one is needed
+            case "jit", marks.BEFORE_WRITE if _is_only_a_fence(
+                params["jaxpr"].jaxpr
+            ):  # `Fences` knows where one is needed
                 return inputs
-            case "jit", marks.BEFORE_SPREAD:
+            case "jit", marks.BEFORE_SPREAD if _is_only_a_fence(params["jaxpr"].jaxpr):
                 return [self.add(Node("fence", (x,), x.shape, x.dtype)) for x in inputs]
             case "jit", marks.RUN:
                 return [self.add(Node("run", tuple(inputs), types[0].shape, types[0].dtype))]
@@ -122,6 +124,15 @@ class Builder:
             lambda *carry: self.inline(params["body_jaxpr"], [*inputs[first:last], *carry]),
             inputs[last:],
         )
+
+
+def _is_only_a_fence(jaxpr: Any) -> bool:
+    """`grad` splits a marked step into parts that keep its name, but have other operands and results."""
+    if not jaxpr.eqns or (last := jaxpr.eqns[-1]).primitive.name != "cond":
+        return False
+    elsewhere = last.params["branches"][-1].jaxpr
+    ends = (last.invars[1:], jaxpr.invars), (last.outvars, jaxpr.outvars), (elsewhere.invars, elsewhere.outvars)
+    return all(list(first) == list(second) for first, second in ends)
 
 
 def _identity(node: Node) -> Hashable:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterator
-from types import FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import jax
@@ -38,6 +38,7 @@ _SPECIAL |= {float: "__float__", int: "__int__"}
 _INCURIOUS = (isinstance, issubclass, type, id, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
+_PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
 _JITTED = type(jax.jit(len))
 
 REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
@@ -137,7 +138,7 @@ def _construct(cls: Any, args: Arguments, options: Options) -> object:
 def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
     __tracebackhide__ = True
     state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
-    if type(function).__hash__ is not None:
+    if type(function) in _PLAINLY_HASHED:
         if function in REPLACED:
             return REPLACED[function](*args, **options)
         if function in _SPECIAL and len(args) == 1 and (method := special(args[0], _SPECIAL[function])):
@@ -235,7 +236,7 @@ def iterated(holder: Any) -> Iterator[Any]:
 def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
     __tracebackhide__ = True
     package = package_of(function)
-    if type(function).__hash__ is not None and function in builtin.FOLDS:
+    if type(function) in _PLAINLY_HASHED and function in builtin.FOLDS:
         return builtin.FOLDS[function](function, *args, **options)
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
@@ -305,9 +306,15 @@ def for_jax(value: Any, *, arrays: bool = False) -> Any:
 
 
 def _call_cached(function: Any, args: Arguments, options: Options) -> Any:
-    """A cache must not keep a traced value."""
+    """A cache that outlasts the trace, or a body, must not keep one of its values."""
+    state = context.current()
+    if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
+        with context.opened(None), jax.core.eval_context():
+            result = function(*args, **options)
+        state.world.guard(result, whole=False)
+        return result
     misses, result = function.cache_info().misses, function(*args, **options)
-    if function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):
+    if state.trials and function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):
         function.cache_clear()
         context.check_change(function, f"fills the cache of `{function.__name__}` with a traced value")
     return result

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import math
 import sys
 import threading
 import traceback
@@ -19,6 +20,7 @@ from stridex._transforms.snapshot import Snapshot
 STATE_ADVICE = "Keep that state in a stridex array or a variable, or move it out of the body"
 
 _MOST_PLACES = 64
+_MOST_UNROLLED = 10_000  # passes, where a refusal is the other way
 _OF_TRACING = (
     *(jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError),
     *(TraceError, DataDependentShapeError, UnknownOffsetError, RecursionError),
@@ -58,6 +60,7 @@ class Attempt(NamedTuple):
     line: Line
     verdict: Verdict
     reason: str
+    passes: float = math.inf
 
 
 class LoopReport(NamedTuple):
@@ -170,7 +173,13 @@ class Context:
 
     def loops(self) -> tuple[LoopReport, ...]:
         final = [each for each in self.log if each.verdict is not Verdict.PEEL]
-        return tuple(sorted({LoopReport(*line, verdict is Verdict.ROLLED, reason) for line, verdict, reason in final}))
+        return tuple(sorted({LoopReport(*each.line, each.verdict is Verdict.ROLLED, each.reason) for each in final}))
+
+    def rolled_since(self, count: int = 0) -> list[Line]:
+        """The short loops after so many attempts. Unrolled, their errors and effects might be known while tracing."""
+        passes = {each.line: each.passes for each in self.log[count:] if each.verdict is Verdict.ROLLED}
+        short = {line: n for line, n in passes.items() if n <= _MOST_UNROLLED}
+        return list(short) if math.prod(short.values()) <= _MOST_UNROLLED else []
 
     def mark(self) -> Callable[[], None]:
         """Gives a function that forgets what has been traced since."""

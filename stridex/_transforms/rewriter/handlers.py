@@ -17,7 +17,7 @@ from stridex._transforms.packages import OURS, is_built_on_jax, is_users, packag
 from stridex._transforms.places import variables
 from stridex._transforms.rewriter import calls, context, standins
 from stridex._transforms.rewriter.branches import compiled_branch
-from stridex._transforms.rewriter.context import Line, Retrace, Unrollable, Verdict
+from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
 
 
 def run_try(
@@ -54,13 +54,8 @@ def run_try(
     handlers = _handlers_of(failures, first, classes())
     if not all(compiled[handler] for handler in handlers):
         reason = "a handler of this `try` looks at, or raises again, an error that is found only at run time"
-        raise Unrollable(reason, "Test for the case instead", _rolled_since(attempts))
+        raise Unrollable(reason, "Test for the case instead", state.rolled_since(attempts))
     return _catch(body, failures, handlers)
-
-
-def _rolled_since(count: int) -> list[Line]:
-    """Were these loops unrolled, their errors might be found while tracing."""
-    return [each.line for each in context.current().log[count:] if each.verdict is Verdict.ROLLED]
 
 
 def _handlers_of(failures: ledger.Failures, first: int, classes: Sequence[Any]) -> dict[int, list[int]]:
@@ -139,7 +134,7 @@ class Managed:
         if state is not None and failures is not None:
             for failure in filter(self._would_see, failures.errors_since(self.first)):
                 reason = f"this `with` would have to handle {type(failure).__name__} at run time"
-                raise Unrollable(reason, "Use `try`, or test for the case instead", _rolled_since(self.attempts))
+                raise Unrollable(reason, "Use `try`, or test for the case instead", state.rolled_since(self.attempts))
         return handles
 
     def _method(self, name: str) -> Any:

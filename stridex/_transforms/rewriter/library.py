@@ -59,7 +59,7 @@ def is_pure(function: Any) -> bool:
     if package == "builtins":
         is_function = owner_of(function) is None and not hasattr(function, "__objclass__")
         return isinstance(function, type) or not is_function or name in _PURE_BUILTINS
-    return package.lstrip("_") in _PURE_MODULES or package in _FOR_ANY_ARRAY or function in _PURE_OTHERS
+    return package.lstrip("_") in _PURE_MODULES or package in _FOR_ANY_ARRAY or any(function is f for f in _PURE_OTHERS)
 
 
 def is_standard(function: Any) -> bool:

@@ -1,6 +1,7 @@
 """`for` and `while`. A loop is rolled if its body can be traced once; else it is unrolled, if its length is known."""
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple, NoReturn
 
@@ -41,6 +42,7 @@ class _Loop:
         self.places, self.state = variables(body, site.bound), context.current()
         self.failure: Unrollable | None = None  # of the last attempt
         self.error: BaseException | None = None  # behind the failure, if the body raised one
+        self.passes: float = math.inf
         self.compiles = is_tracing() and (self.state.rolls or site.is_primitive)
         if not self.compiles:
             self.failure = Unrollable("`control_flow` is off", "Leave that option out, or use `stridex.fori_loop`")
@@ -95,12 +97,12 @@ class _Loop:
 
     def decide(self, done: int, *, rolled: bool, can_unroll: bool, can_peel: bool = True, why: str = "") -> Verdict:
         """What follows an attempt that came after `done` passes. It goes into the log."""
-        # A name may change its type in the first passes, and an error of Python's own is left to the pass that meets it.
+        # A name may change its type in the first passes, and an error of Python's is left to the pass that meets it.
         is_early = self.error is not None and (isinstance(self.error, MergeError) or self.state.is_genuine(self.error))
         peels = can_peel and self.may_roll and done < (_MOST_PEELED if is_early else can_unroll)
         otherwise = Verdict.PEEL if peels else Verdict.UNROLL if can_unroll else Verdict.REFUSE
         reason = "" if rolled else self.failure.reason if self.failure else why
-        self.state.log.append(Attempt(self.line, Verdict.ROLLED if rolled else otherwise, reason))
+        self.state.log.append(Attempt(self.line, Verdict.ROLLED if rolled else otherwise, reason, self.passes))
         return self.state.log[-1].verdict
 
     def refuse(self, because: str, deciding: Any) -> NoReturn:
@@ -148,6 +150,7 @@ def _from_pass(done: int, loop: _Loop, passes: Passes, iterator: Iterator[Any] |
     """The rest of a `for`. If its length is known, Python's own `iterator` has given the items so far."""
     total, item, is_known = passes.total(), passes.item, iterator is not None
     count = None if total is None else total - done
+    loop.passes = count if type(count) is int else math.inf
     tries = item is not None and loop.may_roll and not (is_known and count is not None and count <= 1)
     rolled = tries and item is not None and _roll_for(loop, lambda k: item(k + done), count, passes.is_stable)
     why = "its items are Python objects" if item is None else "it has no second pass"
@@ -188,15 +191,16 @@ def _roll_for(loop: _Loop, item: Callable[[Any], Any], count: Any, is_stable: bo
         period = rotation.period
         if rolled := loop.roll(lambda number: passes(number, period), Course(count // period), may_unroll=is_known):
             for offset in range(period - 1):
-                number = count // period * period + offset
-                loop.when(
-                    both(flow.truth(count > 0), lambda: flow.truth(number < count)), lambda: loop.body(item(number))
-                )
+                _leftover_pass(loop, item, count // period * period + offset, count)
     finally:
         loop.site = site
     if rolled and ends_known and site.counter is not None:
         loop.places[site.counter].set(item(count - 1))
     return rolled
+
+
+def _leftover_pass(loop: _Loop, item: Callable[[Any], Any], number: Any, count: Any) -> None:
+    loop.when(both(flow.truth(count > 0), lambda: flow.truth(number < count)), lambda: loop.body(item(number)))
 
 
 def _unroll(loop: _Loop, iterator: Iterator[Any], *, is_finite: bool) -> None:
