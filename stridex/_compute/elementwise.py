@@ -25,7 +25,7 @@ from stridex._runtime.calls import Call, launch, locate, prepare, store
 from stridex._runtime.kernels import Options
 from stridex._runtime.prepared import recall
 from stridex._runtime.storage import with_locks
-from stridex._runtime.tracing import current_trace
+from stridex._runtime.tracing import current_trace, is_tracing
 from stridex._runtime.view import Data, Padded, Role, View
 
 _DONATE_FROM = 2**15  # elements; below it, sharing the out-of-place kernel is worth more than saving an allocation
@@ -45,12 +45,17 @@ def elementwise(ufunc: Ufunc, operands: Sequence[object], role: Role = "scalar")
     data, dtype = promote(ufunc, operands)
     if ufunc is ufuncs.POW and type(operands[1]) in (int, float) and operands[1] == 2 and dtype.kind in "fc":
         ufunc, data = ufuncs.SQUARE, data[:1]  # as in NumPy
-    result = _compute(data, (("ufunc", ufunc), ("dtype", dtype)), role)
+    result = _compute(data, _options(ufunc, dtype), role)
     if result.storage.traced and ufunc in _AFFINE and not result.shape and dtype.kind in "iu":
         result.storage.form = _form(ufunc, operands, result.dtype)
     elif result.storage.traced and result.shape and result.dtype.kind == "b":
         result.storage.form = form_of_mask((ufunc, dtype), data)
     return result
+
+
+def _options(ufunc: Ufunc, dtype: DType) -> Options:
+    options: Options = (("ufunc", ufunc), ("dtype", dtype))
+    return (*options, ("inlined", True)) if is_tracing() else options
 
 
 def _form(ufunc: Ufunc, operands: Sequence[Any], dtype: DType) -> Affine | None:
@@ -68,7 +73,7 @@ def update(view: View, ufunc: Ufunc, other: object) -> None:
     if shortcuts.update(view, ufunc, other):
         return
     data, dtype = promote(ufunc, (view, other))
-    options: Options = (("ufunc", ufunc), ("dtype", dtype))
+    options = _options(ufunc, dtype)
     if dtype != view.dtype:
         check_cast(dtype, view.dtype, result_of=ufunc.name)
         options += (("result", view.dtype),)

@@ -27,6 +27,7 @@ from stridex._core.dtypes import (
 )
 from stridex._core.errors import PrecisionWarning, warn
 from stridex._core.intervals import Interval
+from stridex._kernels.rounding import rounded
 from stridex._kernels.rules import own_rules
 from stridex._runtime import checks, ledger, scopes
 from stridex._runtime.exact import Exact, demand
@@ -38,6 +39,7 @@ Operation = Callable[..., Any]
 _WIDEST = {"b": bool_, "i": int64, "f": np.dtype("float64"), "c": np.dtype("complex128")}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
+_NO_PRODUCTS = (operator.add, operator.sub, operator.truediv)
 _AFFINE: dict[Operation, Callable[..., Affine | None]] = {
     operator.add: Affine.plus,
     operator.sub: Affine.minus,
@@ -168,7 +170,7 @@ def evaluate(operation: Operation, terms: Sequence[Term], dtype: DType) -> jax.A
 def inexact(operation: Operation, terms: Sequence[Term], name: str = "f", *, may_fail: bool) -> View:
     """If it `may_fail`, finite operands must give a finite result, as in `math`."""
     dtype = dtype_for(name)
-    value = evaluate(operation, terms, dtype)
+    value = evaluate(lambda *given: rounded(operation(*given), product=operation not in _NO_PRODUCTS), terms, dtype)
     if may_fail and ledger.reachable():
         finite = evaluate(lambda *given: jnp.isfinite(jnp.stack(given)).all(), terms, dtype)
         with with_x64():

@@ -119,11 +119,6 @@ def widen(x: jax.Array) -> jax.Array:
     return x.astype(jnp.float32) if kind(x.dtype) == "f" and x.dtype.itemsize == 2 else x
 
 
-def rounded(x: jax.Array) -> jax.Array:
-    """A product that a following addition must not fuse with: a fused multiply-add rounds once, NumPy twice."""
-    return jnp.where(jnp.isnan(x), jnp.nan, x)
-
-
 def on_numbers(kernel: Kernel) -> Kernel:
     """Extend a numeric kernel to booleans, which NumPy takes as int8."""
 

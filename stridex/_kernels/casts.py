@@ -7,6 +7,7 @@ from jax import lax
 
 from stridex._core.dtypes import DType, kind, uint8
 from stridex._kernels.comparison import truth
+from stridex._kernels.rounding import rounded
 
 
 def cast(value: jax.Array, dtype: DType) -> jax.Array:
@@ -16,7 +17,9 @@ def cast(value: jax.Array, dtype: DType) -> jax.Array:
         return truth(value)
     if kind(value.dtype) == "c" and kind(dtype) != "c":
         value = lax.real(value)
-    return lax.convert_element_type(value, dtype)
+    converted = lax.convert_element_type(value, dtype)
+    # XLA would make `mask * x` a select, which loses the NaN of `0 * inf` and the sign of a zero.
+    return rounded(converted, product=False) if kind(value.dtype) == "b" else converted
 
 
 def replace_part(value: jax.Array, part: jax.Array, *, imaginary: bool) -> jax.Array:

@@ -6,7 +6,9 @@ from jax import lax
 
 from stridex._core.dtypes import DType, kind
 from stridex._core.layout import Shape
-from stridex._kernels.arithmetic import divide, rounded, widen
+from stridex._kernels.arithmetic import divide, widen
+from stridex._kernels.rounding import rounded
+from stridex._kernels.casts import cast
 from stridex._kernels.matrices import diagonal_numbers
 
 
@@ -20,7 +22,7 @@ def full_like(x: jax.Array, value: jax.Array, *, dtype: DType) -> jax.Array:
 
 def arange(start: jax.Array, step: jax.Array, *, length: int, dtype: DType) -> jax.Array:
     offsets = lax.iota(start.dtype, length) * step
-    return (start + (offsets if kind(start.dtype) == "u" else rounded(offsets))).astype(dtype)
+    return rounded(start + rounded(offsets), product=False).astype(dtype)
 
 
 def linspace(start: jax.Array, stop: jax.Array, *, num: int, endpoint: bool, working: DType, dtype: DType) -> jax.Array:
@@ -36,7 +38,7 @@ def linspace(start: jax.Array, stop: jax.Array, *, num: int, endpoint: bool, wor
 
 
 def eye(k: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
-    return (diagonal_numbers(shape[0], shape[1], k.dtype) == k).astype(dtype)
+    return cast(diagonal_numbers(shape[0], shape[1], k.dtype) == k, dtype)
 
 
 def keep_triangle(x: jax.Array, k: jax.Array, *, lower: bool) -> jax.Array:

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 
 from stridex._core.dtypes import DType, float32, kind, result_type
 from stridex._kernels import comparison, differences, ordering, reductions
-from stridex._kernels.arithmetic import divide, rounded, widen
+from stridex._kernels.arithmetic import divide, widen
+from stridex._kernels.rounding import rounded
 
 
 def even_edges(low: jax.Array, high: jax.Array, *, count: int, nearest: bool) -> jax.Array:

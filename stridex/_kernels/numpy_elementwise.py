@@ -17,6 +17,10 @@ from stridex._kernels.ufunc import Ufunc
 _real = partial(Ufunc, kinds="biuf", inexact=True)
 
 
+def _scaling(name: str, factor: float) -> Ufunc:
+    return Ufunc(name, partial(jnp.multiply, factor), kinds="biuf", inexact=True, multiplies=True)
+
+
 def _fmod(x: jax.Array, y: jax.Array) -> jax.Array:
     x, y = jnp.broadcast_arrays(x, y)
     return jax.lax.rem(x, y if kind(x.dtype) == "f" else jnp.where(y == 0, 1, y))
@@ -71,8 +75,8 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.copysign: standard.COPYSIGN,
     np.cos: standard.COS,
     np.cosh: standard.COSH,
-    np.deg2rad: _real("deg2rad", partial(jnp.multiply, math.pi / 180)),
-    np.degrees: _real("degrees", partial(jnp.multiply, 180 / math.pi)),
+    np.deg2rad: _scaling("deg2rad", math.pi / 180),
+    np.degrees: _scaling("degrees", 180 / math.pi),
     np.divide: standard.DIVIDE,
     np.equal: standard.EQUAL,
     np.exp: standard.EXP,
@@ -115,8 +119,8 @@ ELEMENTWISE: dict[np.ufunc, Ufunc] = {
     np.not_equal: standard.NOT_EQUAL,
     np.positive: standard.POSITIVE,
     np.power: standard.POW,
-    np.rad2deg: _real("rad2deg", partial(jnp.multiply, 180 / math.pi)),
-    np.radians: _real("radians", partial(jnp.multiply, math.pi / 180)),
+    np.rad2deg: _scaling("rad2deg", 180 / math.pi),
+    np.radians: _scaling("radians", math.pi / 180),
     np.reciprocal: Ufunc("reciprocal", _reciprocal, kinds="iufc"),
     np.remainder: standard.REMAINDER,
     np.right_shift: standard.BITWISE_RIGHT_SHIFT,

@@ -7,6 +7,7 @@ import jax
 
 from stridex._core.dtypes import DType, bool_, float32, kind
 from stridex._kernels.casts import cast
+from stridex._kernels.rounding import rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Ufunc:
     inexact: bool = False  # integers and booleans go to the default float first
     compares: bool = False  # an unsigned integer beside a signed one is left for the kernel to compare exactly
     conditions: int = 0  # this many leading operands are cast to bool and left out of promotion
+    multiplies: bool = False  # its last step may be a product, which an addition could fuse with
 
 
 def unsigned_beside_signed(dtypes: set[DType]) -> list[DType]:
@@ -26,11 +28,16 @@ def unsigned_beside_signed(dtypes: set[DType]) -> list[DType]:
     return [u for u in dtypes for i in dtypes if (u.kind, i.kind) == ("u", "i") and u.itemsize >= i.itemsize]
 
 
-def apply(*operands: jax.Array, ufunc: Ufunc, dtype: DType, result: DType | None = None) -> jax.Array:
+def apply(
+    *operands: jax.Array, ufunc: Ufunc, dtype: DType, result: DType | None = None, inlined: bool = False
+) -> jax.Array:
+    """If it is `inlined`, it is compiled together with the operations that use its result."""
     dtypes = {operand.dtype for operand in operands}
     if ufunc.compares and float32 in dtypes and kind(dtype) in "biu":
         dtype = float32  # an int that was out of range
     if not (ufunc.compares and unsigned_beside_signed(dtypes)):
         operands = tuple(cast(x, bool_ if place < ufunc.conditions else dtype) for place, x in enumerate(operands))
     value = ufunc.kernel(*operands)
+    if inlined:
+        value = rounded(value, product=ufunc.multiplies)
     return value if result is None else cast(value, result)

@@ -11,8 +11,9 @@ from jax import lax
 from jax.extend.core import Literal, Primitive
 
 from stridex._core.layout import Shape
+from stridex._kernels.rounding import rounded_p
 from stridex._lowering import marks
-from stridex._tuning.graph import Block, Node
+from stridex._tuning.graph import ELEMENTWISE, Block, Node
 
 Rule: TypeAlias = Callable[["Builder", Node], Node | None]  # gives a node in place of one that is about to be added
 Contents: TypeAlias = Callable[..., Sequence[Node]]  # of a block's parameters, its results
@@ -92,6 +93,10 @@ class Builder:
                 return [self.add(Node("fence", (x,), x.shape, x.dtype)) for x in inputs]
             case "jit", marks.RUN:
                 return [self.add(Node("run", tuple(inputs), types[0].shape, types[0].dtype))]
+            case rounded_p.name, _:
+                if params["product"] or (inputs[0].name in ELEMENTWISE and inputs[0].rounding is None):
+                    inputs[0].rounding = params
+                return inputs
             case "optimization_barrier", _:
                 return [self.add(Node("barrier", (x,), x.shape, x.dtype)) for x in inputs]
             case "reshape", _ if params["dimensions"] is not None:

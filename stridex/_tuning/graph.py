@@ -43,6 +43,7 @@ class Node:
     params: Mapping[str, Any] = field(default_factory=dict)
     equation: Any = None  # that it comes from
     blocks: tuple["Block", ...] = ()
+    rounding: Mapping[str, Any] | None = None  # the parameters of a `rounded` that it passed, which rules need not see
 
     @property
     def size(self) -> int:

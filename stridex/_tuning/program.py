@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax import lax
 from jax.extend import source_info_util
 
+from stridex._kernels.rounding import rounded
 from stridex._kernels.rules import own_rules
 from stridex._lowering.slots import run_mask
 from stridex._lowering.values import fence_together
@@ -39,6 +41,16 @@ def tuned(function: Callable[..., Any], *, fuses_loops: bool = True) -> Callable
     return rewritten
 
 
+def _is_exposed(node: Node, fences: Fences) -> bool:
+    """Whether its rounding could be lost. The terms of a sum may keep more bits, since its order is free anyway."""
+    return node in fences.results or any(user.name not in ("reduce_sum", "dot_general") for user in fences.users[node])
+
+
+def _unknown_zero(node: Node, value: Any) -> Any:
+    zero = folding.value_of(node)
+    return value if zero != 0 else lax.broadcast(lax.optimization_barrier(np.array(zero, node.dtype)), node.shape)
+
+
 class _Emitter:
     def __init__(self, values: dict[Node, Any], *, fuses_loops: bool, repeats: bool = False) -> None:
         self.values, self.fuses_loops, self.repeats = values, fuses_loops, repeats
@@ -51,6 +63,8 @@ class _Emitter:
             if passing := fences.before.get(node):
                 values.update(zip(passing, fence_together([values[each] for each in passing]), strict=True))
             value = self._emit(node, [values[each] for each in node.inputs])
+            if node.rounding is not None and _is_exposed(node, fences):
+                value = rounded(value, **node.rounding)
             values[node] = fence_together(value) if node in fences.after else value
         self.values, self.repeats = around, repeats
         return [values[result] for result in block.results]
@@ -71,6 +85,9 @@ class _Emitter:
                 return lax.switch(inputs[0], [functools.partial(self.run, block) for block in node.blocks])
             case "loop":
                 return self._loop(node, inputs)
+            case "add" | "sub" if node.rounding is not None:
+                # XLA drops a zero, but `-0.0 + 0.0` is `0.0`.
+                inputs = [_unknown_zero(x, value) for x, value in zip(node.inputs, inputs, strict=True)]
         equation = node.equation
         place = source_info_util.user_context(
             equation.source_info.traceback, name_stack=equation.source_info.name_stack
