@@ -20,6 +20,7 @@ RESHAPES = frozenset({"reshape", "squeeze"})
 REDUCTIONS = frozenset({"reduce_sum", "reduce_prod", "reduce_min", "reduce_max", "reduce_and", "reduce_or"})
 SCATTERS = ("scatter", "scatter-add", "scatter-sub", "scatter-mul", "scatter-min", "scatter-max")
 UPDATE = "dynamic_update_slice"
+LIBRARY_FROM = 2**12  # elements; XLA hands a larger reduction to a library
 
 
 @dataclass(eq=False, repr=False)

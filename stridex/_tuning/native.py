@@ -11,19 +11,19 @@ from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from stridex._lowering.values import fence_together
-from stridex._tuning.graph import ELEMENTWISE, REDUCTIONS, RESHAPES, UPDATE, Node, below, work
+from stridex._tuning.graph import ELEMENTWISE, LIBRARY_FROM, REDUCTIONS, RESHAPES, UPDATE, Node, below, work
 
 _OWN = ("constant", "pick", "loop", "branch", "fence", "run")
 _MOVES = ("broadcast_in_dim", "concatenate", "dynamic_slice", "gather", "iota", "pad", "rev", "slice", "split", "stack")
 _PLAIN = {*ELEMENTWISE, *RESHAPES, *_OWN, *_MOVES, UPDATE, "transpose", "bitcast_convert_type", "argmin", "argmax"}
 _THREADED_FROM = 2**17  # elements; such a function has one thread
 _EMBEDDED_UP_TO = 32  # bytes of a constant that never becomes a parameter
-_LIBRARY_FROM = 2**12  # elements; XLA hands a larger reduction to a library, which such a function cannot call
 
 
 def suits(loop: Node) -> bool:
+    """Such a function cannot call a library."""
     return all(isinstance(each.dtype, np.dtype) for each in (*loop.inputs, *captured(loop))) and all(
-        work(node) < _THREADED_FROM if node.name in _PLAIN else node.name in REDUCTIONS and work(node) < _LIBRARY_FROM
+        work(node) < _THREADED_FROM if node.name in _PLAIN else node.name in REDUCTIONS and work(node) < LIBRARY_FROM
         for node in below(loop)
     )
 

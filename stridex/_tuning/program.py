@@ -5,15 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import numpy as np
 from jax import lax
 from jax.extend import source_info_util
 
-from stridex._kernels.rounding import rounded
 from stridex._kernels.rules import own_rules
 from stridex._lowering.slots import run_mask
 from stridex._lowering.values import fence_together
-from stridex._tuning import branches, folding, native, products, reductions
+from stridex._tuning import branches, folding, native, products, reductions, roundings
 from stridex._tuning.building import Builder, ForeignError
 from stridex._tuning.fences import Fences
 from stridex._tuning.graph import Block, Node
@@ -35,20 +33,11 @@ def tuned(function: Callable[..., Any], *, fuses_loops: bool = True) -> Callable
                 )
             except ForeignError:
                 block = None
-            results = None if block is None else _Emitter({}, fuses_loops=fuses_loops).run(block, *operands)
-        return inner(*operands) if results is None else jax.tree.unflatten(jax.tree.structure(traced.out_info), results)
+            else:
+                results = _Emitter(roundings.unknown_zeros(block.nodes), fuses_loops=fuses_loops).run(block, *operands)
+        return inner(*operands) if block is None else jax.tree.unflatten(jax.tree.structure(traced.out_info), results)
 
     return rewritten
-
-
-def _is_exposed(node: Node, fences: Fences) -> bool:
-    """Whether its rounding could be lost. The terms of a sum may keep more bits, since its order is free anyway."""
-    return node in fences.results or any(user.name not in ("reduce_sum", "dot_general") for user in fences.users[node])
-
-
-def _unknown_zero(node: Node, value: Any) -> Any:
-    zero = folding.value_of(node)
-    return value if zero != 0 else lax.broadcast(lax.optimization_barrier(np.array(zero, node.dtype)), node.shape)
 
 
 class _Emitter:
@@ -58,13 +47,11 @@ class _Emitter:
     def run(self, block: Block, *arguments: Any) -> list[Any]:
         around, repeats, fences = self.values, self.repeats, Fences(block, repeats=self.repeats)
         self.values = values = around | dict(zip(block.parameters, arguments, strict=True))
-        self.repeats = True
+        self.repeats, kept = True, roundings.Roundings(block.nodes, fences)
         for node in block.nodes:
             if passing := fences.before.get(node):
                 values.update(zip(passing, fence_together([values[each] for each in passing]), strict=True))
-            value = self._emit(node, [values[each] for each in node.inputs])
-            if node.rounding is not None and _is_exposed(node, fences):
-                value = rounded(value, **node.rounding)
+            value = kept.keep(node, self._emit(node, roundings.operands(node, values)), values)
             values[node] = fence_together(value) if node in fences.after else value
         self.values, self.repeats = around, repeats
         return [values[result] for result in block.results]
@@ -85,9 +72,6 @@ class _Emitter:
                 return lax.switch(inputs[0], [functools.partial(self.run, block) for block in node.blocks])
             case "loop":
                 return self._loop(node, inputs)
-            case "add" | "sub" if node.rounding is not None:
-                # XLA drops a zero, but `-0.0 + 0.0` is `0.0`.
-                inputs = [_unknown_zero(x, value) for x, value in zip(node.inputs, inputs, strict=True)]
         equation = node.equation
         place = source_info_util.user_context(
             equation.source_info.traceback, name_stack=equation.source_info.name_stack
@@ -99,7 +83,7 @@ class _Emitter:
         test, body = node.blocks
         if not (self.fuses_loops and native.suits(node)):
             return lax.while_loop(lambda c: self.run(test, *c)[0], lambda c: self.run(body, *c), carry)
-        captured = native.captured(node)
+        captured = [*native.captured(node), *roundings.zeros_for([node])]
 
         def loop(carry: Sequence[Any], values: Sequence[Any]) -> Any:
             inner = _Emitter(dict(zip(captured, values, strict=True)), fuses_loops=False, repeats=True)

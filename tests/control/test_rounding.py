@@ -123,6 +123,13 @@ def test_what_xla_would_rewrite(transform, dtype):
         check(rewritten_by_xla, arrays, transform)
 
 
+def test_operations_that_lead_up_to_a_large_reduction():
+    def extremes(a, b):
+        return [x.max(axis=1) for x in (a * a - b * b, (a + 1e8) - 1e8, a * 0.1 * 0.7, a * b + a, a / 3.0 / b)]
+
+    check(extremes, list(np.random.default_rng(0).normal(size=(2, 128, 128)).astype(np.float32)))
+
+
 def test_adding_zero_clears_the_sign_of_a_zero():
     check(lambda x: [x + 0.0, 0 - x, x - -0.0, x + np.zeros_like(x)], [np.array([-0.0, 0.0])])
 
