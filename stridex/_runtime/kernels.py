@@ -17,7 +17,7 @@ from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.explicit import gathering_if_refused
 from stridex._lowering.loose import Loose
-from stridex._runtime.launch import Executable
+from stridex._runtime.launch import Executable, deferring_when_traced
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 from stridex._runtime.precision import Width, is_wide, narrowed
 from stridex._runtime.storage import Spec, Storage
@@ -71,7 +71,7 @@ class Kernel(Executable):
         placed = results is not None and not is_abstract(results) and not signature.tracing
         self.body = _make_body(signature, self.width.narrows, limit)
         function = jax.jit(
-            self.body,
+            deferring_when_traced(self.body) if signature.donates else self.body,
             inline=True,
             # Even an unused operand decides the device, and a buffer that is overwritten whole is still reused.
             keep_unused=signature.writes or any(placements),

@@ -1,12 +1,14 @@
 """The launcher. It locks storages for a call, donates their buffers, and stores what was written."""
 
 import contextlib
+import functools
+import importlib
 import signal
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, repeat, starmap
+from itertools import chain, compress, repeat, starmap
 from typing import Any
 
 import jax
@@ -21,6 +23,9 @@ _config: Any = jax.config  # its options are typed only in later versions of JAX
 _debug_nans, _debug_infs = jax.debug_nans, jax.debug_infs
 _BUFFER = repeat("buffer")
 _UNLOCKED_ATTEMPTS = 3
+_signals: Any = importlib.import_module("_signal")  # `signal` wraps these in enums, at ten times the cost
+_SIGNALS = sorted(map(int, signal.valid_signals()))
+_late: list[contextlib.ExitStack] = []  # deferrals that began in the middle of the main thread's call
 # Calls that run unlocked take turns at a target, so that they do not make each other start again.
 _turns = weakref.WeakKeyDictionary[Storage, threading.RLock]()
 
@@ -37,6 +42,7 @@ class Executable:
     unlocked: bool = False  # it may run the user's code, which may wait for a thread that needs its storages
     bare: bool = False  # it returns the buffer of its one target, and no tuple
     warm: set[tuple[type, ...]] = field(default_factory=set)  # the types of arguments that it has been called with
+    has_raised: bool = False  # after that, JAX may take each call through its Python code
 
 
 def execute(executable: Executable, arguments: Sequence[Any], trace: Trace) -> Any:
@@ -93,12 +99,23 @@ def _run(executable: Executable, arguments: Sequence[object], trace: Trace) -> A
     if not executable.donates:
         return _commit(executable, targets, iter([_call(executable, buffers, trace)]), trace)
     call = starmap(executable.function, (buffers,))
-    if (types := tuple(map(type, buffers))) in executable.warm:
-        return _commit(executable, targets, call, None)
+    if (types := tuple(map(type, buffers))) in executable.warm and not executable.has_raised:
+        return _donate(executable, targets, call)
     with interrupts_deferred():  # a first call goes through JAX's Python code
-        rest = _commit(executable, targets, call, None)
-    executable.warm.add(types)
+        rest = _donate(executable, targets, call)
+        executable.warm.add(types)
     return rest
+
+
+def _donate(executable: Executable, targets: list[Storage], call: Iterator[Any]) -> list[object]:
+    try:
+        return _commit(executable, targets, call, None)
+    except BaseException:
+        executable.has_raised = True
+        raise
+    finally:
+        if _late:
+            _end_late_deferrals()
 
 
 def _run_unlocked(executable: Executable, arguments: Sequence[Any], storages: list[Storage], trace: Trace) -> object:
@@ -161,16 +178,53 @@ def may_donate() -> bool:
 
 @contextlib.contextmanager
 def interrupts_deferred() -> Iterator[None]:
-    """Ctrl-C takes effect at the end of this block."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+    """The handlers of signals, any of which may raise as Ctrl-C's does, run at the end of this block."""
+    if not _gets_signals():
         yield
         return
-    caught: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    found = list(map(_signals.getsignal, _SIGNALS))
+    handlers = dict(compress(zip(_SIGNALS, found, strict=True), map(callable, found)))
+    caught: dict[int, object] = {}
+    deferring = True
+
+    def stand_in(number: int, frame: object) -> None:
+        if deferring:
+            caught[number] = frame
+        else:  # another handler has raised before this one was put back
+            handlers[number](number, frame)
+
     try:
+        for number in handlers:
+            _signals.signal(number, stand_in)
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        deferring = False
+        for number, handler in handlers.items():
+            if _signals.getsignal(number) is stand_in:
+                _signals.signal(number, handler)
         if caught:
-            handler(caught[0], None)
+            with contextlib.ExitStack() as pending:  # each runs, whatever those before it raise
+                for number in reversed(caught):
+                    pending.callback(handlers[number], number, caught[number])
+
+
+def deferring_when_traced(body: Callable[..., Any]) -> Callable[..., Any]:
+    """For a donating function. If JAX traces it in a call that seemed warm, that call goes through Python after all."""
+
+    @functools.wraps(body)
+    def traced(*arguments: object) -> Any:
+        if _gets_signals():
+            _late.append(deferral := contextlib.ExitStack())
+            deferral.enter_context(interrupts_deferred())
+        return body(*arguments)
+
+    return traced
+
+
+def _end_late_deferrals() -> None:
+    while _late and _gets_signals():
+        _late.pop().close()
+
+
+def _gets_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()
