@@ -18,6 +18,7 @@ from stridex._array.indexers import Flags, Flat, StyledIndexer
 from stridex._array.numpy_methods import NumPyMethods
 from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols
+from stridex._array.python_methods import PythonMethods, part_of
 from stridex._array.spelling import spelling
 from stridex._compute import shortcuts
 from stridex._core.dtypes import DType, DTypeLike, HostArray, Scalar, as_dtype
@@ -29,7 +30,7 @@ from stridex._runtime.view import Padded, Placeholder, View, view_of
 _new = object.__new__
 
 
-class Array(Operators, Protocols, NumPyMethods):
+class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     """A mutable, strided array on JAX. Make one with `asarray` or a creation function.
 
     >>> x = xp.zeros((2, 3))
@@ -165,6 +166,8 @@ class Array(Operators, Protocols, NumPyMethods):
     @property
     def real(self) -> Self:
         """The real part: for a complex array a read-only copy, so write with `x.real = value`."""
+        if self._view.storage.exact is not None:
+            return part_of(self, "real")
         return self._wrap(reinterpret.read_part(self._view, imaginary=False))
 
     @real.setter
@@ -174,6 +177,8 @@ class Array(Operators, Protocols, NumPyMethods):
     @property
     def imag(self) -> Self:
         """The imaginary part, as a read-only copy; write with `x.imag = value`."""
+        if self._view.storage.exact is not None:
+            return part_of(self, "imag")
         return self._wrap(reinterpret.read_part(self._view, imaginary=True))
 
     @imag.setter

@@ -3,6 +3,7 @@
 from typing import Self
 
 from stridex._access.write import assign
+from stridex._array.python_methods import part_of
 from stridex._array.spelling import spelling
 from stridex._compute.shortcuts import reduce_all
 from stridex._core.dtypes import Casting, DTypeLike, as_dtype, check_cast
@@ -54,6 +55,8 @@ class NumPyMethods(Handle):
 
     def conjugate(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conjugate`."""
+        if self._view.storage.exact is not None:
+            return part_of(self, "conjugate")
         return self._apply("conjugate", *args, **kwargs)
 
     def cumprod(self, *args: object, **kwargs: object) -> Self:

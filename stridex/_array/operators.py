@@ -2,6 +2,8 @@
 
 import operator as op
 from collections.abc import Callable, Sequence
+from decimal import Decimal
+from numbers import Rational
 from types import FunctionType
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from stridex._access.transfer import item_of, materialize, note_demand, to_jax
 from stridex._access.write import assign
+from stridex._array.python_methods import as_python
 from stridex._array.spelling import spelling
 from stridex._compute import numbers, shortcuts
 from stridex._compute.elementwise import elementwise, update
@@ -105,7 +108,7 @@ def _is_count(view: View) -> bool:
     return view.role != "array" and view.dtype.kind in "iu"
 
 
-def _as_python(number: H, ufunc: Ufunc, operands: Sequence[object]) -> H:
+def _by_pythons_rules(number: H, ufunc: Ufunc, operands: Sequence[object]) -> H:
     result: Any = numbers.compute(_PYTHON[ufunc], operands)
     return number._wrap(result) if isinstance(result, View) else result  # noqa: SLF001
 
@@ -115,7 +118,7 @@ def _unary(ufunc: Ufunc) -> Callable[[H], H]:
         if (found := shortcuts.unary(ufunc, self)) is not None:
             return self._wrap_fresh(found)
         if self._view.storage.exact is not None:
-            return _as_python(self, ufunc, (self,))
+            return _by_pythons_rules(self, ufunc, (self,))
         return self._wrap(elementwise(ufunc, (self,), "number" if self.__is_number__() else "scalar"))
 
     return operator
@@ -126,6 +129,12 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
         found = shortcuts.binary(ufunc, other, self) if reflected else shortcuts.binary(ufunc, self, other)
         if found is not None:
             return self._wrap_fresh(found)
+        if self._view.storage.exact is not None and not scalar_kind(other):
+            if isinstance(other, Sequence) or other is None:
+                return NotImplemented  # type: ignore[no-any-return]
+            if isinstance(other, Rational | Decimal) and not isinstance(other, np.generic):
+                known = as_python(self)
+                return _PYTHON[ufunc](*((other, known) if reflected else (known, other)))  # type: ignore[no-any-return]
         if isinstance(other, list | tuple) and ufunc is ufuncs.MULTIPLY and _is_count(self._view):
             return NotImplemented  # type: ignore[no-any-return]  # so that Python repeats the sequence
         if other is None and theirs in (np.equal, np.not_equal):
@@ -133,7 +142,7 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
             return self._wrap(elementwise(constant[0], (self, constant[1]), "scalar"))
         inputs = (other, self) if reflected else (self, other)
         if self.__is_number__() and scalar_kind(other) and any(map(numbers.is_exact, inputs)):
-            return _as_python(self, ufunc, inputs)
+            return _by_pythons_rules(self, ufunc, inputs)
         result: H | None = None if _is_plain(other) else _its_turn(other, theirs, inputs)
         if result is not None:
             return result
@@ -197,12 +206,20 @@ class Operators(Handle):
     __truediv__, __rtruediv__, __itruediv__ = _arithmetic(ufuncs.DIVIDE, np.divide)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(ufuncs.FLOOR_DIVIDE, np.floor_divide)
     __mod__, __rmod__, __imod__ = _arithmetic(ufuncs.REMAINDER, np.remainder)
-    __pow__, __rpow__, __ipow__ = _arithmetic(ufuncs.POW, np.power)
+    _power, __rpow__, __ipow__ = _arithmetic(ufuncs.POW, np.power)
     __and__, __rand__, __iand__ = _arithmetic(ufuncs.BITWISE_AND, np.bitwise_and)
     __or__, __ror__, __ior__ = _arithmetic(ufuncs.BITWISE_OR, np.bitwise_or)
     __xor__, __rxor__, __ixor__ = _arithmetic(ufuncs.BITWISE_XOR, np.bitwise_xor)
     __lshift__, __rlshift__, __ilshift__ = _arithmetic(ufuncs.BITWISE_LEFT_SHIFT, np.left_shift)
     __rshift__, __rrshift__, __irshift__ = _arithmetic(ufuncs.BITWISE_RIGHT_SHIFT, np.right_shift)
+
+    def __pow__(self, other: object, modulus: object = None, /) -> Self:
+        if modulus is None:
+            return self._power(other)
+        if self._view.storage.exact is None:
+            return NotImplemented
+        power: Self = pow(*map(as_python, (self, other, modulus)))
+        return power
 
     def _function(
         self, ours: Callable[..., object], theirs: np.ufunc, other: object, *, reflected: bool = False

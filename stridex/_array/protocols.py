@@ -12,6 +12,7 @@ from stridex._access.transfer import item_of, materialize, note_demand, peek, to
 from stridex._array import dlpack
 from stridex._array.printing import describe
 from stridex._array.spelling import spelling
+from stridex._compute import numbers
 from stridex._core.dtypes import DTypeLike, HostArray, as_dtype
 from stridex._runtime.exact import demand
 from stridex._runtime.host_memory import private_copy
@@ -41,6 +42,8 @@ class Protocols(Handle):
         return to_numpy(self._view, dtype, copy)
 
     def __jax_array__(self) -> jax.Array:
+        if self._view.storage.exact is not None:  # its storage may hold only the nearest int
+            numbers.converted(self._view, self._view.dtype)
         return to_jax(self._view)
 
     def __dlpack__(
@@ -81,6 +84,8 @@ class Protocols(Handle):
         return self._to_python(complex)
 
     def __index__(self) -> int:
+        if self._view.dtype.kind == "b" and self._view.storage.exact is not None:  # Python's bool is an int
+            return int(bool(self))
         if self._view.dtype.kind not in "iu":
             raise TypeError(f"only an integer array can be used as an integer, got {self._view.dtype}")
         return self._to_python(operator.index)
@@ -111,6 +116,8 @@ class Protocols(Handle):
         return format(peek(self._view).item(), spec) if spec else str(self)
 
     def __copy__(self) -> Self:
+        if self._view.storage.exact is not None:
+            return self
         return self._wrap(materialize(self._view, self._view.copy_role))
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:

@@ -1,7 +1,9 @@
 """Python's own arithmetic on traced numbers: 64 bits where they are needed, ranges, and Python's errors."""
 
+import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,12 +13,13 @@ import numpy as np
 from jax import lax
 
 from stridex._access.extents.forms import form_of
-from stridex._access.transfer import adopt, to_jax
+from stridex._access.transfer import adopt, note_demand, to_jax
 from stridex._core import intervals
-from stridex._core.affine import Affine
+from stridex._core.affine import Affine, Bounded
 from stridex._core.dtypes import (
     KIND_RANKS,
     SCALAR_KINDS,
+    SCALAR_ZEROS,
     DType,
     bool_,
     default_dtype,
@@ -27,10 +30,12 @@ from stridex._core.dtypes import (
 )
 from stridex._core.errors import PrecisionWarning, warn
 from stridex._core.intervals import Interval
+from stridex._kernels import arithmetic, python_numbers, transcendental
 from stridex._kernels.rounding import rounded
 from stridex._kernels.rules import own_rules
 from stridex._runtime import checks, ledger, scopes
-from stridex._runtime.exact import Exact, demand
+from stridex._runtime.checks import Report
+from stridex._runtime.exact import Exact
 from stridex._runtime.precision import narrowed, with_x64
 from stridex._runtime.view import Handle, View, view_of
 
@@ -39,7 +44,23 @@ Operation = Callable[..., Any]
 _WIDEST = {"b": bool_, "i": int64, "f": np.dtype("float64"), "c": np.dtype("complex128")}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
-_NO_PRODUCTS = (operator.add, operator.sub, operator.truediv)
+_NO_PRODUCTS = (operator.add, operator.sub, operator.neg, operator.pos, operator.abs, arithmetic.divide)
+_KERNELS: dict[str, dict[Operation, Operation]] = {
+    "f": {
+        operator.truediv: arithmetic.divide,
+        operator.floordiv: python_numbers.floor_divide,
+        operator.mod: python_numbers.remainder,
+    },
+    "c": {
+        operator.mul: python_numbers.multiply_complex,
+        operator.truediv: python_numbers.divide_complex,
+        operator.abs: arithmetic.absolute,
+    },
+}
+_IN_FLOATS: dict[Operation, Operation] = {
+    operator.lshift: lambda a, b: a * 2 ** jnp.minimum(b, 100),
+    operator.floordiv: operator.truediv,
+}
 _AFFINE: dict[Operation, Callable[..., Affine | None]] = {
     operator.add: Affine.plus,
     operator.sub: Affine.minus,
@@ -63,7 +84,7 @@ _OPPOSITES = {
     operator.eq: operator.ne,
     operator.ne: operator.eq,
 }
-_SMALL_STEP = 2**16  # no counter lives to overflow 64 bits by steps of this size
+_SMALL_STEP = 2**16  # of a counter
 
 
 class Term(NamedTuple):
@@ -84,14 +105,14 @@ class Term(NamedTuple):
             form = Affine.within(*intervals.of_dtype(view.dtype)) if found in "bi" else None
             return cls((to_jax(view) if isinstance(view, View) else view).reshape(()), found, form)
         value = source.item() if isinstance(source, np.generic) else source
-        found = next(name for base, name in SCALAR_KINDS.items() if isinstance(value, base))
-        return cls(value, found, form_of(int(value)) if found in "bi" else None)
+        base, found = next(pair for pair in SCALAR_KINDS.items() if isinstance(value, pair[0]))
+        return cls(base(value), found, form_of(int(value)) if found in "bi" else None)
 
     @property
     def bounds(self) -> Interval:
         if self.form is not None:
             return self.form.bounds(scopes.facts())
-        return (self.value, self.value) if type(self.value) is float else intervals.ANY
+        return (self.value, self.value) if type(self.value) is float and self.value == self.value else intervals.ANY
 
     def as_dtype(self, dtype: DType) -> jax.Array:
         """Call with x64 on."""
@@ -144,21 +165,19 @@ def compute(operation: Operation, operands: Sequence[object]) -> View | int:
     """One of Python's operators. A result that the ranges decide is Python's own bool or int."""
     terms = list(map(Term.of, operands))
     name = max((term.kind for term in terms), key=KIND_RANKS.__getitem__)
+    if name in "fc":
+        operation(*[SCALAR_ZEROS[term.kind] + 1 for term in terms])  # for Python's TypeError, as from `1.5 << 1`
     if operation in _OPPOSITES:
         return _compare(operation, terms, name)
     if operation in _DIVISIONS and not (terms[1].bounds[0] > 0 or terms[1].bounds[1] < 0):
         _expect(operator.ne, terms[1], lambda: ZeroDivisionError("division by zero"))
     if name == "b" and operation in _BITWISE:
         return make(Exact(evaluate(operation, terms, bool_), origins_of(terms)))
-    if name in "bi" and operation is operator.pow and terms[1].bounds[0] < 0 <= terms[1].bounds[1]:
-        raise _needs_value(terms[1:], "the sign of an int's exponent decides the type of its power")
-    if (
-        name in "bi"
-        and operation is not operator.truediv
-        and (operation is not operator.pow or terms[1].bounds[0] >= 0)
-    ):
-        return _integer(operation, terms)
-    return inexact(operation, terms, "c" if name == "c" else "f", may_fail=operation is operator.pow)
+    if operation is operator.pow:
+        return _power(terms, name)
+    if name in "bi":
+        return _quotient(terms) if operation is operator.truediv else _integer(operation, terms)
+    return inexact(_KERNELS[name].get(operation, operation), terms, name)
 
 
 def evaluate(operation: Operation, terms: Sequence[Term], dtype: DType) -> jax.Array:
@@ -167,18 +186,25 @@ def evaluate(operation: Operation, terms: Sequence[Term], dtype: DType) -> jax.A
     return value
 
 
-def inexact(operation: Operation, terms: Sequence[Term], name: str = "f", *, may_fail: bool) -> View:
-    """If it `may_fail`, finite operands must give a finite result, as in `math`."""
+def inexact(operation: Operation, terms: Sequence[Term], name: str = "f", *, infinite: Report | None = None) -> View:
+    """Given the error for an `infinite` result of finite operands, it fails as `math` does, also for a new NaN."""
     dtype = dtype_for(name)
     value = evaluate(lambda *given: rounded(operation(*given), product=operation not in _NO_PRODUCTS), terms, dtype)
-    if may_fail and ledger.reachable():
-        finite = evaluate(lambda *given: jnp.isfinite(jnp.stack(given)).all(), terms, dtype)
-        with with_x64():
-            ok, infinite = jnp.isfinite(value) | ~finite, jnp.isinf(value)
-        overflows = operation in (jnp.exp, jnp.expm1, jnp.sinh, jnp.cosh, jnp.power, operator.pow)
-        checks.insist(ok | ~infinite, lambda: OverflowError("math range error") if overflows else _domain_error())
-        checks.insist(ok, _domain_error)
+    if infinite is not None and ledger.reachable():
+        for test, error in ((jnp.isnan, domain_error), (lambda x: ~jnp.isfinite(x), infinite)):
+            checks.insist(evaluate(functools.partial(_is_inherited, test, value), terms, dtype), error)
     return make(Exact(value, origins_of(terms)))
+
+
+def _is_inherited(test: Operation, result: jax.Array, *operands: jax.Array) -> jax.Array:
+    inherited: jax.Array = functools.reduce(operator.or_, map(test, operands), ~test(result))
+    return inherited
+
+
+def bits_of(kernel: Operation, term: Term) -> View:
+    """A count of the bits of an int's magnitude."""
+    count = evaluate(lambda n: kernel(abs(n)).astype(dtype_for("i", (0, 64))), [term], _holding([term]))
+    return make(Exact(count, term.origins), (0, 64))
 
 
 def as_int(term: Term, rounding: Operation = jnp.trunc) -> View:
@@ -193,13 +219,16 @@ def as_int(term: Term, rounding: Operation = jnp.trunc) -> View:
     if ledger.reachable() and not intervals.fits(bounds, dtype):
         if term.kind == "f":
             checks.insist(~jnp.isnan(term.value), lambda: ValueError("cannot convert float NaN to integer"))
-        checks.insist(fits, _too_large)
+        checks.insist(fits, lambda: _too_large(dtype))
     return make(Exact(value, term.origins), form=term.form)
 
 
 def converted(view: View, dtype: DType) -> jax.Array:
     """A number on its way into an array of `dtype`, which it must fit."""
     term = Term.of(view)
+    if term.kind == "f" and dtype.kind in "iu" and ledger.reachable():
+        view = as_int(term)
+        term = Term.of(view)
     if term.kind == "i" and dtype.kind in "iu" and ledger.reachable() and dtype != int64:
         low, high = intervals.of_dtype(dtype)
         if not intervals.fits(term.bounds, dtype):
@@ -212,6 +241,9 @@ def converted(view: View, dtype: DType) -> jax.Array:
 def _compare(operation: Operation, terms: Sequence[Term], name: str) -> View | bool:
     first, second = terms
     if first.form is None or second.form is None:
+        is_short = (first.kind == "f" and _is_short(first)) or (second.kind == "f" and _is_short(second))
+        if not (is_short or all(map(_is_float_exact, terms))) and dtype_for("f").itemsize == 8:
+            return make(Exact(_compare_mixed(operation, terms), origins_of(terms)))
         return make(Exact(evaluate(operation, terms, dtype_for(name)), origins_of(terms)))
     difference = first.form.minus(second.form)
     low, high = difference.bounds(scopes.facts())
@@ -227,25 +259,111 @@ def _compare(operation: Operation, terms: Sequence[Term], name: str) -> View | b
     return make(Exact(evaluate(operation, terms, _holding(terms)), origins_of(terms), *facts))
 
 
+def _compare_mixed(operation: Operation, terms: Sequence[Term]) -> jax.Array:
+    """An int is compared as it is. Where it rounds to the float beside it, what the rounding lost decides."""
+    place = next(n for n, term in enumerate(terms) if term.kind == "i")
+    whole = terms[place].value
+    with with_x64():
+        if isinstance(whole, jax.Array):
+            lost = python_numbers.lost_as_float(terms[place].as_dtype(int64))
+        else:
+            near = float(max(min(whole, sys.float_info.max), -sys.float_info.max))
+            lost = (whole > near) - (whole < near)
+            terms = [Term(near, "f") if n == place else term for n, term in enumerate(terms)]
+        at_a_tie = operation(0, lost) if place else operation(lost, 0)
+    return evaluate(lambda a, b: jnp.where(a == b, at_a_tie, operation(a, b)), terms, dtype_for(terms[1 - place].kind))
+
+
+def _is_float_exact(term: Term) -> bool:
+    if isinstance(term.value, int):
+        return abs(term.value) <= sys.float_info.max and float(term.value) == term.value
+    return term.kind != "i" or term.value.dtype.itemsize < 8 or _is_short(term)
+
+
+def _is_short(term: Term) -> bool:
+    return bool(max(map(abs, term.bounds)) < python_numbers.EXACT_UP_TO)
+
+
+def _quotient(terms: Sequence[Term]) -> View:
+    """`/` of two ints."""
+    divisor = terms[1].value
+    only_scales = isinstance(divisor, int) and divisor.bit_count() == 1
+    if only_scales or all(map(_is_float_exact, terms)) or dtype_for("f").itemsize < 8:
+        return inexact(arithmetic.divide, terms)
+    _holding(terms)
+    value = evaluate(lambda *given: rounded(python_numbers.divide_ints(*given), product=False), terms, int64)
+    return make(Exact(value, origins_of(terms)))
+
+
+def _power(terms: Sequence[Term], name: str) -> View | int:
+    base, exponent = terms
+    if name in "bi" and exponent.bounds[0] >= 0:
+        return _integer(operator.pow, terms)
+    if name in "bi" and exponent.bounds[1] >= 0:
+        raise _needs_value([exponent], "the sign of an int's exponent decides the type of its power")
+    if name != "c":
+        if exponent.bounds[0] < 0 and base.bounds[0] <= 0 <= base.bounds[1] and ledger.reachable():
+            ok = evaluate(lambda x, y: ~((x == 0) & (y < 0) & (y > -math.inf)), terms, dtype_for("f"))
+            checks.insist(ok, lambda: ZeroDivisionError("0.0 cannot be raised to a negative power"))
+        return inexact(jnp.power, terms, infinite=range_error)
+    if not isinstance(exponent.value, jax.Array) and exponent.value in range(-100, 101):
+        if (whole := int(exponent.value.real)) < 0:
+            _expect(operator.ne, base, lambda: ZeroDivisionError("0.0 to a negative or complex power"))
+        kernel = functools.partial(python_numbers.power_complex, exponent=whole)
+        return inexact(kernel, [base], "c", infinite=range_error)
+    return inexact(transcendental.power, terms, "c", infinite=range_error)
+
+
 def _integer(operation: Operation, terms: Sequence[Term]) -> View | int:
     form = _AFFINE[operation](*[term.form for term in terms]) if operation in _AFFINE else None
     if form is not None and not form.terms:
         return form.constant
     given = [term.form.bounds() for term in terms if term.form] if form else [term.bounds for term in terms]
     bounds = form.bounds() if form is not None else intervals.after(operation, *given)
-    dtype, kernel = _holding(terms, bounds), operation
+    dtype, kernel = _holding(terms, bounds), python_numbers.power_of_ints if operation is operator.pow else operation
     if operation in (operator.floordiv, operator.mod) and min(given[0][0], given[1][0]) >= 0:
         kernel = lax.div if operation is operator.floordiv else lax.rem
     if operation in (operator.lshift, operator.rshift) and given[1][0] < 0:
         _expect(operator.ge, terms[1], lambda: ValueError("negative shift count"))
-    steps = operation in (operator.add, operator.sub) and any(max(map(abs, each)) <= _SMALL_STEP for each in given)
-    if operation in intervals.GROWING and not (steps or intervals.fits(bounds, dtype)):
-        warn_if_narrow("a Python int that may grow")
-        if ledger.reachable():
-            shadow: Operation = (lambda a, b: a * 2**b) if operation is operator.lshift else operation
-            checks.insist(evaluate(lambda *x: abs(shadow(*x)) < 2.0**63, terms, _WIDEST["f"]), _too_large)
     value = Term(evaluate(kernel, terms, dtype), "i")
+    if not intervals.fits(bounds, dtype) and _may_overflow(operation, given, form, dtype):
+        # Under one of JAX's transforms a check takes a callback, which is too much to ask of every counter.
+        is_step = operation not in intervals.GROWING or (
+            operation in (operator.add, operator.sub) and any(max(map(abs, each)) <= _SMALL_STEP for each in given)
+        )
+        if not is_step:
+            warn_if_narrow("a Python int that may grow")
+        if ledger.reachable() and (ledger.is_rooted() or not is_step):
+            checks.insist(_is_unwrapped(operation, terms, value, dtype), lambda: _too_large(dtype))
     return make(Exact(evaluate(operator.pos, [value], dtype_for("i", bounds)), origins_of(terms)), bounds, form)
+
+
+def _may_overflow(operation: Operation, given: Sequence[Interval], form: Affine | None, dtype: DType) -> bool:
+    """Every operand fits, so `i + 1` does too where `i < n` is known."""
+    low, high = intervals.of_dtype(dtype)
+    if form is None:
+        negates = operation is operator.abs or (operation is operator.floordiv and given[1][0] <= -1 <= given[1][1])
+        return operation in intervals.GROWING or (negates and given[0][0] <= low)
+
+    @functools.cache
+    def held(name: Hashable) -> Bounded:
+        least, most = name.interval if type(name) is Bounded else intervals.ANY
+        return Bounded((max(least, low), min(most, high)))
+
+    result, *facts = (
+        Affine(frozenset((held(name), n) for name, n in each.terms), each.constant) for each in (form, *scopes.facts())
+    )
+    return not intervals.fits(result.bounds(facts), dtype)
+
+
+def _is_unwrapped(operation: Operation, terms: Sequence[Term], result: Term, dtype: DType) -> jax.Array:
+    if operation is operator.add:
+        return evaluate(lambda a, b, total: (a ^ total) & (b ^ total) >= 0, [*terms, result], dtype)
+    if operation is operator.sub:
+        return evaluate(lambda a, b, rest: (a ^ b) & (a ^ rest) >= 0, [*terms, result], dtype)
+    # Wrapping changes a result by far more than floats would.
+    rough, margin = _IN_FLOATS.get(operation, operation), 2.0 ** (8 * dtype.itemsize - 2)
+    return evaluate(lambda found, *x: abs(rough(*x) - found) < margin, [result, *terms], dtype_for("f"))
 
 
 def _holding(terms: Sequence[Term], result: Interval = (0, 0)) -> DType:
@@ -265,13 +383,21 @@ def _expect(relation: Operation, term: Term, error: Callable[[], Exception]) -> 
 
 
 def _needs_value(terms: Sequence[Term], reason: str) -> TypeError:
-    demand.origins = origins_of(terms)
+    value = next(term.value for term in terms if isinstance(term.value, jax.Array))
+    note_demand(make(Exact(value, origins_of(terms))))
     return TypeError(f"the value of a traced number is needed: {reason}")
 
 
-def _domain_error() -> ValueError:
+def domain_error() -> ValueError:
     return ValueError("math domain error")
 
 
-def _too_large() -> OverflowError:
-    return OverflowError("a Python int in compiled code must fit 64 bits; reduce it with `%` or `&`, or use a float")
+def range_error() -> OverflowError:
+    return OverflowError("math range error")
+
+
+def _too_large(dtype: DType) -> OverflowError:
+    bits = 8 * dtype.itemsize
+    return OverflowError(
+        f"a Python int in compiled code must fit {bits} bits; reduce it with `%` or `&`, or use a float"
+    )

@@ -7,9 +7,9 @@ from jax import lax
 from stridex._core.dtypes import DType, kind
 from stridex._core.layout import Shape
 from stridex._kernels.arithmetic import divide, widen
-from stridex._kernels.rounding import rounded
 from stridex._kernels.casts import cast
 from stridex._kernels.matrices import diagonal_numbers
+from stridex._kernels.rounding import rounded
 
 
 def full(value: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:

@@ -9,9 +9,9 @@ from jax import lax
 from stridex._core.dtypes import float32, kind, to_inexact
 from stridex._kernels import differences, reductions
 from stridex._kernels.arithmetic import divide
-from stridex._kernels.rounding import rounded
 from stridex._kernels.casts import cast
 from stridex._kernels.quantiles import quantiles
+from stridex._kernels.rounding import rounded
 
 Pairs = tuple[tuple[int, int], ...]  # (before, after) for each axis
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,23 +15,29 @@ from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._core.dtypes import SCALAR_ZEROS
 from stridex._functions.calling import is_traced
+from stridex._kernels import python_numbers
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import truth
 from stridex._transforms.control.primitives import fori_loop
 from stridex._transforms.rewriter.branches import both, choose, either
 from stridex._transforms.rewriter.passes import TracedRange, length
 
-_SAME_NAME = (
-    "sqrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh atan2 fabs"
-)
+_SAME_NAME = "sqrt exp expm1 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh atan2 fabs fmod copysign"
 _REAL: dict[Any, Callable[..., Any]] = {
-    **{getattr(math, name): getattr(jnp, name) for name in f"{_SAME_NAME} cbrt fmod copysign degrees radians".split()},
+    **{getattr(math, name): getattr(jnp, name) for name in f"{_SAME_NAME} degrees radians".split()},
+    **{
+        getattr(math, name): getattr(python_numbers, name)
+        for name in ("log", "log2", "log10", "cbrt", "hypot", "lgamma")
+    },
     math.pow: jnp.power,
-    math.log: lambda x, base=None: jnp.log(x) if base is None else jnp.log(x) / jnp.log(base),
-    math.hypot: lambda *sides: functools.reduce(jnp.hypot, sides, jnp.zeros_like(sides[0])),
+    math.exp2: functools.partial(jnp.power, 2),
     math.erf: lax.erf,
     math.erfc: lax.erfc,
-    math.lgamma: lax.lgamma,
+}
+_OVERFLOWING = {_REAL[getattr(math, name)] for name in ("exp", "exp2", "expm1", "sinh", "cosh", "pow")}
+_NEVER_FAILING = {
+    _REAL[getattr(math, name)]
+    for name in "tanh atan atan2 asinh fabs copysign degrees radians cbrt hypot erf erfc".split()  # noqa: SIM905
 }
 
 
@@ -46,8 +53,12 @@ def _real(value: Any) -> Term:
     return term
 
 
-def _math(kernel: Callable[..., Any], *args: Any) -> Array:
-    return wrap(numbers.inexact(kernel, list(map(_real, args)), may_fail=True))
+def _math(kernel: Callable[..., Any], *args: Any) -> Any:
+    if kernel is python_numbers.log and len(args) == 2:
+        value, base = (_math(kernel, each) if is_traced(each) else math.log(each) for each in args)
+        return value / base
+    error = numbers.range_error if kernel in _OVERFLOWING else numbers.domain_error
+    return wrap(numbers.inexact(kernel, list(map(_real, args)), infinite=None if kernel in _NEVER_FAILING else error))
 
 
 def _test(kernel: Callable[..., Any], value: Any) -> Array:
@@ -60,11 +71,11 @@ def _rounded(rounding: Callable[..., Any], value: Any) -> Array:
 
 
 def _float(value: Any) -> Array:
-    return wrap(numbers.inexact(jnp.positive, [_real(value)], may_fail=False))
+    return wrap(numbers.inexact(operator.pos, [_real(value)]))
 
 
 def _complex(real: Any, imag: Any = 0) -> Array:
-    return wrap(numbers.inexact(lambda a, b: a + 1j * b, [_scalar(real), _scalar(imag)], "c", may_fail=False))
+    return wrap(numbers.inexact(lambda a, b: a + 1j * b, [_scalar(real), _scalar(imag)], "c"))
 
 
 def _round(value: Any, ndigits: int | None = None) -> Any:
