@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from stridex._access.extents.forms import form_of
-from stridex._access.transfer import adopt, note_demand, to_jax
+from stridex._access.transfer import adopt, to_jax
 from stridex._core import intervals
 from stridex._core.affine import Affine, Bounded
 from stridex._core.dtypes import (
@@ -35,7 +35,7 @@ from stridex._kernels.rounding import rounded
 from stridex._kernels.rules import own_rules
 from stridex._runtime import checks, ledger, scopes
 from stridex._runtime.checks import Report
-from stridex._runtime.exact import Exact
+from stridex._runtime.exact import Exact, demand
 from stridex._runtime.precision import narrowed, with_x64
 from stridex._runtime.view import Handle, View, view_of
 
@@ -45,7 +45,7 @@ _WIDEST = {"b": bool_, "i": int64, "f": np.dtype("float64"), "c": np.dtype("comp
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
 _NO_PRODUCTS = (operator.add, operator.sub, operator.neg, operator.pos, operator.abs, arithmetic.divide)
-_KERNELS: dict[str, dict[Operation, Operation]] = {
+_KERNELS: dict[str, dict[Any, Operation]] = {
     "f": {
         operator.truediv: arithmetic.divide,
         operator.floordiv: python_numbers.floor_divide,
@@ -383,8 +383,7 @@ def _expect(relation: Operation, term: Term, error: Callable[[], Exception]) -> 
 
 
 def _needs_value(terms: Sequence[Term], reason: str) -> TypeError:
-    value = next(term.value for term in terms if isinstance(term.value, jax.Array))
-    note_demand(make(Exact(value, origins_of(terms))))
+    demand.origins, demand.count = origins_of(terms), demand.count + 1
     return TypeError(f"the value of a traced number is needed: {reason}")
 
 

@@ -33,7 +33,7 @@ def tuned(function: Callable[..., Any], *, fuses_loops: bool = True) -> Callable
                 )
             except ForeignError:
                 block = None
-            else:
+            if block is not None:
                 results = _Emitter(roundings.unknown_zeros(block.nodes), fuses_loops=fuses_loops).run(block, *operands)
         return inner(*operands) if block is None else jax.tree.unflatten(jax.tree.structure(traced.out_info), results)
 

@@ -180,7 +180,7 @@ def test_other_operands_than_numbers():
         lambda n: xp.asarray([n, 1]),
         lambda n: xp.zeros(2, dtype=xp.int32).__setitem__(0, n),
         lambda n: xp.zeros(2, dtype=xp.int32).__setitem__(0, n / 1),
-        lambda n: n.__jax_array__(),
+        lambda n: jax.numpy.add(n, 1),
         lambda n: snp.sum(n),
         lambda n: snp.array(n),
         lambda n: snp.maximum(n, 1),
