@@ -36,7 +36,7 @@ from stridex._kernels.rules import own_rules
 from stridex._runtime import checks, ledger, scopes
 from stridex._runtime.checks import Report
 from stridex._runtime.exact import Exact, demand
-from stridex._runtime.precision import narrowed, with_x64
+from stridex._runtime.precision import as_computed, is_wide, narrowed, precision, with_x64
 from stridex._runtime.view import Handle, View, view_of
 
 Operation = Callable[..., Any]
@@ -235,7 +235,10 @@ def converted(view: View, dtype: DType) -> jax.Array:
             fits = evaluate(lambda value: (value >= low) & (value <= min(high, 2**63 - 1)), [term], int64)
             checks.insist(fits, lambda n: OverflowError(f"Python integer {n} out of bounds for {dtype}"), to_jax(view))
     value: jax.Array = term.value
-    return value
+    if not is_wide(dtype) or (term.kind == "c" and dtype.kind != "c"):
+        return value
+    with precision(dtype):
+        return lax.convert_element_type(value, as_computed(dtype))
 
 
 def _compare(operation: Operation, terms: Sequence[Term], name: str) -> View | bool:

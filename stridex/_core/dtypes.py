@@ -158,6 +158,8 @@ def convert_scalar(value: Any, dtype: DType) -> Any:
                 watcher(value, dtype)
             if dtype == bool_:
                 return given.astype(bool_)
+            if given.dtype == dtype and not given.weak_type:
+                return given
             return jax.lax.convert_element_type(given, jax.dtypes.canonicalize_dtype(dtype))
         value = given.item()
     if type(value) is not float and dtype.type is bfloat16.type:

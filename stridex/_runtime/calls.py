@@ -23,6 +23,7 @@ from stridex._runtime import host, ledger, recycling
 from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
 from stridex._runtime.launch import execute, jit_is_disabled, may_donate
 from stridex._runtime.placement import Placement
+from stridex._runtime.precision import borrows_x64
 from stridex._runtime.storage import Spec, Storage
 from stridex._runtime.tracing import Trace, current_trace
 from stridex._runtime.view import Data, Role, View
@@ -176,9 +177,8 @@ def _prepare_kernel(
         return _prepare_kernel(function, _read_first(*operands), options, role, extents, writes=True)
     donates = writes and not tracing and may_donate()
     types = tuple([type(value) for _, value in options])
-    kernel = kernel_for(
-        function, options, specs, writes, donates, x64_enabled(), tracing, device, types, forced.platform
-    )
+    bits = x64_enabled(), tracing, tracing and borrows_x64()
+    kernel = kernel_for(function, options, specs, writes, donates, *bits, device, types, forced.platform)
     if integers:
         arguments.append(kernel.pack(integers))
     if kernel.width.narrows:

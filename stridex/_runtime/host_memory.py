@@ -1,14 +1,23 @@
 """Host arrays that can become device buffers."""
 
 import math
+import os
 
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray
-from stridex._core.layout import Shape
-from stridex._runtime.kernels import check_fits
+from stridex._core.layout import Shape, check_rank
 
+MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
 _ALIGNMENT = 64  # XLA takes a host buffer that is aligned so without copying it again
+
+
+def check_fits(shape: Shape, itemsize: int, limit: int = MEMORY) -> None:
+    """Refuse what can never be allocated: XLA would report it late, or abort."""
+    check_rank(len(shape))
+    needed = math.prod(shape) * itemsize
+    if needed > limit:
+        raise MemoryError(f"cannot allocate {needed / 2**30:.3g} GiB for an array of shape {shape}")
 
 
 def host_buffer(shape: Shape, dtype: DType) -> HostArray:

@@ -1,7 +1,5 @@
 """Compiled kernels: one jitted closure for each signature, in a bounded cache."""
 
-import math
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
@@ -11,12 +9,13 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import ALL, HostArray
-from stridex._core.layout import Shape, check_rank
 from stridex._kernels.rules import own_rules
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.explicit import gathering_if_refused
 from stridex._lowering.loose import Loose
+from stridex._lowering.wide import lowered_with_x64
+from stridex._runtime.host_memory import MEMORY, check_fits
 from stridex._runtime.launch import Executable, deferring_when_traced
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 from stridex._runtime.precision import Width, is_wide, narrowed
@@ -39,6 +38,7 @@ class Signature(NamedTuple):
     donates: bool
     x64: bool
     tracing: bool
+    borrows_x64: bool  # 64 bits are safe in this trace, though its program is lowered with the flag off
     device: Placement  # where the results must go
     option_types: tuple[type, ...]  # because 1 == True == 1.0
     platform: str | None  # the one that is forced, if any
@@ -59,7 +59,8 @@ class Kernel(Executable):
             [v for _, v in signature.options if isinstance(v, np.dtype)],
         )
         self.integer_dtype = np.result_type(np.int32, *{spec.reader.index_dtype for spec in self.specs if spec.reader})
-        self.width = Width.of(given, wanted, self.integer_dtype, x64=signature.x64, tracing=signature.tracing)
+        is_fixed = signature.tracing and not signature.borrows_x64
+        self.width = Width.of(given, wanted, self.integer_dtype, x64=signature.x64, is_fixed=is_fixed)
         target = placements[0] if signature.writes else None
         mesh = None if signature.device is not None else common_placement(placements, target)
         home = signature.device or next(filter(None, placements), None)
@@ -70,6 +71,8 @@ class Kernel(Executable):
         limit = MEMORY if backend_of(home).host_memory and not signature.tracing else 2**56
         placed = results is not None and not is_abstract(results) and not signature.tracing
         self.body = _make_body(signature, self.width.narrows, limit)
+        if signature.borrows_x64 and (signature.x64 or self.width.widens):
+            self.body = lowered_with_x64(self.body)
         function = jax.jit(
             deferring_when_traced(self.body) if signature.donates else self.body,
             inline=True,
@@ -92,22 +95,11 @@ class Kernel(Executable):
         return np.array(integers if len(integers) > 1 else integers[0], self.integer_dtype)
 
 
-MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**47
-
-
 def _build(*fields: Any) -> Kernel:
     return Kernel(Signature(*fields))
 
 
 kernel_for: Callable[..., Kernel] = lru_cache(maxsize=CACHE_SIZE)(_build)
-
-
-def check_fits(shape: Shape, itemsize: int, limit: int = MEMORY) -> None:
-    """Refuse what can never be allocated: XLA would report it late, or abort."""
-    check_rank(len(shape))
-    needed = math.prod(shape) * itemsize
-    if needed > limit:
-        raise MemoryError(f"cannot allocate {needed / 2**30:.3g} GiB for an array of shape {shape}")
 
 
 def _walk(specs: Sequence[Spec | None]) -> Iterator[Spec]:

@@ -1,7 +1,10 @@
-"""When 64 bits are real. Eagerly they always are; under a trace with x64 off they are narrowed, with a warning."""
+"""When 64 bits are real. Eagerly and in `stridex.jit` they always are, by turning x64 on around each step.
+
+JAX's own transforms go over a trace again when that is off, so there they are narrowed, with a warning.
+"""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -9,11 +12,14 @@ import numpy as np
 
 from stridex._core.dtypes import NARROWED, DType, HostArray, int64, uint32, x64_enabled
 from stridex._core.errors import PrecisionWarning, warn
+from stridex._runtime import ledger
 from stridex._runtime.tracing import is_tracing
 
 Context: TypeAlias = contextlib.AbstractContextManager[object]
 
 UNCHANGED: Context = contextlib.nullcontext()
+
+_borrowed = jax.make_user_context(default_value=False)  # x64 is on only for a part of the running trace
 
 
 def is_wide(dtype: object) -> bool:
@@ -30,13 +36,26 @@ def with_x64(enabled: bool = True) -> Context:
 
 
 def precision(*dtypes: DType) -> Context:
-    """A context in which JAX keeps these dtypes whole. Inside a trace the flag must not change, so it does nothing."""
-    return with_x64() if any(map(is_wide, dtypes)) and not x64_enabled() and not is_tracing() else UNCHANGED
+    """A context in which JAX keeps these dtypes whole. Under one of JAX's transforms it does nothing."""
+    if not any(map(is_wide, dtypes)) or x64_enabled() or not ledger.is_rooted():
+        return UNCHANGED
+    return _borrowing() if is_tracing() else with_x64()
+
+
+@contextlib.contextmanager
+def _borrowing() -> Iterator[None]:
+    with with_x64(), _borrowed(True):
+        yield
+
+
+def borrows_x64() -> bool:
+    """Under a trace: whether 64 bits are safe in it, though the program will be lowered with the flag off."""
+    return (not x64_enabled() or _borrowed.value) and ledger.is_rooted()
 
 
 def as_computed(dtype: DType) -> DType:
     """The dtype that a result has, here and now, if `dtype` is asked for."""
-    return NARROWED[dtype] if is_wide(dtype) and not x64_enabled() and is_tracing() else dtype
+    return NARROWED[dtype] if is_wide(dtype) and not x64_enabled() and not ledger.is_rooted() else dtype
 
 
 def warn_if_narrowed(dtype: DType) -> None:
@@ -70,12 +89,12 @@ class Width(NamedTuple):
     lost: DType | None = None  # a 64-bit dtype that it was to compute in, though no operand has one
 
     @classmethod
-    def of(cls, given: Sequence[DType], wanted: Sequence[DType], index: DType, *, x64: bool, tracing: bool) -> "Width":
-        """From the dtypes of a kernel's operands, of its options, and of its positions."""
-        if x64 or not tracing:
+    def of(cls, given: Sequence[DType], wanted: Sequence[DType], index: DType, *, x64: bool, is_fixed: bool) -> "Width":
+        """From the dtypes of a kernel's operands, of its options, and of its positions, and if the flag `is_fixed`."""
+        if x64 or not is_fixed:
             return cls(widens=not x64 and any(map(is_wide, (*given, *wanted, index))))
         if is_wide(index):
-            raise ValueError("an array of 2**31 elements or more needs x64 under a trace: use stridex.jit(f, x64=True)")
+            raise ValueError("an array of 2**31 elements or more needs x64 under a JAX transform: use stridex.jit")
         if int64 in wanted and uint32 in given:
             return cls(narrows=True, lost=int64)
         return cls(narrows=True, lost=None if any(map(is_wide, given)) else next(filter(is_wide, wanted), None))

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import jax
 
 from stridex._runtime.host import is_first_cpu
-from stridex._runtime.kernels import MEMORY, Kernel
+from stridex._runtime.host_memory import MEMORY
+from stridex._runtime.kernels import Kernel
 from stridex._runtime.launch import may_donate
 from stridex._runtime.storage import Storage
 

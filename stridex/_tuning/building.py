@@ -13,13 +13,17 @@ from jax.extend.core import Literal, Primitive
 from stridex._core.layout import Shape
 from stridex._kernels.rounding import rounded_p
 from stridex._lowering import marks
+from stridex._lowering.wide import wide_p
 from stridex._tuning.graph import ELEMENTWISE, Block, Node
 
 Rule: TypeAlias = Callable[["Builder", Node], Node | None]  # gives a node in place of one that is about to be added
 Contents: TypeAlias = Callable[..., Sequence[Node]]  # of a block's parameters, its results
 Choice: TypeAlias = Callable[["Builder", Node, Sequence[Contents], Sequence[Node]], Sequence[Node]]  # makes a branch
 
-_CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
+_CALLS = {
+    "jit": "jaxpr",
+    **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call", wide_p.name), "call_jaxpr"),
+}
 
 
 class ForeignError(Exception):

@@ -16,7 +16,7 @@ from stridex._functions.views import broadcast_to, reshape
 from stridex._kernels.sampling import source
 from stridex._runtime import host
 from stridex._runtime.calls import Operand
-from stridex._runtime.kernels import check_fits
+from stridex._runtime.host_memory import check_fits
 from stridex._runtime.view import Data, Role, View
 from stridex.random._state import advance, owned, stored
 
