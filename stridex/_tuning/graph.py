@@ -20,6 +20,7 @@ RESHAPES = frozenset({"reshape", "squeeze"})
 REDUCTIONS = frozenset({"reduce_sum", "reduce_prod", "reduce_min", "reduce_max", "reduce_and", "reduce_or"})
 SCATTERS = ("scatter", "scatter-add", "scatter-sub", "scatter-mul", "scatter-min", "scatter-max")
 UPDATE = "dynamic_update_slice"
+LIBRARY_FROM = 2**12  # elements; XLA hands a larger reduction to a library
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +44,7 @@ class Node:
     params: Mapping[str, Any] = field(default_factory=dict)
     equation: Any = None  # that it comes from
     blocks: tuple["Block", ...] = ()
+    rounding: Mapping[str, Any] | None = None  # the parameters of a `rounded` that it passed, which rules need not see
 
     @property
     def size(self) -> int:
