@@ -133,7 +133,7 @@ class Failures:
 def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
     """Each pass reads another copy of the flag for Ctrl-C, or XLA would read it once for all."""
     place = lax.bitwise_and(lax.convert_element_type(counter, np.int32), np.int32(flag.size - 1))
-    return lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False) == 0
+    return jnp.equal(lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False), 0)
 
 
 class _Open(threading.local):

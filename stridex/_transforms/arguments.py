@@ -12,7 +12,7 @@ from stridex._access.transfer import peek, to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import ALL, HostArray, as_dtype, x64_enabled
 from stridex._runtime import interrupts
-from stridex._runtime.precision import is_wide
+from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import Placeholder, View
@@ -32,6 +32,7 @@ BY_VALUE = "no array is traced"
 OFFSETS = "the offsets of views are known"
 
 _CONSTANT_UP_TO = 2**20  # bytes; a larger NumPy array costs less to pass than to compare
+_HAVE_DTYPES = (Array, jax.Array, jax.core.Tracer, jax.ShapeDtypeStruct, np.ndarray, np.generic)
 _WIDE = {int: np.int64, float: np.float64, complex: np.complex128}
 
 
@@ -154,11 +155,11 @@ class Call(Walker):
         policy, number = self.policy, len(self.nodes)
         if host.dtype.newbyteorder("=") not in ALL or self.is_fixed or self._is_constant(host, path):
             return super().add_host(host, path)
-        if self.is_hidden and host.nbytes <= _CONSTANT_UP_TO and policy.needed.isdisjoint([BY_REFERENCE]):
-            if path not in policy.varying and not self._overlaps(host):
-                self.suspects.add(BY_REFERENCE)
-                self.labels[number] = path
-                return super().add_host(host, path)
+        is_small = self.is_hidden and host.nbytes <= _CONSTANT_UP_TO and BY_REFERENCE not in policy.needed
+        if is_small and path not in policy.varying and not self._overlaps(host):
+            self.suspects.add(BY_REFERENCE)
+            self.labels[number] = path
+            return super().add_host(host, path)
         if self.options.adopt or self.is_hidden:
             self.hosts.append(self.reserve(host))  # which of them overlap is known only when all have been seen
         else:
@@ -205,7 +206,7 @@ class Call(Walker):
         return self.add_array(wrap(View.of(Storage(value, None, shared=True))), None)
 
     def add_opaque(self, value: object, path: Path) -> int:
-        cls = type(value)
+        cls: Any = type(value)
         if ("class", cls) in self.policy.needed:  # its methods are to be traced
             if is_plain(cls):
                 return self.add_mutable(value, path)
@@ -249,10 +250,24 @@ class Call(Walker):
         return changed
 
     def needs_x64(self) -> bool:
-        for storage in self.storages:
-            if is_wide(storage.dtype) or math.prod(storage.layout.shape) >= 2**31:
+        """Only the arguments decide that. A hidden one keeps its 64 bits without changing the default dtypes."""
+        for value in self.objects[: self.function_starts] if self._is_any_wide() else ():
+            if issubclass(type(value), _HAVE_DTYPES) and is_wide(value.dtype):
                 return True
-        return any(is_wide(getattr(leaf, "dtype", None)) for leaf in self.leaves)
+        return any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
+
+    def _is_any_wide(self) -> bool:
+        return any(is_wide(getattr(each, "dtype", None)) for each in (*self.storages, *self.leaves))
+
+    def keep_bits(self) -> None:
+        """With x64 off, JAX narrows what comes from the host, but passes its own arrays as they are."""
+        if self.trace is None and not x64_enabled() and self._is_any_wide():
+            with with_x64():
+                self.leaves = [jax.device_put(x) if isinstance(x, np.generic | np.ndarray) else x for x in self.leaves]
+                for storage in self.storages:
+                    with storage.lock:
+                        if is_wide(storage.dtype) and type(storage.buffer) is np.ndarray:
+                            storage.hold(jax.device_put(storage.buffer), shared=True)
 
     @property
     def sends_bits(self) -> bool:
@@ -265,7 +280,7 @@ class Call(Walker):
 
     def other_operands(self) -> list[object]:
         """What the program takes after the storages' buffers."""
-        operands = [to_jax(each) if isinstance(each, View) else each for each in self.packer.positions]
+        operands: list[object] = [to_jax(each) if isinstance(each, View) else each for each in self.packer.positions]
         if self.leaves and self.sends_bits:
             operands += [np.array([x], _WIDE[type(x)]).view(np.uint32) if type(x) in _WIDE else x for x in self.leaves]
         else:

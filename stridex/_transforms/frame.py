@@ -4,13 +4,12 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import jax
 import numpy as np
+from jax.extend.core import set_current_trace
 
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import x64_enabled
 from stridex._functions.calling import is_traced
 from stridex._runtime import ledger
 from stridex._runtime.precision import with_x64
@@ -25,6 +24,7 @@ from stridex._transforms.objects import Same, Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import builtin, context
+from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Effect, Retrace, Unrollable
 from stridex._transforms.rewriter.standins import Sealed, is_stand_in
 from stridex._transforms.snapshot import Snapshot
@@ -42,15 +42,14 @@ class Results(list[Result]):
             return self.append(Result(None, None, True))
         changed = None if early.is_harmless else call.watch()
         trace = TOP_LEVEL if call.trace is None else call.trace()
-        with context.opened(None), context.wording(strict=None), with_x64(call.x64):
-            with jax.extend.core.set_current_trace(trace):
-                try:
-                    value = early.recipe.perform(call.objects.__getitem__, early.leaves)
-                    self.append(Result(value if early.used else None, None, early.constant))
-                except effects.ArgumentChangedError:
-                    raise
-                except Exception as error:
-                    self.append(Result(None, error, True))
+        with context.opened(None), context.wording(strict=None), with_x64(call.x64), set_current_trace(trace):
+            try:
+                value = early.recipe.perform(call.objects.__getitem__, early.leaves)
+                self.append(Result(value if early.used else None, None, early.constant))
+            except effects.ArgumentChangedError:
+                raise
+            except Exception as error:
+                self.append(Result(None, error, True))
         if changed is not None and (what := changed()) is not None:
             raise effects.ArgumentChangedError(early.recipe.name, what)
         return None
@@ -82,8 +81,7 @@ class Frame:
 
     def _catch_up(self) -> None:
         first, self.is_complete = len(self.copies.objects), False
-        if self.call.needs_x64() and not x64_enabled():
-            raise Retrace()
+        self.call.keep_bits()
         self.copies.catch_up()
         self.guard_copies(first)
 
@@ -107,11 +105,13 @@ class Frame:
         return names
 
     def guard(self, subject: object, *, whole: bool) -> None:
-        key = Same(subject), whole
-        state = context.active()
-        if key not in self.guarded and not (state and isinstance(subject, type) and subject in state.classes):
-            if id(getattr(getattr(subject, "__wrapped__", None), "__globals__", None)) not in self.copies.homes:
-                self.guarded[key] = Reach([key], self.call.package)
+        key, state = (Same(subject), whole), context.active()
+        inner = getattr(subject, "__dict__", {}).get("__wrapped__") if callable(subject) else None
+        is_made_here = id(getattr(inner, "__globals__", None)) in self.copies.homes or (
+            state is not None and isinstance(subject, type) and subject in state.classes
+        )
+        if not (is_made_here or key in self.guarded):
+            self.guarded[key] = Reach([key], self.call.package)
 
     def before_change(self, value: object, *, appends: bool) -> None:
         call, owner = self.call, value
@@ -258,7 +258,7 @@ class Frame:
     def _append(self, effect: Effect) -> None:
         """Outside loops and branches a list gets the very arrays that it is given."""
         (target, name, *values), state = effect.args, context.current()
-        values = [each() if type(each) is effects.Text else each for each in values]
+        values = [each() if type(each) is Text else each for each in values]
         values = [list(each) for each in values] if name == "extend" else values
         if not state.trials and current_trace() is self.trace:
             call = effect.function, (target, name, *values), effect.options

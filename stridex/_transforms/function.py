@@ -69,6 +69,7 @@ class Function:
             key = call.signature, placements, call.x64, call.trace is None, forced.strategy, forced.platform
             program = self._find(key, call, results)
             with self._precision(call):
+                call.keep_bits()
                 if program is None:
                     traced = self._trace(call, results, errors)
                     if isinstance(traced, Policy):

@@ -133,7 +133,7 @@ class Walker:
 
     def add(self, value: object, path: Path = None) -> int:
         """The number of the node for `value`."""
-        cls = type(value)
+        cls: Any = type(value)
         if cls in _NUMBER_TYPES:
             return self.add_number(value, path)
         number = self.known.get(id(value))
@@ -309,8 +309,8 @@ class Builder:
                 value = self.made[number] = blank(cls, maxlen)
                 fill(value, slots, self.build_all(children))
             case Packed() as node:
-                children = self.build_all(node.children)
-                value = node.maker.unflatten(children) if node.is_pytree else node.maker(children)
+                parts = self.build_all(node.children)
+                value = node.maker.unflatten(parts) if node.is_pytree else node.maker(parts)
             case Variable(name, home, child):
                 value = Place(CellType(), "cell", name) if home is None else Place(self.namespace(home), "item", name)
                 self.made[number] = value

@@ -68,11 +68,11 @@ def jit(
 ) -> Any:
     """Compile `function`. A call gives what Python gives, with its writes, effects and errors, or raises `TraceError`.
 
-    Python's own loops and branches are compiled unless `control_flow` is false; the result's `loops` says what became of
-    each. Python scalars and NumPy arrays arrive as JAX arrays if `adopt` is false. An index that is out of range raises
-    `IndexError` unless `check_bounds` is false. If that is true, a call that fails leaves every argument as it was, at
-    the price of copying those that are written. The body runs with 64 bits on if `x64` is set or an array argument is
-    64-bit. The other options are as in `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and
+    Python's own loops and branches are compiled unless `control_flow` is false; the result's `loops` says what became
+    of each. Python scalars and NumPy arrays arrive as JAX arrays if `adopt` is false. An index that is out of range
+    raises `IndexError` unless `check_bounds` is false. If that is true, a call that fails leaves every argument as it
+    was, at the price of copying those that are written. The body runs with x64 on if `x64` is set or an array argument
+    is 64-bit. The other options are as in `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and
     `clear_cache`.
 
     >>> @xp.jit

@@ -55,8 +55,8 @@ def vmap(
         leaves, structure = jax.tree.flatten((args, kwargs), is_leaf=is_array)
         prefix = (tuple(in_axes) if isinstance(in_axes, list) else in_axes, 0)
         axes = _axis_of_each(prefix, structure.unflatten(range(len(leaves))))
-        is_host = lambda leaf: type(leaf) is np.ndarray and leaf.dtype in ALL
-        hosts = {id(leaf): leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None and is_host(leaf)}
+        split = [leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None]
+        hosts = {id(leaf): leaf for leaf in split if type(leaf) is np.ndarray and leaf.dtype in ALL}
         adopted, regions = adopt_hosts(list(hosts.values()))
         leaves, reports = [adopted.get(id(leaf), leaf) for leaf in leaves], list[ledger.Report]()
         is_checked = checks.are_on() or not is_tracing()

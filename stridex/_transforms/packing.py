@@ -181,7 +181,7 @@ class _Packing(Walker):
 
     def _deferred(self, leaves: list[Any]) -> list[Deferred]:
         """Those that no callback sends. Their leaves go into `leaves`."""
-        found = []
+        found: list[Deferred] = []
         for effect, values, appends in self.state.deferred:
             if values is not None and appends:
                 recipe = Recipe((Given(self.add(values)),), 0, effect.recipe.name)

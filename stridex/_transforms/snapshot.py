@@ -24,7 +24,7 @@ class Snapshot:
     With `callables`, that includes what closures, bound methods and partials hold.
     """
 
-    def __init__(self, root: object, apart: Container[int] = (), *, callables: bool = False) -> None:
+    def __init__(self, root: object, apart: Container[object] = (), *, callables: bool = False) -> None:
         self.saved: list[tuple[object, Slots, list[object]]] = []
         self.cells: list[tuple[CellType, object]] = []
         self.hosts: list[tuple[HostArray, bytes]] = []

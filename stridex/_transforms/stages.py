@@ -96,7 +96,7 @@ def _arguments_of(call: Call) -> Hashable:
     """If a hidden argument has changed, the call goes to another program."""
     nodes = call.nodes[: call.function_starts]
     storages = [Held.of(call.storages[node.storage]) for node in nodes if type(node) is Reference]
-    numbers = [type(call.objects[n]) if n in call.labels else node for n, node in enumerate(nodes)]
+    numbers: list[Any] = [type(call.objects[n]) if n in call.labels else node for n, node in enumerate(nodes)]
     return tuple(numbers), call.roots, tuple(storages)
 
 

@@ -88,9 +88,11 @@ def test_one_body_serves_two_loops():
     assert_same(x, X + 2)
 
 
-def test_carry_of_another_shape_raises():
+def test_carry_of_another_shape_unrolls_or_raises():
+    shorten = xp.jit(lambda x, n: xp.fori_loop(0, n, lambda i, c: c[1:], x))
+    assert_alike(shorten(*ours(X), 3), X[3:])
     with pytest.raises(xp.TraceError, match="shape"):
-        xp.jit(lambda x: xp.fori_loop(0, 3, lambda i, c: c[1:], x))(*ours(X))
+        shorten(*ours(X), xp.asarray(3))
 
 
 def running_product(values):

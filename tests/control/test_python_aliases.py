@@ -12,7 +12,7 @@ def test_scalar_merged_with_a_0d_array_stays_immutable():
         s += 1
         return t
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_0d_array_becomes_a_scalar():

@@ -142,6 +142,6 @@ def test_error_names_line_variable_and_way_out():
         compiled(f)(*ours(X))
 
 
-def test_without_the_option_the_error_names_it():
-    with pytest.raises(TypeError, match="control_flow"):
-        xp.jit(lambda x: 1 if x[0] > 0 else 0)(*ours(X))
+def test_with_the_option_off_the_error_names_it():
+    with pytest.raises(xp.TraceError, match="control_flow"):
+        xp.jit(lambda x: 1 if x[0] > 0 else 0, control_flow=False)(*ours(X))

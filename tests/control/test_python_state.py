@@ -179,7 +179,7 @@ def test_property_changes_state_under_a_condition():
             x[1] = clock.next
         return clock.reads
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_property_of_an_object_from_the_outer_body():
@@ -200,7 +200,7 @@ def test_with_changes_state_under_a_condition():
                 x[1] = 0
         return clock.reads
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_context_manager_counts_in_a_closure():
@@ -228,7 +228,7 @@ def test_default_dict_is_read_under_a_condition():
             x[1] = groups["a"]
         return len(groups)
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_cached_function_is_first_called_in_a_body():
@@ -250,7 +250,7 @@ def test_method_is_called_by_a_library_under_a_condition():
             list(map(seen.append, [1]))
         return len(seen)
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_iterator_is_unpacked_under_a_condition():
@@ -260,7 +260,7 @@ def test_iterator_is_unpacked_under_a_condition():
             x[0] = len([*it])
         return next(it, -1)
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_nonlocal_is_carried():
@@ -323,42 +323,6 @@ def test_append_under_a_traced_condition_raises():
 
     with pytest.raises(xp.TraceError, match=rf"state.py:{f.__code__.co_firstlineno + 3}: .*append"):
         compiled(f)(*ours(X))
-
-
-def test_change_to_a_global_raises_and_is_undone():
-    def f(x):
-        for i in range(len(x)):
-            LOG.append(i)
-
-    with pytest.raises(xp.TraceError, match="LOG"):
-        compiled(f)(*ours(X))
-    assert not LOG
-
-
-@pytest.mark.parametrize("rng", [np.random.default_rng(0), np.random], ids=["own", "shared"])
-def test_numpy_generator_from_outside_raises(rng):
-    def f(x):
-        for i in range(5):
-            x[i] = rng.random()
-
-    with pytest.raises(xp.TraceError):
-        compiled(f)(*ours(X))
-
-
-def test_iterator_from_outside_raises():
-    it = iter(range(99))
-    with pytest.raises(xp.TraceError):
-        compiled(lambda x: x + next(it))(*ours(X))
-
-
-def test_print_warns_and_runs_for_each_pass(capsys):
-    def f(x):
-        for i in range(3):
-            print(i)
-
-    with pytest.warns(xp.TraceWarning, match=r"jax\.debug\.print"):
-        compiled(f)(*ours(X))
-    assert capsys.readouterr().out.split() == ["0", "1", "2"]
 
 
 def test_long_unrolled_loop_warns_with_line_and_reason():

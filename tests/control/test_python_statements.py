@@ -175,7 +175,7 @@ def test_match_on_a_traced_element():
                 case 1 | 2 if x[i] > 0:
                     x[i] = 1
 
-    check(f, X, K, or_refuses=True)
+    check(f, X, K)
 
 
 def test_match_on_the_loop_variable():
@@ -217,7 +217,7 @@ def test_continue_in_finally_drops_the_error():
                 x[i] = 0
                 continue  # noqa: B012
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_try_catches_a_bad_index_in_a_static_loop():
@@ -397,7 +397,7 @@ def test_generator_expression_with_a_traced_filter():
     def f(x):
         return sum(v for v in x if v > 0)
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_list_made_in_the_last_pass_is_read_afterwards():
@@ -415,7 +415,7 @@ def test_list_made_in_a_traced_branch_is_read_afterwards():
             found = [x[1] * 2]
         return found[0]
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_dict_returned_from_a_loop():
@@ -425,7 +425,7 @@ def test_dict_returned_from_a_loop():
                 return {"at": i}["at"], [x[i]][0]
         return -1, x[0]
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_list_returned_where_the_other_path_raises():
@@ -434,7 +434,7 @@ def test_list_returned_where_the_other_path_raises():
             return [x[1] * 2, x[2]]
         raise ValueError("negative")
 
-    check(f, X, or_refuses=True)
+    check(f, X)
 
 
 def test_none_until_the_first_pass():

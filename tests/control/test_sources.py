@@ -146,7 +146,7 @@ def test_recursion_of_traced_depth():
 
         return gcd(k[4], k[0])
 
-    check(f, K, or_refuses=True)
+    check(f, K)
 
 
 def test_parameters_named_like_the_runtimes():

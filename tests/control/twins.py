@@ -4,6 +4,7 @@ import copy
 
 import jax
 import numpy as np
+import pytest
 
 import stridex as xp
 
@@ -36,16 +37,19 @@ def assert_alike(actual, expected):
         assert actual == expected
 
 
-def check(function, *args, rolled=None, or_refuses=False):
-    """Results and written arrays agree. If `or_refuses`, an error that names the user's file will do too."""
+def refuses(function, *args, match):
+    """The error names the user's file and the cause, and the arguments stay as they were."""
+    mine = ours(*args)
+    with pytest.raises(xp.TraceError, match=match) as caught:
+        xp.jit(function)(*mine)
+    assert function.__code__.co_filename in str(caught.value)
+    assert_alike(mine, list(args))
+
+
+def check(function, *args, rolled=None):
+    """Results and written arrays agree."""
     theirs, mine, jitted = copy.deepcopy(args), ours(*args), compiled(function)
-    expected = function(*theirs)
-    try:
-        actual = jitted(*mine)
-    except xp.TraceError as error:
-        if or_refuses and function.__code__.co_filename in str(error):
-            return
-        raise
+    expected, actual = function(*theirs), jitted(*mine)
     assert_alike(actual, expected)
     for one, other in zip(mine, theirs, strict=True):
         if isinstance(other, np.ndarray):

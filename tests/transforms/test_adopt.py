@@ -126,20 +126,20 @@ def test_a_write_that_cannot_reach_a_numpy_array_raises():
     "write",
     [
         lambda x, a, dt: a.__setitem__(0, 1),
-        lambda x, a, dt: (dt * x).__setitem__(0, 1),
+        lambda x, a, dt: (dt * a).__setitem__(0, 1),
         lambda x, a, dt: xp.put(a, [0], 1),
     ],
 )
-def test_the_error_for_a_write_names_the_option(write):
+def test_with_the_option_off_a_write_raises(write):
     arguments = xp.ones(2), np.ones(2, np.float32), 0.5
-    with pytest.raises(TypeError, match="adopt=True"):
-        xp.jit(write)(*arguments)
-    xp.jit(write, adopt=True)(*arguments)
+    with pytest.raises(TypeError, match=r"in.place|out must"):
+        xp.jit(write, adopt=False)(*arguments)
+    xp.jit(write)(*arguments)
 
 
-def test_by_default_they_are_jax_arrays():
+def test_with_the_option_off_they_are_jax_arrays():
     def function(a, dt):
         assert isinstance(a, jax.Array) and isinstance(dt, jax.Array)
-        return a, dt, 3, a.at[0].set(dt)
+        return a * 2, dt + 1, a.at[0].set(dt)
 
-    assert all(isinstance(result, jax.Array) for result in xp.jit(function)(np.ones(2, np.float32), 0.5))
+    assert all(isinstance(result, jax.Array) for result in xp.jit(function, adopt=False)(np.ones(2, np.float32), 0.5))

@@ -71,11 +71,11 @@ def test_only_written_storages_are_donated():
 
 
 def test_keywords_pytrees_and_static_arguments():
-    traces = []
+    counts = []
 
     @xp.jit(static_argnums=1, static_argnames="scale")
     def update(state, count, scale=1, *, extra):
-        traces.append(count)
+        counts.append(count)
         state["x"][:count] = scale * extra[0]
         return {"count": count + extra[0]}
 
@@ -85,7 +85,7 @@ def test_keywords_pytrees_and_static_arguments():
     update({"x": x}, count=1, scale=2, extra=[1.0])
     twin[:2] = 2, 18
     assert_same(x, twin)
-    assert traces == [2, 1]
+    assert counts == [2, 2, 1]
     with pytest.raises(TypeError, match="hashable"):
         update({"x": x}, [2], extra=[1.0])
     with pytest.raises(ValueError, match="not among"):
@@ -112,37 +112,39 @@ def test_nesting_and_composition():
         jax.jit(lambda: square(x))()
 
 
-def test_a_call_that_raises_changes_nothing():
+def test_a_call_that_raises_has_done_what_came_before():
     def function(x):
         x[0] = 9
         x[7] = 9
 
     twin, x = counting(3)
-    with pytest.raises(IndexError):
-        xp.jit(function)(x)
     with pytest.raises(ValueError, match="read-only"):
         xp.jit(function)(xp.broadcast_to(x, (9, 3)))
+    with pytest.raises(IndexError):
+        xp.jit(function, check_bounds=True)(x)
+    assert_same(x, twin)
+    with pytest.raises(IndexError):
+        xp.jit(function)(x)
+    twin[0] = 9
     assert_same(x, twin)
 
 
-def test_a_stale_capture_is_refused():
+def test_an_outer_array_is_read_at_each_call():
     twin, table = counting(3)
     inner = xp.jit(lambda c: table * c)
     outer = xp.jit(lambda c: inner(c) + 1)
     by_value = xp.jit(lambda c: c * float(table[...].to_numpy()[1]))
-    assert_same(inner(2), twin * 2)
-    assert_same(outer(2), twin * 2 + 1)
-    assert by_value(2) == 2
-    table[1] = 7
-    for function in (inner, outer, by_value):
-        with pytest.raises(xp.TraceError, match="pass it as an argument"):
-            function(2)
+    for value in (1, 7):
+        table[1] = twin[1] = value
+        assert_same(inner(2), twin * 2)
+        assert_same(outer(2), twin * 2 + 1)
+        assert by_value(2) == 2 * value
 
 
-def test_a_capture_that_the_call_itself_writes_is_refused():
+def test_an_outer_array_may_be_an_argument_too():
     twin, x = counting(3)
-    with pytest.raises(xp.TraceError, match="pass it as an argument"):
-        xp.jit(lambda y: shift(y, x[::-1]))(x)
+    xp.jit(lambda y: shift(y, x[::-1]))(x)
+    shift(twin, twin[::-1])
     assert_same(x, twin)
 
 
@@ -183,17 +185,16 @@ def test_a_negative_static_argument_counts_from_the_last_one_passed():
 
 @pytest.mark.parametrize("platform", ["cpu", "gpu"])
 @pytest.mark.parametrize("pick", [lambda x, mask: x[mask], lambda x, mask: x[xp.nonzero(mask)]])
-def test_a_stale_mask_is_refused(pick, platform):
+def test_an_outer_mask_is_read_at_each_call(pick, platform):
     x, mask = counting(3)[1], xp.asarray([True, False, False])
     function = xp.jit(lambda x: pick(x, mask))
     with force(platform=platform):
         assert function(x).tolist() == [0]
         mask[:] = [False, False, True]
-        with pytest.raises(xp.TraceError, match="pass it as an argument"):
-            function(x)
+        assert function(x).tolist() == [2]
 
 
-def test_a_constant_that_was_kept_and_changed_is_stale_too():
+def test_a_constant_that_was_kept_may_be_changed():
     kept = {}
 
     @xp.jit
@@ -204,14 +205,13 @@ def test_a_constant_that_was_kept_and_changed_is_stale_too():
 
     assert function(1.0) == function(1.0) == 4
     kept["table"][0] = 3
-    with pytest.raises(xp.TraceError, match="pass it as an argument"):
-        function(1.0)
+    assert function(1.0) == 6
 
 
-def test_a_returned_view_of_a_captured_array_refuses_writes():
+def test_a_returned_view_of_an_outer_array_aliases_it():
     table = counting(3)[1]
-    with pytest.raises(ValueError, match="read-only"):
-        xp.jit(lambda: table[1:])()[0] = 9
+    xp.jit(lambda: table[1:])()[0] = 9
+    assert table.tolist() == [0, 9, 2]
 
 
 def test_an_inner_bounds_check_protects_the_outer_call_s_arguments():

@@ -353,8 +353,6 @@ def test_any_change_has_a_bound_method_take_its_object(change):
     for _ in range(2):
         change(theirs), jitted()
     assert describe(ours, {}) == describe(theirs, {})
-    with pytest.raises(xp.TraceError, match="cannot hand back"):
-        xp.jit(types.MethodType(lambda s: s.rng.normal(), Plain(rng=np.random.default_rng(0))))()
 
 
 def test_an_equinox_module():
@@ -403,20 +401,24 @@ class Boxed:
         return cls(*items)
 
 
+@pytest.mark.parametrize("change", [lambda s: s.log.append(1), lambda s: setattr(s, "uses", s.uses + 1)])
+def test_a_change_to_what_a_pytree_leaves_out_raises(change):
+    assert xp.jit(lambda s: 1)(Boxed(ones())) == 1
+    with pytest.raises(xp.TraceError, match="cannot hand back"):
+        xp.jit(change)(Boxed(ones()))
+
+
 @pytest.mark.parametrize(
     ("make", "change"),
     [
         (lambda: Plain(rng=np.random.default_rng(0)), lambda s: s.rng.normal()),
         (lambda: Plain(numbers=itertools.count()), lambda s: next(s.numbers)),
-        (lambda: Plain(data=bytearray(2)), lambda s: s.data.append(1)),
-        (lambda: Boxed(ones()), lambda s: s.log.append(1)),
-        (lambda: Boxed(ones()), lambda s: setattr(s, "uses", s.uses + 1)),
+        (lambda: Plain(data=bytearray(2)), lambda s: s.data.append(1) or len(s.data)),
     ],
 )
-def test_a_change_that_cannot_be_handed_back_raises(make, change):
-    assert xp.jit(lambda s: 1)(make()) == 1
-    with pytest.raises(xp.TraceError, match="cannot hand back"):
-        xp.jit(change)(make())
+def test_an_opaque_object_changes_at_each_call(make, change):
+    theirs, ours, jitted = make(), make(), xp.jit(change)
+    assert [jitted(ours) for _ in range(3)] == [change(theirs) for _ in range(3)]
 
 
 def test_a_pytree_s_own_list_is_handed_back():
@@ -426,10 +428,10 @@ def test_a_pytree_s_own_list_is_handed_back():
     assert list(map(id, box.items)) == [id(second), id(first)]
 
 
-def test_a_static_argument_may_fill_a_cache_but_not_count():
-    assert xp.jit(lambda s: vars(s).setdefault("cached", 2), static_argnums=0)(Plain(cached_before=None)) == 2
-    with pytest.raises(xp.TraceError, match="`s`, a Plain"):
-        xp.jit(lambda s: setattr(s, "time", s.time + 1), static_argnums=0)(Plain(time=0.0))
+def test_a_static_argument_may_change_too():
+    state, tick = Plain(time=0.0), xp.jit(lambda s: setattr(s, "time", s.time + 1), static_argnums=0)
+    tick(state), tick(state)
+    assert state.time == 2
 
 
 def test_an_opaque_value_that_the_caller_changes_is_seen():

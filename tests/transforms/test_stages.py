@@ -9,6 +9,7 @@ import pytest
 from helpers import assert_same, count_compilations, counting
 
 import stridex as xp
+from stridex._transforms import program
 
 pytestmark = pytest.mark.usefixtures("either_precision")
 
@@ -69,9 +70,10 @@ def test_clear_cache_traces_again_and_forgets_captures():
     assert function(1).tolist() == [5, 1]
 
 
-def test_the_body_is_traced_once():
-    traces = []
-    function, x = xp.jit(lambda x: traces.append(x.fill(1))), xp.zeros(2)
+def test_the_body_is_traced_once(monkeypatch):
+    traces, run_body = [], program.run_body
+    monkeypatch.setattr(program, "run_body", lambda *given: traces.append(1) or run_body(*given))
+    function, x = xp.jit(lambda x: x.fill(1)), xp.zeros(2)
     function(x), function(x), function.lower(x)
     assert len(traces) == 1
 
@@ -127,9 +129,9 @@ def test_compiler_options_reach_the_compiler():
 
 def test_messages_name_the_user_s_function_and_arguments(caplog):
     def branch(state):
-        return 1 if state["table"][0, 0] > 0 else 0
+        return state["table"][0, 0].to_jax().item()
 
-    with pytest.raises(jax.errors.TracerBoolConversionError, match=r"function branch at .*test_stages.py") as caught:
+    with pytest.raises(jax.errors.ConcretizationTypeError, match=r"function branch at .*test_stages.py") as caught:
         xp.jit(branch)(make_state())
     assert "argument state['table']" in str(caught.value)
     with caplog.at_level(logging.WARNING), jax.log_compiles():

@@ -69,7 +69,7 @@ KEYS = {
 @pytest.mark.parametrize("rules", [{}, {"strategy": "gather"}, {"strategy": "select"}, {"platform": "gpu"}], ids=str)
 @pytest.mark.parametrize("key", KEYS.values(), ids=KEYS)
 def test_out_of_range_never_touches_a_neighbour(key, rules):
-    @xp.jit
+    @xp.jit(check_bounds=False)
     def touch(x, i):
         inner = x[1:4, 1:4]  # with valid storage on every side
         read = inner[key(i)].copy()

@@ -19,9 +19,10 @@ from stridex._transforms.callables import Wrapper, own_attributes
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, package_of
-from stridex._transforms.places import Place
+from stridex._transforms.places import Place, is_special
 from stridex._transforms.rewriter import builtin, calls, context, members, passes
-from stridex._transforms.rewriter.calls import call, for_jax, special
+from stridex._transforms.rewriter.calls import call, for_jax
+from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operators import updated
 from stridex._transforms.rewriter.standins import is_stand_in
 
@@ -122,9 +123,9 @@ def _check_attribute(holder: Any, name: str, *, deletes: bool) -> None:
         if name not in ("real", "imag", "flat") and not _is_made_here(holder):
             context.check_change(holder, f"assigns to the `{name}` of an array")
         return
-    if isinstance(holder, FunctionType | Wrapper) and not name.startswith("__") and own_attributes(holder) is None:
-        if context.current().world.as_passed(holder) is not holder:
-            raise lost_change(f"the attribute `{name}` of a function that has none yet")
+    is_bare = isinstance(holder, FunctionType | Wrapper) and not is_special(name) and own_attributes(holder) is None
+    if is_bare and context.current().world.as_passed(holder) is not holder:
+        raise lost_change(f"the attribute `{name}` of a function that has none yet")
     is_stored = not hasattr(getattr(cls, name, None), "__set__") or inspect.ismemberdescriptor(getattr(cls, name))
     is_hooked = isinstance(cls.__setattr__, FunctionType)
     if is_plain(cls) and is_stored and not (is_hooked or deletes) and _has_own(holder, name):

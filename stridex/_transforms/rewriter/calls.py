@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -23,10 +23,8 @@ from stridex._transforms.packages import JAX, is_users, package_of
 from stridex._transforms.rewriter import builtin, context, library, members, passes, source
 from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
 from stridex._transforms.rewriter.members import special
-from stridex._transforms.rewriter.standins import Method, is_stand_in
+from stridex._transforms.rewriter.standins import Method, StandIn, is_stand_in
 from stridex._transforms.snapshot import Snapshot
-
-__all__ = ["special"]
 
 Arguments = tuple[Any, ...]
 Options = dict[str, Any]
@@ -39,7 +37,8 @@ _INCURIOUS = (isinstance, issubclass, type, id, callable, len, getattr, hasattr,
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
 _PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
-_JITTED = type(jax.jit(len))
+# Wrappers that hold the copies of functions; and `jax.jit`, which has a cache of its own in Python too.
+_COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, type(jax.jit(len)))
 
 REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
 
@@ -198,9 +197,8 @@ def _guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:
         cls = each if issubclass(type(each), type) else type(each)
         if members.has_users_class(cls):
             state.world.guard(cls, whole=not is_method)
-        elif not issubclass(cls, FunctionType | MethodType | functools.partial | Wrapper | _JITTED):
-            if not is_stand_in(each) and wraps(each, state.package):
-                state.world.guard(each, whole=True)
+        elif not issubclass(cls, _COPIED) and wraps(each, state.package):
+            state.world.guard(each, whole=True)
 
 
 def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Arguments, Options]:
@@ -225,7 +223,7 @@ def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Argu
     return tuple(map(hooked, args)), {name: hooked(value) for name, value in options.items()}
 
 
-def iterated(holder: Any) -> Iterator[Any]:
+def iterated(holder: Any) -> Any:
     """`iter` of an object whose class is the user's."""
     iterator = call(special(holder, "__iter__"))
     if (advance := special(iterator, "__next__")) is None:

@@ -15,7 +15,7 @@ from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import Truth
 from stridex._transforms.packages import OURS, is_built_on_jax, is_users, package_of
 from stridex._transforms.places import variables
-from stridex._transforms.rewriter import calls, context, standins
+from stridex._transforms.rewriter import calls, context, members, standins
 from stridex._transforms.rewriter.branches import compiled_branch
 from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
 
@@ -128,7 +128,7 @@ class Managed:
                     manager.__exit__(*error)
             return False
         if standins.is_stand_in(manager):  # a lock is released and a file closed, whatever fails inside
-            effect = standins.Method(manager, "__exit__").effect(error[:2] + (None,), {}, used=error[1] is not None)
+            effect = standins.Method(manager, "__exit__").effect((*error[:2], None), {}, used=error[1] is not None)
             return standins.perform(effect._replace(after=self.first, constant=True))
         handles = self._method("__exit__")(*error)
         if state is not None and failures is not None:
@@ -138,7 +138,7 @@ class Managed:
         return handles
 
     def _method(self, name: str) -> Any:
-        method = calls.special(self.manager, name)
+        method = members.special(self.manager, name)
         return functools.partial(calls.call, method) if method else getattr(self.manager, name)
 
     def _would_see(self, failure: BaseException) -> bool:

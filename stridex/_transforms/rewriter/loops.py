@@ -161,7 +161,7 @@ def _from_pass(done: int, loop: _Loop, passes: Passes, iterator: Iterator[Any] |
     if verdict is Verdict.UNROLL:
         assert iterator is not None
         return _unroll(loop, iterator, is_finite=count is not None)
-    runs = True if is_known else flow.truth(count > 0)
+    runs = True if is_known or count is None else flow.truth(count > 0)
     if verdict is Verdict.REFUSE:
         loop.refuse("the length of this loop is known only at run time", count)
 

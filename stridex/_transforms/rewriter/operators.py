@@ -13,7 +13,8 @@ from stridex._core.dtypes import scalar_kind
 from stridex._transforms.objects import COLLECTIONS, is_plain
 from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
-from stridex._transforms.rewriter.calls import call, for_jax, iterated, special
+from stridex._transforms.rewriter.calls import call, for_jax, iterated
+from stridex._transforms.rewriter.members import special
 
 _ARITHMETIC = (
     "add",

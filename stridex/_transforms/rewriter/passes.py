@@ -47,7 +47,7 @@ class TracedRange:
     """A `range` with a traced bound. But for its length and its loop, any use needs their values."""
 
     is_traced_range = True
-    __class__ = property(lambda _: range)  # type: ignore[assignment]
+    __class__ = property(lambda _: range)
 
     def __init__(self, *bounds: Any) -> None:
         self.start, self.stop, self.step = map(as_bound, (0, *bounds, 1)[len(bounds) > 1 :][:3])

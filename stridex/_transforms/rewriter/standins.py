@@ -100,7 +100,7 @@ class Sealed(StandIn):
     def unseal(self, *_: object) -> NoReturn:
         raise Retrace(needed=[self.label])
 
-    __class__ = property(lambda _: list)  # type: ignore[assignment]
+    __class__ = property(lambda _: list)
     __iter__ = __len__ = __getitem__ = __setitem__ = __delitem__ = __contains__ = __reversed__ = unseal
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __repr__ = __reduce_ex__ = unseal
     __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __imul__ = unseal
