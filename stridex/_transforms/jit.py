@@ -136,7 +136,8 @@ class JittedFunction(Wrapper):
     def __reduce__(self) -> Any:
         """By name where that finds it, as a function is. Else without its programs."""
         module, name = vars(self).get("__module__", ""), vars(self).get("__qualname__", "")
-        has_name = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module)) is self
+        found: object = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module))
+        has_name = found is self
         if has_name and module != "__main__":
             return name
         function = self.as_stored if has_name and type(self.function) is FunctionType else self.function

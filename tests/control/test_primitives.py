@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from helpers import assert_same
-from twins import K, M, X, ours
+from twins import K, M, X, assert_alike, ours
 
 import stridex as xp
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from twins import K, M, X, check, compiled, ours
+from twins import K, M, X, check, compiled, ours, refuses
 
 
 def test_scalar_merged_with_a_0d_array_stays_immutable():
@@ -12,7 +12,7 @@ def test_scalar_merged_with_a_0d_array_stays_immutable():
         s += 1
         return t
 
-    check(f, X)
+    refuses(f, X, match="scalar on one path")
 
 
 def test_0d_array_becomes_a_scalar():

@@ -9,7 +9,7 @@ import io
 
 import numpy as np
 import pytest
-from twins import X, check, compiled, ours
+from twins import X, check, compiled, ours, refuses
 
 import stridex as xp
 
@@ -228,7 +228,7 @@ def test_default_dict_is_read_under_a_condition():
             x[1] = groups["a"]
         return len(groups)
 
-    check(f, X)
+    refuses(f, X, match="add a key")
 
 
 def test_cached_function_is_first_called_in_a_body():
@@ -250,7 +250,7 @@ def test_method_is_called_by_a_library_under_a_condition():
             list(map(seen.append, [1]))
         return len(seen)
 
-    check(f, X)
+    refuses(f, X, match="changes a list")
 
 
 def test_iterator_is_unpacked_under_a_condition():
@@ -260,7 +260,7 @@ def test_iterator_is_unpacked_under_a_condition():
             x[0] = len([*it])
         return next(it, -1)
 
-    check(f, X)
+    refuses(f, X, match="moves an iterator")
 
 
 def test_nonlocal_is_carried():

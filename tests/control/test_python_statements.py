@@ -4,7 +4,7 @@ import contextlib
 import itertools
 
 import numpy as np
-from twins import K, M, X, check
+from twins import K, M, X, check, refuses
 
 
 def test_break_and_continue_at_depth():
@@ -175,7 +175,7 @@ def test_match_on_a_traced_element():
                 case 1 | 2 if x[i] > 0:
                     x[i] = 1
 
-    check(f, X, K)
+    refuses(f, X, K, match="`match`")
 
 
 def test_match_on_the_loop_variable():
@@ -397,7 +397,7 @@ def test_generator_expression_with_a_traced_filter():
     def f(x):
         return sum(v for v in x if v > 0)
 
-    check(f, X)
+    refuses(f, X, match="comprehensions")
 
 
 def test_list_made_in_the_last_pass_is_read_afterwards():
@@ -415,7 +415,7 @@ def test_list_made_in_a_traced_branch_is_read_afterwards():
             found = [x[1] * 2]
         return found[0]
 
-    check(f, X)
+    refuses(f, X, match="not a tuple")
 
 
 def test_dict_returned_from_a_loop():
@@ -434,7 +434,7 @@ def test_list_returned_where_the_other_path_raises():
             return [x[1] * 2, x[2]]
         raise ValueError("negative")
 
-    check(f, X)
+    refuses(f, X, match="not a tuple")
 
 
 def test_none_until_the_first_pass():

@@ -6,7 +6,7 @@ import linecache
 import traceback
 
 import pytest
-from twins import K, X, check, compiled, ours
+from twins import K, X, check, compiled, ours, refuses
 
 import stridex as xp
 
@@ -146,7 +146,7 @@ def test_recursion_of_traced_depth():
 
         return gcd(k[4], k[0])
 
-    check(f, K)
+    refuses(f, K, match="recursion")
 
 
 def test_parameters_named_like_the_runtimes():

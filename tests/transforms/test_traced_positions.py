@@ -86,7 +86,10 @@ def test_out_of_range_never_touches_a_neighbour(key, rules):
 
 @pytest.mark.parametrize("index", [np.int64(2**32), np.uint64(2**64 - 1), np.uint32(2**32 - 1), np.int8(-128)])
 def test_an_index_is_compared_before_it_is_narrowed(index):
-    assert_same(xp.jit(lambda x, i: x[i])(xp.arange(3, dtype=xp.int32), index), np.int32(-(2**31)))
+    x = xp.arange(3, dtype=xp.int32)
+    assert_same(xp.jit(lambda x, i: x[i], check_bounds=False)(x, index), np.int32(-(2**31)))
+    with pytest.raises(IndexError):
+        xp.jit(lambda x, i: x[i])(x, index)
 
 
 def in_scan(x, indices):

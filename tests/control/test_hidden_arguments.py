@@ -1,0 +1,279 @@
+"""What a function reads from outside its arguments is read again at each call, and may be written."""
+
+import collections
+import dataclasses
+import functools
+import gc
+import os
+import sys
+import types
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import count_compilations
+
+import stridex as xp
+
+RATE = 1.0
+CALLS = 0
+SETTINGS = types.ModuleType("settings")
+
+
+@pytest.fixture(autouse=True)
+def restore_globals(monkeypatch):
+    for name in ("RATE", "CALLS"):
+        monkeypatch.setitem(globals(), name, globals()[name])
+    monkeypatch.setitem(sys.modules, "settings", SETTINGS)
+
+
+def rate():
+    return RATE
+
+
+def rates():
+    yield RATE
+
+
+class Reader:
+    rate = 1.0
+    by_property = property(lambda self: RATE)
+
+    def method(self):
+        return RATE
+
+    @staticmethod
+    def static():
+        return RATE
+
+    @classmethod
+    def of_class(cls):
+        return cls.rate
+
+    def __private(self):
+        return RATE
+
+    def by_private(self):
+        return self.__private()
+
+    def __mul__(self, other):
+        return RATE * other
+
+    def __radd__(self, other):
+        return RATE + other
+
+    def __iter__(self):
+        return iter([RATE])
+
+    def __getattr__(self, name):
+        if name != "missing":
+            raise AttributeError(name)
+        return RATE
+
+
+class Child(Reader):
+    def method(self):
+        return super().method()
+
+
+@dataclasses.dataclass
+class Record:
+    value: float = 0.0
+
+    def __post_init__(self):
+        self.value = RATE
+
+
+def imports():
+    from settings import rate  # noqa: PLC0415
+
+    return rate
+
+
+exec("def without_source(): return RATE + len(SETTINGS.items) - 1")
+READER, SLOPE = Child(), jax.grad(lambda x: RATE * x)
+READINGS = {
+    "global": lambda: RATE,
+    "function": lambda: rate(),
+    "generator": lambda: next(rates()),
+    "comprehension": lambda: sum([RATE for _ in range(1)]),
+    "globals()": lambda: globals()["RATE"],
+    "no source": lambda: without_source(),  # noqa: F821
+    "module": lambda: SETTINGS.rate,
+    "getattr": lambda: getattr(SETTINGS, "rate"),  # noqa: B009
+    "import": imports,
+    "item": lambda: SETTINGS.items[0]["rate"],
+    "class": lambda: Reader.rate,
+    "inherited": lambda: READER.rate,
+    "super": lambda: READER.method(),
+    "property": lambda: READER.by_property,
+    "static": lambda: READER.static(),
+    "class method": lambda: Child.of_class(),
+    "private": lambda: READER.by_private(),
+    "operator": lambda: READER * 1,
+    "operator in a library": lambda: sum([READER]),
+    "iteration": lambda: max(READER),
+    "__getattr__": lambda: READER.missing,
+    "__post_init__": lambda: Record().value,
+    "partial": functools.partial(lambda f: f(), rate),
+    "inner jit": xp.jit(rate),
+    "grad": lambda: SLOPE(0.0),
+    "environment": lambda: float(os.environ["STRIDEX_TEST_RATE"]),
+}
+
+
+@pytest.mark.parametrize("read", READINGS.values(), ids=READINGS)
+def test_a_changed_value_is_seen(read, monkeypatch):
+    global RATE
+    function = xp.jit(lambda x: x * read())
+    for value in (1.0, 2.0, 3.0):
+        RATE = SETTINGS.rate = value
+        SETTINGS.items = [{"rate": value}]
+        monkeypatch.setattr(Reader, "rate", value)
+        monkeypatch.setenv("STRIDEX_TEST_RATE", str(value))
+        assert function(xp.ones(1)).tolist() == [value]
+
+
+def test_a_redefined_method_and_a_changed_default(monkeypatch):
+    def helper(scale=[1]):  # noqa: B006
+        return scale[0]
+
+    function = xp.jit(lambda x: x * READER.method() * helper())
+    assert function(xp.ones(())) == 1
+    monkeypatch.setattr(Reader, "method", lambda self: 5)
+    assert function(xp.ones(())) == 5
+    helper.__defaults__[0][0] = 2
+    assert function(xp.ones(())) == 10
+
+
+@pytest.mark.parametrize("make", [xp.asarray, np.asarray, jnp.asarray])
+@pytest.mark.parametrize("size", [3, 200_000])
+def test_an_outer_array_is_rebound_or_changed(make, size):
+    table = make(np.ones(size))
+    function = xp.jit(lambda x: x + table[-1])
+    assert function(xp.zeros(())) == 1
+    table = make(np.full(size, 2.0))
+    assert function(xp.zeros(())) == 2
+    table *= 2
+    assert function(xp.zeros(())) == 4
+
+
+@pytest.mark.parametrize("make", [xp.zeros, np.zeros])
+def test_an_outer_array_is_written(make):
+    totals = make(4)
+
+    @xp.jit
+    def add(x):
+        for i in range(len(x)):
+            totals[i] += x[i]
+
+    add(xp.arange(4.0)), add(totals[::-1])
+    assert totals.tolist() == [3, 3, 5, 6]
+
+
+def test_a_64_bit_outer_array_leaves_the_default_dtypes():
+    table = np.array([1 + 2.0**-40])
+    function = xp.jit(lambda x: (x + table, xp.zeros(1)))
+    with jax.enable_x64(False):
+        for _ in range(3):
+            total, zeros = function(xp.zeros(1, dtype=xp.float32))
+            assert (total.tolist(), zeros.dtype) == (table.tolist(), xp.float32)
+            table *= 2
+
+
+def test_variables_and_attributes_are_assigned(monkeypatch):
+    monkeypatch.setattr(Reader, "rate", 0)
+    total, SETTINGS.count = 0.0, 0
+
+    @xp.jit
+    def count(x):
+        global CALLS
+        nonlocal total
+        for value in x:
+            if value > 0:
+                CALLS += 1
+                SETTINGS.count += 2
+            total += 0.5
+        Reader.rate += 1
+
+    for _ in range(3):
+        count(xp.asarray([1.0, -1, 2]))
+    assert (CALLS, SETTINGS.count, total, Reader.rate) == (6, 12, 4.5, 3)
+    assert type(CALLS) is int and all(loop.rolled for loop in count.loops(xp.ones(3)))
+
+
+def test_an_outer_object_is_the_argument():
+    auto, holder = Record(), types.SimpleNamespace(mode=None)
+
+    @xp.jit
+    def function(mode):
+        holder.mode = auto
+        return mode is auto
+
+    assert function(auto) is True and function(Record()) is False and holder.mode is auto
+
+
+def test_mappings_keep_their_order_and_factory():
+    groups = collections.defaultdict(list, z=[1], a=[2])
+    assert xp.jit(lambda: (groups["new"].append(3), list(groups))[1])() == ["z", "a", "new"]
+    assert groups["new"] == [3]
+
+
+def test_a_returned_closure_sees_the_caller_s_variables():
+    scale = 2
+    times = xp.jit(lambda x: lambda: x * scale * RATE)(xp.ones(()))
+    scale = 3
+    assert times() == 3
+
+
+def test_code_that_runs_as_it_is_must_not_miss_a_change():
+    def function():
+        global RATE
+        RATE = 5.0
+        return READER.missing
+
+    with pytest.raises(xp.TraceError, match="may read `RATE`"):
+        xp.jit(function)()
+    assert RATE == 1
+
+
+def test_a_number_that_varies_is_compiled_for_twice():
+    model, x = types.SimpleNamespace(rate=1.0, size=1), xp.zeros(3)
+    step = xp.jit(lambda: x.__iadd__(model.rate * xp.ones(model.size).sum()))
+    with count_compilations() as compilations:
+        for _ in range(20):
+            model.rate *= 0.5
+            step()
+    assert compilations.count == 2
+    for model.size in (2, 3):
+        step()
+    assert x[0] == 1 + 4 * model.rate
+
+
+def test_the_cache_is_bounded_and_keeps_no_argument(monkeypatch):
+    monkeypatch.setattr("stridex._transforms.function._MOST_PROGRAMS", 3)
+    function, holder = xp.jit(lambda holder, name: holder.value + len(name)), Record()
+    holder.value = np.ones(2)
+    alive = [weakref.ref(holder), weakref.ref(holder.value)]
+    for name in "abcde":
+        function(holder, name)
+    del holder
+    gc.collect()
+    assert [each() for each in alive] == [None, None]
+    assert sum(map(len, function._compiled.programs.values())) == 3
+
+
+def test_threads_write_back_only_their_own_changes():
+    rows, counts = np.zeros((4, 8)), dict.fromkeys("abcd", 0)
+
+    @xp.jit(static_argnums=1)
+    def bump(k, name):
+        rows[k] += 1
+        counts[name] += 1
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda k: [bump(k, "abcd"[k]) for _ in range(100)], range(4)))
+    assert rows[:, 0].tolist() == list(counts.values()) == [100] * 4
