@@ -9,6 +9,7 @@ import numpy as np
 from stridex._access.bounds import check_traced
 from stridex._access.extents.forms import bounds_of, form_of
 from stridex._access.extents.slicing import has_traced_bound, plan_with_extents
+from stridex._access.mixed import mixed_of
 from stridex._access.transfer import adopt, as_data, peek, to_jax
 from stridex._core.dtypes import int64, kind
 from stridex._indexing.parse import Window
@@ -78,6 +79,8 @@ def as_entry(item: Any) -> Any:
         return item
     if item_type is slice:
         return slice(_as_bound(item.start), _as_bound(item.stop), item.step)
+    if (mixed := mixed_of(item)) is not None:
+        return mixed.as_index()
     if hasattr(item, "start") and item_type is type(jax.ds(0, 1)):  # asked so late because it imports Pallas
         start = as_entry(item.start)
         if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
@@ -98,6 +101,8 @@ def _as_bound(bound: object) -> object:
     """A traced one as a view. The parser deals with any other."""
     if not (isinstance(bound, jax.core.Tracer) or (isinstance(bound, Handle) and view_of(bound).is_traced)):
         return bound
+    if (mixed := mixed_of(bound)) is not None:
+        return mixed.as_index()
     index = view_of(bound) if isinstance(bound, Handle) else as_data(bound)
     if index.shape or index.dtype.kind not in "iu":
         raise TypeError(f"slice bounds must be integers or None, got an array of {index.dtype} and shape {index.shape}")

@@ -8,11 +8,13 @@ import contextlib
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax.extend.core import set_current_trace
 
+from stridex._access.chosen import Chosen, Strides, canonical
 from stridex._access.transfer import adopt, to_jax
 from stridex._access.write import assign
 from stridex._core import layout as layouts
@@ -49,9 +51,14 @@ class _Walk(threading.local):
 _walk = _Walk()
 
 
-class Mirror(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mirror(Chosen):
     links: Sequence[Link]
-    is_covered: bool  # one of the flags is always true
+    strides: Strides  # of all that it may be, arrays that no other name holds included
+    is_covered: bool  # one of the links' flags is always true
+
+    def link_copy(self, copy: View, flag: Any, view: View, strides: Strides) -> None:
+        attach(copy.storage, [Link(flag, view)], strides)
 
     def refresh(self, storage: Storage) -> None:
         if storage in _walk.fresh:
@@ -86,10 +93,13 @@ class Mirror(NamedTuple):
         storage.seen = tuple([link.view.storage.export() for link in self.links])
 
 
-def attach(storage: Storage, links: Sequence[Link], *, is_covered: bool = False) -> None:
+def attach(
+    storage: Storage, links: Sequence[Link], strides: Strides | None = None, *, is_covered: bool = False
+) -> None:
     """`storage` must already hold the values of whichever view it is."""
-    if links:
-        mirror = Mirror(links, is_covered)
+    own = {canonical(storage.layout): True}
+    if links or (strides or own).keys() != own.keys():
+        mirror = Mirror(links, strides or own, is_covered)
         mirror.catch_up(storage)
         storage.mirror = mirror
 

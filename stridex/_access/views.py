@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from stridex._access import chosen
 from stridex._access.extents.traced import flipped, under
 from stridex._access.transfer import materialize
 from stridex._core import layout as layouts
@@ -16,8 +17,12 @@ def reshape(view: View, shape: ShapeLike, copy: bool | None = None) -> View:
     if view.extents:
         return _reshape_traced(view, shape, copy)
     lengths = layouts.resolve_shape(shape, math.prod(view.layout.shape))
-    layout = None if copy else layouts.reshape(view.layout, lengths)
-    if layout is not None:
+    if view.storage.mirror is not None and not copy:
+        if copy is False:  # so it must be a view on every path
+            chosen.agreed(view, lambda real: layouts.reshape(real, lengths) is None)
+        if (found := chosen.view_if(view, lengths, lambda real: layouts.reshape(real, lengths))) is not None:
+            return found
+    elif not copy and (layout := layouts.reshape(view.layout, lengths)) is not None:
         return view.derive(layout)
     if copy is False:
         raise ValueError(f"shape {view.shape} with these strides cannot become {lengths} without a copy")
@@ -37,7 +42,10 @@ def _reshape_traced(view: View, shape: ShapeLike, copy: bool | None) -> View:
         return _reshape_traced(ravel(view), given, copy)
     view = materialize(view) if copy else view
     extent = view.extents[axes[0]]
-    layout = layouts.reshape(view.full.layout, layouts.resolve_shape(given, math.prod(view.full.shape)))
+    lengths = layouts.resolve_shape(given, math.prod(view.full.shape))
+    layout = layouts.reshape(view.full.layout, lengths)
+    if chosen.agreed(view.full, lambda real: layouts.reshape(real, lengths) is None):
+        layout = None
     if layout is None:
         return _reshape_traced(view, given, True) if copy is None else reshape(view.full, given, copy)
     return Padded(view.derive(layout), tuple(extent if axis == place else None for axis in range(len(given))))
@@ -45,16 +53,30 @@ def _reshape_traced(view: View, shape: ShapeLike, copy: bool | None) -> View:
 
 def ravel(view: View) -> View:
     """Flat and contiguous: a view only if `view` is contiguous, as in NumPy."""
+    if not view.extents and chosen.is_chosen(view):
+        size = (math.prod(view.shape),)
+        found = chosen.view_if(
+            view, size, lambda real: layouts.contiguous(size) if layouts.is_contiguous(real) else None
+        )
+        return reshape(view, -1, copy=True) if found is None else found
     if not view.extents:
         return reshape(view, -1, copy=None if layouts.is_contiguous(view.layout) else True)
     full, (first, *later) = view.full, view.extents
-    is_result = view.extents == view.storage.extents and full.is_whole
+    is_result = view.extents == view.storage.extents and full.is_whole and not chosen.may_be_view(view)
     if not (is_result or (layouts.is_contiguous(full.layout) and first and first.step == 1 and not any(later))):
         copy = ravel(materialize(view))
         copy.writeable = False  # whether NumPy would give a view depends on the traced lengths
         return copy
     form = ("flat", full.shape, *[extent and extent.key for extent in view.extents])
     return Padded(ravel(full), (under(None, full.shape, view.extents, form) if later else first,))
+
+
+def contiguous(view: View) -> View:
+    """For an array that a traced condition chose: itself on the paths where it is contiguous, and else a copy."""
+    if all(layouts.is_contiguous(real) for _, real in chosen.real_layouts(view)):
+        return view
+    found = chosen.view_if(view, view.shape, lambda real: real if layouts.is_contiguous(real) else None)
+    return materialize(view) if found is None else found
 
 
 def fit(data: Data, shape: Shape) -> Data:

@@ -6,20 +6,22 @@ import numpy as np
 
 from stridex._access.extents import buckets
 from stridex._access.extents.forms import place_of
-from stridex._access.extents.meeting import fitted, meet
+from stridex._access.extents.meeting import fitted, map_elements, meet
 from stridex._access.extents.picking import has_traced_length, locate_picks, selects_slots
 from stridex._access.extents.traced import mark_of
 from stridex._access.keys import Key, make_plan
+from stridex._access.mixed import each, holds_mixed, mixed_of
 from stridex._access.read import read
 from stridex._access.resolve import lone_mask
 from stridex._access.selects import prepare_axis_fill, try_select_mask, write_selected_slots
 from stridex._access.small_keys import as_small_key
-from stridex._access.transfer import as_data, scalar_as_data, warn_if_lossy
+from stridex._access.transfer import adopt, as_data, as_view, scalar_as_data, to_jax, warn_if_lossy
 from stridex._access.views import fit
 from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, convert_scalar, kind, scalar_kind
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
 from stridex._indexing.selection import Plan
+from stridex._kernels.casts import cast
 from stridex._lowering import emit
 from stridex._lowering.gather import Combine
 from stridex._lowering.scratch import broadcasting, write_within
@@ -59,6 +61,10 @@ def as_value(value: object, dtype: DType) -> Data:
     if type(value) in SCALAR_KINDS:
         converted: HostArray = convert_scalar(value, dtype)
         return converted
+    if (mixed := mixed_of(value)) is not None and (plain := mixed.as_dtype(dtype)) is not None:
+        return plain
+    if is_tracing() and holds_mixed(value):
+        return adopt(each(lambda one: to_jax(_in_dtype(one, dtype)), value))
     if isinstance(value, Handle) and (view := view_of(value)).role != "number" and view.dtype is dtype:
         return view
     if scalar_kind(value):
@@ -68,6 +74,11 @@ def as_value(value: object, dtype: DType) -> Data:
     data = as_data(value, dtype)
     warn_if_lossy(data.dtype, dtype)
     return data
+
+
+def _in_dtype(value: object, dtype: DType) -> View:
+    view = as_view(as_value(value, dtype))
+    return view if view.dtype == dtype else map_elements(cast, view, (("dtype", dtype),))
 
 
 def assign(target: View, value: object) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self, TypeAlias
 import jax
 import numpy as np
 
-from stridex._access import reinterpret, transfer, views
+from stridex._access import chosen, reinterpret, transfer, views
 from stridex._access.keys import Key
 from stridex._access.read import getitem
 from stridex._access.transfer import peek, to_jax
@@ -130,7 +130,7 @@ class Array(Operators, Protocols, NumPyMethods):
     @property
     def strides(self) -> Shape:
         """The step along each axis, in bytes."""
-        return tuple(stride * self.itemsize for stride in self._view.layout.strides)
+        return tuple(stride * self.itemsize for stride in chosen.agreed(self._view, lambda real: real.strides))
 
     @property
     def base(self) -> Self | None:

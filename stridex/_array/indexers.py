@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Generic
 
-from stridex._access import flat, views
+from stridex._access import chosen, flat, views
 from stridex._access.keys import Key
 from stridex._access.read import getitem, read_copy
 from stridex._access.transfer import to_numpy
@@ -97,16 +97,18 @@ class Flags:
     @property
     def c_contiguous(self) -> bool:
         """Whether the elements follow each other in C order."""
-        return layouts.is_contiguous(self._view.layout)
+        return chosen.agreed(self._view, layouts.is_contiguous)
 
     @property
     def f_contiguous(self) -> bool:
         """Whether the elements follow each other in Fortran order."""
-        return layouts.is_contiguous(views.permute(self._view, None).layout)
+        return chosen.agreed(views.permute(self._view, None), layouts.is_contiguous)
 
     @property
     def owndata(self) -> bool:
         """Whether this array is no view of another."""
+        if self._base is None and chosen.is_chosen(self._view):
+            raise chosen.unknown_layout()
         return self._base is None
 
     contiguous, fortran, aligned = c_contiguous, f_contiguous, True

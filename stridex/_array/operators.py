@@ -8,6 +8,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from stridex._access.mixed import Mixed, each, is_mixed, mixed_of
 from stridex._access.transfer import item_of, materialize, note_demand, to_jax
 from stridex._access.write import assign
 from stridex._array.spelling import spelling
@@ -110,10 +111,21 @@ def _as_python(number: H, ufunc: Ufunc, operands: Sequence[object]) -> H:
     return number._wrap(result) if isinstance(result, View) else result  # noqa: SLF001
 
 
+def _mixed(operation: Callable[..., Any], first: Any, second: Any) -> Any:
+    """An operator on a scalar of several types. If they all take the other operand's dtype, it needs no branch."""
+    if (mixed := mixed_of(first)) is not None and (plain := mixed.beside(second)) is not None:
+        return operation(first._wrap_fresh(plain), second)  # noqa: SLF001
+    if (mixed := mixed_of(second)) is not None and (plain := mixed.beside(first)) is not None:
+        return operation(first, second._wrap_fresh(plain))  # noqa: SLF001
+    return each(operation, first, second)
+
+
 def _unary(ufunc: Ufunc) -> Callable[[H], H]:
     def operator(self: H, /) -> H:
         if (found := shortcuts.unary(ufunc, self)) is not None:
             return self._wrap_fresh(found)
+        if type(self._view) is Mixed:
+            return each(_PYTHON[ufunc], self)  # type: ignore[no-any-return]
         if self._view.storage.exact is not None:
             return _as_python(self, ufunc, (self,))
         return self._wrap(elementwise(ufunc, (self,), "number" if self.__is_number__() else "scalar"))
@@ -126,12 +138,14 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
         found = shortcuts.binary(ufunc, other, self) if reflected else shortcuts.binary(ufunc, self, other)
         if found is not None:
             return self._wrap_fresh(found)
+        inputs = (other, self) if reflected else (self, other)
+        if type(self._view) is Mixed or is_mixed(other):
+            return _mixed(_PYTHON[ufunc], *inputs) if _is_plain(other) else NotImplemented
         if isinstance(other, list | tuple) and ufunc is ufuncs.MULTIPLY and _is_count(self._view):
             return NotImplemented  # type: ignore[no-any-return]  # so that Python repeats the sequence
         if other is None and theirs in (np.equal, np.not_equal):
             constant = (ufuncs.LOGICAL_AND, False) if theirs is np.equal else (ufuncs.LOGICAL_OR, True)
             return self._wrap(elementwise(constant[0], (self, constant[1]), "scalar"))
-        inputs = (other, self) if reflected else (self, other)
         if self.__is_number__() and scalar_kind(other) and any(map(numbers.is_exact, inputs)):
             return _as_python(self, ufunc, inputs)
         result: H | None = None if _is_plain(other) else _its_turn(other, theirs, inputs)
@@ -147,12 +161,16 @@ def _arithmetic(
     ufunc: Ufunc, theirs: np.ufunc
 ) -> tuple[Callable[[H, object], H], Callable[[H, object], H], Callable[[H, object], H]]:
     """An operator, its reflection, and its form in place."""
-    forward = _binary(ufunc, theirs)
+    forward, augmented = _binary(ufunc, theirs), getattr(op, f"i{_PYTHON[ufunc].__name__.rstrip('_')}")
 
     def in_place(self: H, other: object, /) -> H:
+        if type(self._view) is Mixed:
+            return _mixed(augmented, self, other) if _is_plain(other) else NotImplemented
         if self._view.role != "array":
             return forward(self, other)
-        if _is_plain(other) or not _written_by_other(self, theirs, other):
+        if is_mixed(other):
+            _mixed(lambda x, y: augmented(x, y) is None, self, other)
+        elif _is_plain(other) or not _written_by_other(self, theirs, other):
             update(self._view, ufunc, other)
         return self
 

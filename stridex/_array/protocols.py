@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import jax
 import numpy as np
 
+from stridex._access.mixed import each, holds_mixed
 from stridex._access.transfer import item_of, materialize, note_demand, peek, to_jax, to_numpy, upload
 from stridex._array import dlpack
 from stridex._array.printing import describe
@@ -15,6 +16,7 @@ from stridex._array.spelling import spelling
 from stridex._core.dtypes import DTypeLike, HostArray, as_dtype
 from stridex._runtime.exact import demand
 from stridex._runtime.host_memory import private_copy
+from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Handle
 
 T = TypeVar("T")
@@ -32,9 +34,13 @@ class Protocols(Handle):
         return spelling().namespace
 
     def __array_function__(self, func: object, types: object, args: object, kwargs: object) -> Any:
+        if is_tracing() and holds_mixed((args, kwargs)):
+            return each(spelling().array_function, func, types, args, kwargs)
         return spelling().array_function(func, types, args, kwargs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **kwargs: object) -> Any:
+        if is_tracing() and holds_mixed(inputs):
+            return each(spelling().array_ufunc, ufunc, method, inputs, kwargs)
         return spelling().array_ufunc(ufunc, method, inputs, kwargs)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:

@@ -11,6 +11,10 @@ class TraceError(RuntimeError):
     """An array was used across the boundary of a JAX transform in a way that would give a wrong answer."""
 
 
+class MergeError(TraceError):
+    """A name holds things on two paths that no one traced value can stand for."""
+
+
 class DataDependentShapeError(TypeError):
     """Under a trace, something asked for a length that only the data can tell."""
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from stridex._array import Array
+from stridex._access import chosen
+from stridex._access.views import contiguous
+from stridex._array import Array, view_of, wrap
 from stridex._core.layout import as_ints
 from stridex._functions import conversion, views
 
@@ -29,6 +31,8 @@ def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
 
 def in_order(x: Array, order: str) -> Array:
     """`x` itself if it is laid out in `order`, else a copy that is. Any layout will do for "K"."""
+    if order != "K" and None not in x.shape and chosen.is_chosen(view_of(x)):
+        return wrap(contiguous(view_of(x)), x) if order == "C" else in_order(x.T, "C").T
     return x if order == "K" or (None not in x.shape and x.flags[f"{order}_CONTIGUOUS"]) else copy(x, order)
 
 

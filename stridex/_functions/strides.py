@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided as host_strided
 from numpy.typing import NDArray
 
+from stridex._access import chosen, links
 from stridex._array import Array, ArrayLike, view_of
 from stridex._core.errors import UnknownOffsetError, unknown_length
 from stridex._core.extents import are_traced
@@ -25,6 +26,8 @@ def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequen
     """
     x = as_array(x)
     view = view_of(x)
+    if chosen.is_chosen(view):  # what lies beside its elements is not in its storage
+        raise chosen.unknown_layout()
     lengths = x.shape if shape is None else normalize_shape(shape)
     if strides is None:
         steps = view.layout.strides if shape is None else contiguous(lengths).strides
@@ -66,7 +69,11 @@ def sliding_window_view(x: ArrayLike, window_shape: int | Sequence[int], axis: A
 
 def shares_memory(a: object, b: object, /) -> bool:
     """Whether the two arrays have an element in common, so that a write to one can show in the other."""
-    if not (isinstance(a, Array) and isinstance(b, Array) and view_of(a).storage is view_of(b).storage):
+    if not (isinstance(a, Array) and isinstance(b, Array)):
+        return False
+    if (one := view_of(a).storage) is not (other := view_of(b).storage):
+        if (one.mirror or other.mirror) and links.are_linked(one, other):
+            raise chosen.unknown_layout()
         return False
     if view_of(a).pins or view_of(b).pins:
         raise UnknownOffsetError("whether views at traced positions overlap is not known while tracing")

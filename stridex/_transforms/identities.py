@@ -1,15 +1,24 @@
-"""Arrays whose identity depends on traced conditions, as they cross the boundary of `stridex.jit`."""
+"""Arrays whose identity or type depends on traced conditions, as they cross the boundary of `stridex.jit`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 
 from stridex._access import links
-from stridex._access.transfer import adopt, peek, to_jax
+from stridex._access.chosen import gathered, real_layouts
+from stridex._access.mixed import Alternative, Alternatives, is_array
+from stridex._access.transfer import adopt, as_data, as_view, peek, to_jax
+from stridex._array import view_of, wrap
+from stridex._compute.numbers import Term, dtype_for, make
+from stridex._core import intervals
+from stridex._core.dtypes import scalar_kind
 from stridex._core.errors import TraceError
+from stridex._runtime.exact import Exact
+from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
-from stridex._runtime.view import Data, View, hosted
+from stridex._runtime.view import Data, Padded, Role, View, hosted
+from stridex._transforms.control.mixing import mix
 from stridex._transforms.references import Packer, Reference, read_only_copy
 from stridex._transforms.settling import settle
 
@@ -19,13 +28,24 @@ class LooseLink(NamedTuple):
     view: Reference | None  # None for one that the caller cannot be given: it was captured, or strides cannot tell it
 
 
-def describe_links(
-    packer: Packer, fresh: Sequence[Storage], first: int
-) -> tuple[tuple[int, tuple[LooseLink, ...]], ...]:
+class LooseAlternative(NamedTuple):
+    """One type of a mixed scalar."""
+
+    flag: int  # the number of a position
+    value: int  # and of another
+    role: Role
+
+
+Described: TypeAlias = tuple[tuple[int, tuple[LooseLink | LooseAlternative, ...]], ...]
+
+
+def describe_links(packer: Packer, fresh: Sequence[Storage], first: int) -> Described:
     """For each new storage, the caller's arrays and the other results that it may be. Captured ones precede `first`."""
     described, given = [], len(packer.storages) - len(fresh)
     for number, storage in enumerate(fresh, given):
-        found = []
+        found: list[LooseLink | LooseAlternative] = []
+        if isinstance(storage.mirror, Alternatives):
+            found += [_describe_alternative(packer, *each) for each in storage.mirror.alternatives]
         for flag, home, view in list(links.candidates(View(storage, storage.layout), lambda s: s.serial >= first))[1:]:
             if home in packer.storages or home.serial < first:
                 reference = packer.describe(view, None, movable=False) if view and home in packer.storages else None
@@ -34,31 +54,76 @@ def describe_links(
     return tuple(described)
 
 
+def _describe_alternative(packer: Packer, flag: Any, value: Any) -> LooseAlternative:
+    role: Role = "number" if scalar_kind(value) else "array" if is_array(value) else "scalar"
+    if role == "number":
+        term = Term.of(value)
+        with with_x64():
+            view = adopt(term.as_dtype(dtype_for(term.kind, term.bounds if term.form else intervals.ANY)))
+    else:
+        view = adopt(to_jax(as_view(as_data(value))))
+    return LooseAlternative(packer.add_position(adopt(flag)), packer.add_position(view), role)
+
+
 class Identities:
     """Outside every trace the flags are known, so a result becomes the view that it is. Inside, it is linked again."""
 
     def __init__(
-        self,
-        described: Sequence[tuple[int, Sequence[LooseLink]]],
-        storages: Sequence[Storage],
-        positions: Sequence[Data],
-        *,
-        nested: bool,
+        self, described: Described, storages: Sequence[Storage], positions: Sequence[Data], *, nested: bool
     ) -> None:
         self.targets: dict[Storage, View | None] = {}
+        self.scalars: dict[Storage, View] = {}
         for number, loose in described:
-            found = [(hosted(positions[flag]), view and view.rebuild(storages, positions)) for flag, view in loose]
+            storage = storages[number]
+            if alternatives := [each for each in loose if isinstance(each, LooseAlternative)]:
+                self.scalars[storage] = _scalar(alternatives, positions, nested=nested)
+                continue
+            found = [
+                (hosted(positions[each.flag]), each.view and each.view.rebuild(storages, positions))
+                for each in loose
+                if isinstance(each, LooseLink)
+            ]
             if nested:
-                links.attach(storages[number], [links.Link(to_jax(flag), view) for flag, view in found if view])
+                _link_again(storage, [links.Link(to_jax(flag), view) for flag, view in found if view])
             elif chosen := [view for flag, view in found if peek(flag)]:
-                self.targets[storages[number]] = chosen[0] and settle(chosen[0])
+                self.targets[storage] = chosen[0] and settle(chosen[0])
 
     def resolve(self, x: View) -> View:
-        if x.storage not in self.targets or x.extents:
+        if x.storage in self.scalars:
+            return self.scalars[x.storage]
+        if x.storage not in self.targets:
             return x
         target = self.targets[x.storage]
-        found = target and links.seen_through(x, target)
-        return read_only_copy(settle(x)) if found is None else self.resolve(found)
+        # A buffer with extents has been packed by now, so its slots are no longer where the link says.
+        found = None if target is None or (x.extents and target.storage.extents) else links.seen_through(x.full, target)
+        if found is not None:
+            return self.resolve(Padded.around(found, x.extents))
+        if x.storage.extents:  # which the caller settles
+            return Padded.around(x.full.derive(x.full.layout, writeable=False), x.extents)
+        return read_only_copy(settle(x))
+
+
+def _link_again(storage: Storage, found: Sequence[links.Link]) -> None:
+    strides, is_new = [], jnp.asarray(True)
+    for flag, view in found:  # the first that holds decides
+        strides += [(is_new & flag & real_flag, layout) for real_flag, layout in real_layouts(view)]
+        is_new &= ~flag
+    links.attach(storage, found, gathered([*strides, (is_new, storage.layout)]))
+
+
+def _scalar(loose: Sequence[LooseAlternative], positions: Sequence[Data], *, nested: bool) -> View:
+    """A mixed scalar, or the alternative that holds. One that is an array is a copy, and so read-only."""
+
+    def view(each: LooseAlternative) -> View:
+        value = hosted(positions[each.value])
+        if nested and each.role == "number":
+            return make(Exact(to_jax(value)))
+        return View(value.storage, value.layout, (), each.role == "scalar", each.role)
+
+    if not nested:
+        return view(next(each for each in loose if peek(hosted(positions[each.flag]))))
+    found = mix([Alternative(to_jax(hosted(positions[each.flag])), wrap(view(each))) for each in loose])
+    return view_of(found)
 
 
 def check_unlinked(targets: Sequence[Storage], given: Sequence[Storage]) -> None:

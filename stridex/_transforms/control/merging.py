@@ -1,6 +1,10 @@
-"""Joining the pictures of two paths into a plan: what stays known, and what has to be carried as a traced value."""
+"""Joining the pictures of two paths into a plan: what stays known, and what has to be carried as a traced value.
 
-from collections.abc import Callable, Collection, Hashable
+No type is ever promoted. A scalar keeps an alternative for each type that it may have (`_access/mixed.py`), and
+arrays must agree in class, dtype and shape.
+"""
+
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
@@ -10,12 +14,11 @@ from stridex._access.extents.forms import place_of
 from stridex._array import Array, view_of
 from stridex._compute.numbers import dtype_for
 from stridex._core import intervals
-from stridex._core.dtypes import KIND_RANKS, SCALAR_ZEROS, bool_, default_dtype, kind, result_type
-from stridex._runtime.precision import as_computed
-from stridex._transforms.control.pictures import VARIES, Key, Leaf, MergeError, Path, Picture, label
+from stridex._core.dtypes import SCALAR_ZEROS, bool_, default_dtype
+from stridex._transforms.control.pictures import VARIES, Key, Leaf, MergeError, Path, Picture, Type, label
 from stridex._transforms.objects import NUMBERS, Static
 
-_RANKS = ("number", "jax", "scalar", "array")  # each can stand for those before it
+_VALUES = ("number", "jax", "scalar", "array")
 _BY_VALUE = (str, bytes, range, frozenset, slice, np.dtype, jax.tree_util.PyTreeDef)
 
 
@@ -24,8 +27,9 @@ def join(first: Picture, second: Picture) -> Picture:
     groups: dict[Hashable, Hashable] = {}
     for path in first.leaves | second.leaves:
         one, other = first.leaves.get(path), second.leaves.get(path)
-        leaf = _join_leaves(path, one, other) if one and other else one or other
-        assert leaf is not None
+        leaf = _join_leaves(one, other) if one and other else one or other
+        if leaf is None:
+            raise _mismatch(path, first, second)
         sides = [side.groups or (None,) * len(leaf.groups) if side else leaf.groups for side in (one, other)]
         named = [
             None if pair == (None, None) else groups.setdefault((pair, leaf.shape[axis]), (path, axis))
@@ -34,26 +38,9 @@ def join(first: Picture, second: Picture) -> Picture:
         leaves[path] = leaf._replace(groups=tuple(named))
     parts = {}
     for key in first.parts | second.parts:
-        given = [side.parts.get(key, False) for side in (first, second) if key in side.parts or _denies(side, key)]
+        given = [side.parts.get(key, False) for side in (first, second) if key in side.parts or denies(side, key)]
         parts[key] = _join_parts(key, given, leaves.get(key.path))
     return Picture(leaves, parts)
-
-
-def check_types(start: Picture, end: Picture, plan: Picture, lenient: Collection[Hashable]) -> None:
-    """Every pass computes with the plan's types, so only `lenient` names may end a pass with another than at first."""
-    for path, first in start.leaves.items():
-        joined, last = plan.leaves[path], end.leaves.get(path, first)
-        alike = (first.kind, first.dtype) == (last.kind, last.dtype)
-        if joined.known is VARIES and not (_keeps(first, joined) if path[0] in lenient else alike):
-            raise _mismatch(path, first, last)
-
-
-def check_mutability(first: Picture, second: Picture) -> None:
-    """`+=` rebinds a scalar, but writes through an array. That shows if the array has another name."""
-    for one, other in ((first, second), (second, first)):
-        for path in {key.path for key in one.parts if key.part == "flag"} & other.leaves.keys():
-            if other.leaves[path].kind != "array":
-                raise _mismatch(path, first.leaves[path], second.leaves[path])
 
 
 def widened(picture: Picture, is_chosen: Callable[[Path, Leaf], bool]) -> Picture:
@@ -62,7 +49,7 @@ def widened(picture: Picture, is_chosen: Callable[[Path, Leaf], bool]) -> Pictur
         # An outer view that is read-only says so through its link.
         path: leaf._replace(known=VARIES, bounds=intervals.ANY, writeable=True)
         for path, leaf in picture.leaves.items()
-        if leaf.kind in _RANKS and is_chosen(path, leaf)
+        if leaf.kind in _VALUES and is_chosen(path, leaf)
     }
     values = {Key(path, "value"): _slot_for(leaf) for path, leaf in chosen.items()}
     flags = {
@@ -100,9 +87,11 @@ def are_same(first: Any, second: Any) -> bool:
     return isinstance(first, _BY_VALUE) and type(first) is type(second) and bool(first == second)
 
 
-def _denies(picture: Picture, key: Key) -> bool:
-    """A flag that an array lacks is false. Any other part that is missing will not be looked at."""
-    return key.part == "flag" and key.path in picture.leaves
+def denies(picture: Picture, key: Key) -> bool:
+    """Whether a part that the picture lacks is a flag, and so false. Any other will not be looked at."""
+    if key.part == "bound":
+        return type(key.path[-1]) is Type and key.path[:-1] in picture.leaves
+    return key.part in ("flag", "strides") and key.path in picture.leaves
 
 
 def _join_parts(key: Key, given: list[Any], leaf: Leaf | None) -> Any:
@@ -120,67 +109,42 @@ def _slot_for(leaf: Leaf) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(leaf.shape, dtype_for(leaf.dtype, leaf.bounds) if leaf.kind == "number" else leaf.dtype)
 
 
-def _join_leaves(path: Path, first: Leaf, second: Leaf) -> Leaf:
+def _join_leaves(first: Leaf, second: Leaf) -> Leaf | None:
     if first.known is not VARIES and are_same(first.known, second.known):
         return first
-    if first.kind == second.kind == "tuple" and (first.dtype, first.shape) == (second.dtype, second.shape):
-        return first
-    low, high = sorted((first, second), key=lambda leaf: _RANKS.index(leaf.kind) if leaf.kind in _RANKS else -1)
-    joined = None
-    if low.kind in _RANKS and low.shape == high.shape:
-        joined = _with_number(low, high) if low.kind == "number" else _with_dtype(low, high)
-    if joined is None:
-        raise _mismatch(path, first, second)
-    # A view of an outer array that is read-only says so through its link.
-    writeable = all(leaf.writeable or leaf.known is not VARIES for leaf in (first, second))
-    may_be_new, origins = first.may_be_new or second.may_be_new, first.origins | second.origins
-    return joined._replace(known=VARIES, writeable=writeable, may_be_new=may_be_new, origins=origins)
+    if (
+        first.kind == "object"
+        or (first.kind, first.shape) != (second.kind, second.shape)
+        or first.dtype != second.dtype
+    ):
+        return None
+    return first._replace(
+        known=VARIES,
+        # A view of an outer array that is read-only says so through its link.
+        writeable=all(leaf.writeable or leaf.known is not VARIES for leaf in (first, second)),
+        may_be_new=first.may_be_new or second.may_be_new,
+        bounds=intervals.hull(first.bounds, second.bounds),
+        origins=first.origins | second.origins,
+    )
 
 
-def _with_dtype(low: Leaf, high: Leaf) -> Leaf | None:
-    if low.dtype == high.dtype:
-        return high
-    return None if high.shape else high._replace(dtype=as_computed(np.promote_types(low.dtype, high.dtype)))
-
-
-def _with_number(number: Leaf, other: Leaf) -> Leaf:
-    if other.kind == "number":
-        name = max(number.dtype, other.dtype, key=KIND_RANKS.__getitem__)
-        return Leaf("number", dtype=name, bounds=intervals.hull(number.bounds, other.bounds))
-    if KIND_RANKS[number.dtype] > KIND_RANKS[kind(other.dtype)]:
-        dtype = result_type(other.dtype, SCALAR_ZEROS[number.dtype])
-        return Leaf("number", dtype=number.dtype) if other.kind == "scalar" else other._replace(dtype=dtype)
-    if other.dtype.kind in "iu" and not intervals.fits(number.bounds, other.dtype):
-        wider = Leaf("number", dtype="i", bounds=intervals.hull(number.bounds, intervals.of_dtype(other.dtype)))
-        return other if other.dtype == np.int64 else wider
-    return other
-
-
-def _keeps(leaf: Leaf, joined: Leaf) -> bool:
-    if leaf.kind != "number" or joined.kind == "number":
-        return leaf.kind == "number" or leaf.dtype == joined.dtype
-    if not isinstance(leaf.known, NUMBERS) or leaf.known != leaf.known:
-        return True
-    with np.errstate(all="ignore"):
-        return bool(np.array(leaf.known).astype(joined.dtype).item() == leaf.known)
-
-
-def _mismatch(path: Path, first: Leaf, second: Leaf) -> MergeError:
-    one, other = _describe(first), _describe(second)
+def _mismatch(path: Path, first: Picture, second: Picture) -> MergeError:
+    one, other = _describe(path, first), _describe(path, second)
     other = other.replace("a ", "a different ", 1) if one == other else other
     return MergeError(f"{label(path)} is {one} on one path and {other} on another")
 
 
-def _describe(leaf: Leaf) -> str:
+def _describe(path: Path, picture: Picture) -> str:
+    leaf = picture.leaves[path]
     match leaf.kind:
+        case "choice":
+            return _describe(next(below for below in picture.leaves if below[:-1] == path), picture)
         case "object":
             return "None" if leaf.known is None else f"a {type(leaf.known).__name__}"
         case "tuple":
             return f"a tuple of {leaf.shape[0]}"
         case "number":
             return f"a Python {type(SCALAR_ZEROS[leaf.dtype]).__name__}"
-    return (
-        f"an array of {leaf.dtype} and shape {leaf.shape}"
-        if leaf.kind == "array" or leaf.shape
-        else f"a {leaf.dtype} scalar"
-    )
+        case "scalar":
+            return f"a {leaf.dtype} scalar"
+    return f"{'a JAX' if leaf.kind == 'jax' else 'an'} array of {leaf.dtype} and shape {leaf.shape}"

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -9,22 +10,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._access import links
+from stridex._access import chosen, links
 from stridex._access.extents import traced
+from stridex._access.mixed import mixed_of
 from stridex._access.transfer import to_jax
 from stridex._array import Array, view_of
 from stridex._compute.numbers import Term
 from stridex._core.dtypes import ALL, position_dtype, scalar_kind
-from stridex._core.errors import TraceError
+from stridex._core.errors import MergeError as MergeError
 from stridex._core.intervals import ANY, Interval
 from stridex._core.layout import Shape
+from stridex._runtime.precision import UNCHANGED, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.snapshot import Snapshot
 
-Path: TypeAlias = tuple[Hashable, ...]  # a name, and places in the tuples below it
+Path: TypeAlias = tuple[Hashable, ...]  # a name, places in the tuples below it, and the `Type` of a scalar
 State: TypeAlias = dict[Hashable, Any]
-Kind: TypeAlias = Literal["object", "tuple", "number", "jax", "scalar", "array"]
+Kind: TypeAlias = Literal["object", "tuple", "choice", "number", "jax", "scalar", "array"]
 
 
 class Absent(enum.Enum):
@@ -34,6 +37,7 @@ class Absent(enum.Enum):
 
 
 UNBOUND, DEAD, VARIES = Absent
+_CHOICE = object()  # in place of a flag
 
 
 class Maybe(NamedTuple):
@@ -43,12 +47,15 @@ class Maybe(NamedTuple):
     bound: jax.Array
 
 
-class MergeError(TraceError):
-    """A name holds things on two paths that no one traced value can stand for."""
+class Type(NamedTuple):
+    """The last step in the path of a scalar. Those of two types have two paths, so a join keeps them apart."""
+
+    kind: Kind
+    dtype: str
 
 
 class Leaf(NamedTuple):
-    kind: Kind
+    kind: Kind  # a "choice" stands for whichever of the scalars below it is bound
     known: Any = VARIES  # the value itself, if that is the same on every path and means something outside the body
     shape: Shape = ()
     dtype: Any = None  # of a tuple, its class; of a number, its kind
@@ -71,8 +78,8 @@ class Key(NamedTuple):
     """Names one part of a leaf."""
 
     path: Path
-    part: Literal["value", "bound", "mask", "flag", "offset"]
-    detail: Hashable = None  # the axis of a mask; the target of a flag or an offset
+    part: Literal["value", "bound", "mask", "flag", "offset", "strides"]
+    detail: Hashable = None  # the axis of a mask; the target of a flag or an offset; the strides
 
 
 class Picture(NamedTuple):
@@ -88,7 +95,7 @@ class Picture(NamedTuple):
 
 
 def label(path: Path) -> str:
-    return f"`{path[0]}{''.join(f'[{place}]' for place in path[1:])}`"
+    return f"`{path[0]}{''.join(f'[{place}]' for place in path[1:] if type(place) is not Type)}`"
 
 
 def take_picture(
@@ -101,7 +108,12 @@ def take_picture(
         if held is not DEAD:
             bound = held.bound if type(held) is Maybe else held is not UNBOUND
             picture.parts[Key((name,), "bound")] = bound
-            for path, value in () if bound is False else _walk((name,), held.value if type(held) is Maybe else held):
+            for path, flag, value in () if bound is False else _walk((name,), _bare(held)):
+                if flag is _CHOICE:
+                    picture.leaves[path] = Leaf("choice", origins=getattr(mixed_of(value), "origins", frozenset()))
+                    continue
+                if type(path[-1]) is Type:
+                    picture.parts[Key(path, "bound")] = flag
                 is_known = outer is None or id(value) in outer or _outlasts(value, is_inner)
                 leaf = _take_apart(path, value, picture.parts)
                 if leaf.kind == "object" and not is_known:
@@ -110,19 +122,46 @@ def take_picture(
                 if leaf.kind == "array":
                     arrays[path] = view_of(value)
     _name_extents(arrays, picture)
+    _note_strides(arrays, picture)
     _find_links({path: view.full for path, view in arrays.items() if 0 not in view.full.shape}, is_inner, picture)
     return picture
 
 
 def values_in(state: State) -> dict[int, object]:
-    found = (_walk((), held.value if type(held) is Maybe else held) for held in state.values())
-    return {id(value): value for below in found for _, value in below}
+    return {id(value): value for held in state.values() for *_, value in _walk((), _bare(held))}
 
 
-def _walk(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
-    yield path, value
-    for place, item in enumerate(value if _is_tuple(value) else ()):
-        yield from _walk((*path, place), item)
+def _bare(held: object) -> object:
+    return held.value if type(held) is Maybe else held
+
+
+def _walk(path: Path, value: Any) -> Iterator[tuple[Path, Any, Any]]:
+    """Each path from here down, the flag under which it holds a value, and that value."""
+    mixed = mixed_of(value)
+    if mixed is None and _type_of(value) is None:
+        yield path, True, value
+        for place, item in enumerate(value if _is_tuple(value) else ()):
+            yield from _walk((*path, place), item)
+    else:
+        yield path, _CHOICE, value
+        for flag, scalar in [(True, value)] if mixed is None else mixed.alternatives:
+            yield (*path, _type_of(scalar)), flag, scalar
+
+
+def _type_of(value: Any) -> Type | None:
+    """`None` for all but numbers and arrays with no axes."""
+    if _is_number(value):
+        return Type("number", str(scalar_kind(value)))
+    if isinstance(value, Array) and not value.shape:
+        return Type("array" if view_of(value).role == "array" else "scalar", value.dtype.name)
+    if isinstance(value, np.generic) and value.dtype in ALL:
+        return Type("scalar", value.dtype.name)
+    return Type("jax", str(value.dtype)) if isinstance(value, jax.Array) and not value.shape else None
+
+
+def _is_number(value: object) -> bool:
+    fits = not isinstance(value, int) or (type(value) in (int, bool) and abs(value) < 2**63)
+    return fits and scalar_kind(value) is not None
 
 
 def _is_tuple(value: object) -> bool:
@@ -142,7 +181,7 @@ def _take_apart(path: Path, value: Any, parts: dict[Key, Any]) -> Leaf:
     if _is_tuple(value):
         return Leaf("tuple", shape=(len(value),), dtype=type(value))
     key = Key(path, "value")
-    if scalar_kind(value) and (not isinstance(value, int) or (type(value) in (int, bool) and abs(value) < 2**63)):
+    if _is_number(value):
         term = Term.of(value)
         parts[key] = term.value
         return Leaf("number", dtype=term.kind, bounds=term.bounds if term.form else ANY, origins=term.origins)
@@ -151,7 +190,8 @@ def _take_apart(path: Path, value: Any, parts: dict[Key, Any]) -> Leaf:
         parts[key] = to_jax(view.full)
         return Leaf("array" if view.role == "array" else "scalar", VARIES, view.full.shape, view.dtype, view.writeable)
     if isinstance(value, np.generic) and value.dtype in ALL:
-        parts[key] = jnp.asarray(value)
+        with with_x64() if value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31 else UNCHANGED:
+            parts[key] = jnp.asarray(value)
         return Leaf("scalar", dtype=parts[key].dtype)
     if isinstance(value, jax.Array):
         parts[key] = value
@@ -168,6 +208,16 @@ def _name_extents(arrays: dict[Path, View], picture: Picture) -> None:
         for axis, extent in enumerate(extents):
             if extent is not None:
                 picture.parts[Key(path, "mask", axis)] = to_jax(traced.validity(extent))
+
+
+def _note_strides(arrays: dict[Path, View], picture: Picture) -> None:
+    for path, view in arrays.items():
+        steps = [extent.step if extent else 1 for extent in view.extents] or [1] * len(view.shape)
+        found = [
+            (flag, layout._replace(strides=tuple(map(operator.mul, layout.strides, steps))))
+            for flag, layout in chosen.real_layouts(view.full)
+        ]
+        picture.parts.update({Key(path, "strides", strides): flag for strides, flag in chosen.gathered(found).items()})
 
 
 def _find_links(arrays: dict[Path, View], is_inner: Callable[[Storage], bool], picture: Picture) -> None:
@@ -198,11 +248,11 @@ def _link(path: Path, home: Storage | Path, flag: Any, view: View | None, parts:
     if view is None:
         raise MergeError(f"{label(path)} is a part of an array that is itself one of several strided views")
     offset: Any
-    (shape, strides, offset), dtype = view.layout, position_dtype(math.prod(view.storage.layout.shape))
+    offset, dtype = view.layout.offset, position_dtype(math.prod(view.storage.layout.shape))
     for pin in view.pins:
         position = to_jax(pin.position).astype(dtype)
         offset += jnp.clip(jnp.where(position < 0, position + pin.period, position), 0, pin.length - 1) * pin.stride
-    target = Target(home, tuple([s if n > 1 else 0 for n, s in zip(shape, strides, strict=True)]), view.writeable)
+    target = Target(home, chosen.canonical(view.layout), view.writeable)
     flag_key, offset_key = Key(path, "flag", target), Key(path, "offset", target)
     if flag_key in parts:
         earlier = parts[offset_key]

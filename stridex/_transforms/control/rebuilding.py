@@ -9,6 +9,7 @@ import numpy as np
 
 from stridex._access import links
 from stridex._access.extents import traced
+from stridex._access.mixed import Alternative
 from stridex._access.transfer import adopt
 from stridex._array import wrap
 from stridex._compute import numbers
@@ -21,7 +22,8 @@ from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.control.bodies import as_dtype
-from stridex._transforms.control.merging import carried
+from stridex._transforms.control.merging import carried, denies
+from stridex._transforms.control.mixing import mix
 from stridex._transforms.control.pictures import (
     DEAD,
     UNBOUND,
@@ -55,7 +57,7 @@ def rebuild(plan: Picture, names: Iterable[Hashable], carry: Sequence[Any], last
     parts, leaves = plan.parts | dict(zip(carried(plan), carry, strict=True)), dict(plan.leaves)
     if last is not None:
         leaves |= {path: leaf for path, leaf in last.leaves.items() if leaf.known is not VARIES}
-        parts |= {key: False for key in parts if key.part == "flag" and key not in last.parts}
+        parts |= {key: False for key in parts if key not in last.parts and (key.part == "flag" or denies(last, key))}
         parts |= {key: part for key, part in last.parts.items() if key.part != "value" and not hasattr(part, "dtype")}
     builder = _Builder(Picture(leaves, parts))
     state: State = {}
@@ -81,6 +83,10 @@ class _Builder:
         if leaf.kind == "tuple":
             items = [self.build((*path, place)) for place in range(leaf.shape[0])]
             return getattr(leaf.dtype, "_make", tuple)(items)
+        if leaf.kind == "choice":
+            flags = {below: self.parts[Key(below, "bound")] for below in self.leaves if below[:-1] == path}
+            found = [Alternative(flag, self.build(below)) for below, flag in flags.items() if flag is not False]
+            return mix(found, leaf.origins)
         value = self.parts[Key(path, "value")]
         if leaf.kind == "number":
             return wrap(numbers.make(Exact(value, leaf.origins), leaf.bounds))
@@ -101,13 +107,18 @@ class _Builder:
         if path not in self.storages:
             self.storages[path] = None
             storage = adopt(self.parts[Key(path, "value")]).storage
-            flags = [(key, flag) for key, flag in self.parts.items() if key[:2] == (path, "flag") and flag is not False]
-            attached = [links.Link(flag, self._view(key, storage.layout.shape)) for key, flag in flags]
-            links.attach(storage, attached, is_covered=not self.leaves[path].may_be_new)
+            attached = [
+                links.Link(flag, self._view(key, storage.layout.shape)) for key, flag in self._flags(path, "flag")
+            ]
+            strides: Any = {key.detail: flag for key, flag in self._flags(path, "strides")}
+            links.attach(storage, attached, strides, is_covered=not self.leaves[path].may_be_new)
             self.storages[path] = storage
         if (found := self.storages[path]) is None:
             raise MergeError(f"{label(path)} and another name may each be a view of the other")
         return found
+
+    def _flags(self, path: Path, part: str) -> list[tuple[Key, Any]]:
+        return [(key, flag) for key, flag in self.parts.items() if key[:2] == (path, part) and flag is not False]
 
     def _view(self, key: Key, shape: Shape) -> View:
         assert isinstance(key.detail, Target)

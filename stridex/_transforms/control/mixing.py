@@ -1,0 +1,51 @@
+"""Making a scalar whose type depends on the path (`_access/mixed.py`), and the branch by which it is used."""
+
+import importlib
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import jax
+
+from stridex._access import links
+from stridex._access.mixed import FAILED, Alternative, Mixed, is_array
+from stridex._access.transfer import to_jax
+from stridex._array import view_of, wrap
+from stridex._compute import numbers
+from stridex._core.dtypes import scalar_kind
+from stridex._runtime import ledger
+from stridex._runtime.exact import Exact
+from stridex._transforms.control.pictures import DEAD
+
+
+def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = frozenset()) -> Any:
+    """What a name holds, given a value for each of its types."""
+    if len(alternatives) == 1:
+        return alternatives[0].value
+    view = Mixed(alternatives, origins, _fork)
+    return wrap(view) if ledger.is_open() else _promoted(view)
+
+
+def _promoted(view: Mixed) -> Any:
+    """Where only JAX's transforms are at work, the primitives keep the contract of `jax.lax`."""
+    values, result = [value for _, value in view.alternatives], view.promoted()
+    if all(map(scalar_kind, values)):
+        return wrap(numbers.make(Exact(to_jax(result), view.origins)))
+    if all(scalar_kind(value) or isinstance(value, jax.Array) for value in values):
+        return to_jax(result)
+    if arrays := [links.Link(flag, view_of(value)) for flag, value in view.alternatives if is_array(value)]:
+        if any(link.view.dtype != result.dtype for link in arrays):
+            raise view.refusal("a write to it must reach an array of another dtype")
+        result.role = "array"
+        links.attach(result.storage, arrays)
+    return wrap(result)
+
+
+def _fork(flag: Any, origins: frozenset[Hashable], taken: Callable[[], Any], other: Callable[[], Any]) -> Any:
+    flow = importlib.import_module("stridex._transforms.control.flow")  # late, as a branch makes mixed scalars too
+    name = "the result of an operation on a scalar of two types"
+
+    def side(run: Callable[[], Any]) -> Callable[[], dict[Hashable, Any]]:
+        return lambda: {name: DEAD if (result := run()) is FAILED else result}
+
+    result = flow.branch(wrap(numbers.make(Exact(flag, origins))), side(taken), side(other), {})[name]
+    return FAILED if result is DEAD else result
