@@ -97,6 +97,11 @@ def reachable() -> Ledger | None:
     return ledger if scopes.writer_of(ledger.trace) is current_trace() else None
 
 
+def is_open() -> bool:
+    """Whether a `stridex.jit` function is being traced, under one of JAX's transforms or not."""
+    return _open.ledger is not None
+
+
 def consult() -> None:
     if _open.ledger is not None:
         _open.ledger.consulted = True

@@ -21,7 +21,7 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.graph import Builder, Leaf, Mutable, Node, Packed, Path, Walker
-from stridex._transforms.identities import Identities, LooseLink
+from stridex._transforms.identities import Described, Identities
 from stridex._transforms.objects import Slots, Static, fill
 from stridex._transforms.references import Held, Packer, Reference, rebuild_extents
 from stridex._transforms.rewriter.session import LoopReport
@@ -76,7 +76,7 @@ class Outcome:
     shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
     conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
     changed_numbers: frozenset[Path]
-    links: tuple[tuple[int, tuple[LooseLink, ...]], ...]  # what each of the new storages may really be, by its number
+    links: Described  # what each of the new storages may really be, by its number
     reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
     rolls: bool
     loops: tuple[LoopReport, ...]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import jax
 import numpy as np
 
+from stridex._access.mixed import Mixed
 from stridex._access.transfer import adopt, to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import ALL
@@ -19,6 +20,8 @@ def _flatten(x: Array) -> tuple[tuple[object], None]:
     view = view_of(x)
     if isinstance(view, Placeholder):
         return (view.leaf,), None
+    if type(view) is Mixed:
+        view = view.promoted()
     newest = view.pins[-1].position.storage if view.pins else view.storage
     with resumed(newest.owner if newest.traced else None):
         # Narrowed here and not in unflatten, because a loop's carry must leave with the dtype that it came with.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from stridex._access.mixed import each, is_mixed
 from stridex._access.transfer import to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
@@ -19,7 +20,7 @@ from stridex._runtime.exact import Exact
 from stridex._runtime.scopes import Scope
 from stridex._transforms.control import emitting
 from stridex._transforms.control.bodies import Body, as_dtype, commit, trace_body
-from stridex._transforms.control.merging import check_mutability, check_types, is_same_plan, join, widened
+from stridex._transforms.control.merging import is_same_plan, join, widened
 from stridex._transforms.control.pictures import VARIES, Leaf, MergeError, Path, Picture, State, take_picture, values_in
 from stridex._transforms.control.rebuilding import conform, rebuild
 
@@ -40,6 +41,8 @@ def truth(value: Any) -> Truth:
     """`bool(value)`, which stays traced if `value` is."""
     if not is_traced(value):
         return bool(value)
+    if is_mixed(value):
+        return each(truth, value)  # type: ignore[no-any-return]
     if isinstance(value, Array) and view_of(value).storage.exact is not None:
         return value if value.dtype == bool_ else value != 0
     x = any_array(value)
@@ -73,7 +76,6 @@ def branch(condition: Array, taken: Callable[[], State], other: Callable[[], Sta
         return trace_body(inside)
 
     first, second = trace(taken, exact.if_true), trace(other, exact.if_false)
-    check_mutability(first.summary, second.summary)
     plan = _with_origins(join(first.summary, second.summary), exact.origins)
     written = list(dict.fromkeys([*first.written, *second.written]))
     given = [body.constants(written) for body in (first, second)]
@@ -154,7 +156,6 @@ def repeat(
             plan = _guessed(outline, set(rebound) - kept, origins)
             continue
         seen = join(seen, picture)
-        check_types(outline, picture, seen, lenient)
         if is_same_plan(_unbounded(seen), plan):
             break
         plan = _with_origins(_unbounded(seen), origins)
@@ -234,7 +235,7 @@ def _unbounded(plan: Picture) -> Picture:
 
 def _guessed(outline: Picture, rebound: Collection[Hashable], origins: frozenset[Hashable]) -> Picture:
     def is_chosen(path: Path, leaf: Leaf) -> bool:
-        return path[0] in rebound and type(leaf.known) is not int  # whose value decides which dtypes can hold it
+        return path[0] in rebound and type(leaf.known) not in (int, float)  # which often only start an accumulator
 
     return _with_origins(widened(outline, is_chosen), origins)
 

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import jax
 
+from stridex._access.mixed import each, is_mixed
 from stridex._array import Array, wrap
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
@@ -153,6 +154,8 @@ def as_bound(bound: Any) -> Any:
     """One end of a range: an int, or a traced one that computes as Python's do."""
     if not is_traced(bound):
         return operator.index(bound)
+    if is_mixed(bound):
+        return each(as_bound, bound)
     if bound.shape or bound.dtype.kind not in "biu":
         raise TypeError(f"the bounds of a loop must be integers, got an array of {bound.dtype} and shape {bound.shape}")
     return wrap(numbers.as_int(Term.of(bound)))

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from stridex._access.links import are_linked
+from stridex._access.mixed import each, is_mixed
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
 from stridex._core.dtypes import bool_
@@ -183,6 +184,8 @@ def chain(tests: Sequence[Callable[[Any, Any], Any]], left: object, right: objec
 
 def identical(first: Any, second: Any) -> Any:
     """`first is second`, where a traced bool is one of Python's two."""
+    if any(map(is_mixed, (first, second))) and any(isinstance(x, bool) or _is_truth(x) for x in (first, second)):
+        return each(identical, first, second)
     if any(map(_is_truth, (first, second))) and all(_is_truth(x) or isinstance(x, bool) for x in (first, second)):
         return first == second
     if first is not second and _may_be_same(first, second):

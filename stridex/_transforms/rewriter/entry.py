@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from stridex._core.errors import TraceError
+from stridex._core.errors import MergeError, TraceError
 from stridex._runtime.exact import demand
 from stridex._transforms.rewriter import library, runtime, session
 from stridex._transforms.rewriter.loops import Blamed
@@ -53,7 +53,11 @@ def _outcome(error: BaseException, needed: frozenset[Hashable], state: Session) 
             return NeededError(frozenset([error.line]))
         return TraceError(f"{error.line}: this loop must be compiled, but it changes a Python object around it")
     origins = error.origins if isinstance(error, Unrollable) else demand.origins
-    if isinstance(error, Unrollable | TypeError | IndexError) and error is not state.raised and origins - needed:
+    if (
+        isinstance(error, Unrollable | MergeError | TypeError | IndexError)
+        and error is not state.raised
+        and origins - needed
+    ):
         # Arguments first: that costs a compilation for each value, but no unrolling.
         arguments = frozenset(origin for origin in origins - needed if not isinstance(origin, Line))
         return NeededError(arguments or origins)

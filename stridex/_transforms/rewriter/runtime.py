@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from stridex._access.mixed import each, holds_mixed, is_mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._core.errors import TraceWarning, lost_change, warn
@@ -104,6 +105,10 @@ def _constructed(cls: Any, args: tuple[Any, ...], options: dict[str, Any]) -> ob
 def _call_library(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     __tracebackhide__ = True
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", type(function).__name__)
+    if is_mixed(owner):
+        return each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
+    if holds_mixed((args, options)) and _takes_each_type(function):
+        return each(call, function, *args, **options)
     if function is print:
         return _print(*args, **options)
     if function is contextlib.suppress:
@@ -127,6 +132,14 @@ def _call_library(function: Any, args: tuple[Any, ...], options: dict[str, Any])
         args, options = tuple(_with_callbacks(dict(enumerate(args))).values()), _with_callbacks(options)
     result = function(*args, **options)
     return fresh(result) if library.makes_anew(function, result) else result
+
+
+def _takes_each_type(function: Any) -> bool:
+    """Whether it computes with its arguments, and changes nothing but arrays. The primitives only pass theirs on."""
+    if isinstance(function, BuiltinFunctionType | type) or function is np.isscalar:
+        return function in builtin.TRACED and function not in (range, len)
+    module = getattr(function, "__module__", None) or ""
+    return module.startswith(("stridex", "jax.numpy")) and not module.startswith("stridex._transforms")
 
 
 def _call_cached(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -191,6 +204,8 @@ def raised(make: Callable[[], Any]) -> Any:
 
 def subject(value: Any) -> Any:
     """What `match` looks at. Its patterns need Python's own numbers."""
+    if holds_mixed(value):
+        raise TypeError("`match` needs the type of a value that has another on each path")
     if isinstance(value, tuple | list) and any(map(numbers.is_exact, jax.tree.leaves(value, is_array))):
         return getattr(value, "_make", type(value))(map(subject, value))
     return builtin.python_type(value)(value) if numbers.is_exact(value) else value
@@ -215,6 +230,8 @@ def attribute(holder: Any, name: str) -> Any:
     if isinstance(holder, Array) and name in ("shape", "size") and None in holder.shape:
         shape = tuple([passes.length(holder, axis) for axis in range(holder.ndim)])
         return shape if name == "shape" else math.prod(shape)
+    if is_mixed(holder) and isinstance(getattr(Array, name, None), property):
+        return each(getattr, holder, name)
     getter = _accessor(holder, name, "fget")
     return getattr(holder, name) if getter is None else getter(holder)
 
@@ -258,7 +275,7 @@ class _Items:
         if (method := _method(self.holder, "__getitem__")) is not None:
             return updated(method(self.holder, key)) if self.updating else method(self.holder, key)
         if not self.updating:
-            return passes.look_up(self.holder, key)
+            return each(functools.partial(passes.look_up, self.holder), key)
         self._check(key)
         value = self.holder[key]
         return value if isinstance(self.holder, np.ndarray) else updated(value)
