@@ -9,13 +9,14 @@ import numpy as np
 from stridex._access.bounds import check_traced
 from stridex._access.extents.forms import bounds_of, form_of
 from stridex._access.extents.slicing import has_traced_bound, plan_with_extents
-from stridex._access.mixed import mixed_of
+from stridex._access.mixed import holds_mixed, mixed_of, with_indices
 from stridex._access.transfer import adopt, as_data, peek, to_jax
 from stridex._core.dtypes import int64, kind
 from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Pin, Plan
 from stridex._runtime import checks
+from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, Handle, Padded, View, hosted, view_of
 
 Key: TypeAlias = object  # whatever stands between the brackets; planning says what is wrong with it
@@ -49,6 +50,8 @@ def plan_entries(view: View, entries: list[Any], style: Style = "numpy") -> Plan
 def as_index(source: object) -> Data:
     """Anything that may index, as an integer or boolean operand. A host array may still be the caller's own."""
     index: Data
+    if is_tracing() and holds_mixed(source):
+        source = with_indices(source)
     if isinstance(source, (Handle, View)):
         index = view_of(source) if isinstance(source, Handle) else source
     elif type(source) is np.ndarray:

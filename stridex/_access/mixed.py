@@ -29,6 +29,7 @@ from stridex._runtime.exact import demand
 from stridex._runtime.view import Handle, View, view_of
 
 _MOST_CASES = 32  # combinations of types in one operation
+_DEEPEST = 6  # of nested arguments; a list may hold itself
 # What Python would raise for a value of that type. Any other error may come from tracing.
 _GENUINE = (ArithmeticError, AttributeError, LookupError, ValueError)
 FAILED = object()  # the result for an alternative that raises
@@ -189,12 +190,17 @@ def each(function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
     return result
 
 
-def _found_in(value: object) -> Iterator[Mixed]:
+def with_indices(key: object) -> Any:
+    """`key`, which may be a list, with each mixed integer as an index."""
+    return _replaced(key, {view: Alternative(True, view.as_index()) for view in _found_in(key)})
+
+
+def _found_in(value: object, depth: int = 0) -> Iterator[Mixed]:
     if (view := mixed_of(value)) is not None:
         yield view
-    elif isinstance(value, list | tuple | dict):
+    elif isinstance(value, list | tuple | dict) and depth < _DEEPEST:
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _found_in(item)
+            yield from _found_in(item, depth + 1)
 
 
 def _replaced(value: Any, chosen: dict[View, Alternative]) -> Any:

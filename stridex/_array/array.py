@@ -1,5 +1,6 @@
 """`Array`: its attributes, its indexing, and the methods that NumPy has no function for."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from types import GenericAlias
@@ -10,6 +11,7 @@ import numpy as np
 
 from stridex._access import chosen, reinterpret, transfer, views
 from stridex._access.keys import Key
+from stridex._access.mixed import Mixed, each
 from stridex._access.read import getitem
 from stridex._access.transfer import peek, to_jax
 from stridex._access.write import assign, setitem
@@ -23,6 +25,7 @@ from stridex._compute import shortcuts
 from stridex._core.dtypes import DType, DTypeLike, HostArray, Scalar, as_dtype
 from stridex._core.layout import Shape, ShapeLike
 from stridex._indexing.basic import apply_basic
+from stridex._runtime.exact import demand
 from stridex._runtime.placement import Device, pinned_to
 from stridex._runtime.view import Padded, Placeholder, View, view_of
 
@@ -306,6 +309,24 @@ class _Padded(Array):
         yield from super().__iter__()  # lazily, since NumPy's dispatch replaces a TypeError from `iter` with its own
 
 
+class MixedArray(Array):
+    """A scalar whose type depends on the path."""
+
+    __slots__ = ()
+    __jax_array__ = None  # type: ignore[assignment]  # so that `jax_array < x` is left to `x`
+    _view: Mixed
+
+    def __copy__(self) -> Any:
+        return each(copy.copy, self)
+
+    def _while_traced(self) -> str | None:
+        if demand.text:
+            raise self._view.refusal("its text is needed")
+        return "<traced>"
+
+
+_CLASSES: dict[type[View], type[Array]] = {Padded: _Padded, Mixed: MixedArray}
+
 # One of JAX's own transforms needs the length of what it takes or gives.
 jax.tree_util.register_pytree_node(_Padded, lambda x: (view_of(x).layout, None), lambda *_: _new(_Padded))
 
@@ -319,7 +340,7 @@ def wrap(view: View, source: Array | None = None) -> Array:
             return source
         if type(origin) is not Placeholder and view.storage is origin.storage:
             base = source if source.base is None else source.base
-    x: Array = _new(_Padded if type(view) is Padded else Array)
+    x: Array = _new(Array if type(view) is View else _CLASSES.get(type(view), Array))
     x._view, x._base = view, base  # noqa: SLF001 - the constructor, since Array() must refuse
     return x
 

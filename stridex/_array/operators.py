@@ -114,9 +114,9 @@ def _as_python(number: H, ufunc: Ufunc, operands: Sequence[object]) -> H:
 def _mixed(operation: Callable[..., Any], first: Any, second: Any) -> Any:
     """An operator on a scalar of several types. If they all take the other operand's dtype, it needs no branch."""
     if (mixed := mixed_of(first)) is not None and (plain := mixed.beside(second)) is not None:
-        return operation(first._wrap_fresh(plain), second)  # noqa: SLF001
+        return operation(first._wrap(plain), second)  # noqa: SLF001
     if (mixed := mixed_of(second)) is not None and (plain := mixed.beside(first)) is not None:
-        return operation(first, second._wrap_fresh(plain))  # noqa: SLF001
+        return operation(first, second._wrap(plain))  # noqa: SLF001
     return each(operation, first, second)
 
 

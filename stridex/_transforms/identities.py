@@ -14,6 +14,7 @@ from stridex._compute.numbers import Term, dtype_for, make
 from stridex._core import intervals
 from stridex._core.dtypes import scalar_kind
 from stridex._core.errors import TraceError
+from stridex._core.layout import is_contiguous
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
@@ -128,8 +129,18 @@ def _scalar(loose: Sequence[LooseAlternative], positions: Sequence[Data], *, nes
 
 def check_unlinked(targets: Sequence[Storage], given: Sequence[Storage]) -> None:
     """A function gets each storage on its own, so it would not see a write to one in another that mirrors it."""
+    if any(isinstance(storage.mirror, Alternatives) for storage in given):
+        raise TraceError(
+            "an argument of a stridex.jit function holds a scalar whose type depends on a traced condition; convert "
+            "it first, as with `float` or `int`"
+        )
     if any(storage.mirror for storage in given):
         for target in targets:
+            if not all(is_contiguous(layout) for _, layout in real_layouts(View(target, target.layout))):
+                raise TraceError(  # inside, it would pass for contiguous
+                    "a stridex.jit function writes to a strided view that a traced condition chose; call the function "
+                    "without stridex.jit here"
+                )
             if any(other is not target and links.are_linked(target, other) for other in given):
                 raise TraceError(
                     "two arguments of a stridex.jit function may be one array, by a traced condition, and it writes "

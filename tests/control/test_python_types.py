@@ -1,5 +1,6 @@
 """A name has Python's type on each path, and an array that a branch chose has the strides of the one that it is."""
 
+import copy
 import math
 
 import jax
@@ -108,6 +109,7 @@ def test_everyday_programs_roll(x64):
             count += k[i] if x[i] > 0 else 0
             x[i] = x[i] if x[where] < 0 else 0
         x *= total
+        x[[where, 0]] = [total, copy.copy(best)]
         x[:where] += np.sqrt(total * total)
         for _ in range(count):
             x[0] += 1
@@ -158,9 +160,21 @@ def test_scalar_beside_an_array_with_no_axes():
     check_each(f, (np.array(1.0), X), (np.array(1.0), -X))
 
 
-def test_mixed_scalar_leaves_an_inner_jit():
-    inner = compiled(lambda x: x[0] if x[0] > 1 else 0)
-    outer = compiled(lambda x: inner(x) - 1)
+def test_python_float_beside_a_jax_scalar():
+    @compiled
+    def least(x):
+        best = math.inf
+        for i in range(3):
+            if (value := jax.numpy.sum(x * (i - 1))) < best:
+                best = value
+        return x * best
+
+    np.testing.assert_array_equal(least(jax.numpy.ones(2)), [-2, -2])
+
+
+def test_mixed_scalar_leaves_and_enters_an_inner_jit():
+    choose, lower = compiled(lambda x: x[0] if x[0] > 1 else 0), compiled(lambda n: n - 1)
+    outer = compiled(lambda x: lower(choose(x)))
     assert outer(xp.asarray(BYTES)) == -1
     assert outer(xp.asarray(BYTES + 5)).dtype == np.uint8
 

@@ -22,15 +22,22 @@ def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = froz
     if len(alternatives) == 1:
         return alternatives[0].value
     view = Mixed(alternatives, origins, _fork)
-    return wrap(view) if ledger.is_open() else _promoted(view)
+    is_jaxs = not ledger.is_rooted() and _are_jaxs([value for _, value in alternatives])
+    return wrap(view) if ledger.is_open() and not is_jaxs else _promoted(view)
+
+
+def _are_jaxs(values: Sequence[Any]) -> bool:
+    """Whether they are JAX arrays, beside Python numbers or not."""
+    typed = [value for value in values if not scalar_kind(value)]
+    return bool(typed) and all(isinstance(value, jax.Array) for value in typed)
 
 
 def _promoted(view: Mixed) -> Any:
-    """Where only JAX's transforms are at work, the primitives keep the contract of `jax.lax`."""
+    """The rule of `jax.lax`. Under JAX's transforms it holds for JAX's arrays, and for all outside `stridex.jit`."""
     values, result = [value for _, value in view.alternatives], view.promoted()
     if all(map(scalar_kind, values)):
         return wrap(numbers.make(Exact(to_jax(result), view.origins)))
-    if all(scalar_kind(value) or isinstance(value, jax.Array) for value in values):
+    if _are_jaxs(values):
         return to_jax(result)
     if arrays := [links.Link(flag, view_of(value)) for flag, value in view.alternatives if is_array(value)]:
         if any(link.view.dtype != result.dtype for link in arrays):
