@@ -8,6 +8,7 @@ import numpy as np
 from stridex._access.mixed import Mixed
 from stridex._access.transfer import adopt, to_jax
 from stridex._array import Array, view_of, wrap
+from stridex._array.array import MixedArray
 from stridex._core.dtypes import ALL
 from stridex._runtime.journal import is_starting
 from stridex._runtime.precision import as_leaf
@@ -45,4 +46,5 @@ def _unflatten(_: None, leaves: Iterable[object]) -> Array:
     return wrap(Placeholder(leaf))
 
 
-jax.tree_util.register_pytree_node(Array, _flatten, _unflatten)
+for _class in (Array, MixedArray):
+    jax.tree_util.register_pytree_node(_class, _flatten, _unflatten)

@@ -76,7 +76,7 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         return function(*args, **options)
     if (wrapping := wrapping_of(function)) is not None:
         inner, again = wrapping
-        return again(functools.partial(call, inner))(*args, **options)
+        return each(again(functools.partial(call, inner)), *args, **options)
     if type(function) is functools.partial:
         return call(function.func, *function.args, *args, **function.keywords | options)
     if isinstance(function, MethodType) and (converted(function.__func__) or wrapping_of(function.__func__)):
@@ -136,8 +136,8 @@ def _call_library(function: Any, args: tuple[Any, ...], options: dict[str, Any])
 
 def _takes_each_type(function: Any) -> bool:
     """Whether it computes with its arguments, and changes nothing but arrays. The primitives only pass theirs on."""
-    if isinstance(function, BuiltinFunctionType | type) or function is np.isscalar:
-        return function in builtin.TRACED and function not in (range, len)
+    if (isinstance(function, BuiltinFunctionType | type) or function is np.isscalar) and function in builtin.TRACED:
+        return function not in (range, len)
     module = getattr(function, "__module__", None) or ""
     return module.startswith(("stridex", "jax.numpy")) and not module.startswith("stridex._transforms")
 
