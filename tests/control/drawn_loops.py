@@ -1,187 +1,180 @@
-"""Random NumPy programs with loops and branches, as source text.
+"""Run drawn programs by Python on NumPy's arrays and by `stridex.jit` on stridex's, and compare all that they do.
 
-Array values stay small whole numbers, so that no rounding can send a branch the other way.
+    python tests/control/drawn_loops.py 0 5000     # the first seed, and how many
+    python tests/control/drawn_loops.py 17 --show  # one program's source, and its verdict
+
+Even seeds run with x64 on. The exit status is 1 if any answer is wrong.
 """
 
-import random
+import argparse
+import collections
+import contextlib
+import functools
+import gc
+import io
+import linecache
+import os
+import re
+import sys
+import time
+import warnings
+from typing import NamedTuple
 
-VECTORS = ("u", "v", "w")
-PRELUDE = """\
-class Box:
-    def __init__(self):
-        self.count = 0
+import jax
+import numpy as np
+from drawn_programs import Program
 
-def bump(x, i):
-    if x[i] > 4:
-        return 1
-    x[i] += 1
-    return 0
+import stridex as xp
 
-def program(a, b, m, k):
-    u, v, w = a, b, a.copy()
-    s, n, t = 0, 0, 0.0
-    log, box, table, ticks = [], Box(), {"x": 0}, iter(range(10**6))
-"""
-RESULT = "return s, n, t, u, box.count, table['x'], len(log)"
+CALLS = 3
+STATE = ("rate", "total", "grid", "step", "gain", "weights", "level", "history", "feed")
+_CLEAR_EVERY = 100  # programs; JAX keeps what it has compiled
+_QUICK_FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 
 
-class Program:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.lines = PRELUDE.splitlines()
-        self.loops = {}  # for the line of each loop, whether it touches Python's state
-        self.open_loops, self.indices, self.names = [], [], 0
-        self.has_state = self.random.random() < 0.3
-        self.has_late_name = False
-        self.statement(1)
-        self.loop(1)
-        self.block(1, 2)
-        self.emit(1, RESULT)
-        self.source = "\n".join(self.lines) + "\n"
+class Verdict(NamedTuple):
+    kind: str  # "answered", "refused" or "wrong"
+    reason: str = ""
+    rolled: int = 0  # of the loops that touch no Python state
+    unrolled: int = 0
 
-    def pick(self, *options):
-        return self.random.choice(options)
 
-    def chance(self, probability):
-        return self.random.random() < probability
+def compiled(function):
+    return xp.jit(function, control_flow=True)
 
-    def emit(self, depth, text):
-        self.lines.append("    " * depth + text)
 
-    def vector(self):
-        return self.pick(*VECTORS)
+def plain(value):
+    """What must agree. The width of a dtype need not, since NumPy promotes int32 with float32 to 64 bits."""
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "dtype"):
+        return f"{np.asarray(value).tolist()} of kind {value.dtype.kind}"
+    return repr(value)
 
-    def number(self):
-        return self.pick(*self.indices, *self.indices, "n", str(self.random.randrange(5)))
 
-    def index(self, size=6):
-        i = self.number()
-        if self.chance(0.01):
-            return f"{i} + 1"  # which may be out of range
-        return self.pick(
-            f"{i} % {size}", f"({i} + {self.number()}) % {size}", f"k[{i} % 6] % {size}", f"-1 - {i} % {size}"
-        )
+class Side:
+    """One program in a namespace of its own, with one library's arrays."""
 
-    def element(self):
-        return self.pick(f"{self.vector()}[{self.index()}]", f"m[{self.index(5)}, {self.index()}]")
+    def __init__(self, seed, program, asarray, transform):
+        self.seed, self.program, self.asarray = seed, program, asarray
+        self.real, self.whole = (np.float64, np.int64) if jax.enable_x64.value else (np.float32, np.int32)
+        name = f"<program {seed}>"
+        linecache.cache[name] = len(program.source), None, program.source.splitlines(keepends=True), name
+        self.names = {"__name__": "drawn", "array": lambda values: asarray(np.array(values, self.real))}
+        exec(compile(program.source, name, "exec"), self.names)
+        self.function = transform(self.names["program"])
 
-    def scalar(self, depth=0):
-        if depth > 1 or self.chance(0.5):
-            return self.pick(self.element(), self.element(), "s", self.number())
-        first, second, x = self.scalar(depth + 1), self.scalar(depth + 1), self.vector()
-        return self.pick(
-            f"({first} + {second}) % 7",
-            f"abs({first} - {second}) % 7",
-            f"{self.pick('min', 'max')}({first}, {second})",
-            f"({first} if {self.condition(1)} else {second})",
-            f"{x}[:{self.number()}].sum() % 7",
-            f"({x}[{(i := self.number())}:] @ {self.vector()}[{i}:]) % 7",
-            f"int({first}) // 2",
-        )
+    def arguments(self, call):
+        draws = np.random.default_rng([self.seed, call])
+        reals = [draws.integers(0, 7, shape).astype(self.real) for shape in (6, 6, (5, 6))]
+        wholes = draws.integers(0, 6, 6).astype(self.whole), draws.integers(0, 256, 6).astype(np.uint8)
+        a, b, *rest = map(self.asarray, (*reals, *wholes))
+        return a, self.names["grid"] if self.program.passes_grid else b, *rest
 
-    def condition(self, depth=0):
-        if depth or self.chance(0.7):
-            first = self.pick(self.element(), self.element(), self.number(), "s", "t")
-            return f"{first} {self.pick('<', '>', '==', '!=', '>=')} {self.pick(self.element(), self.number())}"
-        first, second = self.condition(1), self.condition(1)
-        return self.pick(f"{first} and {second}", f"{first} or {second}", f"not {first}", f"1 < {self.element()} <= 4")
+    def call(self, call):
+        """The error if there is one, and all else that the caller can see."""
+        if call:
+            self.names["change"](call)
+        given, results, failure = self.arguments(call), None, None
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            try:
+                results = self.function(*given)
+            except xp.TraceError:
+                raise
+            except Exception as error:
+                failure = error
+            jax.effects_barrier()
+        seen = {"the result": plain(results), "the output": printed.getvalue()} | self.variables(given, "")
+        if results is not None:
+            results[0][0] = 6 - results[0][0]  # to see which arrays it is a view of
+            seen |= self.variables(given, " after a write to the result")
+        return failure, seen
 
-    def write(self):
-        x, y, i = self.vector(), self.vector(), self.number()
-        return self.pick(
-            f"{self.element()} = {self.scalar()} % 7",
-            f"{self.element()} = ({self.scalar()} + 1) % 7",
-            f"{x}[:{i}] = {y}[:{i}]",
-            f"{x}[{i} % 4 : {i} % 4 + 2] = {self.scalar()} % 7",
-            f"{x}[1:] = {y}[:-1]",
-            f"m[{self.index(5)}] = {x}",
-            f"{x} += {y}; {x} %= 7",
-            f"{x}[{y} > 3] = {i} % 7",
-            f"n = (n + bump({x}, {self.index()})) % 9",
-        )
+    def variables(self, given, when):
+        values = zip((*"abmkh", *STATE), (*given, *self.names["state"]()), strict=True)
+        return {f"`{name}`{when}": plain(value) for name, value in values}
 
-    def rebinding(self):
-        x, y, z = self.random.sample(VECTORS, 3)
-        return self.pick(
-            f"s = (s + {self.scalar()}) % 11",
-            f"s = {self.scalar()}",
-            "n += 1",
-            f"n = (3 * n + {self.number()}) % 10",
-            "t += 0.1",
-            f"{x} = ({self.pick(x, y)} + {self.number()}) % 7",
-            f"{x} = {y}{self.pick('', '.copy()', '[::-1]')}",
-            f"{x}, {y} = {y}, {x}",
-            f"{x}, {y}, {z} = {y}, {z}, {self.pick(x, f'({y} + {z}) % 7')}",
-            f"{x} = m[{self.index(5)}]",
-            f"{x} = {y} if {self.condition()} else {self.pick(x, z)}",
-        )
+    def loops(self):
+        """For each loop that touches no Python state, whether it is rolled."""
+        reports = ()
+        with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):  # as the program may raise
+            reports = self.function.loops(*self.arguments(0))
+        lines = {report.line for report in reports if self.program.loops.get(report.line) is False}
+        return [any(report.rolled for report in reports if report.line == line) for line in lines]
 
-    def state(self):
-        self.loops.update(dict.fromkeys(self.open_loops, True))
-        options = (
-            f"log.append({self.number()})",
-            "n = next(ticks) % 5",
-            "box.count += 1",
-            f"table['x'] += {self.number()}",
-        )
-        return self.pick(*options)
 
-    def late_name(self):
-        self.has_late_name, reads = True, self.has_late_name and self.chance(0.5)
-        return "s = (s + late) % 11" if reads else f"late = {self.element()}"
+def difference(found, expected):
+    """A line on the first thing in which two calls differ, or `None`."""
+    (error, seen), (wanted_error, wanted) = found, expected
+    # Each namespace has its own `Stop`, so classes are compared by name.
+    if type(wanted_error).__name__ not in [cls.__name__ for cls in type(error).__mro__]:
+        return f"raised {error!r:.200}, and not {wanted_error!r:.60}"
+    place = next((place for place in wanted if seen.get(place) != wanted[place]), None)
+    after = f"after {type(error).__name__}, " if error else ""
+    return place and f"{after}{place} is {seen.get(place)!r:.200}, and not {wanted[place]!r:.200}"
 
-    def block(self, depth, most=3):
-        for _ in range(self.random.randint(1, most)):
-            self.statement(depth)
 
-    def statement(self, depth):
-        roll = self.random.random()
-        if roll < 0.16 and depth < 4 and len(self.open_loops) < 3:
-            return self.loop(depth)
-        if roll < 0.36 and depth < 5:
-            return self.branch(depth)
-        if self.has_state and self.chance(0.2):
-            return self.emit(depth, self.state())
-        return self.emit(depth, self.late_name() if self.chance(0.06) else self.pick(self.write, self.rebinding)())
+def judge(seed, transform=compiled, asarray=xp.asarray):
+    program = Program(seed)
+    with jax.enable_x64(seed % 2 == 0), np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.simplefilter("ignore", xp.TraceWarning)
+        python, ours = Side(seed, program, np.asarray, lambda f: f), Side(seed, program, asarray, transform)
+        for call in range(CALLS):
+            expected = python.call(call)
+            try:
+                reason = difference(ours.call(call), expected)
+            except xp.TraceError as error:
+                return Verdict("refused", str(error))
+            except Exception as error:
+                reason = f"what it left cannot be used: {error!r:.200}"
+            if reason:
+                return Verdict("wrong", f"call {call + 1}: {' '.join(reason.split())}")
+        rolled = ours.loops()
+    return Verdict("answered", "", rolled.count(True), rolled.count(False))
 
-    def branch(self, depth):
-        self.emit(depth, f"if {self.condition()}:")
-        if not self.open_loops or self.chance(0.6):
-            self.block(depth + 1, 2)
-        else:
-            if self.chance(0.4):
-                self.statement(depth + 1)
-            self.emit(depth + 1, self.pick("break", "break", "continue", "continue", RESULT))
-        if self.chance(0.3):
-            self.emit(depth, self.pick("else:", f"elif {self.condition()}:"))
-            self.block(depth + 1, 2)
 
-    def loop(self, depth):
-        self.names += 1
-        i, count = f"i{self.names}", self.random.randint(3, 7)
-        head = self.pick(
-            *[f"for {i} in range({count}):"] * 3,
-            f"for {i} in range({self.number()} % 5, {count}):",
-            f"for {i} in range({count}, 0, -{self.pick(1, 2)}):",
-            f"for {i} in reversed(range({self.number()} % 6)):",
-            f"for {i} in range(k[{self.index()}]):",
-            f"for {i}, s in enumerate({self.vector()}):",
-            f"for {i}, {self.vector()} in zip(range({count}), m):",
-            f"while {i} < {count}{self.pick('', f' and {self.element()} != 3')}:",
-        )
-        if head.startswith("while"):
-            self.emit(depth, f"{i} = 0")
-        self.emit(depth, head)
-        self.open_loops.append(len(self.lines))
-        self.loops[len(self.lines)] = False
-        self.indices.append(i)
-        if head.startswith("while"):
-            self.emit(depth + 1, f"{i} += 1")
-        self.block(depth + 1)
-        self.open_loops.pop()
-        self.indices.pop()
-        if self.chance(0.1):
-            self.emit(depth, "else:")
-            self.block(depth + 1, 1)
-        elif self.chance(0.1):
-            self.emit(depth, f"n = {i} % 9")
+def general(reason):
+    """The first sentence of a refusal, without the names and numbers of its program."""
+    patterns = {r"<program \d+>:\d+:? ?": "", r"`[^`]*`": "`_`", r"\d+": "N", r"(?s)[.;] .*": ""}
+    return functools.reduce(lambda text, each: re.sub(*each, text), patterns.items(), reason)[:160]
+
+
+def run(seeds):
+    counts, refusals, start = collections.Counter(), collections.defaultdict(list), time.perf_counter()
+    for done, seed in enumerate(seeds, 1):
+        verdict = judge(seed)
+        counts.update({verdict.kind: 1, "rolled": verdict.rolled, "unrolled": verdict.unrolled})
+        if verdict.kind == "wrong":
+            print(f"seed {seed}: {verdict.reason}", flush=True)
+        elif verdict.kind == "refused":
+            refusals[general(verdict.reason)].append(seed)
+        if done % _CLEAR_EVERY == 0:
+            jax.clear_caches()
+            linecache.clearcache()
+            gc.collect()
+            print(f"{done} programs in {time.perf_counter() - start:.0f} s", file=sys.stderr, flush=True)
+    for reason, found in sorted(refusals.items(), key=lambda each: -len(each[1])):
+        print(f"{len(found):5} refused, such as {found[:3]}: {reason}")
+    print(", ".join(f"{counts[name]} {name}" for name in ("answered", "refused", "wrong", "rolled", "unrolled")))
+    return counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("first", type=int)
+    parser.add_argument("count", type=int, nargs="?", default=1)
+    parser.add_argument("--show", action="store_true", help="print the first seed's source and its whole verdict")
+    parser.add_argument("--optimized", action="store_true", help="let XLA compile as it does for users, more slowly")
+    options = parser.parse_args()
+    if not options.optimized:
+        os.environ["XLA_FLAGS"] = f"{_QUICK_FLAGS} {os.environ.get('XLA_FLAGS', '')}"
+    if options.show:
+        print(Program(options.first).source, flush=True)
+        print(verdict := judge(options.first))
+        return verdict.kind == "wrong"
+    return run(range(options.first, options.first + options.count))["wrong"] > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

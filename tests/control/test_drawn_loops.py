@@ -1,71 +1,74 @@
-"""Random programs give NumPy's answer under `control_flow=True`, or a `TraceError` that says why not.
-
-`EXAMPLES=2000 pytest -s` runs more of them, each with x64 off and on, and prints the shares.
-"""
+"""Drawn programs do under `stridex.jit` what they do in Python. `drawn_loops.py` runs thousands of them."""
 
 import collections
-import linecache
-import os
+import contextlib
+import functools
+import io
 
-import jax
 import numpy as np
-from drawn_loops import Program
+import pytest
+from drawn_loops import judge
+from drawn_programs import FEATURES, Program
 
-import stridex as xp
+SEEDS = range(24)
+REFUSED = set()  # the seeds that raise `TraceError`
 
-FIRST = int(os.environ.get("FIRST_SEED", "0"))
-EXAMPLES = int(os.environ.get("EXAMPLES", "24"))
-EXPECTED = (IndexError, NameError)
-
-
-def define(program, seed):
-    name, names = f"<program {seed}>", {"__name__": "drawn"}
-    linecache.cache[name] = len(program.source), None, program.source.splitlines(keepends=True), name
-    exec(compile(program.source, name, "exec"), names)
-    return names["program"]
+verdict_of = functools.cache(judge)
 
 
-def arguments(seed, bits):
-    draws = np.random.default_rng(seed)
-    reals = [draws.integers(0, 7, shape).astype(f"float{bits}") for shape in (6, 6, (5, 6))]
-    return [*reals, draws.integers(0, 6, 6).astype(f"int{bits}")]
+@pytest.mark.parametrize("seed", SEEDS)
+def test_drawn_program(seed):
+    verdict = verdict_of(seed)
+    assert verdict.kind == ("refused" if seed in REFUSED else "answered"), f"{verdict.reason}\n{Program(seed).source}"
+    assert verdict.kind == "answered" or f"<program {seed}>:" in verdict.reason
 
 
-def outcome(function, given):
-    """The results, and the arguments after a write through the array among those."""
-    try:
-        results = function(*given)
-    except EXPECTED as error:
-        return next(cls for cls in EXPECTED if isinstance(error, cls))
-    values = [np.asarray(each).tolist() for each in results]
-    results[3][0] = -1
-    return values, [each.tolist() for each in given]
+def test_most_drawn_loops_roll():
+    verdicts = list(map(verdict_of, SEEDS))
+    assert sum(verdict.rolled for verdict in verdicts) > 4 * sum(verdict.unrolled for verdict in verdicts)
 
 
-def check(seed, x64, counts):
-    program = Program(seed)
-    function, given = define(program, seed), arguments(seed, 64 if x64 else 32)
-    ours, compiled = list(map(xp.asarray, given)), xp.jit(function, control_flow=True)
-    expected = outcome(function, given)
-    try:
-        found = outcome(compiled, ours)
-    except xp.TraceError as error:
-        assert f"<program {seed}>:" in str(error)
-        counts["refused"] += 1
-        return
-    assert found == expected, f"seed {seed}, x64 {x64}:\n{program.source}"
-    counts["answered"] += 1
-    reports = () if expected in EXPECTED else compiled.loops(*ours)
-    for line in {report.line for report in reports if not program.loops[report.line]}:
-        counts["rolled" if any(report.rolled for report in reports if report.line == line) else "unrolled"] += 1
+def test_each_feature_is_drawn():
+    counts = collections.Counter(feature for seed in SEEDS for feature in Program(seed).features)
+    assert counts.keys() == FEATURES.keys()
 
 
-def test_drawn_programs():
-    counts = collections.Counter()
-    for seed in range(FIRST, FIRST + EXAMPLES):
-        for x64 in (False, True) if "EXAMPLES" in os.environ else [seed % 2 == 0]:
-            with jax.enable_x64(x64):
-                check(seed, x64, counts)
-    print(dict(counts))
-    assert counts["answered"] >= 9 * counts["refused"]
-    assert counts["rolled"] >= 4 * counts["unrolled"] and counts["rolled"]
+def test_python_agrees_with_itself():
+    assert {judge(seed, lambda f: f, np.asarray).kind for seed in range(200)} == {"answered"}
+
+
+def silent(function):
+    def run(*args):
+        with contextlib.redirect_stdout(io.StringIO()):
+            return function(*args)
+
+    return run
+
+
+def forgiving(function):
+    def run(*args):
+        with contextlib.suppress(IndexError):
+            return function(*args)
+
+    return run
+
+
+def by_value(function):
+    return lambda *args: function(*map(np.copy, args))
+
+
+def forgetful(function):
+    def run(*args):
+        rate = function.__globals__["rate"]
+        results = function(*args)
+        function.__globals__["rate"] = rate
+        return results
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("fault", "sign"), [(silent, "the output"), (forgiving, "IndexError"), (by_value, "`a`"), (forgetful, "`rate`")]
+)
+def test_a_fault_is_noticed(fault, sign):
+    assert any(sign in judge(seed, fault, np.asarray).reason for seed in range(1000))
