@@ -29,7 +29,10 @@ import stridex as xp
 CALLS = 3
 STATE = ("rate", "total", "grid", "step", "gain", "weights", "level", "history", "feed")
 _CLEAR_EVERY = 100  # programs; JAX keeps what it has compiled
-_QUICK_FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+# These save about a fifth of a run; tracing takes most of the rest.
+_QUICK_FLAGS = (
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true --xla_cpu_use_fusion_emitters=false"
+)
 
 
 class Verdict(NamedTuple):
