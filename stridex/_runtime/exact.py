@@ -21,5 +21,8 @@ class _Demand(threading.local):
     count = 0  # of such requests, so that one whose error was swallowed shows
     text: bool | None = None  # whether putting a traced value into words asks for it; None leaves that to `repr`
 
+    def note(self, origins: frozenset[Hashable]) -> None:
+        self.origins, self.count = origins, self.count + 1
+
 
 demand = _Demand()

@@ -138,6 +138,7 @@ def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
 
 class _Open(threading.local):
     failures: Failures | None = None
+    is_open = False
 
 
 _open = _Open()
@@ -145,11 +146,16 @@ _open = _Open()
 
 @contextlib.contextmanager
 def keeping(failures: Failures | None) -> Iterator[None]:
-    outer, _open.failures = _open.failures, failures
+    """Around the trace of a function. Under one of JAX's transforms, one without checks keeps `None`."""
+    outer, _open.failures, _open.is_open = (_open.failures, _open.is_open), failures, True
     try:
         yield
     finally:
-        _open.failures = outer
+        _open.failures, _open.is_open = outer
+
+
+def is_open() -> bool:
+    return _open.is_open
 
 
 def reachable() -> Failures | None:

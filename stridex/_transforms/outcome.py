@@ -19,7 +19,7 @@ from stridex._transforms.arguments import Call
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.effects import Deferred, Early, Sent
 from stridex._transforms.graph import Builder, Node, leaves_by_node
-from stridex._transforms.identities import Identities, LooseLink
+from stridex._transforms.identities import Described, Identities
 from stridex._transforms.objects import Same, Slots, fill
 from stridex._transforms.references import Held, Reference, rebuild_extents
 from stridex._transforms.rewriter.context import LoopReport
@@ -67,7 +67,7 @@ class Outcome:
     node_leaves: int  # how many belong to nodes; those of the deferred effects follow
     shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
     conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
-    links: tuple[tuple[int, tuple[LooseLink, ...]], ...]  # what each of the new storages may really be, by its number
+    links: Described  # what each of the new storages may really be, by its number
     reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
     early: tuple[tuple[Early, Hashable], ...]  # each with the key of its result
     deferred: tuple[Deferred, ...]  # but for those that callbacks send

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import jax
 import numpy as np
 
+from stridex._access.mixed import Mixed
 from stridex._access.transfer import adopt, to_jax
 from stridex._array import Array, view_of, wrap
+from stridex._array.array import MixedArray
 from stridex._core.dtypes import ALL
 from stridex._runtime.journal import is_starting
 from stridex._runtime.precision import as_leaf
@@ -19,6 +21,8 @@ def _flatten(x: Array) -> tuple[tuple[object], None]:
     view = view_of(x)
     if isinstance(view, Placeholder):
         return (view.leaf,), None
+    if type(view) is Mixed:
+        view = view.promoted()
     newest = view.pins[-1].position.storage if view.pins else view.storage
     with resumed(newest.owner if newest.traced else None):
         # Narrowed here and not in unflatten, because a loop's carry must leave with the dtype that it came with.
@@ -42,4 +46,5 @@ def _unflatten(_: None, leaves: Iterable[object]) -> Array:
     return wrap(Placeholder(leaf))
 
 
-jax.tree_util.register_pytree_node(Array, _flatten, _unflatten)
+for _class in (Array, MixedArray):
+    jax.tree_util.register_pytree_node(_class, _flatten, _unflatten)

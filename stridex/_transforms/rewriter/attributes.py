@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from stridex._access.mixed import each, is_mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._core.errors import lost_change
@@ -20,7 +21,7 @@ from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, package_of
 from stridex._transforms.places import Place, is_special
-from stridex._transforms.rewriter import builtin, calls, context, members, passes
+from stridex._transforms.rewriter import calls, context, members, passes
 from stridex._transforms.rewriter.calls import call, for_jax
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operators import updated
@@ -36,7 +37,9 @@ def attribute(holder: Any, name: str) -> Any:
         shape = tuple([passes.length(holder, axis) for axis in range(holder.ndim)])
         return shape if name == "shape" else math.prod(shape)
     if name == "__class__" and issubclass(cls, Array):
-        return builtin.ask(type, holder)
+        return call(type, holder)
+    if issubclass(cls, Array) and is_mixed(holder) and isinstance(getattr(Array, name, None), property):
+        return each(getattr, holder, name)
     if name == "__dict__" and issubclass(cls, ModuleType | type):
         context.current().world.guard(holder, whole=True)
     elif issubclass(cls, ModuleType):
@@ -206,11 +209,11 @@ class _Items:
         if (method := special(holder, "__getitem__")) is not None:
             return updated(call(method, key)) if self.updating else call(method, key)
         if package_of(type(holder)) in JAX:
-            return holder[for_jax(key)]
+            return each(lambda key: holder[for_jax(key)], key)
         if isinstance(holder, dict) and hasattr(holder, "__missing__") and key not in holder:
             context.check_change(holder, f"may add a key to a {type(holder).__name__}")
         if not self.updating:
-            return passes.look_up(holder, key)
+            return each(functools.partial(passes.look_up, holder), key)
         self._check(key)
         return holder[key] if isinstance(holder, np.ndarray) else updated(holder[key])
 

@@ -10,6 +10,7 @@ import jax
 from jax import lax
 from jax.experimental import io_callback
 
+from stridex._access import mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
@@ -137,6 +138,10 @@ def _construct(cls: Any, args: Arguments, options: Options) -> object:
 def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
     __tracebackhide__ = True
     state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
+    if mixed.is_mixed(owner):
+        return mixed.each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
+    if _takes_each_type(function) and mixed.holds_mixed((args, options)):
+        return mixed.each(call, function, *_formatted(args), **options)
     if type(function) in _PLAINLY_HASHED:
         if function in REPLACED:
             return REPLACED[function](*args, **options)
@@ -160,6 +165,15 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
     args, options = _handed_over(function, _formatted(args), options)
     result = _run(function, args, options, given)
     return fresh(result) if library.makes_anew(function, result) else result
+
+
+def _takes_each_type(function: Any) -> bool:
+    """Whether it computes with its arguments, and changes nothing but arrays. The primitives only pass theirs on."""
+    if type(function) in _PLAINLY_HASHED and (function in builtin.TRACED or function in builtin.QUESTIONS):
+        return function not in (range, len)
+    module = getattr(function, "__module__", None) or ""
+    is_numeric = module.startswith(("stridex", "numpy", "jax.numpy", "jax.lax", "jax.nn")) and library.is_pure(function)
+    return is_numeric and not module.startswith("stridex._transforms.primitives")
 
 
 def _for_traced(function: Any, args: Arguments) -> Callable[..., Any] | None:

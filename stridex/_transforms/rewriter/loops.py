@@ -30,7 +30,6 @@ class Site(NamedTuple):
     carried: Collection[str]  # those of them that may be read in a later pass, or after the loop
     outlasting: Collection[str]  # those that may be read after the loop
     updated: Collection[str] = ()  # those that only `+=` and its kin bind
-    accumulated: Collection[str] = ()  # those that are read only to be compared, or to compute their own next value
     stop: str | None = None  # the flag that `break` and `return` set
     counter: str | None = None  # its variable, if the body leaves that alone
     is_primitive: bool = False
@@ -79,8 +78,7 @@ class _Loop:
             start: State = {place: entry[place] for place in (*carried, *trial.places)}
             same = [self.places[name] for name in site.updated if _is_array(entry[self.places[name]])]
             rebound = [place for place in carried if place not in same]
-            lenient = [self.places[name] for name in site.accumulated]
-            after = flow.repeat(step, start, course, rebound, lenient=lenient, origins=origins, rotates=rotates)
+            after = flow.repeat(step, start, course, rebound, origins=origins, rotates=rotates)
             return dict.fromkeys(entry, DEAD) | after
 
         try:

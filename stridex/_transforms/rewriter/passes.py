@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._access.extents import traced
+from stridex._access.mixed import each, is_mixed
 from stridex._access.transfer import to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
@@ -38,6 +39,8 @@ def as_bound(bound: Any) -> Any:
     """One end of a range: an int, or a traced one that computes as Python's do."""
     if not is_traced(bound):
         return operator.index(bound)
+    if is_mixed(bound):
+        return each(as_bound, bound)
     if bound.shape or bound.dtype.kind not in "biu":
         raise TypeError(f"the bounds of a loop must be integers, got an array of {bound.dtype} and shape {bound.shape}")
     return wrap(numbers.as_int(Term.of(bound)))

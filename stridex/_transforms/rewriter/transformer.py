@@ -222,7 +222,6 @@ class _Statements:
         skip = f"{GENERATED}skip{number}" if ast.Continue in kinds else stop
         counter = self._counter(node)
         head, updated = syntax.live_at_head(node, after, place.exits), syntax.only_updated([node])
-        accumulated = syntax.only_accumulated(node) - place.exits.always
         afterwards = place.exits.after(node.orelse, after) | syntax.live_before(node.orelse, after, place.exits) | after
         inner = _Place(Exits(place.exits.always, after, head), (*place.loops, (stop, skip)))
         body = self._restart(kinds, inner, node) + self.block(node.body, head, inner)
@@ -236,7 +235,7 @@ class _Statements:
         names, stops = self._bound(body + test), bool(kinds - {ast.Continue})
         flags = {RESULT, stop, *place.flags([ast.Return])} if ast.Return in kinds else {stop}
         carried = head | flags | (after if ast.Break in kinds else frozenset())
-        site = [_constant(names & each) for each in (names, carried, afterwards | flags, updated, accumulated | flags)]
+        site = [_constant(names & each) for each in (names, carried, afterwards | flags, updated)]
         site += [ast.Constant(stop if stops else None), ast.Constant(counter)]
         functions = [self._function(body, names, node, *[_ITEM] * isinstance(node, ast.For))]
         if isinstance(node, ast.For):
