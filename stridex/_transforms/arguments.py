@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.extend.core import set_current_trace
 
 from stridex._access.transfer import peek, to_jax
 from stridex._array import Array, view_of, wrap
@@ -14,7 +15,7 @@ from stridex._core.dtypes import ALL, HostArray, as_dtype, x64_enabled
 from stridex._runtime import interrupts
 from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.storage import Storage
-from stridex._runtime.tracing import current_trace
+from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._runtime.view import Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.control.pictures import UNBOUND
@@ -64,6 +65,7 @@ class Call(Walker):
         abstract: bool = False,
     ) -> None:
         super().__init__(Packer(), package)
+        self.given = function, args, kwargs
         self.options, self.policy, self.abstract = options, policy, abstract
         self.movable, self.trace, self.x64 = OFFSETS not in policy.needed, current_trace(), x64_enabled()
         self.is_fixed = self.is_hidden = False  # of the part that is being walked
@@ -83,8 +85,15 @@ class Call(Walker):
         for home, name in policy.variables:
             self.add_global(home.value, name)
         self._adopt_hosts()
-        self.storages = self.packer.storages
+        self.storages, self.positions = self.packer.storages, self.packer.positions
         self.signature = tuple(self.nodes), self.roots, tuple(map(Held.of, self.storages))
+
+    def walked(self) -> "Call":
+        """One that can be traced, which a call that has only been matched with a pattern cannot."""
+        if "known" in vars(self):
+            return self
+        with with_x64(self.x64), set_current_trace(TOP_LEVEL):
+            return Call(*self.given, self.options, self.policy, self.package)
 
     def extend(self, result: Result) -> Hashable:
         """Add the result of an effect. Gives what a program must have been compiled for."""
@@ -251,17 +260,17 @@ class Call(Walker):
 
     def needs_x64(self) -> bool:
         """Only the arguments decide that. A hidden one keeps its 64 bits without changing the default dtypes."""
-        for value in self.objects[: self.function_starts] if self._is_any_wide() else ():
+        for value in self.objects[: self.function_starts] if self.is_any_wide() else ():
             if issubclass(type(value), _HAVE_DTYPES) and is_wide(value.dtype):
                 return True
         return any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
 
-    def _is_any_wide(self) -> bool:
+    def is_any_wide(self) -> bool:
         return any(is_wide(getattr(each, "dtype", None)) for each in (*self.storages, *self.leaves))
 
     def keep_bits(self) -> None:
         """With x64 off, JAX narrows what comes from the host, but passes its own arrays as they are."""
-        if self.trace is None and not x64_enabled() and self._is_any_wide():
+        if self.trace is None and not x64_enabled() and self.is_any_wide():
             with with_x64():
                 self.leaves = [jax.device_put(x) if isinstance(x, np.generic | np.ndarray) else x for x in self.leaves]
                 for storage in self.storages:
@@ -280,7 +289,7 @@ class Call(Walker):
 
     def other_operands(self) -> list[object]:
         """What the program takes after the storages' buffers."""
-        operands: list[object] = [to_jax(each) if isinstance(each, View) else each for each in self.packer.positions]
+        operands: list[object] = [to_jax(each) if isinstance(each, View) else each for each in self.positions]
         if self.leaves and self.sends_bits:
             operands += [np.array([x], _WIDE[type(x)]).view(np.uint32) if type(x) in _WIDE else x for x in self.leaves]
         else:

@@ -6,10 +6,10 @@ from types import BuiltinMethodType, CellType, FunctionType, MethodType, MethodW
 from typing import Any, NamedTuple
 
 from stridex._transforms.objects import is_value
-from stridex._transforms.packages import is_users
+from stridex._transforms.packages import is_jax_s, is_users, package_of
 from stridex._transforms.places import Place, is_special
 
-_MOST_WRAPPED = 16
+_MOST_WRAPPED = 8
 
 
 class Wrapper:
@@ -49,7 +49,7 @@ def open_callable(value: Any, package: str) -> Opened | None:
         return Opened(_method, None, [value.__func__, value.__self__])
     if cls in (MethodType, BuiltinMethodType, MethodWrapperType):
         return None if is_value(type(value.__self__)) else Opened(bound_by_name, value.__name__, [value.__self__])
-    if cls in (partial, partialmethod):
+    if issubclass(cls, partial | partialmethod):
         return Opened(_partial, cls, [value.func, value.args, value.keywords])
     if isinstance(value, Wrapper):
         return Opened(_wrapper, (cls, value.options), [value.function, own_attributes(value)])
@@ -63,20 +63,27 @@ def open_callable(value: Any, package: str) -> Opened | None:
 def own_attributes(function: object) -> dict[str, object] | None:
     """The attributes of a function, if the user has given it some, as in `step.calls = 0`."""
     attributes = vars(function)
-    return None if all(map(is_special, attributes)) else attributes
+    return attributes if attributes and not all(map(is_special, attributes)) else None
 
 
-def wraps(value: Any, package: str) -> bool:
-    """Whether `value` is one of the user's functions, or says that it stands for one, as `jax.grad(f)` does."""
-    for _ in range(_MOST_WRAPPED):
-        cls = type(value)
-        if cls is FunctionType and is_users(value, package):
-            return True
-        if cls is partial or cls is MethodType:
-            value = value.func if cls is partial else value.__func__
-        elif not callable(value) or (value := getattr(value, "__dict__", {}).get("__wrapped__")) is None:
-            break
-    return False
+def wraps(value: Any, package: str, depth: int = _MOST_WRAPPED) -> bool:
+    """Whether `value` is one of the user's functions, or stands for one, as `jax.grad(f)` does."""
+    if type(value) is FunctionType and is_users(value, package):
+        return True
+    return depth > 0 and any(wraps(inner, package, depth - 1) for inner in wrapped_by(value))
+
+
+def wrapped_by(value: Any) -> list[object]:
+    """What a callable says that it stands for. JAX's transforms do not always say, but only hold it."""
+    cls = type(value)
+    if issubclass(cls, partial) or cls is MethodType:
+        return [value.__func__ if cls is MethodType else value.func]
+    if not callable(value) or issubclass(cls, type) or cls is not value.__class__:
+        return []
+    if cls is FunctionType and value.__closure__ and is_jax_s(package_of(value)):
+        return [Place(cell, "cell", "").get() for cell in value.__closure__]
+    attributes = getattr(value, "__dict__", {})
+    return [attributes[name] for name in ("__wrapped__", "fwd", "bwd", "jvp") if name in attributes]
 
 
 def bound_by_name(parts: Sequence[Any]) -> object:

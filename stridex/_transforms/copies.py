@@ -55,7 +55,7 @@ class Copies(Builder):
         super().__init__(call.nodes, {}, self._make_array)
         self.call, remaining = call, iter(operands)
         self.storages = [Held.of(storage).around(next(remaining), shared=True) for storage in call.storages]
-        self.positions: list[Data] = [adopt(next(remaining)) for _ in call.packer.positions]
+        self.positions: list[Data] = [adopt(next(remaining)) for _ in call.positions]
         for number, node in enumerate(call.nodes):
             if type(node) is Leaf:
                 self.made[number] = self._leaf(number, next(remaining))
@@ -75,7 +75,7 @@ class Copies(Builder):
         self.storages += [
             Storage(s.export(), current_trace(), shared=True) for s in call.storages[len(self.storages) :]
         ]
-        self.positions += call.packer.positions[len(self.positions) :]
+        self.positions += call.positions[len(self.positions) :]
         added = range(first, len(call.nodes))
         self.made |= {n: call.objects[n] for n in added if type(call.nodes[n]) is Leaf and n not in self.made}
         self.objects += self.build_all(added)

@@ -16,6 +16,7 @@ from stridex._runtime.precision import with_x64
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
 from stridex._transforms.arguments import Call
+from stridex._transforms.callables import wraps
 from stridex._transforms.copies import Copies
 from stridex._transforms.effects import Deferred, Early, RecipeWalker, Result
 from stridex._transforms.graph import Host, Leaf, Mutable, Outside, Packed, Routine, Variable
@@ -72,6 +73,10 @@ class Frame:
         nodes, whole = self.call.nodes[first:], bool(self.copies.unwritten)
         classes = [node.cls for node in nodes if type(node) in (Mutable, Packed)]
         values = [node.value for node in nodes if type(node) is Static]
+        fixed = [node.maker.node_data() for node in nodes if type(node) is Packed and node.is_pytree]
+        for value in Snapshot(fixed).values():  # a pytree holds these as they are
+            if wraps(value, self.call.package) or (is_plain(type(value)) and is_users(type(value), self.call.package)):
+                self.guard(value, whole=True)
         for value in values:
             if is_users(type(value), self.call.package):
                 self.guard(value, whole=False)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 
@@ -13,6 +13,7 @@ from stridex._core.errors import TraceError, UnknownOffsetError
 from stridex._lowering.strategy import forced
 from stridex._runtime.exact import demand
 from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_narrowed
+from stridex._runtime.tracing import is_tracing
 from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, Call, Policy
 from stridex._transforms.effects import ArgumentChangedError
 from stridex._transforms.frame import Results
@@ -20,12 +21,14 @@ from stridex._transforms.graph import Leaf
 from stridex._transforms.options import Options
 from stridex._transforms.packages import package_of
 from stridex._transforms.packing import UnsettledError
+from stridex._transforms.pattern import Pattern
 from stridex._transforms.program import OutdatedError, Program
 from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
 
 T = TypeVar("T")
 
 _MOST_PROGRAMS = 128  # of one function; the one that was used longest ago goes
+_MOST_PATTERNS = 4
 _MOST_TRACES = 200  # for one call
 _NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
 _AS_IT_IS = (
@@ -33,7 +36,20 @@ _AS_IT_IS = (
     "generators, installed libraries and functions without source are Python's own, and all are with "
     "`control_flow=False`. Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
 )
-_next_use = itertools.count().__next__
+
+
+_NO_RESULTS = Results()
+
+
+class _Known(NamedTuple):
+    pattern: Pattern
+    settings: Hashable
+    program: Program
+    is_wide: bool
+
+
+def _settings() -> Hashable:
+    return x64_enabled(), is_tracing(), forced.strategy, forced.platform
 
 
 class Function:
@@ -47,8 +63,23 @@ class Function:
 
     def clear_cache(self) -> None:
         self.programs: dict[Hashable, list[Program]] = {}  # those under one key differ in their effects' results
+        self.patterns: list[_Known] = []  # of the latest calls that found a program
         self.policy = Policy()
         self.constants: dict[Hashable, list[object]] = {}  # those of the last call that was traced
+
+    def call(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
+        now = _settings()
+        for pattern, settings, program, is_wide in self.patterns:
+            if settings == now and (call := pattern.match(self.function, args, kwargs)) and program.holds_for(call):
+                try:
+                    if not is_wide:
+                        return program.serve(Program.run, call, _NO_RESULTS)
+                    with self._precision(call):
+                        call.keep_bits()
+                        return program.serve(Program.run, call, _NO_RESULTS)
+                except OutdatedError:
+                    break
+        return self.with_program(args, kwargs, Program.run)
 
     def with_program(
         self,
@@ -66,8 +97,9 @@ class Function:
         for _ in range(_MOST_TRACES):
             call = Call(self.function, args, kwargs, self.options, policy, self.package, abstract=abstract)
             placements = tuple([storage.placement for storage in call.storages])
-            key = call.signature, placements, call.x64, call.trace is None, forced.strategy, forced.platform
+            key = call.signature, placements, _settings()
             program = self._find(key, call, results)
+            is_found = program is not None
             with self._precision(call):
                 call.keep_bits()
                 if program is None:
@@ -80,12 +112,15 @@ class Function:
                         self._keep(key, program, call)
                 if policy is not self.policy and call.error is None:
                     self.policy = policy
-                program.last_used = _next_use()
+                if is_found and action is Program.run and program.wants_pattern() and Pattern.suits(call):
+                    is_wide = call.is_any_wide() or call.needs_x64() or self.options.x64
+                    known = _Known(Pattern(call), key[-1], program, is_wide)
+                    self.patterns = [known, *self.patterns[: _MOST_PATTERNS - 1]]
                 try:
-                    with program.serving(call, results):
-                        return action(program, call)
+                    return program.serve(action, call, results)
                 except OutdatedError:
                     self.programs.pop(key, None)
+                    self.patterns = []
         raise TraceError(f"{self.function} reads something new from outside its arguments each time that it is traced")
 
     def run_uncompiled(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
@@ -120,7 +155,7 @@ class Function:
             for other, each in (*every, (key, program)):
                 if not any(each is dropped for _, dropped in gone):
                     programs.setdefault(other, []).append(each)
-            self.programs = programs
+            self.programs, self.patterns = programs, []
 
     def _trace(self, call: Call, results: Results, errors: list[BaseException]) -> Program | Policy:
         """A new program; or another way to pass the arguments, if this one will not do."""

@@ -67,6 +67,10 @@ class Table(NamedTuple):
 
     items: bytes
 
+    @staticmethod
+    def holds(items: Sequence[object]) -> bool:
+        return len(items) >= _TABLE_FROM and _ATOMS.issuperset(map(type, items))
+
     @classmethod
     def of(cls, items: Any) -> "Table":
         return cls(marshal.dumps(items, 2))  # later versions look at counts of references
@@ -171,18 +175,15 @@ class Walker:
         return number
 
     def add_tuple(self, value: tuple[object, ...], path: Path) -> int:
-        if self._is_table(value, path):
+        if path is not None and Table.holds(value):
             return self.append(Table.of(value), value)
         return self.append(Packed(tuple, self.add_all(value, path), tuple), value)
 
     def add_list(self, value: list[object], path: Path) -> int:
-        if not self._is_table(value, path):
+        if path is None or not Table.holds(value):
             return self.add_mutable(value, path)
         number = self.known[id(value)] = self.append(Table.of(value), value)
         return number
-
-    def _is_table(self, value: Sequence[object], path: Path) -> bool:
-        return path is not None and len(value) >= _TABLE_FROM and _ATOMS.issuperset(map(type, value))
 
     def add_mutable(self, value: object, path: Path) -> int:
         number, cls = self.reserve(value), type(value)

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from stridex._array import Array
-from stridex._transforms.callables import Wrapper
+from stridex._transforms.callables import Wrapper, wrapped_by
 from stridex._transforms.objects import COLLECTIONS, NUMBERS, Same, Static, contents, is_value
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place, global_names, is_special, nested_code
@@ -116,4 +116,4 @@ def _held_by(value: Any) -> list[object]:
         return [value.func, value.args, value.keywords]
     if isinstance(value, cached_property | classmethod):
         return [value.func if isinstance(value, cached_property) else value.__func__]
-    return [getattr(value, "__dict__", {}).get("__wrapped__")] if callable(value) else []
+    return wrapped_by(value)

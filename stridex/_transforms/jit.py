@@ -11,7 +11,6 @@ from stridex._transforms import stages
 from stridex._transforms.callables import Wrapper
 from stridex._transforms.function import Function
 from stridex._transforms.options import Options, static_arguments
-from stridex._transforms.program import Program
 from stridex._transforms.rewriter import calls, context, runtime  # noqa: F401 - rewritten code finds it by its name
 from stridex._transforms.rewriter.context import LoopReport
 
@@ -110,7 +109,7 @@ class JittedFunction(Wrapper):
             return calls.inlined(self, args, kwargs)
         if jit_is_disabled():
             return self._compiled.run_uncompiled(args, kwargs)
-        return self._compiled.with_program(args, kwargs, Program.run)
+        return self._compiled.call(args, kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

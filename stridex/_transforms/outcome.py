@@ -89,7 +89,7 @@ class Return:
             held.around(buffer, shared=self.nested) for held, buffer in zip(outcome.storages, buffers, strict=True)
         ]
         self.storages = storages = [*call.storages, *fresh]
-        self.places: list[Data] = [*call.packer.positions, *map(adopt, positions)]
+        self.places: list[Data] = [*call.positions, *map(adopt, positions)]
         self.unpacked = {fresh[n]: rebuild_extents(each, self.places) for n, each in outcome.extents}
         for storage, extents in self.unpacked.items():
             storage.extents = extents if self.nested else known(extents)

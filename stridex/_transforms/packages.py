@@ -56,6 +56,12 @@ def _is_users(module: str, file: str | None, own: str) -> bool:
     return not is_installed or (package == own and package not in sys.stdlib_module_names)
 
 
+def is_jax_s(package: str) -> bool:
+    return package in JAX or (
+        package not in OURS and package not in sys.stdlib_module_names and is_built_on_jax(package)
+    )
+
+
 @functools.cache
 def is_built_on_jax(package: str) -> bool:
     """Such a library is written to be traced."""

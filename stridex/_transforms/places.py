@@ -95,6 +95,10 @@ def global_names(code: CodeType, home: dict[str, Any]) -> Iterable[str]:
     return dict.fromkeys([*names, *(name for name in home if not is_special(name))]) if sees_all else names
 
 
+def sees_all_globals(code: CodeType) -> bool:
+    return _global_names(code)[1]
+
+
 @functools.lru_cache(maxsize=4096)
 def _global_names(code: CodeType) -> tuple[tuple[str, ...], bool]:
     found = {

@@ -3,10 +3,11 @@
 import contextlib
 import functools
 import inspect
+import itertools
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -35,6 +36,10 @@ from stridex._transforms.rewriter.context import Signal
 from stridex._transforms.settling import packed
 from stridex._tuning import native
 from stridex._tuning.program import tuned
+
+T = TypeVar("T")
+
+_next_use = itertools.count().__next__
 
 
 class OutdatedError(Exception):
@@ -71,11 +76,11 @@ class Manner(NamedTuple):
 class Program:
     def __init__(self, function: Callable[..., object], call: Call, results: Results) -> None:
         self.name = getattr(function, "__name__", type(function).__name__)
-        self.options, self.last_used = call.options, 0
+        self.options, self.last_used, self.finds = call.options, 0, 0
         self.captures: list[tuple[weakref.ref[Storage], int]] = []  # with the version that each had when it was read
         self.pure = _as_pure_function(function, operand_names(call), self.name, self.captures)
         self.placements = [storage.placement for storage in call.storages]
-        self.positions = slice(len(call.storages), len(call.storages) + len(call.packer.positions))  # among operands
+        self.positions = slice(len(call.storages), len(call.storages) + len(call.positions))  # among operands
         self.mesh = common_placement(self.placements)
         self.jitted: dict[tuple[bool, bool], jax.stages.Wrapped] = {}
         self.donating: Executable | None = None
@@ -86,7 +91,7 @@ class Program:
             _thread.serving = outer
         self.receives = checks.tally.senders > senders
         self.may_be_stopped = ledger.interruption in self.outcome.reports
-        self.hands_back = any(ending.changes for ending in self.outcome.endings) or bool(call.regions)
+        self.hands_back = any(ending.changes or ending.flags for ending in self.outcome.endings) or bool(call.regions)
         is_local = self.mesh is None and not any(self.manner.shardings) and all(map(_is_on_one_cpu, call.storages))
         has_flow = call.options.control_flow or self.outcome.has_bodies
         self.is_tuned = has_flow and is_local and not self.manner.calls_back and jax.default_backend() == "cpu"
@@ -107,14 +112,19 @@ class Program:
                 return False
         return not outcome.guarded or Reach(outcome.guarded, call.package).state == outcome.guarded_state
 
+    def wants_pattern(self) -> bool:
+        """Ever more seldom, since making one costs several calls, and many signatures may take turns."""
+        self.finds += 1
+        return self.finds.bit_count() == 1
+
     def _writes(self, call: Call, storage: Storage) -> bool:
         return storage in call.storages and call.storages.index(storage) in self.outcome.written
 
-    @contextlib.contextmanager
-    def serving(self, call: Call, results: Results) -> Iterator[None]:
+    def serve(self, action: Callable[["Program", Call], T], call: Call, results: Results) -> T:
+        self.last_used = _next_use()
         outer, _thread.serving = _thread.serving, (call, results)
         try:
-            yield
+            return action(self, call)
         except Signal:
             raise OutdatedError from None
         finally:
@@ -173,13 +183,14 @@ class Program:
             record = parts[-1][-1] if outcome.reports else None
             launch.read(record, outcome.reports, may_be_stopped=self.may_be_stopped)
             way_back = Return(call, outcome, *parts)
-            with interrupts_deferred() if self.hands_back and self.may_be_stopped else UNCHANGED:
-                way_back.change_state(launch.failure)
+            if self.hands_back:
+                with interrupts_deferred() if self.may_be_stopped else UNCHANGED:
+                    way_back.change_state(launch.failure)
         if outcome.deferred or launch.sent:
             way_back.perform_effects(launch.failure, launch.sent)
         if (error := launch.error or call.error) is not None:
             raise error
-        if isinstance(record, jax.core.Tracer):
+        if trace is not None and isinstance(record, jax.core.Tracer):
             checks.raise_after_call(record, outcome.reports)
         return way_back.result()
 
@@ -265,7 +276,7 @@ def _as_pure_function(
         assert _thread.serving is not None
         first = next_serial()
         with journalling() as journal:
-            results = run_body(*_thread.serving, operands)
+            results = run_body(_thread.serving[0].walked(), _thread.serving[1], operands)
         # A constant that is made here may be kept, and written later.
         captures.extend((weakref.ref(s), v) for s, v in journal.versions.items() if s.serial < first or not s.traced)
         return results

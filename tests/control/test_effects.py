@@ -222,7 +222,7 @@ def test_what_cannot_be_placed_is_refused():
     refuses(lambda x: rng.random() if x[0] > 0 else 0.0, X, match="may have an effect")
     refuses(lambda x: x[x.argmax() + 1] + rng.random(), X, match="may fail")
     refuses(lambda x: rng.normal(x[0]), X, match="known only at run time")
-    refuses(lambda x: print(x) or rng.random(), X, match="after an effect")
+    refuses(lambda x: print(x * 2) or rng.random(), X, match="after an effect")
     refuses(lambda x: xp.vmap(lambda v: v + rng.random())(x), X, match="may have an effect")
     assert rng.bit_generator.state == before
 

@@ -47,8 +47,8 @@ def counted_while(x):
     return x
 
 
-def pure(function):
-    jitted = compiled(function)
+def pure(function, **options):
+    jitted = compiled(function, **options)
     return lambda values: jitted(xp.asarray(values, copy=True)).to_jax()
 
 
@@ -155,7 +155,9 @@ def test_generator_draws_as_it_does_eagerly():
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_export(platform):
     with jax.enable_x64(False):
-        exported = jax.export.export(jax.jit(pure(cholesky)), platforms=[platform])(M.astype(np.float32))
+        exported = jax.export.export(jax.jit(pure(cholesky, check_bounds=False)), platforms=[platform])(
+            M.astype(np.float32)
+        )
     assert "stablehlo.while" in exported.mlir_module()
     assert "f64" not in exported.mlir_module()
 

@@ -1,0 +1,168 @@
+"""The short way to a program, for a call like an earlier one: check its objects against that call's nodes.
+
+This takes a third as long as making the nodes again and looking them up.
+"""
+
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from stridex._array import Array
+from stridex._runtime.view import View, view_of
+from stridex._transforms.arguments import Call
+from stridex._transforms.callables import open_callable, own_attributes
+from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.graph import Host, Leaf, Mutable, Outside, Packed, Routine, Table, Variable, open_pytree
+from stridex._transforms.objects import NUMBERS, Static, contents
+from stridex._transforms.places import Place, sees_all_globals
+from stridex._transforms.references import Reference
+
+_new = object.__new__
+
+
+class Pattern:
+    """It keeps none of the call's objects, but for the places of globals."""
+
+    def __init__(self, call: Call) -> None:
+        self.nodes, self.package = call.nodes, call.package
+        self.names = tuple(name for name, _ in call.roots if type(name) is str)
+        self.roots = [*(number for _, number in call.roots), call.function]
+        self.classes = [type(value) for value in call.objects]
+        is_global = [type(node) is Variable and node.home is not None for node in call.nodes]
+        self.blank = [value if keeps else UNBOUND for value, keeps in zip(call.objects, is_global, strict=True)]
+        order = list(dict.fromkeys([*self.roots, *(n for n, keeps in enumerate(is_global) if keeps)]))
+        seen = set(order)
+        for number in order:  # which grows as it goes
+            order += [n for n in dict.fromkeys(_children(call.nodes[number])) if n not in seen]
+            seen.update(_children(call.nodes[number]))
+        self.steps = [(n, call.nodes[n], self.classes[n], _children(call.nodes[n])) for n in order]
+        self.leaves = [number for number, node in enumerate(call.nodes) if type(node) is Leaf]
+        firsts = {node.storage: n for n, node in reversed(list(enumerate(call.nodes))) if type(node) is Reference}
+        self.storages = [(firsts[place], storage.spec) for place, storage in enumerate(call.storages)]
+        self.distinct = [number for key, number in call.known.items() if type(key) is int]
+        apart = ("objects", "leaves", "storages", "packer", "known", "given")
+        self.fields = {name: value for name, value in vars(call).items() if name not in apart}
+
+    @staticmethod
+    def suits(call: Call) -> bool:
+        """Anything else costs more than the long way does."""
+        is_plain = not (call.hosts or call.steps or call.positions or call.trace)
+        routines = [node for node in call.nodes if type(node) is Routine]
+        is_copied = any(isinstance(leaf, np.ndarray) for leaf in call.leaves)
+        is_whole = not is_copied and not any(storage.extents for storage in call.storages)
+        return is_plain and is_whole and not any(sees_all_globals(node.code) for node in routines)
+
+    def match(
+        self, function: Callable[..., object], args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> Call | None:
+        given, objects = (*args, *kwargs.values(), function), self.blank.copy()
+        if len(given) != len(self.roots) or tuple(kwargs) != self.names or not _place(objects, self.roots, given):
+            return None
+        for number, node, cls, children in self.steps:
+            value = objects[number]
+            if type(value) is not cls:
+                return None
+            found = _CHECKS[type(node)](node, value, self.package)
+            if found is None or (children and not _place(objects, children, found)):
+                return None
+        storages = [view_of(objects[number]).storage for number, _ in self.storages]
+        for storage, (_, spec) in zip(storages, self.storages, strict=True):
+            if storage.spec != spec or storage.extents:
+                return None
+        if not self._has_same_aliases(objects, storages):
+            return None
+        call = _new(Call)
+        call.__dict__ = self.fields | {"objects": objects, "storages": storages, "given": (function, args, kwargs)}
+        call.leaves = [objects[number] for number in self.leaves]
+        return call
+
+    def _has_same_aliases(self, objects: list[Any], storages: list[Any]) -> bool:
+        for number, node, _, _ in self.steps:
+            if type(node) is Reference and view_of(objects[number]).storage is not storages[node.storage]:
+                return False
+        found = {id(value.holder if type(value := objects[number]) is Place else value) for number in self.distinct}
+        return len(found) == len(self.distinct) and len(set(storages)) == len(storages)
+
+
+def _children(node: Any) -> tuple[int, ...]:
+    """Those that depend on the node's object."""
+    if type(node) is Routine:
+        return (*node.variables[: len(node.code.co_freevars)], *([] if node.extras is None else [node.extras]))
+    child = node.base if type(node) is Reference else node.child if type(node) is Variable else None
+    children: tuple[int, ...] = getattr(node, "children", ()) if child is None else (child,)
+    return children
+
+
+def _place(objects: list[Any], numbers: Sequence[int], values: Sequence[object]) -> bool:
+    """A node that is reached again must be the same object again."""
+    for number, value in zip(numbers, values, strict=True):
+        old = objects[number]
+        if old is UNBOUND:
+            objects[number] = value
+        elif old is not value and not (type(old) is Place and old == value):
+            return False
+    return True
+
+
+# Each of these gives the objects of the node's children, or None if the node is not that of the object.
+
+
+def _reference(node: Reference, x: Array, _: str) -> Sequence[object] | None:
+    view, base = view_of(x), x.base
+    is_same = type(view) is View and view.layout == node.layout and not view.pins and view.role == node.role
+    return (base,) if is_same and view.writeable == node.writeable and (base is None) == (node.base is None) else None
+
+
+def _leaf(node: Leaf, value: Any, _: str) -> Sequence[object] | None:
+    if isinstance(value, NUMBERS):
+        return None if type(value) is int and not -(2**63) <= value < 2**63 else ()
+    return () if value.shape == node.shape and value.dtype == node.dtype else None
+
+
+def _variable(node: Variable, place: Place, _: str) -> Sequence[object] | None:
+    value = place.get()
+    return (value,) if (value is UNBOUND) == (node.child is None) else None
+
+
+def _routine(node: Routine, function: FunctionType, _: str) -> Sequence[object] | None:
+    extras = function.__defaults__, function.__kwdefaults__, own_attributes(function)
+    if function.__code__ is not node.code or function.__globals__ is not node.home.value:
+        return None
+    if any(extras) == (node.extras is None):
+        return None
+    cells = [Place(cell, "cell", n) for cell, n in zip(function.__closure__ or (), node.code.co_freevars, strict=True)]
+    return cells if node.extras is None else [*cells, extras]
+
+
+def _mutable(node: Mutable, holder: Any, _: str) -> Sequence[object] | None:
+    slots, values = contents(holder)
+    return values if slots == node.slots and (not isinstance(holder, deque) or holder.maxlen == node.maxlen) else None
+
+
+def _packed(node: Packed, value: Any, package: str) -> Sequence[object] | None:
+    if node.cls is tuple:
+        children, maker = value, node.maker
+    elif node.is_pytree:
+        children, maker = open_pytree(value)
+    elif (opened := open_callable(value, package)) is not None:
+        children, maker = (opened.fixed, *opened.held), opened.maker
+    else:
+        return None
+    return children if maker == node.maker and len(children) == len(node.children) else None
+
+
+_CHECKS: dict[type, Callable[[Any, Any, str], Sequence[object] | None]] = {
+    Reference: _reference,
+    Leaf: _leaf,
+    Variable: _variable,
+    Routine: _routine,
+    Mutable: _mutable,
+    Packed: _packed,
+    Static: lambda node, value, _: () if value is node.value or Static(value) == node else None,
+    Host: lambda node, value, _: () if Host.of(value) == node else None,
+    Table: lambda node, value, _: () if Table.holds(value) and Table.of(value) == node else None,
+    Outside: lambda *_: (),
+}
