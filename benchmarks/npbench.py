@@ -53,7 +53,7 @@ class Program:
         if mode in ("jit", "eager"):
             vars(module)["np"] = stridex.numpy
         static = [place for place, value in enumerate(self.values) if not isinstance(value, np.ndarray)]
-        return stridex.jit(function, control_flow=True, static_argnums=static) if mode == "jit" else function
+        return stridex.jit(function, static_argnums=static) if mode == "jit" else function
 
     def arguments(self, mode: str) -> list[Any]:
         load = LOADERS.get(mode, stridex.asarray)

@@ -21,6 +21,6 @@ def running_sum(x):
 
 
 x = xp.ones(100)
-xp.jit(running_sum, control_flow=True)(x)
+xp.jit(running_sum)(x)
 np.testing.assert_array_equal(x.to_numpy(), np.arange(1, 101))
 print("The bare wheel runs on jax", jax.__version__)

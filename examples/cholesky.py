@@ -3,7 +3,7 @@
 import stridex as xp
 
 
-@xp.jit(control_flow=True)
+@xp.jit
 def factorise(a):
     """Overwrite the lower triangle of `a` with L, where `L @ L.T` is the matrix."""
     for j in range(len(a)):

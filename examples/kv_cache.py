@@ -23,7 +23,7 @@ def attention(keys, values, query):
     return (weights[..., None, :] @ values)[..., 0, :] / xp.sum(weights, axis=-1, keepdims=True)
 
 
-@xp.jit(control_flow=True)
+@xp.jit
 def decode(cache, tokens):
     """Each of `tokens`, in turn, is appended as key and value, and attends to those so far."""
     outputs = xp.zeros_like(tokens)

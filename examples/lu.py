@@ -3,7 +3,7 @@
 import stridex as xp
 
 
-@xp.jit(control_flow=True)
+@xp.jit
 def factorise(a):
     """Overwrite `a` with L, below the diagonal, and U. Returns the order of the rows."""
     order = xp.arange(len(a))

@@ -31,7 +31,7 @@ def main(points=1000, steps=300):
     jax.config.update("jax_enable_x64", True)
     place = np.linspace(0, 1, points)
     start, conductivity = place * (1 - place), 50 + 40 * np.cos(7 * place)
-    compiled = stridex.jit(cool, control_flow=True, static_argnames="steps")
+    compiled = stridex.jit(cool, static_argnames="steps")
 
     print(f"Cooling a rod of {points:,} points for {steps} steps, one element at a time")
     theirs = start.copy()

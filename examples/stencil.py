@@ -9,7 +9,7 @@ def relax(plate):
     plate[1:-1, 1:-1] = 0.25 * (plate[:-2, 1:-1] + plate[2:, 1:-1] + plate[1:-1, :-2] + plate[1:-1, 2:])
 
 
-@xp.jit(control_flow=True)
+@xp.jit
 def diffuse(plate, steps):
     for _ in range(steps):
         relax(plate)

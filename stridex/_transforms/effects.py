@@ -240,6 +240,8 @@ def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> Unrol
 class Unwatched:
     """The world of a primitive that has no `stridex.jit` around it. As in JAX, what it reads is read while tracing."""
 
+    replays_effects = False
+
     def variable(self, home: Any, name: str) -> Place:
         return Place.in_namespace(home, name)
 

@@ -57,6 +57,8 @@ class Results(list[Result]):
 
 
 class Frame:
+    replays_effects = True
+
     def __init__(self, call: Call, copies: Copies, failures: ledger.Failures, results: Results) -> None:
         self.call, self.copies, self.failures, self.results = call, copies, failures, results
         self.trace = current_trace()

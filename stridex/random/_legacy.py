@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from typing import Any, Literal
 
 import jax
@@ -119,6 +120,22 @@ _global_state: list[Array] = []  # filled on first use, as making an array start
 _first_use = threading.Lock()
 
 
+def _made_state() -> list[Array]:
+    with _first_use:
+        if not _global_state:
+            with jax.core.eval_context():  # it must outlive any trace
+                _global_state.append(new_state(None))
+    return _global_state
+
+
+def with_global_state(method: Any, read: Callable[[dict[str, Any], str], list[Array]]) -> Any:
+    """A method of the global generator, on the state that `read` gives for a variable of this module. Or `method`."""
+    if type(getattr(method, "__self__", None)) is not _Global:
+        return method
+    own, found = _made_state(), read(globals(), "_global_state")
+    return method if found is own else getattr(RandomState._holding(found[0]), method.__name__)  # noqa: SLF001
+
+
 class _Global(RandomState):
     """It has no attributes, so that a copy of it, such as `stridex.jit` makes, is still the one global generator."""
 
@@ -133,11 +150,7 @@ class _Global(RandomState):
 
     @property
     def _state(self) -> Array:  # type: ignore[override]
-        with _first_use:
-            if not _global_state:
-                with jax.core.eval_context():  # it must outlive any trace
-                    _global_state.append(new_state(None))
-        return owned(_global_state[0], "the global generator")
+        return owned(_made_state()[0], "the global generator")
 
 
 GLOBAL: RandomState = _Global()

@@ -26,6 +26,8 @@ from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.standins import Method, StandIn, is_stand_in
 from stridex._transforms.snapshot import Snapshot
+from stridex.random import RandomState, default_rng
+from stridex.random._legacy import with_global_state
 
 Arguments = tuple[Any, ...]
 Options = dict[str, Any]
@@ -37,6 +39,7 @@ _SPECIAL |= {float: "__float__", int: "__int__"}
 _INCURIOUS = (isinstance, issubclass, type, id, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
+_EMPTY = (type(None), tuple, dict)
 _PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
 # Wrappers that hold the copies of functions; and `jax.jit`, which has a cache of its own in Python too.
 _COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, type(jax.jit(len)))
@@ -138,6 +141,8 @@ def _construct(cls: Any, args: Arguments, options: Options) -> object:
 def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
     __tracebackhide__ = True
     state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
+    if isinstance(owner, RandomState):
+        function = with_global_state(function, lambda home, name: state.world.variable(home, name).get())
     if mixed.is_mixed(owner):
         return mixed.each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
     if _takes_each_type(function) and mixed.holds_mixed((args, options)):
@@ -191,6 +196,8 @@ def _below(root: object) -> list[Any]:
 
 def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bool, has_holder: bool) -> bool:
     state = context.current()
+    if (function is default_rng or function is RandomState) and all(type(each) in _EMPTY for each in given):
+        return not state.world.replays_effects  # the seed comes from the operating system
     has_arrays = any(is_traced(each) and not numbers.is_exact(each) for each in given if not is_stand_in(each))
     if library.is_pure(function) or (type(function) is FunctionType and wraps(function, state.package)):
         # NumPy would take a stand-in apart item by item.

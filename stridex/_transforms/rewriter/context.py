@@ -122,6 +122,8 @@ class Effect(NamedTuple):
 class World(Protocol):
     """What lies outside the traced function."""
 
+    replays_effects: bool
+
     def variable(self, home: Any, name: str) -> Place:
         """Where this trace keeps a global, or an attribute of a class."""
 
