@@ -33,9 +33,10 @@ from stridex._transforms.graph import (
     Variable,
     open_pytree,
 )
+from stridex._transforms.guards import Reach
 from stridex._transforms.naming import node_names
 from stridex._transforms.objects import NUMBERS, Same, Slots, Static, contents, differ
-from stridex._transforms.places import is_special
+from stridex._transforms.places import Place, is_special
 from stridex._transforms.references import Held, Reference
 from stridex._transforms.rewriter import members, sourceless
 from stridex._transforms.rewriter.standins import Sealed, opaque_class
@@ -177,6 +178,16 @@ class Copies(Builder):
         nodes = list(enumerate(self.call.nodes[: len(self.objects)]))
         written = [n for n, node in nodes if type(node) is Reference and self.storages[node.storage].version]
         return {*written, *self.changed_hosts(), *(number for number, _ in self.differences())}
+
+    def seen_by(self, reach: Reach, changed: set[int]) -> int | None:
+        """One of the `changed` nodes whose original lies within `reach`."""
+        for number in changed:
+            value = self.call.objects[number]
+            is_global = type(value) is Place and value.kind != "cell"
+            key = (id(value.holder), value.key) if is_global else id(value.holder if type(value) is Place else value)
+            if key in reach.found:
+                return number
+        return None
 
     def changed_hosts(self) -> list[int]:
         pairs = enumerate(zip(self.call.nodes, self.objects, strict=False))

@@ -16,14 +16,14 @@ from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_na
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, Call, Policy
 from stridex._transforms.effects import ArgumentChangedError
-from stridex._transforms.frame import Results
 from stridex._transforms.graph import Leaf
 from stridex._transforms.options import Options
 from stridex._transforms.packages import package_of
 from stridex._transforms.packing import UnsettledError
 from stridex._transforms.pattern import Pattern
 from stridex._transforms.program import OutdatedError, Program
-from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
+from stridex._transforms.rewriter.context import TRUSTED, Line, Retrace, Unrollable, may_be_genuine
+from stridex._transforms.schedule import Results
 
 T = TypeVar("T")
 
@@ -39,6 +39,14 @@ _AS_IT_IS = (
 
 
 _NO_RESULTS = Results()
+
+
+class _Failed(NamedTuple):
+    """A trace."""
+
+    error: BaseException
+    policy: Policy
+    demands: bool  # Python has asked for a traced value
 
 
 class _Known(NamedTuple):
@@ -93,7 +101,7 @@ class Function:
 
         This is the one loop in which a whole function is traced again. Each trace that fails teaches the policy.
         """
-        policy, results, errors = self.policy, Results(), list[BaseException]()
+        policy, results, errors = self.policy, Results(), list[_Failed]()
         for _ in range(_MOST_TRACES):
             call = Call(self.function, args, kwargs, self.options, policy, self.package, abstract=abstract)
             placements = tuple([storage.placement for storage in call.storages])
@@ -111,7 +119,7 @@ class Function:
                     if call.error is None:
                         self._keep(key, program, call)
                 if policy is not self.policy and call.error is None:
-                    self.policy = policy
+                    self.policy = policy._replace(needed=policy.needed - {TRUSTED})
                 if is_found and action is Program.run and program.wants_pattern() and Pattern.suits(call):
                     is_wide = call.is_any_wide() or call.needs_x64() or self.options.x64
                     known = _Known(Pattern(call), key[-1], program, is_wide)
@@ -157,7 +165,7 @@ class Function:
                     programs.setdefault(other, []).append(each)
             self.programs, self.patterns = programs, []
 
-    def _trace(self, call: Call, results: Results, errors: list[BaseException]) -> Program | Policy:
+    def _trace(self, call: Call, results: Results, errors: list[_Failed]) -> Program | Policy:
         """A new program; or another way to pass the arguments, if this one will not do."""
         policy, count = call.policy, demand.count
         changed = [label for label, now in call.constants().items() if self.constants.get(label, now) != now]
@@ -171,14 +179,18 @@ class Function:
         except (Unrollable, Exception) as error:
             if error is call.error or isinstance(error, ArgumentChangedError):
                 raise
-            errors.append(error)
-        if isinstance(errors[-1], UnsettledError) and sum(isinstance(each, UnsettledError) for each in errors) == 1:
+            errors.append(last := _Failed(error, policy, demand.count > count))
+        if isinstance(last.error, UnsettledError) and sum(type(each.error) is UnsettledError for each in errors) == 1:
             return policy
-        origins = getattr(errors[-1], "origins", demand.origins if demand.count > count else frozenset())
-        for labels in _remedies(call, errors[-1], origins):
+        origins = getattr(last.error, "origins", demand.origins if last.demands else frozenset())
+        for labels in _remedies(call, last.error, origins) if TRUSTED not in policy.needed else ():
             if labels - policy.needed:
                 return policy.taught({"needed": labels})
-        raise _as_error(errors)
+        # Constant arrays take no writes, which says nothing of the cause.
+        cause = next((each for each in reversed(errors) if each.policy.needed.isdisjoint([BY_VALUE, TRUSTED])), last)
+        if TRUSTED not in policy.needed and not (cause.demands or call.abstract) and may_be_genuine(cause.error):
+            return cause.policy.taught({"needed": [TRUSTED]})
+        raise _as_error(next(each.error for each in errors if _place_of(each.error) == _place_of(cause.error)))
 
 
 def _remedies(call: Call, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
@@ -196,11 +208,11 @@ def _remedies(call: Call, error: BaseException, origins: frozenset[Hashable]) ->
     ]
 
 
-def _as_error(errors: list[BaseException]) -> BaseException:
-    """The first that no remedy has put right."""
-    kinds = [(type(each), getattr(each, "at", None) or Line.raising(each)) for each in errors]
-    last = next((n for n in reversed(range(len(errors))) if "cannot write to an array" not in str(errors[n])), 0)
-    error = errors[kinds.index(kinds[last])]
+def _place_of(error: BaseException) -> object:
+    return type(error), getattr(error, "at", None) or Line.raising(error)
+
+
+def _as_error(error: BaseException) -> BaseException:
     if isinstance(error, Unrollable):
         failure = error.as_error()
     elif isinstance(error, _NEEDS_VALUE):

@@ -19,7 +19,7 @@ from stridex._transforms.arguments import Call
 from stridex._transforms.callables import bound_by_name
 from stridex._transforms.copies import Copies, Difference
 from stridex._transforms.effects import Deferred, Given, Recipe
-from stridex._transforms.frame import Frame, Results
+from stridex._transforms.frame import Frame
 from stridex._transforms.graph import Home, Leaf, Packed, Path, Routine, Walker
 from stridex._transforms.guards import Reach
 from stridex._transforms.identities import describe_links
@@ -29,6 +29,7 @@ from stridex._transforms.references import Held, Packer, Reference, read_only_co
 from stridex._transforms.rewriter import calls, context, source, sourceless
 from stridex._transforms.rewriter.context import Context, Retrace, Unrollable
 from stridex._transforms.rewriter.standins import Method
+from stridex._transforms.schedule import Results
 from stridex._transforms.snapshot import Snapshot
 
 
@@ -86,7 +87,7 @@ def _result(frame: Frame, state: Context) -> object:
     if not frame.is_complete:
         raise Retrace()
     state.check_borrowed()
-    if len(frame.early) < len(frame.results):
+    if len(frame.schedule.early) < len(frame.schedule.results):
         raise TraceError("the function has made other calls than when it was first traced with these arguments")
     return result
 
@@ -175,7 +176,7 @@ class _Packing(Walker):
             start = f"code of `{name}` runs as it is, called by a library or by Python itself, and"
             if Reach([(subject, whole)], call.package).state != reach.state:
                 raise UnsettledError(f"{start} changes Python's state; do that in a function that you call directly")
-            if (number := frame.sees(reach, changed)) is not None:
+            if (number := self.copies.seen_by(reach, changed)) is not None:
                 raise TraceError(f"{start} may read `{node_names(call)[number]}`, which the function changes")
         return tuple(guarded), Reach(guarded, call.package).state
 
@@ -227,11 +228,11 @@ class _Packing(Walker):
             conversions=tuple(self.conversions),
             links=links,
             reports=tuple(failures.reports) if record else (),
-            early=tuple(frame.early),
+            early=tuple(frame.schedule.early),
             deferred=tuple(each._replace(leaves=_moved(each.leaves, count)) for each in deferred),
             guarded=guarded,
             guarded_state=guarded_state,
-            pinned=tuple(frame.pinned.items()),
+            pinned=tuple(frame.schedule.pinned.items()),
             has_bodies=failures.has_bodies,
             loops=self.state.loops(),
         )

@@ -24,7 +24,6 @@ from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.storage import Storage, next_serial, with_locks
 from stridex._transforms.arguments import Call
 from stridex._transforms.effects import Sent
-from stridex._transforms.frame import Results
 from stridex._transforms.guards import Reach
 from stridex._transforms.identities import check_unlinked
 from stridex._transforms.naming import operand_names
@@ -33,6 +32,7 @@ from stridex._transforms.packing import run_body
 from stridex._transforms.places import Place
 from stridex._transforms.references import rebuild_extents
 from stridex._transforms.rewriter.context import Signal
+from stridex._transforms.schedule import Results
 from stridex._transforms.settling import packed
 from stridex._tuning import native
 from stridex._tuning.program import tuned

@@ -131,7 +131,21 @@ def handler_sees_no_error_of_tracing(x, k, state):
         x[0] += len("ab"[: int(state.count) + 1])
 
 
-PROGRAMS = [every_write, in_a_loop, in_nested_loops, swaps_after_the_check, known_while_tracing, prints_until_then]
+def wrong_type(x, k, state):
+    x[0] = 7
+    if k[2] > 3:
+        x[1] = len(None)
+
+
+PROGRAMS = [
+    wrong_type,
+    every_write,
+    in_a_loop,
+    in_nested_loops,
+    swaps_after_the_check,
+    known_while_tracing,
+    prints_until_then,
+]
 PROGRAMS += [caught, caught_from_a_loop, not_the_class_that_is_caught, cleans_up, handler_sees_no_error_of_tracing]
 
 
@@ -139,7 +153,7 @@ def outcome(function, make, k, capsys):
     x, state = make(np.arange(4.0)), types.SimpleNamespace(count=0, total=0.0, name="", log=[])
     try:
         result = function(x, make(k), state)
-    except (LookupError, AssertionError) as error:
+    except (LookupError, AssertionError, TypeError) as error:
         result = type(error)
     held = {name: np.asarray(value).tolist() for name, value in vars(state).items()}
     return result, x.tolist(), held, capsys.readouterr().out

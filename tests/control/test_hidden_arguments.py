@@ -174,6 +174,19 @@ def test_an_outer_array_is_written(make):
     assert totals.tolist() == [3, 3, 5, 6]
 
 
+def test_arrays_of_a_module_and_a_class_are_written(monkeypatch):
+    SETTINGS.table = xp.zeros(2)
+    monkeypatch.setattr(Reader, "rate", np.zeros(2))
+
+    @xp.jit
+    def bump():
+        SETTINGS.table[0] += 1
+        READER.rate[1] += SETTINGS.table[0]
+
+    bump(), bump()
+    assert (SETTINGS.table.tolist(), Reader.rate.tolist()) == ([2, 0], [0, 3])
+
+
 def test_a_64_bit_outer_array_leaves_the_default_dtypes():
     table = np.array([1 + 2.0**-40])
     function = xp.jit(lambda x: (x + table, xp.zeros(1)))

@@ -67,7 +67,6 @@ def test_a_covariance_with_equal_eigenvalues_has_a_derivative():
 
 
 TRANSFORMS = {
-    "stridex.jit": lambda f: xp.jit(f)(1.0),
     "jit": lambda f: jax.jit(f)(1.0),
     "vmap": lambda f: jax.vmap(f)(np.ones(2)),
     "grad": lambda f: jax.grad(f)(1.0),
@@ -122,10 +121,21 @@ def test_jax_does_not_take_a_generator_by_value():
 
 def test_the_global_generator_as_an_argument_or_first_used_in_a_trace(monkeypatch):
     monkeypatch.setattr("stridex.random._legacy._global_state", [])
-    for call in xp.jit(xp.random.rand), lambda: xp.jit(lambda draw: draw())(xp.random.rand):
-        with pytest.raises(xp.TraceError, match="the global generator"):
-            call()
+    with pytest.raises(xp.TraceError, match="the global generator"):
+        jax.jit(xp.random.rand)()
+    calls = [xp.jit(xp.random.rand), xp.jit(lambda: xp.random.rand()), lambda: xp.jit(lambda f: f())(xp.random.rand)]
+    xp.random.seed(0)
+    found = [float(call()) for call in calls * 2]
+    xp.random.seed(0)
+    assert found == [float(xp.random.rand()) for _ in found]
     assert xp.random.rand() != xp.random.rand()
+
+
+def test_jit_draws_anew_from_an_outer_generator_and_an_unseeded_one():
+    rng, twin = default_rng(0), default_rng(0)
+    outer, unseeded = xp.jit(lambda: rng.random()), xp.jit(lambda: default_rng().random(4))
+    assert [outer(), outer()] == [twin.random(), twin.random()]
+    assert unseeded().tolist() != unseeded().tolist()
 
 
 def test_a_generator_that_has_escaped():

@@ -24,12 +24,20 @@ Side = Callable[[], object] | None  # None for one that is never taken
 _VALUE = "the value of this expression"
 
 
+class Counted:
+    """A collection whose length is traced."""
+
+    def count(self) -> Any:
+        """Its length, but that may be negative."""
+        raise NotImplementedError
+
+
 def truth(value: Any) -> Truth:
     """`bool(value)`. It stays traced if `value` is, where Python's control flow is compiled."""
     state = context.active()
     if state is None or not state.rolls:
         return bool(value)
-    return flow.truth(value.count() > 0 if hasattr(type(value), "is_traced_range") else value)
+    return flow.truth(value.count() > 0 if issubclass(type(value), Counted) else value)
 
 
 def defer(error: BaseException, happens: Any = True) -> None:

@@ -19,6 +19,8 @@ from stridex._transforms.snapshot import Snapshot
 
 STATE_ADVICE = "Keep that state in a stridex array or a variable, or move it out of the body"
 
+TRUSTED = "no remedy has helped, so an error is Python's own"  # among what is `needed`
+
 _MOST_PLACES = 64
 _MOST_UNROLLED = 10_000  # passes, where a refusal is the other way
 _OF_TRACING = (
@@ -27,6 +29,10 @@ _OF_TRACING = (
 )
 # A traced value in place of a number gives none of these.
 _OF_PYTHON = (LookupError, ArithmeticError, ValueError, NameError, AssertionError, StopIteration)
+
+
+def may_be_genuine(error: BaseException) -> bool:
+    return isinstance(error, Exception) and not isinstance(error, _OF_TRACING)
 
 
 class Line(NamedTuple):
@@ -205,13 +211,14 @@ class Context:
 
     def is_genuine(self, error: BaseException) -> bool:
         """Whether Python itself is sure to raise `error` there. Any other may come from tracing."""
-        return error is self.raised or (isinstance(error, _OF_PYTHON) and not isinstance(error, _OF_TRACING))
+        is_trusted = isinstance(error, _OF_PYTHON) or (TRUSTED in self.needed and demand.count == self.demands)
+        return error is self.raised or (is_trusted and may_be_genuine(error))
 
     def may_catch(self, error: BaseException) -> bool:
         """Whether the user's handlers may see `error`."""
         if self.is_genuine(error) or error is self.ambient:
             return True
-        if not isinstance(error, Exception) or isinstance(error, _OF_TRACING) or demand.count > self.demands:
+        if not may_be_genuine(error) or demand.count > self.demands:
             return False
         return not (self.world.has_traced_numbers() or any(trial.may_unroll for trial in self.trials))
 

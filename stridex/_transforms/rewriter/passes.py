@@ -22,7 +22,7 @@ from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._transforms.control.flow import truth
 from stridex._transforms.rewriter import context
-from stridex._transforms.rewriter.branches import choose
+from stridex._transforms.rewriter.branches import Counted, choose
 from stridex._transforms.rewriter.standins import is_stand_in
 
 _LOOKED_UP_FROM = 9  # items; a shorter list of numbers is unrolled, which keeps them known
@@ -46,10 +46,9 @@ def as_bound(bound: Any) -> Any:
     return wrap(numbers.as_int(Term.of(bound)))
 
 
-class TracedRange:
+class TracedRange(Counted):
     """A `range` with a traced bound. But for its length and its loop, any use needs their values."""
 
-    is_traced_range = True
     __class__ = property(lambda _: range)
 
     def __init__(self, *bounds: Any) -> None:
