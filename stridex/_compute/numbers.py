@@ -233,7 +233,7 @@ def converted(view: View, dtype: DType) -> jax.Array:
         low, high = intervals.of_dtype(dtype)
         if not intervals.fits(term.bounds, dtype):
             fits = evaluate(lambda value: (value >= low) & (value <= min(high, 2**63 - 1)), [term], int64)
-            checks.insist(fits, lambda n: OverflowError(f"Python integer {n} out of bounds for {dtype}"), to_jax(view))
+            checks.insist(fits, functools.partial(_out_of_bounds, dtype), to_jax(view))
     value: jax.Array = term.value
     if not is_wide(dtype) or (term.kind == "c" and dtype.kind != "c"):
         return value
@@ -396,6 +396,11 @@ def domain_error() -> ValueError:
 
 def range_error() -> OverflowError:
     return OverflowError("math range error")
+
+
+def _out_of_bounds(dtype: DType, nearest: int) -> OverflowError:
+    is_clamped = nearest in intervals.of_dtype(int32)
+    return OverflowError(f"Python integer {'' if is_clamped else f'{nearest} '}out of bounds for {dtype}")
 
 
 def _too_large(dtype: DType) -> OverflowError:

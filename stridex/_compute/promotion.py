@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stridex._access.transfer import as_data, scalar_as_data
+from stridex._compute import numbers
 from stridex._core import dtypes as _dtypes
 from stridex._core.dtypes import SCALAR_ZEROS, DType, bool_, float32, kind
 from stridex._kernels.ufunc import Ufunc, unsigned_beside_signed
@@ -26,6 +27,8 @@ def promote(ufunc: Ufunc, operands: Sequence[object]) -> tuple[list[Data], DType
         weak = None if isinstance(operand, View) else _dtypes.scalar_kind(operand)
         if weak == "i" and ufunc.compares and not isinstance(operand, int):
             weak = None  # a traced int may not fit the other operand's dtype, and need not
+            if numbers.is_exact(operand):
+                operand = scalar_as_data(operand, numbers.dtype_for("i", numbers.Term.of(operand).bounds))
         if weak is None:
             operand = as_data(operand)
             weak = _NAMES[operand.dtype]

@@ -22,8 +22,8 @@ _RULES = folding.RULES | reductions.RULES | products.RULES
 _LOWERED_DIRECTLY = frozenset(
     """
     abs add and bitcast_convert_type broadcast_in_dim clamp convert_element_type div dynamic_slice dynamic_update_slice
-    eq ge gt iota le lt max min mul ne neg not or rem reshape select_n shift_left shift_right_arithmetic slice squeeze sub
-    transpose xor
+    eq ge gt iota le lt max min mul ne neg not or rem reshape select_n shift_left shift_right_arithmetic slice squeeze
+    sub transpose xor
     """.split()  # noqa: SIM905
 )
 

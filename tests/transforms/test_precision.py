@@ -101,9 +101,10 @@ def test_mixed_signs_give_the_eager_answer_where_32_bits_hold_it(jit):
         lambda x, y: np.concatenate([y, y], dtype=np.float64),
     ],
 )
-def test_a_64_bit_result_is_never_narrowed_silently(function):
+def test_a_64_bit_result_is_real_in_stridex_jit_and_warns_in_jax_s(function):
     x, y = xp.asarray(LARGE), xp.asarray(SIGNED)
+    assert_same(xp.jit(function)(x, y), function(x, y).to_numpy())
     for _ in range(2):  # the second time, the kernels are cached
         with pytest.warns(xp.PrecisionWarning) as caught:
-            xp.jit(function).eval_shape(x, y)
+            jax.eval_shape(lambda x, y: function(x, y), x, y)
         assert caught[0].filename == __file__
