@@ -44,8 +44,8 @@ Operation = Callable[..., Any]
 _WIDEST = {"b": bool_, "i": int64, "f": np.dtype("float64"), "c": np.dtype("complex128")}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
-_NO_PRODUCTS = (operator.add, operator.sub, operator.neg, operator.pos, operator.abs, arithmetic.divide)
-_KERNELS: dict[str, dict[Any, Operation]] = {
+_NO_PRODUCTS = (operator.add, operator.sub, operator.neg, operator.pos, arithmetic.absolute, arithmetic.divide)
+_KERNELS: dict[str, dict[Operation, Operation]] = {
     "f": {
         operator.truediv: arithmetic.divide,
         operator.floordiv: python_numbers.floor_divide,
@@ -54,7 +54,6 @@ _KERNELS: dict[str, dict[Any, Operation]] = {
     "c": {
         operator.mul: python_numbers.multiply_complex,
         operator.truediv: python_numbers.divide_complex,
-        operator.abs: arithmetic.absolute,
     },
 }
 _IN_FLOATS: dict[Operation, Operation] = {
@@ -177,7 +176,8 @@ def compute(operation: Operation, operands: Sequence[object]) -> View | int:
         return _power(terms, name)
     if name in "bi":
         return _quotient(terms) if operation is operator.truediv else _integer(operation, terms)
-    return inexact(_KERNELS[name].get(operation, operation), terms, name)
+    kernel = arithmetic.absolute if operation is operator.abs else _KERNELS[name].get(operation, operation)
+    return inexact(kernel, terms, name)
 
 
 def evaluate(operation: Operation, terms: Sequence[Term], dtype: DType) -> jax.Array:

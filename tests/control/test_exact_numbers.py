@@ -149,6 +149,7 @@ def test_math_fails_where_pythons_does(name):
 def test_complex_arithmetic():
     drawn = [complex(RNG.uniform(-2, 2), RNG.uniform(-2, 2)) for _ in range(8)]
     agrees(lambda z, w: (z * z + w, z / w, z**3, z**-2, z.real, z.imag, z.conjugate()), itertools.product(drawn, drawn))
+    agrees(lambda z: (abs(z), abs(z.real)), [-5 + 12j])
     agrees(lambda z, w: z < w, [(1j, 2j)])
 
 
