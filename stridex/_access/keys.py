@@ -9,12 +9,14 @@ import numpy as np
 from stridex._access.bounds import check_traced
 from stridex._access.extents.forms import bounds_of, form_of
 from stridex._access.extents.slicing import has_traced_bound, plan_with_extents
+from stridex._access.mixed import holds_mixed, mixed_of, with_indices
 from stridex._access.transfer import adopt, as_data, peek, to_jax
 from stridex._core.dtypes import int64, kind
 from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Pin, Plan
 from stridex._runtime import checks
+from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, Handle, Padded, View, hosted, view_of
 
 Key: TypeAlias = object  # whatever stands between the brackets; planning says what is wrong with it
@@ -48,6 +50,8 @@ def plan_entries(view: View, entries: list[Any], style: Style = "numpy") -> Plan
 def as_index(source: object) -> Data:
     """Anything that may index, as an integer or boolean operand. A host array may still be the caller's own."""
     index: Data
+    if is_tracing() and holds_mixed(source):
+        source = with_indices(source)
     if isinstance(source, (Handle, View)):
         index = view_of(source) if isinstance(source, Handle) else source
     elif type(source) is np.ndarray:
@@ -78,6 +82,8 @@ def as_entry(item: Any) -> Any:
         return item
     if item_type is slice:
         return slice(_as_bound(item.start), _as_bound(item.stop), item.step)
+    if (mixed := mixed_of(item)) is not None:
+        return mixed.as_index()
     if hasattr(item, "start") and item_type is type(jax.ds(0, 1)):  # asked so late because it imports Pallas
         start = as_entry(item.start)
         if type(start) is not int and not (isinstance(start, View) and not start.shape and kind(start.dtype) != "b"):
@@ -98,6 +104,8 @@ def _as_bound(bound: object) -> object:
     """A traced one as a view. The parser deals with any other."""
     if not (isinstance(bound, jax.core.Tracer) or (isinstance(bound, Handle) and view_of(bound).is_traced)):
         return bound
+    if (mixed := mixed_of(bound)) is not None:
+        return mixed.as_index()
     index = view_of(bound) if isinstance(bound, Handle) else as_data(bound)
     if index.shape or index.dtype.kind not in "iu":
         raise TypeError(f"slice bounds must be integers or None, got an array of {index.dtype} and shape {index.shape}")

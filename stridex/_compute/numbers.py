@@ -386,7 +386,7 @@ def _expect(relation: Operation, term: Term, error: Callable[[], Exception]) -> 
 
 
 def _needs_value(terms: Sequence[Term], reason: str) -> TypeError:
-    demand.origins, demand.count = origins_of(terms), demand.count + 1
+    demand.note(origins_of(terms))
     return TypeError(f"the value of a traced number is needed: {reason}")
 
 

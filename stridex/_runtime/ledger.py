@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import default_dtype, position_dtype
-from stridex._runtime import interrupts, scopes
+from stridex._runtime import scopes
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, is_tracing
 
@@ -86,7 +86,7 @@ class Failures:
             self.unpolled[-1] = max(self.unpolled[-1], passes)
         elif self.stop_flag is not None:
             self.reports.append(interruption)
-            self._keep(interrupts.is_lowered(self.stop_flag, counter), self._entries(()))
+            self._keep(_is_lowered(self.stop_flag, counter), self._entries(()))
 
     def note(self, ok: jax.Array, report: Report, culprits: Sequence[jax.Array]) -> None:
         """Keep `report`, of the culprits at the first element where `ok` is false, unless something failed before."""
@@ -130,8 +130,15 @@ class Failures:
         return jnp.stack([jnp.asarray(entry).astype(self.open().dtype) for entry in entries])
 
 
+def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
+    """Each pass reads another copy of the flag for Ctrl-C, or XLA would read it once for all."""
+    place = lax.bitwise_and(lax.convert_element_type(counter, np.int32), np.int32(flag.size - 1))
+    return jnp.equal(lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False), 0)
+
+
 class _Open(threading.local):
     failures: Failures | None = None
+    is_open = False
 
 
 _open = _Open()
@@ -139,11 +146,16 @@ _open = _Open()
 
 @contextlib.contextmanager
 def keeping(failures: Failures | None) -> Iterator[None]:
-    outer, _open.failures = _open.failures, failures
+    """Around the trace of a function. Under one of JAX's transforms, one without checks keeps `None`."""
+    outer, _open.failures, _open.is_open = (_open.failures, _open.is_open), failures, True
     try:
         yield
     finally:
-        _open.failures = outer
+        _open.failures, _open.is_open = outer
+
+
+def is_open() -> bool:
+    return _open.is_open
 
 
 def reachable() -> Failures | None:

@@ -15,6 +15,7 @@ import numpy as np
 from jax import lax
 
 from stridex._access.extents import traced
+from stridex._access.mixed import Mixed, is_array
 from stridex._access.transfer import adopt, to_jax, upload
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DType
@@ -24,11 +25,11 @@ from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.view import Role
 from stridex._transforms.callables import bound_by_name
 from stridex._transforms.graph import Builder, Home, Node, Packed, Path, Walker, leaves_by_node
-from stridex._transforms.objects import is_plain
+from stridex._transforms.objects import COLLECTIONS, is_plain
 from stridex._transforms.packages import package_of
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer
-from stridex._transforms.rewriter import builtin, context
+from stridex._transforms.rewriter import builtin, context, library
 from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Context, Effect, Line, Unrollable
 from stridex._transforms.rewriter.standins import Method, invoke
@@ -64,7 +65,8 @@ class Recipe(NamedTuple):
 
     def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> object:
         function, args, options = self.build(find, leaves)
-        copies = Snapshot((args, options), {id(find(number)) for number in self.given})
+        own = {id(find(number)) for number in self.given}
+        copies = Snapshot(None if type(self.nodes[self.root]) is Given else (args, options), own)
         result = function(*args, **options)
         if copies.has_changed():
             raise ArgumentChangedError(self.name, "one of its arguments")
@@ -120,8 +122,15 @@ class RecipeWalker(Walker):
         self.holds_arrays = False
 
     def recipe(self, root: object, name: str) -> Recipe:
+        if type(root) is tuple and self._is_library_s(owner := library.owner_of(root[0])):
+            self.known[id(owner)] = self.add_value(owner)
         number = self.add(root)
         return Recipe(tuple(self.nodes), number, name)
+
+    def _is_library_s(self, owner: object) -> bool:
+        """Such as the generator behind `random.random`. Any other that has effects would be a stand-in."""
+        is_opaque = not (owner is None or is_plain(type(owner)) or isinstance(owner, (Array, np.ndarray, *COLLECTIONS)))
+        return is_opaque and self.share(owner) is None
 
     def add(self, value: Any, path: Path = None) -> int:
         if type(value) is Text:
@@ -135,6 +144,9 @@ class RecipeWalker(Walker):
 
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         view = view_of(x)
+        if type(view) is Mixed:
+            self.holds_arrays |= any(is_array(value) for _, value in view.alternatives)
+            return self.append(Packed(_chosen, self.add_all(map(tuple, view.alternatives), None), Array), x)
         value = to_jax(view.full) if view.storage.exact is None else view.storage.exact.value
         masks = [extent and to_jax(traced.validity(extent)) for extent in view.extents]
         self.holds_arrays |= view.role == "array"
@@ -166,6 +178,10 @@ def add_made_inside(walker: Walker, value: object, path: Path) -> int:
 
 def _formatted(parts: Sequence[Any]) -> str:
     return Text(*parts)()
+
+
+def _chosen(alternatives: Sequence[Any]) -> object:
+    return next(value for flag, value in alternatives if flag)
 
 
 def _as_array(role: Role, parts: Sequence[Any]) -> object:
@@ -223,6 +239,8 @@ def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> Unrol
 
 class Unwatched:
     """The world of a primitive that has no `stridex.jit` around it. As in JAX, what it reads is read while tracing."""
+
+    replays_effects = False
 
     def variable(self, home: Any, name: str) -> Place:
         return Place.in_namespace(home, name)

@@ -4,19 +4,19 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import jax
 import numpy as np
+from jax.extend.core import set_current_trace
 
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import x64_enabled
 from stridex._functions.calling import is_traced
 from stridex._runtime import ledger
 from stridex._runtime.precision import with_x64
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
 from stridex._transforms.arguments import Call
+from stridex._transforms.callables import wraps
 from stridex._transforms.copies import Copies
 from stridex._transforms.effects import Deferred, Early, RecipeWalker, Result
 from stridex._transforms.graph import Host, Leaf, Mutable, Outside, Packed, Routine, Variable
@@ -25,6 +25,7 @@ from stridex._transforms.objects import Same, Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import builtin, context
+from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Effect, Retrace, Unrollable
 from stridex._transforms.rewriter.standins import Sealed, is_stand_in
 from stridex._transforms.snapshot import Snapshot
@@ -42,21 +43,22 @@ class Results(list[Result]):
             return self.append(Result(None, None, True))
         changed = None if early.is_harmless else call.watch()
         trace = TOP_LEVEL if call.trace is None else call.trace()
-        with context.opened(None), context.wording(strict=None), with_x64(call.x64):
-            with jax.extend.core.set_current_trace(trace):
-                try:
-                    value = early.recipe.perform(call.objects.__getitem__, early.leaves)
-                    self.append(Result(value if early.used else None, None, early.constant))
-                except effects.ArgumentChangedError:
-                    raise
-                except Exception as error:
-                    self.append(Result(None, error, True))
+        with context.opened(None), context.wording(strict=None), with_x64(call.x64), set_current_trace(trace):
+            try:
+                value = early.recipe.perform(call.objects.__getitem__, early.leaves)
+                self.append(Result(value if early.used else None, None, early.constant))
+            except effects.ArgumentChangedError:
+                raise
+            except Exception as error:
+                self.append(Result(None, error, True))
         if changed is not None and (what := changed()) is not None:
             raise effects.ArgumentChangedError(early.recipe.name, what)
         return None
 
 
 class Frame:
+    replays_effects = True
+
     def __init__(self, call: Call, copies: Copies, failures: ledger.Failures, results: Results) -> None:
         self.call, self.copies, self.failures, self.results = call, copies, failures, results
         self.trace = current_trace()
@@ -73,6 +75,10 @@ class Frame:
         nodes, whole = self.call.nodes[first:], bool(self.copies.unwritten)
         classes = [node.cls for node in nodes if type(node) in (Mutable, Packed)]
         values = [node.value for node in nodes if type(node) is Static]
+        fixed = [node.maker.node_data() for node in nodes if type(node) is Packed and node.is_pytree]
+        for value in Snapshot(fixed).values():  # a pytree holds these as they are
+            if wraps(value, self.call.package) or (is_plain(type(value)) and is_users(type(value), self.call.package)):
+                self.guard(value, whole=True)
         for value in values:
             if is_users(type(value), self.call.package):
                 self.guard(value, whole=False)
@@ -82,8 +88,7 @@ class Frame:
 
     def _catch_up(self) -> None:
         first, self.is_complete = len(self.copies.objects), False
-        if self.call.needs_x64() and not x64_enabled():
-            raise Retrace()
+        self.call.keep_bits()
         self.copies.catch_up()
         self.guard_copies(first)
 
@@ -107,11 +112,13 @@ class Frame:
         return names
 
     def guard(self, subject: object, *, whole: bool) -> None:
-        key = Same(subject), whole
-        state = context.active()
-        if key not in self.guarded and not (state and isinstance(subject, type) and subject in state.classes):
-            if id(getattr(getattr(subject, "__wrapped__", None), "__globals__", None)) not in self.copies.homes:
-                self.guarded[key] = Reach([key], self.call.package)
+        key, state = (Same(subject), whole), context.active()
+        inner = getattr(subject, "__dict__", {}).get("__wrapped__") if callable(subject) else None
+        is_made_here = id(getattr(inner, "__globals__", None)) in self.copies.homes or (
+            state is not None and isinstance(subject, type) and subject in state.classes
+        )
+        if not (is_made_here or key in self.guarded):
+            self.guarded[key] = Reach([key], self.call.package)
 
     def before_change(self, value: object, *, appends: bool) -> None:
         call, owner = self.call, value
@@ -191,7 +198,7 @@ class Frame:
         classes = [each.__class__ for each in given if is_stand_in(each)]
         origins = [("class", cls) for cls in classes if is_plain(cls) or is_users(cls, self.call.package)]
         traced = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
-        return effects.refusal(effect, obstacle, [*origins, *traced])
+        return effects.refusal(effect, obstacle, [*origins, *traced, *context.current().rolled_since()])
 
     def _obstacle(self, state: context.Context) -> str:
         """Why an effect cannot come before the launch."""
@@ -258,7 +265,7 @@ class Frame:
     def _append(self, effect: Effect) -> None:
         """Outside loops and branches a list gets the very arrays that it is given."""
         (target, name, *values), state = effect.args, context.current()
-        values = [each() if type(each) is effects.Text else each for each in values]
+        values = [each() if type(each) is Text else each for each in values]
         values = [list(each) for each in values] if name == "extend" else values
         if not state.trials and current_trace() is self.trace:
             call = effect.function, (target, name, *values), effect.options

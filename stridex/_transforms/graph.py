@@ -67,6 +67,10 @@ class Table(NamedTuple):
 
     items: bytes
 
+    @staticmethod
+    def holds(items: Sequence[object]) -> bool:
+        return len(items) >= _TABLE_FROM and _ATOMS.issuperset(map(type, items))
+
     @classmethod
     def of(cls, items: Any) -> "Table":
         return cls(marshal.dumps(items, 2))  # later versions look at counts of references
@@ -133,7 +137,7 @@ class Walker:
 
     def add(self, value: object, path: Path = None) -> int:
         """The number of the node for `value`."""
-        cls = type(value)
+        cls: Any = type(value)
         if cls in _NUMBER_TYPES:
             return self.add_number(value, path)
         number = self.known.get(id(value))
@@ -171,18 +175,15 @@ class Walker:
         return number
 
     def add_tuple(self, value: tuple[object, ...], path: Path) -> int:
-        if self._is_table(value, path):
+        if path is not None and Table.holds(value):
             return self.append(Table.of(value), value)
         return self.append(Packed(tuple, self.add_all(value, path), tuple), value)
 
     def add_list(self, value: list[object], path: Path) -> int:
-        if not self._is_table(value, path):
+        if path is None or not Table.holds(value):
             return self.add_mutable(value, path)
         number = self.known[id(value)] = self.append(Table.of(value), value)
         return number
-
-    def _is_table(self, value: Sequence[object], path: Path) -> bool:
-        return path is not None and len(value) >= _TABLE_FROM and _ATOMS.issuperset(map(type, value))
 
     def add_mutable(self, value: object, path: Path) -> int:
         number, cls = self.reserve(value), type(value)
@@ -309,8 +310,8 @@ class Builder:
                 value = self.made[number] = blank(cls, maxlen)
                 fill(value, slots, self.build_all(children))
             case Packed() as node:
-                children = self.build_all(node.children)
-                value = node.maker.unflatten(children) if node.is_pytree else node.maker(children)
+                parts = self.build_all(node.children)
+                value = node.maker.unflatten(parts) if node.is_pytree else node.maker(parts)
             case Variable(name, home, child):
                 value = Place(CellType(), "cell", name) if home is None else Place(self.namespace(home), "item", name)
                 self.made[number] = value

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from stridex._array import Array
-from stridex._transforms.callables import Wrapper
+from stridex._transforms.callables import Wrapper, wrapped_by
 from stridex._transforms.objects import COLLECTIONS, NUMBERS, Same, Static, contents, is_value
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place, global_names, is_special, nested_code
@@ -78,6 +78,7 @@ class Reach:
         cls = type(value)
         if cls is np.ndarray and not value.dtype.hasobject:
             self.state.append((value.shape, value.dtype, value.tobytes()))
+            self.reads_anything = True
         elif cls is FunctionType and is_users(value, self.package):
             if value.__code__.co_filename == "<string>" and not value.__closure__ and is_special(value.__name__):
                 return  # a dataclass's
@@ -92,7 +93,7 @@ class Reach:
             self._see_code(value.gi_code, value.gi_frame.f_globals)
             self.pending += value.gi_frame.f_locals.values()
         elif issubclass(cls, (*COLLECTIONS, tuple)) or (is_users(cls, self.package) and not is_value(cls)):
-            self.reads_anything |= not issubclass(cls, (*COLLECTIONS, tuple))
+            self.reads_anything |= not issubclass(cls, tuple)
             slots, values = contents(value)
             self.state.append(slots)
             self.pending += [*values, cls]
@@ -115,4 +116,4 @@ def _held_by(value: Any) -> list[object]:
         return [value.func, value.args, value.keywords]
     if isinstance(value, cached_property | classmethod):
         return [value.func if isinstance(value, cached_property) else value.__func__]
-    return [getattr(value, "__dict__", {}).get("__wrapped__")] if callable(value) else []
+    return wrapped_by(value)

@@ -11,7 +11,6 @@ from stridex._transforms import stages
 from stridex._transforms.callables import Wrapper
 from stridex._transforms.function import Function
 from stridex._transforms.options import Options, static_arguments
-from stridex._transforms.program import Program
 from stridex._transforms.rewriter import calls, context, runtime  # noqa: F401 - rewritten code finds it by its name
 from stridex._transforms.rewriter.context import LoopReport
 
@@ -68,11 +67,11 @@ def jit(
 ) -> Any:
     """Compile `function`. A call gives what Python gives, with its writes, effects and errors, or raises `TraceError`.
 
-    Python's own loops and branches are compiled unless `control_flow` is false; the result's `loops` says what became of
-    each. Python scalars and NumPy arrays arrive as JAX arrays if `adopt` is false. An index that is out of range raises
-    `IndexError` unless `check_bounds` is false. If that is true, a call that fails leaves every argument as it was, at
-    the price of copying those that are written. The body runs with 64 bits on if `x64` is set or an array argument is
-    64-bit. The other options are as in `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and
+    Python's own loops and branches are compiled unless `control_flow` is false; the result's `loops` says what became
+    of each. Python scalars and NumPy arrays arrive as JAX arrays if `adopt` is false. An index that is out of range
+    raises `IndexError` unless `check_bounds` is false. If that is true, a call that fails leaves every argument as it
+    was, at the price of copying those that are written. The body runs with x64 on if `x64` is set or an array argument
+    is 64-bit. The other options are as in `jax.jit`, and so are the result's `trace`, `lower`, `eval_shape` and
     `clear_cache`.
 
     >>> @xp.jit
@@ -110,7 +109,7 @@ class JittedFunction(Wrapper):
             return calls.inlined(self, args, kwargs)
         if jit_is_disabled():
             return self._compiled.run_uncompiled(args, kwargs)
-        return self._compiled.with_program(args, kwargs, Program.run)
+        return self._compiled.call(args, kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -136,7 +135,8 @@ class JittedFunction(Wrapper):
     def __reduce__(self) -> Any:
         """By name where that finds it, as a function is. Else without its programs."""
         module, name = vars(self).get("__module__", ""), vars(self).get("__qualname__", "")
-        has_name = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module)) is self
+        found: object = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module))
+        has_name = found is self
         if has_name and module != "__main__":
             return name
         function = self.as_stored if has_name and type(self.function) is FunctionType else self.function

@@ -55,8 +55,8 @@ def vmap(
         leaves, structure = jax.tree.flatten((args, kwargs), is_leaf=is_array)
         prefix = (tuple(in_axes) if isinstance(in_axes, list) else in_axes, 0)
         axes = _axis_of_each(prefix, structure.unflatten(range(len(leaves))))
-        is_host = lambda leaf: type(leaf) is np.ndarray and leaf.dtype in ALL
-        hosts = {id(leaf): leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None and is_host(leaf)}
+        split = [leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None]
+        hosts = {id(leaf): leaf for leaf in split if type(leaf) is np.ndarray and leaf.dtype in ALL}
         adopted, regions = adopt_hosts(list(hosts.values()))
         leaves, reports = [adopted.get(id(leaf), leaf) for leaf in leaves], list[ledger.Report]()
         is_checked = checks.are_on() or not is_tracing()
@@ -90,7 +90,7 @@ def vmap(
         if records is not None and (outer := ledger.reachable()) is not None:
             outer.take_over(ledger.first_of_lanes(records), reports)
         elif records is not None:
-            checks.raise_from(ledger.first_of_lanes(records), reports)
+            checks.raise_after_call(ledger.first_of_lanes(records), reports)
         return result
 
     return mapped

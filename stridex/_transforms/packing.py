@@ -80,7 +80,7 @@ def _result(frame: Frame, state: Context) -> object:
     try:
         result = calls.call(copies.objects[call.function], *args, **kwargs)
     except BaseException as error:
-        if call.abstract or not state.is_genuine(error):
+        if call.abstract or call.options.check_bounds or not state.is_genuine(error):
             raise
         call.error = error
     if not frame.is_complete:
@@ -181,7 +181,7 @@ class _Packing(Walker):
 
     def _deferred(self, leaves: list[Any]) -> list[Deferred]:
         """Those that no callback sends. Their leaves go into `leaves`."""
-        found = []
+        found: list[Deferred] = []
         for effect, values, appends in self.state.deferred:
             if values is not None and appends:
                 recipe = Recipe((Given(self.add(values)),), 0, effect.recipe.name)

@@ -28,7 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _NO_CARRY: Any = ...  # since `None` is a carry like any other
-_SITE = Site(["carry"], ["carry"], ["carry"], accumulated=["carry"], is_primitive=True)
+_SITE = Site(["carry"], ["carry"], ["carry"], is_primitive=True)
 
 
 def fori_loop(lower: Any, upper: Any, body: Callable[..., Any], init: Any = _NO_CARRY) -> Any:

@@ -104,7 +104,7 @@ def _fold(combine: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
 
     log, names = context.current().log, ("start",)
     count = len(log)
-    run_for(items, one_pass, names, names, names, (), names, None, None, True)
+    run_for(items, one_pass, names, names, names, (), None, None, True)
     del log[count:]  # it is no loop of the user's
     return start
 

@@ -2,14 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Iterator
-from types import FunctionType, MethodType
+from collections.abc import Callable, Hashable
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import jax
 from jax import lax
 from jax.experimental import io_callback
 
+from stridex._access import mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
@@ -23,10 +24,10 @@ from stridex._transforms.packages import JAX, is_users, package_of
 from stridex._transforms.rewriter import builtin, context, library, members, passes, source
 from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
 from stridex._transforms.rewriter.members import special
-from stridex._transforms.rewriter.standins import Method, is_stand_in
+from stridex._transforms.rewriter.standins import Method, StandIn, is_stand_in
 from stridex._transforms.snapshot import Snapshot
-
-__all__ = ["special"]
+from stridex.random import RandomState, default_rng
+from stridex.random._legacy import with_global_state
 
 Arguments = tuple[Any, ...]
 Options = dict[str, Any]
@@ -38,7 +39,10 @@ _SPECIAL |= {float: "__float__", int: "__int__"}
 _INCURIOUS = (isinstance, issubclass, type, id, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
-_JITTED = type(jax.jit(len))
+_EMPTY = (type(None), tuple, dict)
+_PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
+# Wrappers that hold the copies of functions; and `jax.jit`, which has a cache of its own in Python too.
+_COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, type(jax.jit(len)))
 
 REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
 
@@ -137,7 +141,13 @@ def _construct(cls: Any, args: Arguments, options: Options) -> object:
 def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
     __tracebackhide__ = True
     state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
-    if type(function).__hash__ is not None:
+    if isinstance(owner, RandomState):
+        function = with_global_state(function, lambda home, name: state.world.variable(home, name).get())
+    if mixed.is_mixed(owner):
+        return mixed.each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
+    if _takes_each_type(function) and mixed.holds_mixed((args, options)):
+        return mixed.each(call, function, *_formatted(args), **options)
+    if type(function) in _PLAINLY_HASHED:
         if function in REPLACED:
             return REPLACED[function](*args, **options)
         if function in _SPECIAL and len(args) == 1 and (method := special(args[0], _SPECIAL[function])):
@@ -162,6 +172,15 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
     return fresh(result) if library.makes_anew(function, result) else result
 
 
+def _takes_each_type(function: Any) -> bool:
+    """Whether it computes with its arguments, and changes nothing but arrays. The primitives only pass theirs on."""
+    if type(function) in _PLAINLY_HASHED and (function in builtin.TRACED or function in builtin.QUESTIONS):
+        return function not in (range, len)
+    module = getattr(function, "__module__", None) or ""
+    is_numeric = module.startswith(("stridex", "numpy", "jax.numpy", "jax.lax", "jax.nn")) and library.is_pure(function)
+    return is_numeric and not module.startswith("stridex._transforms.primitives")
+
+
 def _for_traced(function: Any, args: Arguments) -> Callable[..., Any] | None:
     """What stands for a built-in function, with these arguments."""
     if function in builtin.QUESTIONS and args:
@@ -177,6 +196,8 @@ def _below(root: object) -> list[Any]:
 
 def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bool, has_holder: bool) -> bool:
     state = context.current()
+    if (function is default_rng or function is RandomState) and all(type(each) in _EMPTY for each in given):
+        return not state.world.replays_effects  # the seed comes from the operating system
     has_arrays = any(is_traced(each) and not numbers.is_exact(each) for each in given if not is_stand_in(each))
     if library.is_pure(function) or (type(function) is FunctionType and wraps(function, state.package)):
         # NumPy would take a stand-in apart item by item.
@@ -197,9 +218,8 @@ def _guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:
         cls = each if issubclass(type(each), type) else type(each)
         if members.has_users_class(cls):
             state.world.guard(cls, whole=not is_method)
-        elif not issubclass(cls, FunctionType | MethodType | functools.partial | Wrapper | _JITTED):
-            if not is_stand_in(each) and wraps(each, state.package):
-                state.world.guard(each, whole=True)
+        elif not issubclass(cls, _COPIED) and wraps(each, state.package):
+            state.world.guard(each, whole=True)
 
 
 def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Arguments, Options]:
@@ -224,7 +244,7 @@ def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Argu
     return tuple(map(hooked, args)), {name: hooked(value) for name, value in options.items()}
 
 
-def iterated(holder: Any) -> Iterator[Any]:
+def iterated(holder: Any) -> Any:
     """`iter` of an object whose class is the user's."""
     iterator = call(special(holder, "__iter__"))
     if (advance := special(iterator, "__next__")) is None:
@@ -235,7 +255,7 @@ def iterated(holder: Any) -> Iterator[Any]:
 def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
     __tracebackhide__ = True
     package = package_of(function)
-    if type(function).__hash__ is not None and function in builtin.FOLDS:
+    if type(function) in _PLAINLY_HASHED and function in builtin.FOLDS:
         return builtin.FOLDS[function](function, *args, **options)
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
@@ -305,9 +325,15 @@ def for_jax(value: Any, *, arrays: bool = False) -> Any:
 
 
 def _call_cached(function: Any, args: Arguments, options: Options) -> Any:
-    """A cache must not keep a traced value."""
+    """A cache that outlasts the trace, or a body, must not keep one of its values."""
+    state = context.current()
+    if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
+        with context.opened(None), jax.core.eval_context():
+            result = function(*args, **options)
+        state.world.guard(result, whole=False)
+        return result
     misses, result = function.cache_info().misses, function(*args, **options)
-    if function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):
+    if state.trials and function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):
         function.cache_clear()
         context.check_change(function, f"fills the cache of `{function.__name__}` with a traced value")
     return result

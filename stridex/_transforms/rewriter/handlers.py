@@ -15,9 +15,9 @@ from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import Truth
 from stridex._transforms.packages import OURS, is_built_on_jax, is_users, package_of
 from stridex._transforms.places import variables
-from stridex._transforms.rewriter import calls, context, standins
+from stridex._transforms.rewriter import calls, context, members, standins
 from stridex._transforms.rewriter.branches import compiled_branch
-from stridex._transforms.rewriter.context import Line, Retrace, Unrollable, Verdict
+from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
 
 
 def run_try(
@@ -54,13 +54,8 @@ def run_try(
     handlers = _handlers_of(failures, first, classes())
     if not all(compiled[handler] for handler in handlers):
         reason = "a handler of this `try` looks at, or raises again, an error that is found only at run time"
-        raise Unrollable(reason, "Test for the case instead", _rolled_since(attempts))
+        raise Unrollable(reason, "Test for the case instead", state.rolled_since(attempts))
     return _catch(body, failures, handlers)
-
-
-def _rolled_since(count: int) -> list[Line]:
-    """Were these loops unrolled, their errors might be found while tracing."""
-    return [each.line for each in context.current().log[count:] if each.verdict is Verdict.ROLLED]
 
 
 def _handlers_of(failures: ledger.Failures, first: int, classes: Sequence[Any]) -> dict[int, list[int]]:
@@ -133,17 +128,17 @@ class Managed:
                     manager.__exit__(*error)
             return False
         if standins.is_stand_in(manager):  # a lock is released and a file closed, whatever fails inside
-            effect = standins.Method(manager, "__exit__").effect(error[:2] + (None,), {}, used=error[1] is not None)
+            effect = standins.Method(manager, "__exit__").effect((*error[:2], None), {}, used=error[1] is not None)
             return standins.perform(effect._replace(after=self.first, constant=True))
         handles = self._method("__exit__")(*error)
         if state is not None and failures is not None:
             for failure in filter(self._would_see, failures.errors_since(self.first)):
                 reason = f"this `with` would have to handle {type(failure).__name__} at run time"
-                raise Unrollable(reason, "Use `try`, or test for the case instead", _rolled_since(self.attempts))
+                raise Unrollable(reason, "Use `try`, or test for the case instead", state.rolled_since(self.attempts))
         return handles
 
     def _method(self, name: str) -> Any:
-        method = calls.special(self.manager, name)
+        method = members.special(self.manager, name)
         return functools.partial(calls.call, method) if method else getattr(self.manager, name)
 
     def _would_see(self, failure: BaseException) -> bool:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._access.extents import traced
+from stridex._access.mixed import each, is_mixed
 from stridex._access.transfer import to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
@@ -38,6 +39,8 @@ def as_bound(bound: Any) -> Any:
     """One end of a range: an int, or a traced one that computes as Python's do."""
     if not is_traced(bound):
         return operator.index(bound)
+    if is_mixed(bound):
+        return each(as_bound, bound)
     if bound.shape or bound.dtype.kind not in "biu":
         raise TypeError(f"the bounds of a loop must be integers, got an array of {bound.dtype} and shape {bound.shape}")
     return wrap(numbers.as_int(Term.of(bound)))
@@ -47,7 +50,7 @@ class TracedRange:
     """A `range` with a traced bound. But for its length and its loop, any use needs their values."""
 
     is_traced_range = True
-    __class__ = property(lambda _: range)  # type: ignore[assignment]
+    __class__ = property(lambda _: range)
 
     def __init__(self, *bounds: Any) -> None:
         self.start, self.stop, self.step = map(as_bound, (0, *bounds, 1)[len(bounds) > 1 :][:3])

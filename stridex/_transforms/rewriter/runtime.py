@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from stridex._access.mixed import holds_mixed
 from stridex._compute import numbers
 from stridex._functions.calling import is_array
 from stridex._runtime import checks
@@ -83,6 +84,8 @@ def raised(make: Callable[[], Any]) -> Any:
 
 def subject(value: Any) -> Any:
     """What `match` looks at. Its patterns need Python's own numbers."""
+    if holds_mixed(value):
+        raise TypeError("`match` needs the type of a value that has another on each path")
     if isinstance(value, tuple | list) and any(map(numbers.is_exact, jax.tree.leaves(value, is_array))):
         return getattr(value, "_make", type(value))(map(subject, value))
     return builtin.python_type(value)(value) if numbers.is_exact(value) else value

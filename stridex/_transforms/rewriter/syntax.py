@@ -72,35 +72,6 @@ def only_updated(nodes: Sequence[ast.AST]) -> Names:
     return bound_by(updates) - bound_by(others)
 
 
-def only_accumulated(loop: ast.For | ast.While) -> Names:
-    """The names that it binds, and reads only to compare them or to compute their own next value."""
-    nodes, harmless = list(own_nodes([loop])), list[ast.AST]()
-    for node in nodes:
-        match node:
-            case ast.Compare(left, ops, others) if not any(isinstance(op, ast.Is | ast.IsNot) for op in ops):
-                harmless += [left, *others]
-            case ast.Assign([ast.Name(name)], value):
-                harmless += [each for each in _operands(value) if isinstance(each, ast.Name) and each.id == name]
-            case ast.Return(value) if value is not None:
-                harmless += value.elts if isinstance(value, ast.Tuple) else [value]
-    reads = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
-    return bound_by([loop]) - {node.id for node in reads if node not in harmless}
-
-
-def _operands(node: ast.expr) -> list[ast.expr]:
-    """The terms of a sum, the factors of a product, or the arguments of `min` or `max`."""
-    match node:
-        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
-            return [*_operands(left), *_operands(right)]
-        case ast.BinOp(left, _, right) if not any(isinstance(side, ast.Constant) for side in (left, right)):
-            return [*_operands(left), right]
-        case ast.BinOp(left, ast.Mod(), _):
-            return _operands(left)
-        case ast.Call(ast.Name("min" | "max"), args):
-            return args
-    return [node]
-
-
 def declared(nodes: Iterable[ast.AST], kind: type[ast.Global] | type[ast.Nonlocal]) -> Names:
     return frozenset(name for node in nodes if isinstance(node, kind) for name in node.names)
 
@@ -159,6 +130,10 @@ def falls_through(statements: Iterable[ast.stmt]) -> bool:
             case ast.Break() | ast.Continue() | ast.Return() | ast.Raise():
                 return False
             case ast.If(_, body, other) if not (falls_through(body) or falls_through(other)):
+                return False
+            case ast.Try(body, handlers, other) if not (
+                falls_through([*body, *other]) or any(falls_through(handler.body) for handler in handlers)
+            ):
                 return False
             case ast.While(ast.Constant(value), body) if value and ast.Break not in jumps(body):
                 return False
