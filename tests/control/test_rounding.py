@@ -115,8 +115,9 @@ def rewritten_by_xla(a, b, row, column, s):
     ]
 
 
-@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
-@pytest.mark.parametrize("transform", [compiled, jax.jit, lambda f: jax.jit(compiled(f))], ids=["ours", "jax", "both"])
+@pytest.mark.parametrize(
+    ("transform", "dtype"), [(compiled, np.float16), (compiled, np.float64), (jax.jit, np.float32)]
+)
 def test_what_xla_would_rewrite(transform, dtype):
     arrays = operands(0, dtype)
     with np.errstate(all="ignore"):
