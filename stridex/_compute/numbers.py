@@ -44,8 +44,8 @@ Operation = Callable[..., Any]
 _WIDEST = {"b": bool_, "i": int64, "f": np.dtype("float64"), "c": np.dtype("complex128")}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
-_NO_PRODUCTS = (operator.add, operator.sub, operator.neg, operator.pos, operator.abs, arithmetic.divide)
-_KERNELS: dict[str, dict[Any, Operation]] = {
+_NO_PRODUCTS = (operator.add, operator.sub, operator.neg, operator.pos, arithmetic.absolute, arithmetic.divide)
+_KERNELS: dict[str, dict[Operation, Operation]] = {
     "f": {
         operator.truediv: arithmetic.divide,
         operator.floordiv: python_numbers.floor_divide,
@@ -54,7 +54,6 @@ _KERNELS: dict[str, dict[Any, Operation]] = {
     "c": {
         operator.mul: python_numbers.multiply_complex,
         operator.truediv: python_numbers.divide_complex,
-        operator.abs: arithmetic.absolute,
     },
 }
 _IN_FLOATS: dict[Operation, Operation] = {
@@ -177,7 +176,8 @@ def compute(operation: Operation, operands: Sequence[object]) -> View | int:
         return _power(terms, name)
     if name in "bi":
         return _quotient(terms) if operation is operator.truediv else _integer(operation, terms)
-    return inexact(_KERNELS[name].get(operation, operation), terms, name)
+    kernel = arithmetic.absolute if operation is operator.abs else _KERNELS[name].get(operation, operation)
+    return inexact(kernel, terms, name)
 
 
 def evaluate(operation: Operation, terms: Sequence[Term], dtype: DType) -> jax.Array:
@@ -233,7 +233,7 @@ def converted(view: View, dtype: DType) -> jax.Array:
         low, high = intervals.of_dtype(dtype)
         if not intervals.fits(term.bounds, dtype):
             fits = evaluate(lambda value: (value >= low) & (value <= min(high, 2**63 - 1)), [term], int64)
-            checks.insist(fits, lambda n: OverflowError(f"Python integer {n} out of bounds for {dtype}"), to_jax(view))
+            checks.insist(fits, functools.partial(_out_of_bounds, dtype), to_jax(view))
     value: jax.Array = term.value
     if not is_wide(dtype) or (term.kind == "c" and dtype.kind != "c"):
         return value
@@ -396,6 +396,11 @@ def domain_error() -> ValueError:
 
 def range_error() -> OverflowError:
     return OverflowError("math range error")
+
+
+def _out_of_bounds(dtype: DType, nearest: int) -> OverflowError:
+    is_clamped = nearest in intervals.of_dtype(int32)
+    return OverflowError(f"Python integer {'' if is_clamped else f'{nearest} '}out of bounds for {dtype}")
 
 
 def _too_large(dtype: DType) -> OverflowError:
