@@ -20,7 +20,7 @@ from stridex._kernels.casts import cast
 from stridex._kernels.ufunc import Ufunc, apply
 from stridex._lowering.coordinates import Address
 from stridex._lowering.scratch import broadcasting
-from stridex._runtime import host, ledger
+from stridex._runtime import host, stopping
 from stridex._runtime.calls import Call, launch, locate, prepare, store
 from stridex._runtime.kernels import Options
 from stridex._runtime.prepared import recall
@@ -86,7 +86,7 @@ def update(view: View, ufunc: Ufunc, other: object) -> None:
 def _store(view: View, data: list[Data], options: Options) -> None:
     if host.takes(data, writes=True):
         return assign(view, _compute(data, options, "array"))
-    storage, plain = view.storage, Padded not in map(type, data) and not ledger.is_doubtful()
+    storage, plain = view.storage, Padded not in map(type, data) and not stopping.is_doubtful()
     if plain and view.is_whole and (storage.placement is not None or math.prod(view.shape) >= _DONATE_FROM):
         return store(prepare(_apply_in_place, (locate(view), data[1]), options, writes=True))
     result = _compute(data, options, "array", in_place=True)

@@ -33,7 +33,7 @@ from stridex._core.intervals import Interval
 from stridex._kernels import arithmetic, python_numbers, transcendental
 from stridex._kernels.rounding import rounded
 from stridex._kernels.rules import own_rules
-from stridex._runtime import checks, ledger, scopes
+from stridex._runtime import checks, scopes, stopping
 from stridex._runtime.checks import Report
 from stridex._runtime.exact import Exact, demand
 from stridex._runtime.precision import as_computed, is_wide, narrowed, precision, with_x64
@@ -124,7 +124,7 @@ class Term(NamedTuple):
 
 def dtype_for(name: str, bounds: Interval = intervals.ANY) -> DType:
     """The dtype in which a number of this kind is computed here."""
-    if not x64_enabled() and (not ledger.is_rooted() or (name == "i" and intervals.fits(bounds, int32))):
+    if not x64_enabled() and (not stopping.is_rooted() or (name == "i" and intervals.fits(bounds, int32))):
         return narrowed(_WIDEST[name])
     return _WIDEST[name]
 
@@ -190,7 +190,7 @@ def inexact(operation: Operation, terms: Sequence[Term], name: str = "f", *, inf
     """Given the error for an `infinite` result of finite operands, it fails as `math` does, also for a new NaN."""
     dtype = dtype_for(name)
     value = evaluate(lambda *given: rounded(operation(*given), product=operation not in _NO_PRODUCTS), terms, dtype)
-    if infinite is not None and ledger.reachable():
+    if infinite is not None and stopping.reachable():
         for test, error in ((jnp.isnan, domain_error), (lambda x: ~jnp.isfinite(x), infinite)):
             checks.insist(evaluate(functools.partial(_is_inherited, test, value), terms, dtype), error)
     return make(Exact(value, origins_of(terms)))
@@ -216,7 +216,7 @@ def as_int(term: Term, rounding: Operation = jnp.trunc) -> View:
         value = term.value if term.kind in "bi" else rounding(term.value)
         fits = abs(value.astype(dtype_for("f"))) < 2.0 ** (8 * dtype.itemsize - 1)
         value = lax.convert_element_type(value, dtype)
-    if ledger.reachable() and not intervals.fits(bounds, dtype):
+    if stopping.reachable() and not intervals.fits(bounds, dtype):
         if term.kind == "f":
             checks.insist(~jnp.isnan(term.value), lambda: ValueError("cannot convert float NaN to integer"))
         checks.insist(fits, lambda: _too_large(dtype))
@@ -226,10 +226,10 @@ def as_int(term: Term, rounding: Operation = jnp.trunc) -> View:
 def converted(view: View, dtype: DType) -> jax.Array:
     """A number on its way into an array of `dtype`, which it must fit."""
     term = Term.of(view)
-    if term.kind == "f" and dtype.kind in "iu" and ledger.reachable():
+    if term.kind == "f" and dtype.kind in "iu" and stopping.reachable():
         view = as_int(term)
         term = Term.of(view)
-    if term.kind == "i" and dtype.kind in "iu" and ledger.reachable() and dtype != int64:
+    if term.kind == "i" and dtype.kind in "iu" and stopping.reachable() and dtype != int64:
         low, high = intervals.of_dtype(dtype)
         if not intervals.fits(term.bounds, dtype):
             fits = evaluate(lambda value: (value >= low) & (value <= min(high, 2**63 - 1)), [term], int64)
@@ -305,7 +305,7 @@ def _power(terms: Sequence[Term], name: str) -> View | int:
     if name in "bi" and exponent.bounds[1] >= 0:
         raise _needs_value([exponent], "the sign of an int's exponent decides the type of its power")
     if name != "c":
-        if exponent.bounds[0] < 0 and base.bounds[0] <= 0 <= base.bounds[1] and ledger.reachable():
+        if exponent.bounds[0] < 0 and base.bounds[0] <= 0 <= base.bounds[1] and stopping.reachable():
             ok = evaluate(lambda x, y: ~((x == 0) & (y < 0) & (y > -math.inf)), terms, dtype_for("f"))
             checks.insist(ok, lambda: ZeroDivisionError("0.0 cannot be raised to a negative power"))
         return inexact(jnp.power, terms, infinite=range_error)
@@ -336,7 +336,7 @@ def _integer(operation: Operation, terms: Sequence[Term]) -> View | int:
         )
         if not is_step:
             warn_if_narrow("a Python int that may grow")
-        if ledger.reachable() and (ledger.is_rooted() or not is_step):
+        if stopping.reachable() and (stopping.is_rooted() or not is_step):
             checks.insist(_is_unwrapped(operation, terms, value, dtype), lambda: _too_large(dtype))
     return make(Exact(evaluate(operator.pos, [value], dtype_for("i", bounds)), origins_of(terms)), bounds, form)
 
@@ -381,7 +381,7 @@ def _expect(relation: Operation, term: Term, error: Callable[[], Exception]) -> 
     if not isinstance(term.value, jax.Array):
         if not relation(term.value, 0):
             raise error()
-    elif ledger.reachable():
+    elif stopping.reachable():
         checks.insist(evaluate(lambda value: relation(value, 0), [term], term.value.dtype), error)
 
 

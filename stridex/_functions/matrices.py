@@ -17,7 +17,7 @@ from stridex._functions.calling import any_array, as_array, call, call_many, red
 from stridex._functions.checking import known, refuse_if, require_elements
 from stridex._functions.operands import as_arrays, delegate, real_parameter, require_rank
 from stridex._kernels import matrices
-from stridex._runtime import checks, ledger
+from stridex._runtime import checks, stopping
 from stridex._runtime.tracing import is_tracing
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -326,6 +326,6 @@ def kept_residuals(residuals: Array, rank: Array, shape: tuple[int, ...]) -> Arr
     if shape[0] <= shape[1] or (found is not None and found != shape[1]):
         return residuals[:0]
     # A traced length could not be returned through one of JAX's transforms.
-    if found is None and checks.are_on() and ledger.is_rooted():
+    if found is None and checks.are_on() and stopping.is_rooted():
         return residuals[: (rank == shape[1]) * len(residuals)]
     return residuals

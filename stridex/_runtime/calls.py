@@ -19,7 +19,7 @@ from stridex._lowering.emit import guarded
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe, join_picked_axes, lower_pattern
 from stridex._lowering.strategy import forced
-from stridex._runtime import host, ledger, recycling
+from stridex._runtime import host, recycling, stopping
 from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
 from stridex._runtime.launch import execute, jit_is_disabled, may_donate
 from stridex._runtime.placement import Placement
@@ -167,7 +167,7 @@ def _prepare_kernel(
     writes: bool = False,
 ) -> KernelCall:
     trace = current_trace()
-    if writes and trace is not None and (guard := ledger.write_guard()) is not None:
+    if writes and trace is not None and (guard := stopping.write_guard()) is not None:
         function, operands = guarded(function), [*operands, View.of(Storage(guard, trace, shared=True))]
     arguments: list[Argument] = []
     integers: list[int] = []

@@ -11,7 +11,7 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 from stridex._core.errors import user_line
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 
 # A JAX context, so that a trace made without checks is never reused with them, nor the reverse.
 enabled = jax.make_user_context(default_value=False)
@@ -45,14 +45,14 @@ def insist(ok: jax.Array, error: Report, *culprits: jax.Array) -> None:
         vars(failure).setdefault("__notes__", [f"raised at {file}:{line}, in compiled code"])
         return failure
 
-    if (failures := ledger.reachable()) is not None:
+    if (failures := stopping.reachable()) is not None:
         return failures.note(ok, located, culprits)
-    alone = ledger.Failures(rooted=False)
+    alone = stopping.Failures(rooted=False)
     alone.note(ok, located, culprits)
     raise_from(alone.open().export(), alone.reports)
 
 
-def raise_from(record: jax.Array, reports: Sequence[ledger.Report]) -> None:
+def raise_from(record: jax.Array, reports: Sequence[stopping.Report]) -> None:
     """Raise the failure in `record`: now if it has a value, or else when the compiled code gets here."""
 
     def report(entries: jax.Array) -> None:
@@ -67,7 +67,7 @@ def raise_from(record: jax.Array, reports: Sequence[ledger.Report]) -> None:
     lax.cond(first[0] == 0, lambda: None, lambda: jax.debug.callback(report, first))
 
 
-def raise_after_call(record: jax.Array, reports: Sequence[ledger.Report]) -> None:
+def raise_after_call(record: jax.Array, reports: Sequence[stopping.Report]) -> None:
     """`raise_from`, and as itself under a `grad` or `vmap` that runs eagerly."""
     with receiving() as errors:
         raise_from(record, reports)
@@ -81,7 +81,7 @@ def _first_failure(record: jax.Array) -> jax.Array:
     return record
 
 
-_first_failure.def_vmap(lambda _size, _mapped, records: (_first_failure(ledger.first_of_lanes(records)), False))
+_first_failure.def_vmap(lambda _size, _mapped, records: (_first_failure(stopping.first_of_lanes(records)), False))
 
 
 def send(message: object) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from stridex._core.dtypes import NARROWED, DType, HostArray, int64, uint32, x64_enabled
 from stridex._core.errors import PrecisionWarning, warn
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.tracing import is_tracing
 
 Context: TypeAlias = contextlib.AbstractContextManager[object]
@@ -37,7 +37,7 @@ def with_x64(enabled: bool = True) -> Context:
 
 def precision(*dtypes: DType) -> Context:
     """A context in which JAX keeps these dtypes whole. Under one of JAX's transforms it does nothing."""
-    if not any(map(is_wide, dtypes)) or x64_enabled() or not ledger.is_rooted():
+    if not any(map(is_wide, dtypes)) or x64_enabled() or not stopping.is_rooted():
         return UNCHANGED
     return _borrowing() if is_tracing() else with_x64()
 
@@ -50,12 +50,12 @@ def _borrowing() -> Iterator[None]:
 
 def borrows_x64() -> bool:
     """Under a trace: whether 64 bits are safe in it, though the program will be lowered with the flag off."""
-    return (not x64_enabled() or _borrowed.value) and ledger.is_rooted()
+    return (not x64_enabled() or _borrowed.value) and stopping.is_rooted()
 
 
 def as_computed(dtype: DType) -> DType:
     """The dtype that a result has, here and now, if `dtype` is asked for."""
-    return NARROWED[dtype] if is_wide(dtype) and not x64_enabled() and not ledger.is_rooted() else dtype
+    return NARROWED[dtype] if is_wide(dtype) and not x64_enabled() and not stopping.is_rooted() else dtype
 
 
 def warn_if_narrowed(dtype: DType) -> None:

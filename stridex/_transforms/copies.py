@@ -11,6 +11,8 @@ from jax import lax
 from stridex._access.transfer import adopt
 from stridex._array import Array, view_of, wrap
 from stridex._compute.numbers import make as make_number
+from stridex._core import intervals
+from stridex._core.dtypes import int32
 from stridex._core.errors import lost_change
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
@@ -99,7 +101,8 @@ class Copies(Builder):
             with with_x64():
                 parts = lax.bitcast_convert_type(tracer.reshape(-1, 2), np.int64 if type(value) is int else np.float64)
                 tracer = lax.complex(*parts) if type(value) is complex else parts.reshape(())
-        return wrap(make_number(Exact(as_dtype(tracer, tracer.dtype), frozenset([call.labels[number]]))))
+        bounds = intervals.of_dtype(int32) if call.nodes[number].bits == 32 else intervals.ANY
+        return wrap(make_number(Exact(as_dtype(tracer, tracer.dtype), frozenset([call.labels[number]])), bounds))
 
     def _make_array(self, reference: Reference, base: Array | None) -> Array:
         return wrap(reference.rebuild(self.storages, self.positions), base)

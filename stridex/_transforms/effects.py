@@ -20,7 +20,7 @@ from stridex._access.transfer import adopt, to_jax, upload
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DType
 from stridex._core.errors import TraceError
-from stridex._runtime import checks, ledger
+from stridex._runtime import checks, stopping
 from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.view import Role
 from stridex._transforms.callables import bound_by_name
@@ -208,7 +208,7 @@ class _Rebuilder(Builder):
 
 def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) -> None:
     """Send the `leaves` to the call, each time that the compiled code gets here. If none waits, act on the spot."""
-    dtypes, guard = [leaf.dtype for leaf in leaves], ledger.write_guard()
+    dtypes, guard = [leaf.dtype for leaf in leaves], stopping.write_guard()
 
     def receive(happens: Any, *parts: Any) -> None:
         values = list(map(_joined, parts, dtypes))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stridex._array import Array, view_of
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._transforms.arguments import Call
 from stridex._transforms.callables import wraps
 from stridex._transforms.copies import Copies
@@ -24,7 +24,7 @@ from stridex._transforms.snapshot import Snapshot
 class Frame:
     replays_effects = True
 
-    def __init__(self, call: Call, copies: Copies, failures: ledger.Failures, results: Results) -> None:
+    def __init__(self, call: Call, copies: Copies, failures: stopping.Failures, results: Results) -> None:
         self.call, self.copies, self.failures = call, copies, failures
         self.schedule = Schedule(call, copies, failures, results, self._catch_up)
         self.variables: list[tuple[Same, str]] = []  # those that the call lacked

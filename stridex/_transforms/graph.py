@@ -39,6 +39,13 @@ class Leaf(NamedTuple):
 
     shape: tuple[int, ...] | None
     dtype: object  # for a Python number, its type
+    bits: int | None = None  # that a Python int needs. Arithmetic on one of 32 needs few checks for overflow
+
+    @classmethod
+    def of(cls, value: Any) -> "Leaf":
+        if type(value) is int:
+            return cls(None, int, 32 if -(2**31) <= value < 2**31 else 64 if -(2**63) <= value < 2**63 else None)
+        return cls(getattr(value, "shape", None), getattr(value, "dtype", type(value)))
 
 
 class Mutable(NamedTuple):
@@ -166,7 +173,7 @@ class Walker:
 
     def add_jax(self, value: object, _: Path = None) -> int:
         self.leaves.append(value)
-        return self.append(Leaf(getattr(value, "shape", None), getattr(value, "dtype", type(value))), value)
+        return self.append(Leaf.of(value), value)
 
     def add_host(self, host: HostArray, path: Path) -> int:
         if host.dtype.hasobject:

@@ -18,7 +18,7 @@ from stridex._core.dtypes import ALL
 from stridex._core.errors import TraceError
 from stridex._functions.calling import is_array
 from stridex._functions.strides import shares_memory
-from stridex._runtime import checks, ledger
+from stridex._runtime import checks, stopping
 from stridex._runtime.precision import precision
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.adoption import adopt_hosts
@@ -58,7 +58,7 @@ def vmap(
         split = [leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None]
         hosts = {id(leaf): leaf for leaf in split if type(leaf) is np.ndarray and leaf.dtype in ALL}
         adopted, regions = adopt_hosts(list(hosts.values()))
-        leaves, reports = [adopted.get(id(leaf), leaf) for leaf in leaves], list[ledger.Report]()
+        leaves, reports = [adopted.get(id(leaf), leaf) for leaf in leaves], list[stopping.Report]()
         is_checked = checks.are_on() or not is_tracing()
         firsts: dict[Hashable, int] = {}  # so that an array which is passed twice is one array inside
         source = [firsts.setdefault((_identity(leaf), axis), n) for n, (leaf, axis) in enumerate(zip(leaves, axes))]  # noqa: B905
@@ -70,8 +70,8 @@ def vmap(
             for place, x in arrays.items():
                 view_of(x).writeable = view_of(leaves[place]).writeable
             args, kwargs = structure.unflatten([arrays.get(n, given.get(n, leaves[n])) for n in source])
-            failures = ledger.Failures(rooted=False)
-            with ledger.keeping(failures if is_checked else None), checks.enabled(is_checked):
+            failures = stopping.Failures(rooted=False)
+            with stopping.keeping(failures if is_checked else None), checks.enabled(is_checked):
                 result = _in_every_lane(function, args, kwargs)
             reports[:] = failures.reports
             written = {place: to_jax(view_of(x)) for place, x in arrays.items() if view_of(x).storage.version}
@@ -87,10 +87,10 @@ def vmap(
         for region in regions:
             if region.storage.version:
                 region.write_back()
-        if records is not None and (outer := ledger.reachable()) is not None:
-            outer.take_over(ledger.first_of_lanes(records), reports)
+        if records is not None and (outer := stopping.reachable()) is not None:
+            outer.take_over(stopping.first_of_lanes(records), reports)
         elif records is not None:
-            checks.raise_after_call(ledger.first_of_lanes(records), reports)
+            checks.raise_after_call(stopping.first_of_lanes(records), reports)
         return result
 
     return mapped

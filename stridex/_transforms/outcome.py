@@ -12,8 +12,8 @@ from stridex._access.transfer import adopt, peek, to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import SCALAR_ZEROS, DType, kind, scalar_kind
 from stridex._core.extents import Extents
-from stridex._runtime.ledger import Report
 from stridex._runtime.placement import Placement
+from stridex._runtime.stopping import Report
 from stridex._runtime.view import Data
 from stridex._transforms.arguments import Call
 from stridex._transforms.control.pictures import UNBOUND

@@ -11,7 +11,7 @@ from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DType, conversion_watcher, kind
 from stridex._core.errors import TraceError
 from stridex._core.extents import are_traced
-from stridex._runtime import checks, ledger
+from stridex._runtime import checks, stopping
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import next_serial
 from stridex._transforms import effects
@@ -44,7 +44,7 @@ def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tup
     """
     first, options = next_serial(), call.options
     copies = Copies(call, operands)
-    failures = ledger.Failures(rooted=call.trace is None, stop_flag=copies.stop_flag)
+    failures = stopping.Failures(rooted=call.trace is None, stop_flag=copies.stop_flag)
     frame = Frame(call, copies, failures, results)
     state = Context(frame, call.package, call.policy.needed, rolls=options.control_flow)
     packing = _Packing(frame, state, first)
@@ -53,7 +53,7 @@ def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tup
     watching = conversion_watcher.set(packing.note_conversion)
     try:
         with (
-            ledger.keeping(failures if is_checked or failures.rooted else None),
+            stopping.keeping(failures if is_checked or failures.rooted else None),
             checks.enabled(is_checked),
             context.opened(state),
             context.wording(strict=True),

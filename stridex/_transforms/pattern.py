@@ -16,7 +16,7 @@ from stridex._transforms.arguments import Call
 from stridex._transforms.callables import open_callable, own_attributes
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.graph import Host, Leaf, Mutable, Outside, Packed, Routine, Table, Variable, open_pytree
-from stridex._transforms.objects import NUMBERS, Static, contents
+from stridex._transforms.objects import Static, contents
 from stridex._transforms.places import Place, sees_all_globals
 from stridex._transforms.references import Reference
 
@@ -116,12 +116,6 @@ def _reference(node: Reference, x: Array, _: str) -> Sequence[object] | None:
     return (base,) if is_same and view.writeable == node.writeable and (base is None) == (node.base is None) else None
 
 
-def _leaf(node: Leaf, value: Any, _: str) -> Sequence[object] | None:
-    if isinstance(value, NUMBERS):
-        return None if type(value) is int and not -(2**63) <= value < 2**63 else ()
-    return () if value.shape == node.shape and value.dtype == node.dtype else None
-
-
 def _variable(node: Variable, place: Place, _: str) -> Sequence[object] | None:
     value = place.get()
     return (value,) if (value is UNBOUND) == (node.child is None) else None
@@ -156,7 +150,7 @@ def _packed(node: Packed, value: Any, package: str) -> Sequence[object] | None:
 
 _CHECKS: dict[type, Callable[[Any, Any, str], Sequence[object] | None]] = {
     Reference: _reference,
-    Leaf: _leaf,
+    Leaf: lambda node, value, _: () if Leaf.of(value) == node else None,
     Variable: _variable,
     Routine: _routine,
     Mutable: _mutable,

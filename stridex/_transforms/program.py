@@ -16,7 +16,7 @@ from jax.extend.core import Jaxpr, jaxprs_in_params
 from stridex._access.transfer import adopt
 from stridex._core.dtypes import convert_scalar
 from stridex._core.errors import TraceError
-from stridex._runtime import checks, interrupts, ledger
+from stridex._runtime import checks, interrupts, stopping
 from stridex._runtime.journal import journalling, note_read, shared_scope
 from stridex._runtime.launch import Executable, execute, interrupts_deferred, may_donate
 from stridex._runtime.placement import Placement, common_placement, is_apart
@@ -90,7 +90,7 @@ class Program:
         finally:
             _thread.serving = outer
         self.receives = checks.tally.senders > senders
-        self.may_be_stopped = ledger.interruption in self.outcome.reports
+        self.may_be_stopped = stopping.interruption in self.outcome.reports
         self.hands_back = any(ending.changes or ending.flags for ending in self.outcome.endings) or bool(call.regions)
         is_local = self.mesh is None and not any(self.manner.shardings) and all(map(_is_on_one_cpu, call.storages))
         has_flow = call.options.control_flow or self.outcome.has_bodies
@@ -256,7 +256,7 @@ class _Launch:
     error: BaseException | None = None
     sent: Sequence[Sent] = ()
 
-    def read(self, record: Any, reports: Sequence[ledger.Report], *, may_be_stopped: bool) -> None:
+    def read(self, record: Any, reports: Sequence[stopping.Report], *, may_be_stopped: bool) -> None:
         if record is None or isinstance(record, jax.core.Tracer) or self.error is not None:
             return
         interruption = interrupts.wait(record) if may_be_stopped else None
@@ -296,8 +296,9 @@ def _packing(pure: Callable[..., object], given: slice) -> Callable[..., object]
     def packing(*operands: jax.Array) -> object:
         *written, (buffers, positions, leaves, outcomes) = inner(*operands)
         places = list(map(adopt, (*operands[given], *positions)))
-        for number, extents in next(iter(outcomes)).extents:
-            buffers[number] = packed(buffers[number], rebuild_extents(extents, places))
+        with stopping.keeping(stopping.Failures(rooted=True)):  # so that 64 bits are kept
+            for number, extents in next(iter(outcomes)).extents:
+                buffers[number] = packed(buffers[number], rebuild_extents(extents, places))
         return *written, (buffers, positions, leaves, outcomes)
 
     return packing

@@ -9,7 +9,7 @@ from jax.extend.core import set_current_trace
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._functions.calling import is_traced
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.precision import with_x64
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
@@ -63,7 +63,7 @@ class Schedule:
     """`catch_up` copies what the call has gained."""
 
     def __init__(
-        self, call: Call, copies: Copies, failures: ledger.Failures, results: Results, catch_up: Callable[[], None]
+        self, call: Call, copies: Copies, failures: stopping.Failures, results: Results, catch_up: Callable[[], None]
     ) -> None:
         self.call, self.copies, self.failures, self.results, self.catch_up = call, copies, failures, results, catch_up
         self.trace = current_trace()
@@ -192,7 +192,7 @@ class Schedule:
             return state.deferred.append(Pending(deferred, walker.leaves, False))
         is_awaited = self.call.trace is None
         # Under `vmap` both sides of a branch run, and a loop goes on until its last lane is done.
-        is_exact = ledger.is_rooted() or all(trial.is_sure for trial in state.trials)
+        is_exact = stopping.is_rooted() or all(trial.is_sure for trial in state.trials)
         if not is_exact or (recipe.given and not is_awaited):
             raise effects.refusal(effect, ", which may have an effect")
         effects.by_callback(deferred, walker.leaves, is_awaited=is_awaited)

@@ -15,7 +15,7 @@ from stridex._core.errors import TraceError
 from stridex._functions.calling import as_array, call, holds_traced
 from stridex._functions.checking import known, require_between
 from stridex._kernels.sampling import source
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.calls import KernelCall, Operand, prepare
 from stridex._runtime.kernels import Function, Options
 from stridex._runtime.launch import execute
@@ -111,7 +111,7 @@ def advance(state: Array, function: Function, operands: Sequence[Operand] = (), 
         following, result = execute(prepared.kernel, prepared.arguments, trace)
         if trace is None and following.committed:
             following = np.array(following)  # or one pinned parameter would pin every later draw
-        if (guard := ledger.write_guard()) is not None:
+        if (guard := stopping.write_guard()) is not None:
             following = jax.numpy.where(guard, following, storage.export())
         storage.replace(following, trace, shared=trace is not None)
         return result

@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
 
 
 def compiled(function):
-    return xp.jit(function, control_flow=True)
+    return xp.jit(function)
 
 
 def plain(value):

@@ -168,6 +168,21 @@ def test_a_log_and_a_draw_cost_one_compilation():
     assert (compilations.count, len(log)) == (1, 10) and log[1] is x
 
 
+def test_a_counter_before_a_draw_costs_no_compilations():
+    state, rng = {"steps": 0}, np.random.default_rng(0)
+
+    @xp.jit
+    def step(x):
+        state["steps"] += 1
+        x += rng.random()
+
+    x = xp.zeros(())
+    with count_compilations() as compilations:
+        for _ in range(5):
+            step(x)
+    assert (compilations.count, state["steps"]) == (1, 5)
+
+
 def test_a_loop_that_prints_is_rolled_and_tracing_prints_nothing(capsys):
     function = xp.jit(prints()[0])
     assert [loop.rolled for loop in function.loops(*ours(X))] == [True]

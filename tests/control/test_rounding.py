@@ -15,7 +15,7 @@ CONSTANTS = ["0.1", "3.0", "1e8", "1.0", "-1.0", "2", "0.7", "0.0", "7"]
 
 
 def compiled(function):
-    return xp.jit(function, control_flow=True)
+    return xp.jit(function)
 
 
 def assert_same_bits(actual, expected):

@@ -81,7 +81,20 @@ def drawn(*_):
     return rng.random(3, dtype=xp.float64), rng.integers(0, 2**40, 3, dtype=xp.int64), rng.random(2)
 
 
-@pytest.mark.parametrize("function", [asked, from_numpy, lowered_by_tracing, from_python, carried, nested, drawn])
+def scalars(x, k, *_):
+    total = np.float64(FINE)
+    for i in range(4):
+        total = total + x[i]
+    return (total,)
+
+
+def selected(x, k, *_):
+    return ((x.astype(xp.float64) * FINE)[x > 0],)
+
+
+@pytest.mark.parametrize(
+    "function", [asked, from_numpy, lowered_by_tracing, from_python, carried, nested, drawn, scalars, selected]
+)
 def test_as_eagerly(function):
     as_eagerly(function)
 

@@ -14,7 +14,7 @@ M = np.arange(9.0).reshape(3, 3) - 2
 
 
 def compiled(function, **options):
-    return xp.jit(function, control_flow=True, **options)
+    return xp.jit(function, **options)
 
 
 def ours(*args):

@@ -7,7 +7,7 @@ import jax
 from jax import lax
 from jax.extend.core import ClosedJaxpr, Jaxpr, find_top_trace, jaxpr_as_fun, set_current_trace
 
-from stridex._runtime import ledger, scopes
+from stridex._runtime import scopes, stopping
 from stridex._runtime.journal import journalling
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
@@ -61,7 +61,7 @@ def trace_body(function: Function[T], inputs: Sequence[Any] = (), varying: list[
     The constant storages that it turns out to write go into `varying`, which saves a later trace finding them again.
     """
     varying = [] if varying is None else varying
-    if (failures := ledger.reachable()) is not None:
+    if (failures := stopping.reachable()) is not None:
         failures.open()
         failures.has_bodies = True
     while True:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from stridex._kernels.rules import differentiated_as
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.precision import with_x64
 from stridex._transforms.control.bodies import as_dtype
 
@@ -25,7 +25,7 @@ def counted(step: Step, constants: Values, counter: jax.Array, carry: Values, co
     def one(state: tuple[jax.Array, Values], _: None) -> tuple[Any, None]:
         return (_next(state[0]), step(constants, *state)[1]), None
 
-    if ledger.is_rooted():  # nothing will differentiate it
+    if stopping.is_rooted():  # nothing will differentiate it
         return lax.while_loop(lambda state: is_among(state[0], count), lambda s: one(s, None)[0], (counter, carry))[1]
     result: Values = lax.scan(one, (counter, carry), length=count)[0][1]
     return result
@@ -48,7 +48,7 @@ def conditional(step: Step, constants: Values, counter: jax.Array, carry: Values
         one, state = start(operands)
         return lax.scan(lambda s, _: (lax.cond(s[0], one, lambda s: s, s), None), state, length=int(most))[0][2]
 
-    run = loop if most > _MOST_REVERSIBLE or ledger.is_rooted() else differentiated_as(bounded, everywhere=True)(loop)
+    run = loop if most > _MOST_REVERSIBLE or stopping.is_rooted() else differentiated_as(bounded, everywhere=True)(loop)
     result: Values = run(*constants, *carry, jnp.asarray(go), counter)
     return result
 

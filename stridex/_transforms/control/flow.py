@@ -16,7 +16,7 @@ from stridex._compute.numbers import Term
 from stridex._core.affine import Affine
 from stridex._core.dtypes import bool_
 from stridex._functions.calling import any_array, is_traced
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
 from stridex._runtime.scopes import Scope
 from stridex._runtime.storage import Storage
@@ -127,7 +127,7 @@ def repeat(
     counter = as_dtype(np.zeros((), np.int32), numbers.dtype_for("i", (0, most)))
     start, outer = take_picture(entry), values_in(entry)
     seen = outline = join(start.abstract(), start.abstract())
-    plan, failures, varying = _guessed(outline, rebound, origins), ledger.reachable(), list[Storage]()
+    plan, failures, varying = _guessed(outline, rebound, origins), stopping.reachable(), list[Storage]()
 
     def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[_Pass, list[Any]]:
         number = wrap(numbers.make(Exact(inputs[0], origins), (0, max(most - 1, 0))))
@@ -185,7 +185,7 @@ def _emit(body: Body[_Pass], plan: Picture, counter: Any, carry: list[Any], cour
         return go, [*buffers, *conform(picture, plan, results)]
 
     state = [*[as_dtype(storage.export(), storage.dtype) for storage in written], *carry]
-    guard = ledger.write_guard()
+    guard = stopping.write_guard()
     if type(count) is int and not may_stop and course.go is True and guard is None:
         results = emitting.counted(step, constants, counter, state, max(count, 0))
     else:

@@ -12,7 +12,7 @@ from stridex._access.transfer import to_jax
 from stridex._array import view_of, wrap
 from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.pictures import DEAD
 
@@ -22,8 +22,8 @@ def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = froz
     if len(alternatives) == 1:
         return alternatives[0].value
     view = Mixed(alternatives, origins, _fork)
-    is_jaxs = not ledger.is_rooted() and _are_jaxs([value for _, value in alternatives])
-    return wrap(view) if ledger.is_open() and not is_jaxs else _promoted(view)
+    is_jaxs = not stopping.is_rooted() and _are_jaxs([value for _, value in alternatives])
+    return wrap(view) if stopping.is_open() and not is_jaxs else _promoted(view)
 
 
 def _are_jaxs(values: Sequence[Any]) -> bool:

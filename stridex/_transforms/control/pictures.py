@@ -20,7 +20,7 @@ from stridex._core.dtypes import ALL, position_dtype, scalar_kind
 from stridex._core.errors import MergeError as MergeError
 from stridex._core.intervals import ANY, Interval
 from stridex._core.layout import Shape
-from stridex._runtime.precision import UNCHANGED, with_x64
+from stridex._runtime.precision import precision, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.snapshot import Snapshot
@@ -190,7 +190,8 @@ def _take_apart(path: Path, value: Any, parts: dict[Key, Any]) -> Leaf:
         parts[key] = to_jax(view.full)
         return Leaf("array" if view.role == "array" else "scalar", VARIES, view.full.shape, view.dtype, view.writeable)
     if isinstance(value, np.generic) and value.dtype in ALL:
-        with with_x64() if value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31 else UNCHANGED:
+        is_large = value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31
+        with with_x64() if is_large else precision(value.dtype):
             parts[key] = jnp.asarray(value)
         return Leaf("scalar", dtype=parts[key].dtype)
     if isinstance(value, jax.Array):

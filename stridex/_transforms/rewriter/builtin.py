@@ -16,7 +16,7 @@ from stridex._compute.numbers import Term
 from stridex._core.dtypes import SCALAR_ZEROS
 from stridex._functions.calling import is_traced
 from stridex._kernels import python_numbers
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import exact_of, truth
 from stridex._transforms.rewriter import context
@@ -149,14 +149,14 @@ def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
 
 def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterator[Any]) -> Any:
     """Every further item is traced. But once the answer is found, the program counts as stopped until the last."""
-    state, failures, trial = context.current(), ledger.reachable(), Trial(may_unroll=False)
+    state, failures, trial = context.current(), stopping.reachable(), Trial(may_unroll=False)
     clean, first = failures is not None and not failures.may_have_failed, len(failures.reports) if failures else 0
     trial.places.clear()
     try:
         with context.trying(trial):
             while isinstance(found, Array):
                 if failures is not None:
-                    failures.note(exact_of(found).value ^ (builtin is any), ledger.shortcut, ())
+                    failures.note(exact_of(found).value ^ (builtin is any), stopping.shortcut, ())
                 if (value := next(iterator, iterator)) is iterator:
                     break
                 found = (either if builtin is any else both)(found, functools.partial(truth, value))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import jax
 
 from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOffsetError, is_users, user_line
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.exact import demand
 from stridex._transforms.places import Place
 from stridex._transforms.snapshot import Snapshot
@@ -191,7 +191,7 @@ class Context:
 
     def mark(self) -> Callable[[], None]:
         """Gives a function that forgets what has been traced since."""
-        failures = ledger.reachable()
+        failures = stopping.reachable()
         lists: list[list[Any]] = [self.log, self.deferred, failures.reports if failures else []]
         lengths = list(map(len, lists))
 
@@ -205,7 +205,7 @@ class Context:
         """The program may stop here. Keep what that would leave in Python's state."""
         if not self.trials:
             return self.world.on_check()
-        failures, trial = ledger.reachable(), self.trials[-1]
+        failures, trial = stopping.reachable(), self.trials[-1]
         if failures is not None and trial.places:
             trial.history.append((len(failures.reports), {place: place.get() for place in trial.places}))
 

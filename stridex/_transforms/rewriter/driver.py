@@ -7,7 +7,7 @@ import jax
 
 from stridex._array import wrap
 from stridex._compute import numbers
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.exact import Exact, demand
 from stridex._transforms.control import flow
 from stridex._transforms.control.pictures import MergeError, State
@@ -28,7 +28,7 @@ def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace:
 
     Operators and libraries run as they are, so what the `bodies` can reach is compared afterwards too.
     """
-    state, failures = context.current(), ledger.reachable()
+    state, failures = context.current(), stopping.reachable()
     before, version = Snapshot((bodies, state.world.roots()), callables=True), failures and failures.version
     rewind = state.mark()
     while True:
@@ -77,7 +77,7 @@ def _undo_after_failure(trial: Trial) -> None:
 
 
 def _has_failed_by(count: int) -> Any:
-    failures = ledger.reachable()
+    failures = stopping.reachable()
     assert failures is not None
     number = failures.number()
     return wrap(numbers.make(Exact((number != 0) & (number <= count))))

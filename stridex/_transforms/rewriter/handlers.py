@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from stridex._array import wrap
 from stridex._compute import numbers
-from stridex._runtime import ledger
+from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import Truth
 from stridex._transforms.packages import OURS, is_built_on_jax, is_users, package_of
@@ -28,7 +28,7 @@ def run_try(
     It runs as plain Python until it turns out that a handler would catch what it finds at run time. Then it is traced
     again as a body, which leaves its names as the failure found them.
     """
-    state, failures = context.active(), ledger.reachable()
+    state, failures = context.active(), stopping.reachable()
     body.caught, body.suspended = {}, None
     if state is None or failures is None:
         return body()  # type: ignore[no-any-return]
@@ -58,17 +58,17 @@ def run_try(
     return _catch(body, failures, handlers)
 
 
-def _handlers_of(failures: ledger.Failures, first: int, classes: Sequence[Any]) -> dict[int, list[int]]:
+def _handlers_of(failures: stopping.Failures, first: int, classes: Sequence[Any]) -> dict[int, list[int]]:
     """For each handler, the numbers of the checks whose errors it takes."""
     found: dict[int, list[int]] = {}
     for number, report in enumerate(failures.reports[first:], first + 1):
-        takers = [n for n, cls in enumerate(classes) if ledger.is_error(report) and isinstance(report(0, 0), cls)]
+        takers = [n for n, cls in enumerate(classes) if stopping.is_error(report) and isinstance(report(0, 0), cls)]
         for handler in takers[:1]:
             found.setdefault(handler, []).append(number)
     return found
 
 
-def _catch(body: Any, failures: ledger.Failures, handlers: dict[int, list[int]]) -> None:
+def _catch(body: Any, failures: stopping.Failures, handlers: dict[int, list[int]]) -> None:
     if handlers:
         flags = {handler: (failures.number() == jnp.asarray(each)).any() for handler, each in handlers.items()}
         handled = functools.reduce(jnp.logical_or, flags.values())
@@ -99,7 +99,7 @@ def catching() -> None:
 def resumed(body: Any) -> Iterator[None]:
     """Around a `finally`. Afterwards the failure of the `body` before it holds again."""
     yield
-    if body.suspended is not None and (failures := ledger.reachable()) is not None:
+    if body.suspended is not None and (failures := stopping.reachable()) is not None:
         failures.take_over(*body.suspended)
 
 
@@ -117,11 +117,11 @@ class Managed:
     def __enter__(self) -> Any:
         if not hasattr(type(self.manager), "__enter__"):
             raise TypeError(f"{type(self.manager).__name__!r} object does not support the context manager protocol")
-        self.first = len(failures.reports) if (failures := ledger.reachable()) else 0
+        self.first = len(failures.reports) if (failures := stopping.reachable()) else 0
         return self._method("__enter__")()
 
     def __exit__(self, *error: Any) -> Any:
-        manager, state, failures = self.manager, context.active(), ledger.reachable()
+        manager, state, failures = self.manager, context.active(), stopping.reachable()
         if error[1] is not None and is_unwinding():
             if not standins.is_stand_in(manager):
                 with contextlib.suppress(Exception, context.Signal):
