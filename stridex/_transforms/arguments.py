@@ -103,7 +103,7 @@ class Call(Walker):
         self.is_hidden, self.is_fixed = True, False
         self._adopt_hosts()
         added = [(Held.of(storage), storage.placement) for storage in self.storages[storages:]]
-        key = root, tuple(self.nodes[nodes:]), tuple(added), result.error and repr(result.error)
+        key = root, tuple(self.nodes[nodes:]), tuple(added), result.error and repr(result.error), result.changes
         self.steps.append((root, key))
         return key
 
@@ -114,6 +114,12 @@ class Call(Walker):
         number = self.add(peek(view_of(value))[()] if isinstance(value, Array) else value)
         self.is_fixed = False
         return number
+
+    def add_keys(self, keys: Iterable[object], path: Path) -> tuple[int, ...]:
+        outer, self.is_fixed = self.is_fixed, True
+        numbers = self.add_all(keys, path)
+        self.is_fixed = outer
+        return numbers
 
     def add_function(self, function: FunctionType) -> int:
         outer, self.is_hidden = self.is_hidden, True
@@ -216,6 +222,8 @@ class Call(Walker):
 
     def add_opaque(self, value: object, path: Path) -> int:
         cls: Any = type(value)
+        if not self.is_hidden and cls is np.ma.MaskedArray:
+            return self.add_jax(value)  # JAX says what is wrong with it
         if ("class", cls) in self.policy.needed:  # its methods are to be traced
             if is_plain(cls):
                 return self.add_mutable(value, path)
@@ -251,8 +259,8 @@ class Call(Walker):
                     return f"a {node.cls.__name__}"
                 elif type(node) is Host and Host.of(value) != node:
                     return "an array"
-                elif type(node) is Table and Table.of(value) != node:
-                    return "a list"
+                elif type(node) is Table and not (Table.holds(value) and Table.of(value) == node):
+                    return f"a {type(value).__name__}"
             is_intact = all(s.version == old for s, old in versions) and all(each.is_intact() for each in regions)
             return None if is_intact else "an array"
 

@@ -78,6 +78,8 @@ def wrapped_by(value: Any) -> list[object]:
     cls = type(value)
     if issubclass(cls, partial) or cls is MethodType:
         return [value.__func__ if cls is MethodType else value.func]
+    if cls is tuple or cls is list:
+        return list(value[: _MOST_WRAPPED * 4])
     if not callable(value) or issubclass(cls, type) or cls is not value.__class__:
         return []
     if cls is FunctionType and value.__closure__ and is_jax_s(package_of(value)):

@@ -13,7 +13,7 @@ from stridex._array import Array, view_of, wrap
 from stridex._compute.numbers import make as make_number
 from stridex._core import intervals
 from stridex._core.dtypes import int32
-from stridex._core.errors import lost_change
+from stridex._core.errors import TraceError, lost_change
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
@@ -38,7 +38,7 @@ from stridex._transforms.graph import (
 from stridex._transforms.guards import Reach
 from stridex._transforms.naming import node_names
 from stridex._transforms.objects import NUMBERS, Same, Slots, Static, contents, differ
-from stridex._transforms.places import Place, is_special
+from stridex._transforms.places import Place, is_special, sees_all_globals
 from stridex._transforms.references import Held, Reference
 from stridex._transforms.rewriter import members, sourceless
 from stridex._transforms.rewriter.standins import Sealed, opaque_class
@@ -85,11 +85,28 @@ class Copies(Builder):
         for number in added:
             node, value = call.nodes[number], self.objects[number]
             self.known[id(value.holder if type(node) is Variable and node.home is None else value)] = number
+            if type(node) is Routine:
+                self._describe(value, call.objects[number])
+            if type(node) is Mutable:
+                self._check_attributes_apart(number)
             if type(node) in (Mutable, Table) or (type(node) is Packed and (node.is_pytree or node.cls is tuple)):
                 self.before[number] = contents(value)
         for number in added:
             if type(node := call.nodes[number]) is Packed and node.is_pytree:
                 self.parts[number] = self._own_parts(number)
+
+    @staticmethod
+    def _describe(copy: FunctionType, original: FunctionType) -> None:
+        copy.__doc__, copy.__qualname__, copy.__module__ = original.__doc__, original.__qualname__, original.__module__
+        copy.__annotations__ = original.__annotations__
+        if "__wrapped__" in vars(original):  # for `inspect.signature`
+            vars(copy).setdefault("__wrapped__", vars(original)["__wrapped__"])
+
+    def _check_attributes_apart(self, number: int) -> None:
+        attributes = getattr(self.call.objects[number], "__dict__", None)
+        if attributes is not None and self.call.known.get(id(attributes), number) != number:
+            name = node_names(self.call)[number]
+            raise TraceError(f"the function reads both `{name}` and its `__dict__`; reach them by one name")
 
     def _leaf(self, number: int, tracer: jax.Array) -> object:
         call, value = self.call, self.call.objects[number]
@@ -117,7 +134,10 @@ class Copies(Builder):
     def make_function(self, node: Routine, cells: tuple[CellType, ...]) -> FunctionType:
         own = self.namespace(node.home)
         function: FunctionType | None = members.rewritten(node.code, node.home.value, own, cells)
-        if function is None:
+        if function is None and sees_all_globals(node.code):
+            function = FunctionType(node.code, own, None, None, cells)
+            self.unwritten.setdefault(node.home, sourceless.Globals(own))
+        elif function is None:
             names = self.unwritten.setdefault(node.home, sourceless.Globals(own))
             self.homes[id(names)] = node.home.value
             function = FunctionType(node.code, names, None, None, cells)
@@ -138,7 +158,7 @@ class Copies(Builder):
 
     def differences(self) -> Iterator[tuple[int, Difference]]:
         for names in self.unwritten.values():
-            names.shared.update(names)
+            names.shared.update({name: value for name, value in names.items() if not is_special(name)})
         for number, node in enumerate(self.call.nodes[: len(self.objects)]):
             if type(node) is Variable:
                 old, new = UNBOUND if node.child is None else self.objects[node.child], self.objects[number].get()
@@ -181,6 +201,13 @@ class Copies(Builder):
         nodes = list(enumerate(self.call.nodes[: len(self.objects)]))
         written = [n for n, node in nodes if type(node) is Reference and self.storages[node.storage].version]
         return {*written, *self.changed_hosts(), *(number for number, _ in self.differences())}
+
+    def host_under(self, value: object) -> int | None:
+        """The node of the constant NumPy array that `value` is, or is a view of."""
+        while type(value) is np.ndarray and value.base is not None:
+            value = value.base
+        number = self.known.get(id(value))
+        return number if number is not None and type(self.call.nodes[number]) is Host else None
 
     def seen_by(self, reach: Reach, changed: set[int]) -> int | None:
         """One of the `changed` nodes whose original lies within `reach`."""

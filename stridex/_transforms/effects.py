@@ -24,8 +24,20 @@ from stridex._runtime import checks, stopping
 from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.view import Role
 from stridex._transforms.callables import bound_by_name
-from stridex._transforms.graph import Builder, Home, Node, Packed, Path, Walker, leaves_by_node
-from stridex._transforms.objects import COLLECTIONS, is_plain
+from stridex._transforms.graph import (
+    Builder,
+    Home,
+    Host,
+    Mutable,
+    Node,
+    Packed,
+    Path,
+    Table,
+    Variable,
+    Walker,
+    leaves_by_node,
+)
+from stridex._transforms.objects import COLLECTIONS, Static, contents, fill, is_plain, is_value
 from stridex._transforms.packages import package_of
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer
@@ -33,9 +45,12 @@ from stridex._transforms.rewriter import builtin, context, library
 from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Context, Effect, Line, Unrollable
 from stridex._transforms.rewriter.standins import Method, invoke
-from stridex._transforms.snapshot import Snapshot
 
 AFTER_ADVICE = "Make that call outside the function, and pass its result in"
+
+Changes = tuple[tuple[int, Any], ...]  # by the nodes of a recipe
+
+_CHANGEABLE = (Mutable, Table, Host, Variable)
 
 
 class ArgumentChangedError(TraceError):
@@ -63,14 +78,41 @@ class Recipe(NamedTuple):
     def build(self, find: Callable[[int], object], leaves: Sequence[Any]) -> Any:
         return _Rebuilder(self, find, leaves).build(self.root)
 
-    def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> object:
-        function, args, options = self.build(find, leaves)
-        own = {id(find(number)) for number in self.given}
-        copies = Snapshot(None if type(self.nodes[self.root]) is Given else (args, options), own)
+    def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> tuple[object, Changes]:
+        """Its result, and what it has made of those of its arguments that are copies."""
+        builder = _Rebuilder(self, find, leaves)
+        function, args, options = builder.build(self.root)
+        parts = [(n, node, builder.made[n]) for n, node in enumerate(self.nodes) if type(node) in _CHANGEABLE]
+        before = [_state_of(node, value) for _, node, value in parts]
         result = function(*args, **options)
-        if copies.has_changed():
+        after = [(number, _state_of(node, value)) for number, node, value in parts]
+        changes = tuple([new for old, new in zip(before, after, strict=True) if old != new[1]])
+        for _, state in changes:
+            if type(state) is not Host and not all(is_value(type(each.value)) for each in state[1]):
+                raise ArgumentChangedError(self.name, "one of its arguments")
+        return result, changes
+
+    def perform_late(self, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
+        if self.perform(find, leaves)[1]:
             raise ArgumentChangedError(self.name, "one of its arguments")
-        return result
+
+
+def _state_of(node: object, value: Any) -> Any:
+    if type(node) is Host:
+        return Host.of(value)
+    slots, values = (None, [value.get()]) if type(node) is Variable else contents(value)
+    return slots, tuple([Static(each, by_identity=not is_value(type(each))) for each in values])
+
+
+def apply(changes: Changes, originals: Sequence[Any]) -> None:
+    """Make an effect's changes to the objects that its recipe was made from."""
+    for number, state in changes:
+        if type(state) is Host:
+            originals[number][...] = state.make()
+        elif state[0] is None:
+            originals[number].set(state[1][0].value)
+        else:
+            fill(originals[number], state[0], [each.value for each in state[1]])
 
 
 class Early(NamedTuple):
@@ -89,6 +131,7 @@ class Result(NamedTuple):
     value: object
     error: Exception | None
     constant: bool
+    changes: Changes = ()
 
 
 class Deferred(NamedTuple):
@@ -176,7 +219,7 @@ def add_made_inside(walker: Walker, value: object, path: Path) -> int:
     raise Unrollable(f"a {type(value).__name__} that the function makes cannot leave it", "Make it a list or an array")
 
 
-def _formatted(parts: Sequence[Any]) -> str:
+def _formatted(parts: Sequence[Any]) -> object:
     return Text(*parts)()
 
 
@@ -213,7 +256,7 @@ def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) ->
     def receive(happens: Any, *parts: Any) -> None:
         values = list(map(_joined, parts, dtypes))
         if happens and not (is_awaited and checks.send(Sent(effect, values))):
-            effect.recipe.perform(lambda _: None, values)
+            effect.recipe.perform_late(lambda _: None, values)
 
     checks.tally.senders += is_awaited
     jax.debug.callback(receive, True if guard is None else guard, *map(_in_words, leaves), ordered=True)
@@ -241,13 +284,16 @@ class Unwatched:
     """The world of a primitive that has no `stridex.jit` around it. As in JAX, what it reads is read while tracing."""
 
     replays_effects = False
+    discoveries = 0
 
     def variable(self, home: Any, name: str) -> Place:
         return Place.in_namespace(home, name)
 
-    def globals_of(self, function: Any) -> dict[str, Any]:
-        names: dict[str, Any] = function.__globals__
-        return names
+    def own(self, function: Any) -> Any:
+        return function
+
+    def original(self, value: object) -> object:
+        return value
 
     def perform(self, effect: Effect) -> Any:
         state = context.current()

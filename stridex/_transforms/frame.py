@@ -1,24 +1,30 @@
 """One call of a `stridex.jit` function, seen from inside: the world that its trace runs in."""
 
 from collections.abc import Callable
+from functools import singledispatchmethod
+from types import FunctionType
 from typing import Any
 
+import jax
 import numpy as np
 
 from stridex._array import Array, view_of
 from stridex._runtime import stopping
 from stridex._transforms.arguments import Call
-from stridex._transforms.callables import wraps
 from stridex._transforms.copies import Copies
 from stridex._transforms.graph import Host, Leaf, Mutable, Packed
 from stridex._transforms.guards import Reach
 from stridex._transforms.objects import Same, Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
-from stridex._transforms.rewriter import builtin, context
+from stridex._transforms.rewriter import builtin, context, library
 from stridex._transforms.rewriter.context import Effect, Retrace
 from stridex._transforms.schedule import Results, Schedule
 from stridex._transforms.snapshot import Snapshot
+from stridex._transforms.unseen import Watch, referents
+
+_HELD = "a function that a library holds"
+_WITH_A_CACHE = (library.CACHED, type(jax.jit(len)))
 
 
 class Frame:
@@ -31,29 +37,44 @@ class Frame:
         self.is_complete = True  # the call had all that the function has read
         self.guarded: dict[tuple[Same, bool], Reach] = {}
         self.on_check: Callable[[], None] = lambda: None
-        self.guard_copies(0)
+        self.watch = Watch(call.package)
 
     def guard_copies(self, first: int) -> None:
         """Python calls special methods unseen, and a function without source any method."""
         nodes, whole = self.call.nodes[first:], bool(self.copies.unwritten)
         classes = [node.cls for node in nodes if type(node) in (Mutable, Packed)]
-        values = [node.value for node in nodes if type(node) is Static]
+        copied = {node.children[0] for node in nodes if type(node) is Packed and node.cls is FunctionType}
+        values = [node.value for n, node in enumerate(nodes, first) if type(node) is Static and n not in copied]
         fixed = [node.maker.node_data() for node in nodes if type(node) is Packed and node.is_pytree]
         for value in Snapshot(fixed).values():  # a pytree holds these as they are
-            if wraps(value, self.call.package) or (is_plain(type(value)) and is_users(type(value), self.call.package)):
+            if is_plain(type(value)) and is_users(type(value), self.call.package):
                 self.guard(value, whole=True)
+            self._guard_functions_in(value)
         for value in values:
             if is_users(type(value), self.call.package):
-                self.guard(value, whole=False)
+                self.guard(value, whole=isinstance(value, type))
+            if type(value) is not FunctionType or not is_users(value, self.call.package):
+                self._guard_functions_in(value)
         for cls in dict.fromkeys([*classes, *(each for each in values if whole and isinstance(each, type))]):
             if is_users(cls, self.call.package):
                 self.guard(cls, whole=whole)
+
+    def _guard_functions_in(self, value: object) -> None:
+        """The user's, in a library's callable. One with a cache reads them no more in Python than it does here."""
+        if (callable(value) or type(value) is singledispatchmethod) and not isinstance(value, _WITH_A_CACHE):
+            for each in referents(value):
+                if type(each) is FunctionType and is_users(each, self.call.package):
+                    self.guard(each, whole=True)
 
     def _catch_up(self) -> None:
         first, self.is_complete = len(self.copies.objects), False
         self.call.keep_bits()
         self.copies.catch_up()
         self.guard_copies(first)
+
+    @property
+    def discoveries(self) -> int:
+        return len(self.variables)
 
     def variable(self, home: Any, name: str) -> Place:
         call = self.call
@@ -68,12 +89,21 @@ class Frame:
         place: Place = self.copies.objects[number]
         return place
 
-    def globals_of(self, function: Any) -> dict[str, Any]:
-        names: dict[str, Any] = function.__globals__
-        if id(names) in self.copies.homes:
-            return names
-        self.guard(function, whole=True)  # it has come by way of a library, with the caller's own cells
-        return names
+    def own(self, function: Any) -> Any:
+        if id(function.__globals__) in self.copies.homes:
+            return function
+        # It has come by way of a library. A variable of its own makes it a hidden argument, unless it is ever new.
+        variables = [*self.call.policy.variables, *self.variables]
+        held = [
+            home.value for home, name in variables if name == _HELD and home.value[name].__code__ is function.__code__
+        ]
+        if not held or held[0][_HELD] is function:
+            return self.variable(held[0] if held else {_HELD: function}, _HELD).get()
+        self.guard(function, whole=True)
+        return function
+
+    def original(self, value: object) -> object:
+        return self.schedule.original(value)
 
     def guard(self, subject: object, *, whole: bool) -> None:
         key, state = (Same(subject), whole), context.active()
@@ -83,12 +113,11 @@ class Frame:
         )
         if not (is_made_here or key in self.guarded):
             self.guarded[key] = Reach([key], self.call.package)
+            self.watch.add(self.guarded[key].functions)
 
     def before_change(self, value: object, *, appends: bool) -> None:
-        call, owner = self.call, value
-        while type(owner) is np.ndarray and owner.base is not None:
-            owner = owner.base
-        number = self.copies.known.get(id(owner))
+        call, host = self.call, self.copies.host_under(value)
+        number = self.copies.known.get(id(value)) if host is None else host
         if number is None or (label := call.labels.get(number)) is None:
             return
         if type(call.nodes[number]) is Host and label not in call.policy.varying:

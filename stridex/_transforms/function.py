@@ -190,7 +190,7 @@ class Function:
         cause = next((each for each in reversed(errors) if each.policy.needed.isdisjoint([BY_VALUE, TRUSTED])), last)
         if TRUSTED not in policy.needed and not (cause.demands or call.abstract) and may_be_genuine(cause.error):
             return cause.policy.taught({"needed": [TRUSTED]})
-        raise _as_error(next(each.error for each in errors if _place_of(each.error) == _place_of(cause.error)))
+        raise _as_error(next(each for each in errors if _place_of(each.error) == _place_of(cause.error)))
 
 
 def _remedies(call: Call, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
@@ -212,11 +212,15 @@ def _place_of(error: BaseException) -> object:
     return type(error), getattr(error, "at", None) or Line.raising(error)
 
 
-def _as_error(error: BaseException) -> BaseException:
+def _as_error(failed: _Failed) -> BaseException:
+    error = failed.error
     if isinstance(error, Unrollable):
         failure = error.as_error()
     elif isinstance(error, _NEEDS_VALUE):
         failure = TraceError(f"{Line.raising(error)}: {_AS_IT_IS}")
+    elif failed.demands and (type(error) is TypeError or isinstance(error, jax.errors.TracerArrayConversionError)):
+        reason = str(error).partition("\n")[0].rstrip(".")
+        failure = TraceError(f"{Line.raising(error)}: {reason}. Do that outside the function, on its result")
     else:
         return error
     failure.__cause__ = error.__cause__

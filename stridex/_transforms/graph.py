@@ -6,10 +6,12 @@ numbering of its arguments, so that a low number means the caller's own object.
 
 import dataclasses
 import functools
+import gc
+import itertools
 import marshal
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -19,7 +21,19 @@ from stridex._array import Array, view_of
 from stridex._core.dtypes import ALL, HostArray
 from stridex._transforms.callables import CALLABLES, open_callable, own_attributes
 from stridex._transforms.control.pictures import UNBOUND
-from stridex._transforms.objects import COLLECTIONS, Same, Slots, Static, blank, contents, fill, is_plain, is_value
+from stridex._transforms.objects import (
+    COLLECTIONS,
+    Same,
+    Slots,
+    Static,
+    are_simple,
+    blank,
+    contents,
+    fill,
+    is_plain,
+    is_polynomial,
+    is_value,
+)
 from stridex._transforms.packages import is_built_on_jax, is_users, package_of
 from stridex._transforms.places import Place, global_names
 from stridex._transforms.references import Packer, Reference
@@ -70,13 +84,14 @@ class Packed(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A long list or tuple of numbers and strings, which are not worth a node each."""
+    """A long list, tuple or dict of numbers and strings, which are not worth a node each."""
 
     items: bytes
 
     @staticmethod
-    def holds(items: Sequence[object]) -> bool:
-        return len(items) >= _TABLE_FROM and _ATOMS.issuperset(map(type, items))
+    def holds(items: Any) -> bool:
+        values = items.values() if type(items) is dict else ()
+        return len(items) >= _TABLE_FROM and _ATOMS.issuperset(map(type, itertools.chain(items, values)))
 
     @classmethod
     def of(cls, items: Any) -> "Table":
@@ -118,6 +133,7 @@ class Routine(NamedTuple):
     home: Same
     variables: tuple[int, ...]  # its cells, then its globals
     extras: int | None  # its defaults and attributes
+    name: str
 
 
 class Outside(NamedTuple):
@@ -155,10 +171,6 @@ class Walker:
     def add_all(self, values: Iterable[object], path: Path) -> tuple[int, ...]:
         return tuple([self.add(value, path and (*path, place)) for place, value in enumerate(values)])
 
-    def add_slots(self, cls: type, slots: Slots, values: Sequence[object], path: Path) -> tuple[int, ...]:
-        paths = [path and (*path, key) for key in slots.keys or ()] + [(cls, name) for name in slots.attributes]
-        return tuple(map(self.add, values, paths))
-
     def add_value(self, value: object, _: Path = None) -> int:
         return self.append(Static(value), value)
 
@@ -186,7 +198,21 @@ class Walker:
             return self.append(Table.of(value), value)
         return self.append(Packed(tuple, self.add_all(value, path), tuple), value)
 
-    def add_list(self, value: list[object], path: Path) -> int:
+    def add_frozenset(self, value: frozenset[object], path: Path) -> int:
+        if are_simple(value):
+            return self.add_value(value)
+        return self.append(Packed(frozenset, self.add_keys(value, path), frozenset), value)
+
+    def add_keys(self, keys: Iterable[object], path: Path) -> tuple[int, ...]:
+        return self.add_all(keys, path)
+
+    def add_proxy(self, value: object, path: Path) -> int:
+        return self.append(Packed(_proxy, self.add_all(gc.get_referents(value), path), MappingProxyType), value)
+
+    def add_list(self, value: Any, path: Path) -> int:
+        return self.add_dict(value, path)
+
+    def add_dict(self, value: Any, path: Path) -> int:
         if path is None or not Table.holds(value):
             return self.add_mutable(value, path)
         number = self.known[id(value)] = self.append(Table.of(value), value)
@@ -196,7 +222,11 @@ class Walker:
         number, cls = self.reserve(value), type(value)
         slots, values = contents(value)
         maxlen = value.maxlen if isinstance(value, deque) else None
-        self.nodes[number] = Mutable(cls, maxlen, slots, self.add_slots(cls, slots, values, path))
+        count = len(value) if type(slots.keys) is range and isinstance(value, dict | set) else 0
+        paths: list[Path] = [path and (*path, key) for key in slots.keys or ()]
+        paths += [(cls, name) for name in slots.attributes]
+        children = *self.add_keys(values[:count], path), *map(self.add, values[count:], paths[count:])
+        self.nodes[number] = Mutable(cls, maxlen, slots, children)
         return number
 
     def add_pytree(self, value: object, path: Path) -> int:
@@ -219,7 +249,7 @@ class Walker:
         variables = [*map(self.add_cell, function.__closure__ or (), code.co_freevars), *self.add_globals(function)]
         extras = function.__defaults__, function.__kwdefaults__, own_attributes(function)
         child = self.add(extras, (code.co_name,)) if any(extras) else None
-        self.nodes[number] = Routine(code, Same(self.home_of(home)), tuple(variables), child)
+        self.nodes[number] = Routine(code, Same(self.home_of(home)), tuple(variables), child, function.__name__)
         return number
 
     def add_globals(self, function: FunctionType) -> list[int]:
@@ -261,27 +291,36 @@ class Walker:
 def _method_for(cls: type, package: str) -> str:
     for kinds, method in (
         (Array, "add_array"),
-        ((jax.Array, jax.core.Tracer, jax.Ref, np.ma.MaskedArray), "add_jax"),  # JAX says what is wrong with the last
+        ((jax.Array, jax.core.Tracer, jax.Ref), "add_jax"),
         (CALLABLES, "add_callable"),
     ):
         if issubclass(cls, kinds):
             return method
     exact = {tuple: "add_tuple", list: "add_list", np.ndarray: "add_host", np.memmap: "add_host"}
+    exact |= {dict: "add_dict", frozenset: "add_frozenset", MappingProxyType: "add_proxy"}
     if cls in exact:
         return exact[cls]
-    if cls not in (dict, defaultdict, OrderedDict, type(None)) and jax.tree_util.is_tree_node(cls):
+    if cls not in (defaultdict, OrderedDict, type(None)) and jax.tree_util.is_tree_node(cls):
         return "add_pytree"
     if issubclass(cls, COLLECTIONS) or (is_plain(cls) and _is_looked_into(cls, package)):
         return "add_mutable"
     return "add_value" if is_value(cls) else "add_opaque"
 
 
+def is_opaque(cls: Any, package: str) -> bool:
+    return _method_for(cls, package) == "add_opaque"
+
+
 def _is_looked_into(cls: type, package: str) -> bool:
     """Other libraries' objects, such as a figure, have methods that must be called on the object itself."""
     if package_of(cls) == "stridex":
         return not cls.__module__.startswith(("stridex._transforms", "stridex.numpy"))
-    is_record = dataclasses.is_dataclass(cls) or package_of(cls) in ("types", "argparse")
+    is_record = is_polynomial(cls) or dataclasses.is_dataclass(cls) or package_of(cls) in ("types", "argparse")
     return is_record or is_users(cls, package) or is_built_on_jax(package_of(cls))
+
+
+def _proxy(parts: Sequence[Any]) -> object:
+    return MappingProxyType(*parts)
 
 
 def open_pytree(node: object) -> tuple[list[Any], Any]:
@@ -339,9 +378,10 @@ class Builder:
     def _function(self, node: Routine) -> FunctionType:
         cells = [place.holder for place in self.build_all(node.variables)[: len(node.code.co_freevars)]]
         function = self.make_function(node, tuple(cells))
+        function.__name__ = node.name
         if node.extras is not None:
             function.__defaults__, function.__kwdefaults__, attributes = self.build(node.extras)
-            function.__dict__ = attributes or {}
+            function.__dict__ = vars(function) if attributes is None else attributes
         return function
 
     def namespace(self, home: Same) -> dict[str, Any]:

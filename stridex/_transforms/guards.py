@@ -16,11 +16,14 @@ from stridex._transforms.callables import Wrapper, wrapped_by
 from stridex._transforms.objects import COLLECTIONS, NUMBERS, Same, Static, contents, is_value
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place, global_names, is_special, nested_code
+from stridex._transforms.rewriter import context
+from stridex._transforms.rewriter.library import CACHED, Cached
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 # Rewritten code reaches these through the rewriter, so Python never calls them unseen.
 _ALWAYS_SEEN = {
     *(f"__{name}__" for name in ("init", "call", "getitem", "setitem", "contains", "enter", "exit", "neg", "abs")),
+    *("__repr__", "__str__", "__format__", "__missing__"),
     *(f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")),
 }
 
@@ -35,9 +38,17 @@ class Reach:
         self.names: set[str] = set()  # all that the code mentions
         self.homes: list[tuple[Any, bool]] = []  # the user's modules and classes, and whether all of each counts
         self.pending: list[Any] = []
+        self.functions: list[FunctionType] = []  # the user's
         self.reads_anything = False  # there is code of the user's, or an object's state
         for subject, whole in subjects:
             self._visit(subject.value, whole=whole)
+        self._go_on()
+
+    def add_code(self, code: CodeType, names: dict[str, Any]) -> None:
+        self._see_code(code, names)
+        self._go_on()
+
+    def _go_on(self) -> None:
         while True:
             for home, whole in self.homes:
                 for name, value in list(vars(home).items()):
@@ -51,18 +62,19 @@ class Reach:
     def _counts(self, home: object, name: str, value: object, *, whole: bool) -> bool:
         if not is_special(name):
             return whole or name in self.names
-        is_code = isinstance(home, type) and isinstance(value, FunctionType | Wrapper)
+        is_code = isinstance(value, FunctionType | Wrapper | classmethod | staticmethod)
         return is_code and (whole or name not in _ALWAYS_SEEN)
 
     def _read(self, place: Place) -> None:
         key = id(place.holder) if place.kind == "cell" else (id(place.holder), place.key)
         if key not in self.found:
             self.found.add(key)
+            self.reads_anything = True
             self.pending.append(place.get())
 
     def _visit(self, value: Any, *, whole: bool = False) -> None:
         cls = type(value)
-        if issubclass(cls, (*NUMBERS, str)):
+        if issubclass(cls, (*NUMBERS, str)) and not hasattr(value, "__dict__"):
             return self.state.append(Static(value))
         is_new = id(value) not in self.found
         self.found.add(id(value))
@@ -76,13 +88,18 @@ class Reach:
 
     def _look_into(self, value: Any) -> None:
         cls = type(value)
-        if cls is np.ndarray and not value.dtype.hasobject:
+        if cls is Cached:
+            with jax.core.eval_context(), context.opened(None):
+                self.pending.append(value.function(*value.args, **value.options))
+            self.reads_anything = True
+        elif cls is np.ndarray and not value.dtype.hasobject:
             self.state.append((value.shape, value.dtype, value.tobytes()))
             self.reads_anything = True
         elif cls is FunctionType and is_users(value, self.package):
-            if value.__code__.co_filename == "<string>" and not value.__closure__ and is_special(value.__name__):
+            if value.__code__.co_filename == "<string>" and "__create_fn__" in value.__code__.co_qualname:
                 return  # a dataclass's
             self.state.append(value.__code__)
+            self.functions.append(value)
             self.reads_anything = True
             self._see_code(value.__code__, value.__globals__)
             self.pending += [value.__defaults__, value.__kwdefaults__]
@@ -92,10 +109,10 @@ class Reach:
             self.state.append(Same(value))
             self._see_code(value.gi_code, value.gi_frame.f_globals)
             self.pending += value.gi_frame.f_locals.values()
-        elif issubclass(cls, (*COLLECTIONS, tuple)) or (is_users(cls, self.package) and not is_value(cls)):
+        elif issubclass(cls, (*COLLECTIONS, tuple)) or is_users(cls, self.package):
             self.reads_anything |= not issubclass(cls, tuple)
             slots, values = contents(value)
-            self.state.append(slots)
+            self.state += [slots, Static(value) if is_value(cls) else None]
             self.pending += [*values, cls]
         else:
             self.state.append(Static(value, by_identity=not is_value(cls) or issubclass(cls, Array | jax.Array)))
@@ -116,4 +133,4 @@ def _held_by(value: Any) -> list[object]:
         return [value.func, value.args, value.keywords]
     if isinstance(value, cached_property | classmethod):
         return [value.func if isinstance(value, cached_property) else value.__func__]
-    return wrapped_by(value)
+    return wrapped_by(value) if type(value) is not CACHED else []

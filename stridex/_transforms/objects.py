@@ -11,7 +11,7 @@ import pathlib
 import re
 import sys
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from types import (
     CodeType,
@@ -36,9 +36,12 @@ _VALUES = (
     *(type, ModuleType, CodeType, np.dtype, np.generic, fractions.Fraction, decimal.Decimal, pathlib.PurePath),
     *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, re.Pattern, re.Match),
 )
+_SIMPLE_KEYS = frozenset([str, int, bytes, NoneType])
+_TOLD_BY_TEXT = (*NUMBERS, slice, range, decimal.Decimal, datetime.date, datetime.time, np.generic)
 _MODULES_OF_VALUES = ("typing", "operator", "functools", "dataclasses", "inspect", "_abc", "stridex", *JAX)
 _BUILT_IN_VALUES = ("object", "UnionType", "GenericAlias", "cython_function_or_method", "_Feature")
-_NUMPY_STATE = (np.ndarray, np.random.Generator, np.random.RandomState, np.random.BitGenerator, np.random.SeedSequence)
+_NUMPY_CLASSES = (np.ufunc, np.finfo, np.iinfo, np.vectorize, np.errstate, type(np.sum))
+_NUMPY_VALUES = ("numpy._core._", "numpy._globals", "numpy.lib._index_tricks")
 _LIBRARIES = {*sys.stdlib_module_names, *OURS} - {"__main__", "stridex"}
 
 
@@ -50,16 +53,25 @@ class Slots(NamedTuple):
     whole: bool = True  # any other items go
 
 
+def are_simple(keys: Iterable[object]) -> bool:
+    """Whether these keys hold nothing to copy, and equal no key that could be told from them, as 1.0 equals 1."""
+    return all(
+        type(key) in _SIMPLE_KEYS or isinstance(key, enum.Enum | type) or (type(key) is tuple and are_simple(key))
+        for key in keys
+    )
+
+
 def contents(holder: Any) -> tuple[Slots, list[object]]:
     keys: Sequence[Hashable] | None = None
     values: list[object] = []
     if isinstance(holder, (dict, set)):
         keys, values = tuple(holder), list(holder.values()) if isinstance(holder, dict) else [None] * len(holder)
-        if any(type(key).__hash__ is object.__hash__ and is_plain(type(key)) for key in keys):
+        if not are_simple(keys):
             keys, values = range(2 * len(keys)), [*keys, *values]  # such keys are copied, like values
     elif isinstance(holder, (list, deque, tuple)):
         keys, values = range(len(holder)), list(holder)
-    attributes = dict(getattr(holder, "__dict__", ()))
+    own = getattr(holder, "__dict__", ())
+    attributes = {"__dict__": own} if own is holder else dict(own)  # a dict may be its own attributes
     for name, member in _members(type(holder)).items():
         with contextlib.suppress(AttributeError):
             attributes[name] = member.__get__(holder)
@@ -78,7 +90,10 @@ def fill(holder: Any, slots: Slots, values: Sequence[object], removed: Sequence[
                 _base_of(type(holder)).__setitem__(holder, key, value)
     members = _members(type(holder))
     for name, value in zip(slots.attributes, values[count:], strict=True):
-        members[name].__set__(holder, value) if name in members else vars(holder).__setitem__(name, value)
+        if name in members or name == "__dict__":
+            object.__setattr__(holder, name, value)
+        else:
+            vars(holder)[name] = value
     for name in removed:
         members[name].__delete__(holder) if name in members else vars(holder).pop(name, None)
 
@@ -111,6 +126,8 @@ def _base_of(cls: type) -> Any:
 
 def _is_plain(cls: type) -> bool:
     """Whether an instance is no more than its attributes, so that a copy of those can stand in for it."""
+    if is_polynomial(cls):
+        return True
     if issubclass(cls, _VALUES) or hasattr(cls, "__del__") or _is_foreign_array(cls):
         return False
     if _belongs_to_library(cls) and cls not in (SimpleNamespace, argparse.Namespace):
@@ -120,6 +137,10 @@ def _is_plain(cls: type) -> bool:
     except TypeError:  # part of it is written in C
         return False
     return True
+
+
+def is_polynomial(cls: type) -> bool:
+    return cls is np.poly1d or cls.__module__.startswith("numpy.polynomial")
 
 
 def _find_members(cls: type) -> dict[str, MemberDescriptorType]:
@@ -144,13 +165,13 @@ def _is_foreign_array(cls: type) -> bool:
 
 def is_value(cls: type) -> bool:
     """Whether an instance never changes, so that a program may be compiled for it."""
-    if issubclass(cls, _VALUES):
+    if issubclass(cls, _VALUES) or (issubclass(cls, tuple) and hasattr(cls, "n_fields")):  # such as `sys.float_info`
         return True
     package = cls.__module__.partition(".")[0]
     if issubclass(cls, Iterator):
         return False
     if package == "numpy":
-        return not issubclass(cls, (*_NUMPY_STATE, np.poly1d, np.lib.npyio.NpzFile))
+        return cls.__module__.startswith(_NUMPY_VALUES) or cls in _NUMPY_CLASSES
     return package in _MODULES_OF_VALUES or cls.__name__ in _BUILT_IN_VALUES or cls.__name__.endswith("_descriptor")
 
 
@@ -179,7 +200,9 @@ class Static:
         cls, key = type(value), value
         if by_identity:
             key = id(value)
-        elif isinstance(value, NUMBERS) or cls is slice:
+        elif cls is np.void:
+            key = value.dtype, value.tobytes()
+        elif isinstance(value, _TOLD_BY_TEXT):
             key = repr(value)  # which tells -0.0 from 0.0, and finds NaN equal to NaN
         elif cls.__hash__ is None:
             key = id(value)

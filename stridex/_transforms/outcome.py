@@ -128,7 +128,7 @@ class Return:
         reached = [each for each in self.outcome.deferred if not 0 < failure <= each.after]
         every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
         for effect, leaves in sorted(every, key=lambda each: each.effect.position):
-            effect.recipe.perform(self.builder.build, leaves)
+            effect.recipe.perform_late(self.builder.build, leaves)
 
     def result(self) -> object:
         return self.builder.build(self.outcome.result)

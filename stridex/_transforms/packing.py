@@ -8,7 +8,7 @@ import jax
 
 from stridex._access.transfer import adopt, to_jax
 from stridex._array import Array, view_of, wrap
-from stridex._core.dtypes import DType, conversion_watcher, kind
+from stridex._core.dtypes import DType, HostArray, conversion_watcher, kind
 from stridex._core.errors import TraceError
 from stridex._core.extents import are_traced
 from stridex._runtime import checks, stopping
@@ -58,7 +58,9 @@ def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tup
             context.opened(state),
             context.wording(strict=True),
         ):
-            result = _result(frame, state)
+            with frame.watch.watching():
+                frame.guard_copies(0)
+                result = _result(frame, state)
             return packing.pack(result)
     except (Exception, Unrollable, Retrace) as error:
         if frame.is_complete or isinstance(error, effects.ArgumentChangedError):
@@ -87,6 +89,7 @@ def _result(frame: Frame, state: Context) -> object:
     if not frame.is_complete:
         raise Retrace()
     state.check_borrowed()
+    frame.schedule.check_given_away()
     if len(frame.schedule.early) < len(frame.schedule.results):
         raise TraceError("the function has made other calls than when it was first traced with these arguments")
     return result
@@ -138,6 +141,11 @@ class _Packing(Walker):
             return super().add_array(x, path, number)
         number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x))), path)  # it was captured
         return number
+
+    def add_host(self, host: HostArray, path: Path) -> int:
+        if (number := self.copies.host_under(host)) in self.call.labels:  # a view, which must alias the caller's
+            raise Retrace(varying=[self.call.labels[number]])
+        return super().add_host(host, path)
 
     def add_globals(self, function: FunctionType) -> list[int]:
         return []

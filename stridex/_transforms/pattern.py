@@ -3,9 +3,10 @@
 This takes a third as long as making the nodes again and looking them up.
 """
 
+import gc
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from types import FunctionType
+from types import FunctionType, MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -125,7 +126,7 @@ def _routine(node: Routine, function: FunctionType, _: str) -> Sequence[object] 
     extras = function.__defaults__, function.__kwdefaults__, own_attributes(function)
     if function.__code__ is not node.code or function.__globals__ is not node.home.value:
         return None
-    if any(extras) == (node.extras is None):
+    if any(extras) == (node.extras is None) or function.__name__ != node.name:
         return None
     cells = [Place(cell, "cell", n) for cell, n in zip(function.__closure__ or (), node.code.co_freevars, strict=True)]
     return cells if node.extras is None else [*cells, extras]
@@ -139,6 +140,8 @@ def _mutable(node: Mutable, holder: Any, _: str) -> Sequence[object] | None:
 def _packed(node: Packed, value: Any, package: str) -> Sequence[object] | None:
     if node.cls is tuple:
         children, maker = value, node.maker
+    elif node.cls in (frozenset, MappingProxyType):
+        children, maker = list(value) if node.cls is frozenset else gc.get_referents(value), node.maker
     elif node.is_pytree:
         children, maker = open_pytree(value)
     elif (opened := open_callable(value, package)) is not None:

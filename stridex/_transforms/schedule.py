@@ -1,9 +1,12 @@
 """When each effect of a trace happens: before the launch, after it, or never, since the call is refused."""
 
+import functools
 import sys
 from collections.abc import Callable, Hashable
+from types import FunctionType
 from typing import Any, NamedTuple
 
+import numpy as np
 from jax.extend.core import set_current_trace
 
 from stridex._compute import numbers
@@ -24,9 +27,11 @@ from stridex._transforms.places import Place
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Effect, Unrollable
-from stridex._transforms.rewriter.standins import Sealed, is_stand_in
+from stridex._transforms.rewriter.standins import Sealed, invoke, is_stand_in
 from stridex._transforms.snapshot import Snapshot
+from stridex._transforms.unseen import referents
 
+_KEEPERS = ("put", "put_nowait", "append", "appendleft", "add", "insert", "__setitem__", "__setattr__")
 _AFTER_FAILURE = " after a point where the program may fail, which is known only once it has run"
 _AFTER_EFFECT = " after an effect that waits for the program to run"
 
@@ -42,8 +47,8 @@ class Results(list[Result]):
         trace = TOP_LEVEL if call.trace is None else call.trace()
         with context.opened(None), context.wording(strict=None), with_x64(call.x64), set_current_trace(trace):
             try:
-                value = early.recipe.perform(call.objects.__getitem__, early.leaves)
-                self.append(Result(value if early.used else None, None, early.constant))
+                value, changes = early.recipe.perform(call.objects.__getitem__, early.leaves)
+                self.append(Result(value if early.used else None, None, early.constant, changes))
             except effects.ArgumentChangedError:
                 raise
             except Exception as error:
@@ -69,9 +74,23 @@ class Schedule:
         self.trace = current_trace()
         self.early: list[tuple[Early, Hashable]] = []
         self.pinned: dict[int, Same] = {}
+        self.given_away: list[tuple[str, Snapshot]] = []
+
+    def check_given_away(self) -> None:
+        """What keeps a copy of an object would miss a later change to it."""
+        for name, snapshot in self.given_away:
+            if snapshot.has_changed():
+                raise Unrollable(f"the function changes an object after handing it to `{name}`", "Hand over a copy")
+
+    def original(self, value: object) -> object:
+        if (number := self._number_of(value)) is None or type(self.call.nodes[number]) is Leaf:
+            return value
+        found = self.call.objects[number]
+        self.pinned[number] = Same(found.holder if type(found) is Place else found)
+        return found
 
     def exported(self, function: Any) -> Any:
-        walker = RecipeWalker(self.call.package, self._original, self.copies.homes)
+        walker = RecipeWalker(self.call.package, self._number_of, self.copies.homes)
         recipe = walker.recipe(function, "a callback")
         is_traced_number = any(type(self.call.nodes[number]) is Leaf for number in recipe.given)
         if any(map(is_traced, walker.leaves)) or is_traced_number:
@@ -81,13 +100,13 @@ class Schedule:
             self.pinned[number] = Same(value.holder if type(value) is Place else value)
         return recipe.build(self.call.objects.__getitem__, walker.leaves)
 
-    def _original(self, value: object) -> int | None:
+    def _number_of(self, value: object) -> int | None:
         number = self.copies.known.get(id(value))
         return None if number is None or type(self.call.nodes[number]) is Static else number
 
     def _shared(self, value: object) -> int | None:
         """The caller's object, where no copy can stand for it."""
-        number = self._original(value)
+        number = self._number_of(value)
         node = None if number is None else self.call.nodes[number]
         return number if type(node) in (Outside, Routine, Variable) else None
 
@@ -98,8 +117,10 @@ class Schedule:
         if effect.args and type(effect.args[0]) is Sealed and effect.function is not print:
             return self._append(effect)
         obstacle, is_replayed = self._obstacle(state), len(self.early) < len(self.results)
-        if not obstacle and (early := self._as_early(effect)) is not None:
-            return self._perform_early(early)
+        if effect.function is invoke and effect.args[1] in _KEEPERS:
+            self.given_away.append((effect.name, Snapshot(effect.args[2:])))
+        if not obstacle and (found := self._as_early(effect)) is not None:
+            return self._perform_early(*found)
         if effect.used or is_replayed or (state.handlers and not effects.is_harmless(effect)):
             raise self._refusal(effect, obstacle or " with values that are known only at run time")
         walker = RecipeWalker(self.call.package, self._unsealed(self._shared), self.copies.homes)
@@ -124,33 +145,56 @@ class Schedule:
     def _unsealed(share: Callable[[object], int | None]) -> Callable[[object], int | None]:
         return lambda value: value.unseal() if type(value) is Sealed else share(value)
 
-    def _as_early(self, effect: Effect) -> Early | None:
-        copies, call, found = self.copies, self.call, list[set[int]]()
-
-        def changed() -> set[int]:
-            found[:] = found or [copies.changed()]
-            return found[0]
+    def _as_early(self, effect: Effect) -> tuple[Early, list[Any]] | None:
+        """With the objects that its recipe is made from."""
+        copies, call, reached = self.copies, self.call, list[int]()
+        changed = functools.cache(copies.changed)
 
         def share(value: object) -> int | None:
-            number = self._original(value)
-            is_opaque = number is None or type(call.nodes[number]) is Outside
-            return number if is_opaque or number is None or changed().isdisjoint(copies.below(number)) else None
+            if (number := self._number_of(value)) is None:
+                return None
+            node = call.nodes[number]
+            is_shared = type(node) is Outside or changed().isdisjoint(copies.below(number))
+            reached.extend([number] if is_shared or type(node) is Routine else [])
+            return number if is_shared else None
 
         walker = RecipeWalker(call.package, self._unsealed(share), copies.homes)
         recipe = walker.recipe(effect[:3], effect.name)
         if any(map(is_traced, walker.leaves)):
             return None
         is_harmless = effects.is_harmless(effect)
-        if not is_harmless and changed():
-            self._check_apart(effect, [(Same(call.objects[number]), True) for number in recipe.given], changed())
-        return Early(recipe, walker.leaves, effect.used, effect.constant, is_harmless)
+        if not is_harmless:
+            appended = [self._number_of(each.values[1][0]) for each in context.current().deferred if each.values]
+            inner = [each for each in walker.objects if type(each) is FunctionType and id(each) not in copies.known]
+            self._check_apart(effect, reached, inner, changed() | {number for number in appended if number is not None})
+        return Early(recipe, walker.leaves, effect.used, effect.constant, is_harmless), walker.objects
 
-    def _check_apart(self, effect: Effect, subjects: list[tuple[Same, bool]], changed: set[int]) -> None:
+    def _check_apart(self, effect: Effect, reached: list[int], inner: list[FunctionType], changed: set[int]) -> None:
         """The effect would come before the function's changes are handed back."""
-        if self.copies.seen_by(Reach(subjects, self.call.package), changed) is not None:
+        if not changed:
+            return
+        call, homes = self.call, self.copies.homes
+        subjects = [call.objects[number] for number in reached]
+        held = [
+            each
+            for number in reached
+            if type(call.nodes[number]) is Outside
+            for each in referents(call.objects[number])
+        ]
+        subjects += [each for each in held if type(each) is FunctionType and is_users(each, call.package)]
+        reach = Reach([(Same(each), True) for each in subjects], call.package)
+        reach.found.update(map(id, held))
+        for function in inner:
+            home = homes.get(id(function.__globals__), function.__globals__)
+            assert not isinstance(home, type)
+            reach.add_code(function.__code__, home)
+        hosts = [each for each in held if type(each) is np.ndarray]
+        written = [call.objects[number] for number in changed if type(call.objects[number]) is np.ndarray]
+        overlaps = any(np.may_share_memory(one, other) for one in hosts for other in written)
+        if overlaps or self.copies.seen_by(reach, changed) is not None:
             raise effects.refusal(effect, ", which may read what the function has changed by then")
 
-    def _perform_early(self, early: Early) -> object:
+    def _perform_early(self, early: Early, originals: list[Any]) -> object:
         step, call = len(self.early), self.call
         if step == len(self.results):
             self.results.add(early, call)
@@ -159,6 +203,7 @@ class Schedule:
             self.catch_up()
         root, key = call.steps[step]
         self.early.append((early, key))
+        effects.apply(self.results[step].changes, originals)
         if (error := self.results[step].error) is not None:
             context.current().raised = error
             raise error

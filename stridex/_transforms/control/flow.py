@@ -30,6 +30,7 @@ Truth = bool | Array  # a traced one is a Python bool
 Step = Callable[[Array, State], tuple[Truth, State]]  # the number of the pass, and what names hold -> go on?, the same
 
 _MOST_TRACES = 12
+_MOST_PASSES = 2**62  # which no loop lives to see
 
 
 class RotationError(MergeError):
@@ -130,9 +131,9 @@ def repeat(
     plan, failures, varying = _guessed(outline, rebound, origins), stopping.reachable(), list[Storage]()
 
     def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[_Pass, list[Any]]:
-        number = wrap(numbers.make(Exact(inputs[0], origins), (0, max(most - 1, 0))))
+        number = wrap(numbers.make(Exact(inputs[0], origins), (0, min(max(most - 1, 0), _MOST_PASSES))))
         if count is not None and count.form is not None and count.form.terms:
-            scope.assume([count.form.minus(Term.of(number + 1).form or Affine())])
+            scope.assume([count.form.minus((Term.of(number).form or Affine()).plus(Affine(constant=1)))])
         before = rebuild(plan, entry, inputs[1:])
         version = failures and failures.version
         with failures.one_pass(inputs[0], most) if failures else contextlib.nullcontext():

@@ -5,6 +5,7 @@ import functools
 import importlib
 import inspect
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -49,6 +50,8 @@ def attribute(holder: Any, name: str) -> Any:
         instance = None if holder.__self__ is holder.__self_class__ else holder.__self__
         return _bound(holder, name, order[order.index(holder.__thisclass__) + 1 :], instance, order[0])
     elif issubclass(cls, type):
+        if members.has_users_class(cls):
+            context.current().world.guard(cls, whole=True)
         if members.has_users_class(holder) and not (issubclass(holder, enum.Enum) and name in holder.__members__):
             return _bound(holder, name, holder.__mro__, None, holder)
     elif members.has_users_class(cls):
@@ -72,6 +75,9 @@ def _bound(holder: Any, name: str, classes: tuple[type, ...], instance: Any, cls
         if instance is not None and hasattr(type(_declared(cls, name)), "__get__") and not name.startswith("__"):
             is_stored = inspect.ismemberdescriptor(_declared(cls, name)) or issubclass(cls, tuple)
             context.current().world.guard(cls, whole=not is_stored)  # a library's method may call any of the user's
+        is_missing = instance is holder and not any(name in vars(base) for base in classes)
+        if is_missing and (hook := special(holder, "__getattr__")) is not None:
+            return call(hook, name)
         return getattr(holder, name)
     if (get := special(found, "__get__")) is not None:
         return call(get, instance, cls)
@@ -190,6 +196,8 @@ def indexed(holder: Any) -> Any:
     cls = type(holder)
     if issubclass(cls, Array) or context.active() is None:
         return holder
+    if issubclass(cls, type) and members.has_users_class(holder):
+        context.current().world.guard(holder, whole=hasattr(holder, "__class_getitem__"))
     is_hooked = cls in (np.ndarray, list, tuple) or hasattr(cls, "__missing__") or package_of(cls) in JAX
     return _Items(holder, updating=False) if is_hooked or members.has_users_class(cls) else holder
 
@@ -212,6 +220,10 @@ class _Items:
             return each(lambda key: holder[for_jax(key)], key)
         if isinstance(holder, dict) and hasattr(holder, "__missing__") and key not in holder:
             context.check_change(holder, f"may add a key to a {type(holder).__name__}")
+            if (missing := special(holder, "__missing__")) is not None:
+                return updated(call(missing, key)) if self.updating else call(missing, key)
+            if isinstance(holder, defaultdict) and holder.default_factory is not None:
+                holder[key] = call(holder.default_factory)
         if not self.updating:
             return each(functools.partial(passes.look_up, holder), key)
         self._check(key)

@@ -1,5 +1,6 @@
 """Calls. The user's functions are rewritten, what is known to be pure runs in the trace, and the rest is an effect."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Hashable
@@ -7,6 +8,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 from jax import lax
 from jax.experimental import io_callback
 
@@ -20,7 +22,7 @@ from stridex._runtime import checks
 from stridex._runtime.exact import demand
 from stridex._transforms.callables import Wrapper, wraps
 from stridex._transforms.objects import is_plain
-from stridex._transforms.packages import JAX, is_users, package_of
+from stridex._transforms.packages import JAX, is_users, module_of, package_of
 from stridex._transforms.rewriter import builtin, context, library, members, passes, source
 from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
 from stridex._transforms.rewriter.members import special
@@ -36,32 +38,41 @@ Options = dict[str, Any]
 _SPECIAL = {len: "__len__", abs: "__abs__", iter: "__iter__", next: "__next__", bool: "__bool__"}
 _SPECIAL |= {float: "__float__", int: "__int__"}
 # These run none of their arguments' code.
-_INCURIOUS = (isinstance, issubclass, type, id, callable, len, getattr, hasattr, setattr, vars, super)
+_INCURIOUS = (isinstance, issubclass, type, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
 _EMPTY = (type(None), tuple, dict)
 _PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
 # Wrappers that hold the copies of functions; and `jax.jit`, which has a cache of its own in Python too.
-_COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, type(jax.jit(len)))
+_COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, library.CACHED, type(jax.jit(len)))
 
 REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
 
 
 class Text(NamedTuple):
-    """A string that is formatted once its values are known."""
+    """A string that is put together once its values are known."""
 
     method: str
-    template: str
+    template: Any
     values: Arguments
 
-    def __call__(self) -> str:
-        made: str = getattr(self.template, self.method)(*self.values)
-        return made
+    def __call__(self) -> Any:
+        template, *values = _formatted((self.template, *self.values))
+        return template + values[0] if self.method == "add" else getattr(template, self.method)(*values)
 
 
-def text(method: str, template: str, *values: object) -> Text | str:
-    made = Text(method, template, values)
-    return made if context.active() and any(map(is_traced, _below(values))) else made()
+def text(method: str, template: Any, *values: object) -> Any:
+    made, parts = Text(method, template, values), _below((template, values))
+    if context.active() is not None:
+        _guard_code_in(None, parts, is_method=False)
+    return made if context.active() and any(is_traced(each) for each in parts if not is_stand_in(each)) else made()
+
+
+def formatted(value: object) -> object:
+    """What an f-string is about to format."""
+    if context.active() is not None:
+        _guard_code_in(None, _below([value]), is_method=False)
+    return value
 
 
 def call(function: Any, /, *args: Any, **options: Any) -> Any:
@@ -128,14 +139,26 @@ def _construct(cls: Any, args: Arguments, options: Options) -> object:
     __tracebackhide__ = True
     is_usual = type(cls).__call__ is type.__call__ and cls.__new__ is object.__new__
     context.current().world.guard(cls, whole=not is_usual)
+    if type(cls).__call__ is not type.__call__:
+        context.current().world.guard(type(cls), whole=True)
     if not is_usual:
         return fresh(cls(*args, **options))
     made = fresh(object.__new__(cls))
     if (initialize := special(made, "__init__")) is not None:
         call(initialize, *args, **options)
     elif cls.__init__ is not object.__init__ or args or options:
-        cls.__init__(made, *args, **options)
+        cls.__init__(made, *args, **_with_defaults(cls, args, options))
     return made
+
+
+def _with_defaults(cls: Any, args: Arguments, options: Options) -> Options:
+    """With what a dataclass's factories make, since its `__init__` would call them unseen."""
+    initialize = cls.__init__
+    if not dataclasses.is_dataclass(cls):
+        return options
+    given = inspect.signature(initialize).bind_partial(None, *args, **options).arguments
+    fields = [each for each in dataclasses.fields(cls) if each.default_factory is not dataclasses.MISSING]
+    return options | {each.name: call(each.default_factory) for each in fields if each.init and each.name not in given}
 
 
 def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
@@ -154,6 +177,8 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
             return call(method)
         if (replacement := _for_traced(function, args)) is not None:
             return replacement(*_formatted(args), **options)
+        if function is id and len(args) == 1:
+            return id(state.world.original(args[0]))
         if function in _INCURIOUS:
             return function(*args, **options)
     if name == "item" and isinstance(owner, Array) and is_traced(owner):
@@ -198,6 +223,8 @@ def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bo
     state = context.current()
     if (function is default_rng or function is RandomState) and all(type(each) in _EMPTY for each in given):
         return not state.world.replays_effects  # the seed comes from the operating system
+    if function is np.datetime64 and any(each in ("now", "today") for each in args if type(each) is str):
+        return False
     has_arrays = any(is_traced(each) and not numbers.is_exact(each) for each in given if not is_stand_in(each))
     if library.is_pure(function) or (type(function) is FunctionType and wraps(function, state.package)):
         # NumPy would take a stand-in apart item by item.
@@ -218,7 +245,7 @@ def _guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:
         cls = each if issubclass(type(each), type) else type(each)
         if members.has_users_class(cls):
             state.world.guard(cls, whole=not is_method)
-        elif not issubclass(cls, _COPIED) and wraps(each, state.package):
+        elif not issubclass(cls, _COPIED) and callable(each) and wraps(each, state.package):
             state.world.guard(each, whole=True)
 
 
@@ -232,14 +259,22 @@ def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Argu
     if any(function is each for each in _ITERATING):
         args = tuple([iterated(each) if special(each, "__iter__") else each for each in args])
 
+    is_called = any(function is each for each in (*_ITERATING, functools.reduce)) or package_of(function) == "itertools"
+    takes_function = package_of(function) in JAX and bool(args) and "tree" not in module_of(function)
+    if isinstance(library.owner_of(function), dict | list | set) and library.name_of(function) != "sort":
+        return args, options
+
     def hooked(value: Any) -> Any:
         if type(value) is FunctionType and is_users(value, state.package):
             return members.converted(value)
-        is_called = (
-            any(function is each for each in (*_ITERATING, functools.reduce)) or package_of(function) == "itertools"
-        )
-        is_wrapped = is_called and callable(value) and not hasattr(type(value), "__iter__")
-        return functools.partial(call, value) if is_wrapped else value
+        if not callable(value) or hasattr(type(value), "__iter__") or is_stand_in(value):
+            return value
+        if special(value, "__call__"):  # unless it may be a pytree, whose leaves the library wants
+            is_seen = is_called or (takes_function and value is args[0] and not jax.tree_util.is_tree_node(type(value)))
+        else:
+            is_seen = is_called or (not members.has_users_class(type(value)) and library.has_effects(value))
+            is_seen &= is_called or not (isinstance(value, type) or wraps(value, state.package))
+        return functools.partial(call, value) if is_seen else value
 
     return tuple(map(hooked, args)), {name: hooked(value) for name, value in options.items()}
 
@@ -328,9 +363,10 @@ def _call_cached(function: Any, args: Arguments, options: Options) -> Any:
     """A cache that outlasts the trace, or a body, must not keep one of its values."""
     state = context.current()
     if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
+        cached = library.Cached(function, tuple(map(state.world.original, args)), options)
         with context.opened(None), jax.core.eval_context():
-            result = function(*args, **options)
-        state.world.guard(result, whole=False)
+            result = function(*cached.args, **options)
+        state.world.guard(cached, whole=False)
         return result
     misses, result = function.cache_info().misses, function(*args, **options)
     if state.trials and function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):

@@ -133,7 +133,16 @@ class World(Protocol):
     def variable(self, home: Any, name: str) -> Place:
         """Where this trace keeps a global, or an attribute of a class."""
 
-    def globals_of(self, function: Any) -> dict[str, Any]: ...
+    @property
+    def discoveries(self) -> int:
+        """How many variables this trace has found that the call lacked."""
+
+    def own(self, function: Any) -> Any:
+        """One of the user's functions, on this trace's variables."""
+
+    def original(self, value: object) -> object:
+        """The caller's own object, if `value` stands for one. The program then holds for that object alone."""
+
     def perform(self, effect: Effect) -> Any: ...
     def exported(self, function: Any) -> Any:
         """`function` for a callback at run time, when the trace's copies of the caller's objects are gone."""
@@ -169,6 +178,7 @@ class Context:
     def __init__(self, world: World, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
         self.world, self.package, self.needed, self.rolls = world, package, needed, rolls
         self.trials: list[Trial] = []
+        self.is_between_bodies = False  # the driver is at work, and the places do not hold the program's values
         self.log: list[Attempt] = []
         self.handlers = 0  # how many a `try` around this point has
         self.raised: BaseException | None = None  # by the user's own `raise`, or by an effect
@@ -203,6 +213,8 @@ class Context:
 
     def on_check(self) -> None:
         """The program may stop here. Keep what that would leave in Python's state."""
+        if self.is_between_bodies:
+            return None
         if not self.trials:
             return self.world.on_check()
         failures, trial = stopping.reachable(), self.trials[-1]
@@ -272,13 +284,15 @@ def wording(*, strict: bool | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def trying(trial: Trial) -> Iterator[None]:
-    trials = current().trials
+    state = current()
     trial.born, trial.history = {}, []
-    trials.append(trial)
+    state.trials.append(trial)
+    outer, state.is_between_bodies = state.is_between_bodies, False
     try:
         yield
     finally:
-        trials.pop()
+        state.is_between_bodies = outer
+        state.trials.pop()
 
 
 def fresh(value: Any) -> Any:

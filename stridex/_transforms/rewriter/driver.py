@@ -14,7 +14,7 @@ from stridex._transforms.control.pictures import MergeError, State
 from stridex._transforms.objects import differ
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import context
-from stridex._transforms.rewriter.context import Line, Restart, Trial, Unrollable
+from stridex._transforms.rewriter.context import Line, Restart, Retrace, Trial, Unrollable
 from stridex._transforms.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -30,14 +30,18 @@ def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace:
     """
     state, failures = context.current(), stopping.reachable()
     before, version = Snapshot((bodies, state.world.roots()), callables=True), failures and failures.version
-    rewind = state.mark()
+    rewind, discoveries = state.mark(), state.world.discoveries
     while True:
         entry: State = {place: place.get() for place in (*places, *trial.places)}
         try:
+            outer, state.is_between_bodies = state.is_between_bodies, True
             try:
                 after = trace(entry)
             finally:
+                state.is_between_bodies = outer
                 assign(entry)
+                if state.world.discoveries != discoveries:  # a verdict on this trace would be of no use
+                    raise Retrace()
             if before.has_changed():
                 raise Unrollable("its body changes a Python object", context.STATE_ADVICE)
             break

@@ -138,9 +138,18 @@ class Expressions(ast.NodeTransformer):
                 return hook("text", node, ast.Constant("format"), template, *map(self.visit, values))
             case ast.BinOp(ast.Constant(str()) as template, ast.Mod(), value):
                 return hook("text", node, ast.Constant("__mod__"), template, self.visit(value))
+            case ast.BinOp(left, ast.Add(), right) if _is_text(left) or _is_text(right):
+                return hook("text", node, ast.Constant("add"), self._text(left), self._text(right))
+            case ast.Call(ast.Name("str"), [value], []) if not isinstance(value, ast.Starred):
+                return hook("text", node, ast.Constant("format"), ast.Constant("{!s}"), self.visit(value))
             case ast.Call(ast.Attribute(ast.Constant(str()) as template, "format"), args, []):
                 return hook("text", node, ast.Constant("format"), template, *map(self.visit, args))
         return self.visit(node)
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
+        self.generic_visit(node)
+        node.value = hook("formatted", node, node.value)
+        return node
 
     def visit_Starred(self, node: ast.Starred) -> ast.AST:
         self.generic_visit(node)
@@ -192,6 +201,8 @@ class Expressions(ast.NodeTransformer):
         return result
 
     def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
+        node.decorator_list = list(map(self.visit, node.decorator_list))
+        node.body = _InClass(self.unsure, None, self.rewrite).visit(ast.Module(node.body, [])).body
         return [node, statement(hook("fresh", node, load(node.name)))]
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
@@ -233,6 +244,11 @@ class Expressions(ast.NodeTransformer):
         return node
 
     def visit_Lambda(self, node: Function) -> ast.AST:
+        given = node.args
+        given.defaults = list(map(self.visit, given.defaults))
+        given.kw_defaults = [each and self.visit(each) for each in given.kw_defaults]
+        if isinstance(node, ast.FunctionDef):
+            node.decorator_list = list(map(self.visit, node.decorator_list))
         return self.rewrite(node, self.unsure) if is_rewritable(node) else node
 
     visit_FunctionDef = visit_Lambda
@@ -241,6 +257,26 @@ class Expressions(ast.NodeTransformer):
         return node
 
     visit_AsyncFunctionDef = visit_MatchValue = visit_MatchMapping = visit_MatchClass = _untouched
+
+
+class _InClass(Expressions):
+    """A lambda in a class's body would not see its names, so nothing there waits. Annotations stay, too."""
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+        node.value = node.value and self.visit(node.value)
+        return node
+
+    def _at_once(self, node: Any) -> Any:
+        return self.generic_visit(node)
+
+    visit_BoolOp = visit_IfExp = visit_Compare = visit_UnaryOp = visit_Raise = _at_once
+
+
+def _is_text(node: ast.expr) -> bool:
+    match node:
+        case ast.Constant(str()) | ast.JoinedStr() | ast.Call(ast.Name("str")):
+            return True
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add) and _is_text(node.left)
 
 
 def _name_of(operator: ast.AST) -> ast.Constant:

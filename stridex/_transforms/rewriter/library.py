@@ -5,7 +5,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,17 +15,41 @@ from stridex._transforms.packages import OURS, is_built_on_jax, module_of, packa
 
 CACHED = type(functools.cache(len))
 
+
+class Cached(NamedTuple):
+    """A call of a function that has a cache. Making it again shows whether the result is still the same."""
+
+    function: Any
+    args: tuple[Any, ...]
+    options: dict[str, Any]
+
+
 _PURE_MODULES = {
     *("math", "cmath", "operator", "itertools", "functools", "collections", "copy", "dataclasses", "typing", "types"),
     *("fractions", "decimal", "statistics", "heapq", "bisect", "re", "string", "numbers", "enum", "abc", "inspect"),
     *("textwrap", "struct"),
 }
 _PURE_BUILTINS = {
-    *("abs", "all", "any", "ascii", "bin", "callable", "chr", "delattr", "dir", "divmod", "format", "getattr"),
+    *(
+        "abs",
+        "all",
+        "any",
+        "__build_class__",
+        "ascii",
+        "bin",
+        "callable",
+        "chr",
+        "delattr",
+        "dir",
+        "divmod",
+        "format",
+        "getattr",
+    ),
     *("hasattr", "hash", "hex", "id", "isinstance", "issubclass", "iter", "len", "max", "min", "next", "oct", "ord"),
     *("pow", "repr", "round", "setattr", "sorted", "sum", "vars"),
 }
 _PURE_OTHERS = (contextlib.nullcontext, contextlib.suppress, contextlib.contextmanager)
+_PURE_IN_SCIPY = ("scipy.special", "scipy.constants")
 _FOR_ANY_ARRAY = ("array_api_compat", "array_api_extra", "einops", "opt_einsum")
 # All else of NumPy's, JAX's and ours is pure. These use files, or settings of the process.
 _OUTSIDE = {
@@ -55,7 +79,11 @@ def is_pure(function: Any) -> bool:
     module, name = module_of(function), name_of(function)
     package = module.partition(".")[0]
     if package in OURS:
-        return name not in _OUTSIDE and not module.startswith("numpy.random")
+        return name not in _OUTSIDE and not module.startswith(("numpy.random", "numpy.matlib", "numpy.testing"))
+    if module.startswith(_PURE_IN_SCIPY):
+        return True
+    if package == "statistics" and name == "samples":
+        return False
     if package == "builtins":
         is_function = owner_of(function) is None and not hasattr(function, "__objclass__")
         return isinstance(function, type) or not is_function or name in _PURE_BUILTINS
@@ -68,6 +96,12 @@ def is_standard(function: Any) -> bool:
 
 def is_for_jax(function: Any) -> bool:
     return not is_standard(function) and is_built_on_jax(package_of(function))
+
+
+def has_effects(function: Any) -> bool:
+    """Whether a library's callable may have some, whatever it is given."""
+    owner = owner_of(function)
+    return issubclass(type(owner), Iterator) or not (is_pure(function) or is_for_jax(function))
 
 
 def changes(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Iterator[object]:

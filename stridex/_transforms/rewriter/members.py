@@ -10,7 +10,7 @@ from stridex._transforms.callables import Wrapper
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.packages import OURS, is_users, package_of
 from stridex._transforms.places import is_special
-from stridex._transforms.rewriter import context, source
+from stridex._transforms.rewriter import context, library, source
 from stridex._transforms.rewriter.syntax import RUNTIME
 
 _HOOKS = "stridex._transforms.rewriter.runtime"
@@ -27,10 +27,10 @@ def rewritten(code: CodeType, names: dict[str, Any], own: dict[str, Any], cells:
 
 def converted(function: FunctionType) -> Any:
     """One of the user's functions, as it is to be called here."""
-    if source.is_rewritten(function.__code__) and function.__globals__ is context.current().world.globals_of(function):
+    function = context.current().world.own(function)
+    if source.is_rewritten(function.__code__) or type(function.__globals__) is not dict:
         return function
-    own = context.current().world.globals_of(function)
-    new = rewritten(function.__code__, function.__globals__, own, function.__closure__ or ())
+    new = rewritten(function.__code__, function.__globals__, function.__globals__, function.__closure__ or ())
     if new is None:
         return function
     new.__defaults__, new.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
@@ -43,13 +43,15 @@ def has_users_class(cls: type) -> bool:
 
 
 def of_module(module: ModuleType, name: str) -> Any:
-    """A library's functions and classes are taken to stay; its data, such as `sys.argv`, is not."""
+    """A library's pure functions and its modules are taken to stay; its data, such as `sys.argv`, is not."""
     state, found = context.current(), vars(module).get(name, UNBOUND)
     if not is_users(module, state.package):
-        is_fixed = package_of(module) in (*OURS, "math", "cmath") or callable(found) or isinstance(found, ModuleType)
-        if is_fixed or found is UNBOUND:
+        is_ours = package_of(module) in (*OURS, "math", "cmath") or isinstance(found, ModuleType)
+        if found is UNBOUND or (not library.has_effects(found) if callable(found) else is_ours):
             return getattr(module, name)
     value = state.world.variable(vars(module), name).get()
+    if value is UNBOUND and "__getattr__" in vars(module):
+        return state.world.variable(vars(module), "__getattr__").get()(name)
     return getattr(module, name) if value is UNBOUND else value
 
 

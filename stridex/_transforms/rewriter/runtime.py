@@ -15,7 +15,7 @@ from stridex._transforms.places import Place, cells_of, global_names
 from stridex._transforms.rewriter import builtin, context, passes
 from stridex._transforms.rewriter.attributes import attribute, attribute_target, imported, indexed, item_target, mangled
 from stridex._transforms.rewriter.branches import both, chain, choose, either, identical, negation, run_if, truth
-from stridex._transforms.rewriter.calls import call, statement, text
+from stridex._transforms.rewriter.calls import call, formatted, statement, text
 from stridex._transforms.rewriter.context import fresh
 from stridex._transforms.rewriter.handlers import Managed, catching, caught, is_unwinding, resumed, run_try
 from stridex._transforms.rewriter.loops import run_for, run_while
@@ -36,6 +36,7 @@ __all__ = [
     "consumed",
     "contains",
     "either",
+    "formatted",
     "fresh",
     "identical",
     "imported",
@@ -89,6 +90,11 @@ def subject(value: Any) -> Any:
     if isinstance(value, tuple | list) and any(map(numbers.is_exact, jax.tree.leaves(value, is_array))):
         return getattr(value, "_make", type(value))(map(subject, value))
     return builtin.python_type(value)(value) if numbers.is_exact(value) else value
+
+
+def pattern_value(read: Any) -> None:
+    """A dotted name in a `case` is read through the hooks too."""
+    read.value = read()
 
 
 def own_cells(closure: Callable[[], object]) -> None:

@@ -19,6 +19,7 @@ class Globals(dict[str, Any]):
     def __init__(self, shared: dict[str, Any]) -> None:
         super().__init__({name: value for name, value in shared.items() if is_special(name)})
         self.shared = shared
+        self["__builtins__"] = vars(builtins) | {"__import__": lambda *args: _watched(builtins.__import__(*args))}
 
     def __missing__(self, name: str) -> object:
         if name in ("globals", "locals", "vars", "eval", "exec", "super") and name not in self.shared:

@@ -165,9 +165,19 @@ class _Statements:
                 node.subject = hook("subject", node, visit(node.subject))
                 for case in node.cases:
                     case.guard, case.body = case.guard and visit(case.guard), self.block(case.body, after, place)
-                return [node]
+                return [*self._read_patterns(node), node]
         rewritten = visit(node)
         return rewritten if isinstance(rewritten, list) else [rewritten]
+
+    def _read_patterns(self, node: ast.Match) -> list[ast.stmt]:
+        """A pattern must be a dotted name, so each is read beforehand, into an attribute of a function."""
+        result: list[ast.stmt] = []
+        for pattern in [each for case in node.cases for each in ast.walk(case.pattern)]:
+            if isinstance(pattern, ast.MatchValue) and isinstance(pattern.value, ast.Attribute):
+                read = self._function([ast.Return(self.expressions.visit(pattern.value))], frozenset(), node)
+                pattern.value = ast.copy_location(ast.Attribute(load(read.name), "value", ast.Load()), pattern)
+                result += [read, statement(hook("pattern_value", node, load(read.name)))]
+        return result
 
     def _try(self, node: ast.Try, after: Names, place: _Place) -> list[ast.stmt]:
         """An error that is met while tracing finds Python's own handlers. For one at run time, each is a branch too."""
