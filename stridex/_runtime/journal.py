@@ -18,7 +18,9 @@ from stridex._runtime.tracing import Trace, current_trace
 _scope = jax.make_user_context(default_value=0)
 _next_scope = itertools.count(1).__next__
 
-_under_way: weakref.WeakSet[object] = weakref.WeakSet()  # the traces that have read an array
+# The traces that have read an array. A `WeakSet` would run Python as each one dies, and so could swallow a Ctrl-C.
+_under_way: set[Any] = set()
+_PRUNED_FROM = 256
 
 
 class Cell(Protocol):
@@ -66,8 +68,10 @@ def shared_scope() -> contextlib.AbstractContextManager[object]:
 
 
 def note_read(storage: Cell, trace: Trace) -> None:
-    if trace is not None:
-        _under_way.add(trace())
+    if trace is not None and trace not in _under_way:
+        _under_way.add(trace)
+        if len(_under_way) > _PRUNED_FROM:
+            _under_way.difference_update([each for each in list(_under_way) if each() is None])
     for journal in _open.journals:
         journal.versions.setdefault(storage, storage.version)
         if storage.owner is not trace:
@@ -82,7 +86,7 @@ def note_write(storage: Cell) -> None:
 
 def is_starting(trace: Trace) -> bool:
     """Whether `trace` has read nothing yet, so that an array which JAX rebuilds now is an argument, not a result."""
-    return trace is not None and trace() not in _under_way
+    return trace is not None and trace not in _under_way
 
 
 class UnreadWrite:

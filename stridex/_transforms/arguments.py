@@ -170,7 +170,12 @@ class Call(Walker):
         policy, number = self.policy, len(self.nodes)
         if host.dtype.newbyteorder("=") not in ALL or self.is_fixed or self._is_constant(host, path):
             return super().add_host(host, path)
-        is_small = self.is_hidden and host.nbytes <= _CONSTANT_UP_TO and BY_REFERENCE not in policy.needed
+        is_small = (
+            self.is_hidden
+            and host.base is None
+            and host.nbytes <= _CONSTANT_UP_TO
+            and BY_REFERENCE not in policy.needed
+        )
         if is_small and path not in policy.varying and not self._overlaps(host):
             self.suspects.add(BY_REFERENCE)
             self.labels[number] = path
@@ -200,15 +205,15 @@ class Call(Walker):
         for number, x in adopted.items():
             self.add_array(x, None, number)
 
-    def add_list(self, value: list[object], path: Path) -> int:
+    def add_collection(self, value: Any, path: Path) -> int:
         number = len(self.nodes)
-        label = "list", path or number
+        label = "length", path or number
         if label not in self.policy.needed:
             self.labels[number] = label
             if label in self.policy.sealed:
-                self.nodes[self.reserve(value)] = Outside(list, sealed=True)
+                self.nodes[self.reserve(value)] = Outside(type(value), sealed=True)
                 return number
-        return super().add_list(value, path)
+        return self.add_mutable(value, path) if path in self.policy.varying else super().add_collection(value, path)
 
     def add_value(self, value: object, path: Path = None) -> int:
         if not isinstance(value, jax.ShapeDtypeStruct) or path is not None or self.is_fixed:

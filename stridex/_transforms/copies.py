@@ -145,7 +145,7 @@ class Copies(Builder):
 
     def make_other(self, number: int, node: Any) -> object:
         assert type(node) is Outside
-        return Sealed(self.call.labels[number]) if node.sealed else opaque_class(node.cls)()
+        return Sealed(node.cls, self.call.labels[number]) if node.sealed else opaque_class(node.cls)()
 
     def _own_parts(self, number: int) -> dict[str, Snapshot]:
         """What a pytree node's attributes hold beside its children, such as a list that it has put them in."""
@@ -248,7 +248,8 @@ class Copies(Builder):
         for number in numbers:  # which grows as it goes
             numbers += node.children if type(node := call.nodes[number]) is Packed and node.cls is tuple else ()
         constants = [n for n in numbers if type(call.nodes[n]) is Static and type(call.objects[n]) is not bool]
-        return {call.labels[number] for number in constants if number in call.labels}
+        tables = {call.tables[number] for number, _ in self.differences() if number in call.tables}
+        return {call.labels[number] for number in constants if number in call.labels} | tables
 
     def check_whole(self) -> None:
         """Refuse the changes that no node can tell."""

@@ -84,7 +84,13 @@ class Recipe(NamedTuple):
         function, args, options = builder.build(self.root)
         parts = [(n, node, builder.made[n]) for n, node in enumerate(self.nodes) if type(node) in _CHANGEABLE]
         before = [_state_of(node, value) for _, node, value in parts]
+        copies = [builder.made[n] for n, node in enumerate(self.nodes) if type(node) is Packed and node.cls is Array]
+        views = [view_of(each) for each in copies if isinstance(each, Array)]
         result = function(*args, **options)
+        for view in views:
+            view.writeable = False  # whoever keeps it would write to a copy
+            if view.storage.version:
+                raise ArgumentChangedError(self.name, "one of its arguments")
         after = [(number, _state_of(node, value)) for number, node, value in parts]
         changes = tuple([new for old, new in zip(before, after, strict=True) if old != new[1]])
         for _, state in changes:
@@ -228,14 +234,13 @@ def _chosen(alternatives: Sequence[Any]) -> object:
 
 
 def _as_array(role: Role, parts: Sequence[Any]) -> object:
-    """It is a copy, so a write would be lost."""
     value, *masks = parts
     if role == "number" and not isinstance(value, jax.core.Tracer):
         return np.asarray(value).item()
     for axis, mask in enumerate(masks):
         value = value if mask is None else np.compress(mask, value, axis)
     view = upload(np.array(value)) if isinstance(value, np.ndarray) else adopt(value)
-    view.writeable, view.role = False, "array" if role == "array" else "scalar"
+    view.role = "array" if role == "array" else "scalar"
     return wrap(view)
 
 

@@ -122,7 +122,7 @@ class Frame:
             return
         if type(call.nodes[number]) is Host and label not in call.policy.varying:
             raise Retrace(varying=[label])
-        if appends and label not in call.policy.sealed:
+        if appends and type(value) is list and label not in call.policy.sealed:
             raise Retrace(sealed=[label])
 
     def roots(self) -> list[object]:

@@ -169,7 +169,7 @@ class Function:
         """A new program; or another way to pass the arguments, if this one will not do."""
         policy, count = call.policy, demand.count
         changed = [label for label, now in call.constants().items() if self.constants.get(label, now) != now]
-        lists = [label for label in changed if type(label) is tuple and label[:1] == ("list",)]
+        lists = [label for label in changed if type(label) is tuple and label[:1] == ("length",)]
         if (taught := policy.taught({"varying": set(changed) - set(lists), "sealed": lists})) != policy:
             return taught
         try:

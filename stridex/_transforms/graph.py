@@ -140,7 +140,7 @@ class Outside(NamedTuple):
     """An object that is not looked into. The function gets a stand-in for it."""
 
     cls: type
-    sealed: bool = False  # it is a list, which the function only adds to
+    sealed: bool = False  # it is a list or a dict, which the function does not look into
 
 
 Node: TypeAlias = Reference | Leaf | Static | Mutable | Packed | Table | Host | Variable | Routine | Outside
@@ -156,6 +156,7 @@ class Walker:
         self.nodes: list[Any] = []
         self.objects: list[Any] = []
         self.leaves: list[Any] = []
+        self.tables: dict[int, Path] = {}  # the paths of those that can change
         self.known: dict[Hashable, int] = {}  # by id, and a global by the id of its home and its name
 
     def add(self, value: object, path: Path = None) -> int:
@@ -209,13 +210,11 @@ class Walker:
     def add_proxy(self, value: object, path: Path) -> int:
         return self.append(Packed(_proxy, self.add_all(gc.get_referents(value), path), MappingProxyType), value)
 
-    def add_list(self, value: Any, path: Path) -> int:
-        return self.add_dict(value, path)
-
-    def add_dict(self, value: Any, path: Path) -> int:
+    def add_collection(self, value: Any, path: Path) -> int:
         if path is None or not Table.holds(value):
             return self.add_mutable(value, path)
         number = self.known[id(value)] = self.append(Table.of(value), value)
+        self.tables[number] = path
         return number
 
     def add_mutable(self, value: object, path: Path) -> int:
@@ -296,8 +295,8 @@ def _method_for(cls: type, package: str) -> str:
     ):
         if issubclass(cls, kinds):
             return method
-    exact = {tuple: "add_tuple", list: "add_list", np.ndarray: "add_host", np.memmap: "add_host"}
-    exact |= {dict: "add_dict", frozenset: "add_frozenset", MappingProxyType: "add_proxy"}
+    exact = {tuple: "add_tuple", list: "add_collection", np.ndarray: "add_host", np.memmap: "add_host"}
+    exact |= {dict: "add_collection", frozenset: "add_frozenset", MappingProxyType: "add_proxy"}
     if cls in exact:
         return exact[cls]
     if cls not in (defaultdict, OrderedDict, type(None)) and jax.tree_util.is_tree_node(cls):

@@ -198,7 +198,7 @@ class Static:
     def __init__(self, value: Any, *, by_identity: bool = False) -> None:
         self.value = value
         cls, key = type(value), value
-        if by_identity:
+        if by_identity or (isinstance(value, (*NUMBERS, str, bytes)) and getattr(value, "__dict__", None)):
             key = id(value)
         elif cls is np.void:
             key = value.dtype, value.tobytes()

@@ -11,6 +11,7 @@ import jax
 JAX = ("jax", "jaxlib", "ml_dtypes")
 OURS = ("stridex", "numpy", *JAX)
 
+_MAKERS = ("builtins", "abc", "types")
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
 
@@ -21,15 +22,25 @@ def module_of(thing: Any) -> str:
     if type(thing) is FunctionType:
         return str(thing.__globals__.get("__name__"))
     if isinstance(thing, type):
-        return thing.__module__
+        return "__main__" if _is_homeless(thing) else thing.__module__
     if (inner := getattr(thing, "__func__", None)) is not None:
         return module_of(inner)
     owner = getattr(thing, "__self__", None) if hasattr(type(thing), "__self__") else None
     owner = getattr(thing, "__objclass__", None) if owner is None else owner
-    if owner is not None:
-        return module_of(owner if isinstance(owner, ModuleType | type) else type(owner))
+    if isinstance(owner, ModuleType):
+        return owner.__name__
+    if owner is not None:  # the method is that of the first class which has it, and is written in C
+        classes = (*(owner.__mro__ if isinstance(owner, type) else ()), *type(owner).__mro__)
+        found = (cls for cls in classes if type(vars(cls).get(thing.__name__, len)) not in (FunctionType, type(len)))
+        return module_of(next(found, classes[0]))
     is_routine = type(thing).__name__.endswith(("function_or_method", "cython_function"))
     return str(thing.__module__ if is_routine else type(thing).__module__)
+
+
+def _is_homeless(cls: type) -> bool:
+    """Whether it is made by Python code, but names a module that only had a hand in that."""
+    is_made_in_python = "__module__" in vars(cls) and (cls.__dictoffset__ != 0 or "__slots__" in vars(cls))
+    return is_made_in_python and cls.__module__ in _MAKERS and not hasattr(sys.modules[cls.__module__], cls.__name__)
 
 
 def package_of(thing: object) -> str:
@@ -48,10 +59,10 @@ def is_users(thing: Any, own: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _is_users(module: str, file: str | None, own: str) -> bool:
     package = module.partition(".")[0]
-    if package in OURS:
-        return False
+    if package in OURS or package == "__main__":
+        return package == "__main__"
     if file is None or file.startswith("<"):
-        return package not in sys.stdlib_module_names or package == "__main__"
+        return package not in sys.stdlib_module_names
     is_installed = file.startswith(_INSTALLED) or "-packages" in file
     return not is_installed or (package == own and package not in sys.stdlib_module_names)
 
@@ -65,5 +76,7 @@ def is_jax_s(package: str) -> bool:
 @functools.cache
 def is_built_on_jax(package: str) -> bool:
     """Such a library is written to be traced."""
+    if package not in sys.modules or is_users(sys.modules[package], ""):
+        return False
     modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]
     return any(value is jax or value is jax.numpy for module in modules for value in list(vars(module).values()))

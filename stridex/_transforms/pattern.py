@@ -159,7 +159,7 @@ _CHECKS: dict[type, Callable[[Any, Any, str], Sequence[object] | None]] = {
     Mutable: _mutable,
     Packed: _packed,
     Static: lambda node, value, _: () if value is node.value or Static(value) == node else None,
-    Host: lambda node, value, _: () if Host.of(value) == node else None,
+    Host: lambda node, value, _: () if value.base is None and Host.of(value) == node else None,
     Table: lambda node, value, _: () if Table.holds(value) and Table.of(value) == node else None,
     Outside: lambda *_: (),
 }

@@ -163,18 +163,21 @@ class Schedule:
         if any(map(is_traced, walker.leaves)):
             return None
         is_harmless = effects.is_harmless(effect)
-        if not is_harmless:
+        classes = [type(each) for each in walker.objects if is_users(type(each), call.package)]
+        if classes or not is_harmless:
             appended = [self._number_of(each.values[1][0]) for each in context.current().deferred if each.values]
             inner = [each for each in walker.objects if type(each) is FunctionType and id(each) not in copies.known]
-            self._check_apart(effect, reached, inner, changed() | {number for number in appended if number is not None})
+            self._check_apart(
+                effect, reached, [*inner, *classes], changed() | {number for number in appended if number is not None}
+            )
         return Early(recipe, walker.leaves, effect.used, effect.constant, is_harmless), walker.objects
 
-    def _check_apart(self, effect: Effect, reached: list[int], inner: list[FunctionType], changed: set[int]) -> None:
+    def _check_apart(self, effect: Effect, reached: list[int], inner: list[Any], changed: set[int]) -> None:
         """The effect would come before the function's changes are handed back."""
         if not changed:
             return
         call, homes = self.call, self.copies.homes
-        subjects = [call.objects[number] for number in reached]
+        subjects = [*(call.objects[number] for number in reached), *(each for each in inner if isinstance(each, type))]
         held = [
             each
             for number in reached
@@ -184,7 +187,7 @@ class Schedule:
         subjects += [each for each in held if type(each) is FunctionType and is_users(each, call.package)]
         reach = Reach([(Same(each), True) for each in subjects], call.package)
         reach.found.update(map(id, held))
-        for function in inner:
+        for function in (each for each in inner if not isinstance(each, type)):
             home = homes.get(id(function.__globals__), function.__globals__)
             assert not isinstance(home, type)
             reach.add_code(function.__code__, home)

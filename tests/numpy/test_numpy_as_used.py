@@ -178,9 +178,4 @@ def test_compiled_agrees_with_eager(name, index, form):
             return run([xp.asarray(array) for array in call.arrays()], floats)
 
     expected = [result.to_numpy() for result in outcome(job)]
-    try:
-        actual = outcome(xp.jit(job))
-    except xp.PrecisionWarning:
-        assert any(result.dtype.name in NARROWED for result in expected) or form == "mixed"
-    else:
-        assert_close(actual, expected)
+    assert_close(outcome(xp.jit(job)), expected)

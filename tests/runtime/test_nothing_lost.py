@@ -10,6 +10,7 @@ from helpers import assert_same, counting
 from jax.experimental import io_callback
 
 import stridex as xp
+from stridex._transforms import program
 
 SIZE = 2**15  # large enough for an in-place operator to donate
 WRITES = {
@@ -77,14 +78,15 @@ def elsewhere(function):
     assert not thread.is_alive(), "a lock was held"
 
 
-def test_no_lock_is_held_while_the_function_is_traced():
-    x, other = xp.zeros(3), xp.ones(3)
+def test_no_lock_is_held_while_the_function_is_traced(monkeypatch):
+    x, other, run_body = xp.zeros(3), xp.ones(3), program.run_body
 
-    @xp.jit
-    def function(argument):
+    def trace(*given):
         elsewhere(lambda: x.__iadd__(other.to_numpy()))
-        argument += other
+        return run_body(*given)
 
+    monkeypatch.setattr(program, "run_body", trace)
+    function = xp.jit(lambda argument: argument.__iadd__(other))
     function(x)
     with jax.numpy_rank_promotion("raise"):  # which has JAX trace it again
         function(x)

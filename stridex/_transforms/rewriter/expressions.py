@@ -122,6 +122,8 @@ class Expressions(ast.NodeTransformer):
             return self.generic_visit(node)
         visit = self._text if through == "statement" else self.visit
         function, args = self.visit(node.func), list(map(visit, node.args))
+        if len(args) == 1 and isinstance(args[0], ast.Starred):  # which Python expands after the keywords
+            through, function, args = "spread", hook(through, node).func, [function, args[0].value]
         return hook(through, node, function, *args, keywords=list(map(self.visit, node.keywords)))
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from stridex._transforms.objects import COLLECTIONS
@@ -86,7 +85,7 @@ def is_pure(function: Any) -> bool:
         return False
     if package == "builtins":
         is_function = owner_of(function) is None and not hasattr(function, "__objclass__")
-        return isinstance(function, type) or not is_function or name in _PURE_BUILTINS
+        return isinstance(function, type) or (not is_function and name != "__subclasses__") or name in _PURE_BUILTINS
     return package.lstrip("_") in _PURE_MODULES or package in _FOR_ANY_ARRAY or any(function is f for f in _PURE_OTHERS)
 
 
@@ -108,8 +107,9 @@ def changes(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> It
     """The objects that a call of a pure function is known to change. Any others show afterwards."""
     name, owner = name_of(function), owner_of(function)
     yield from (value for value in (owner, *args, *options.values()) if issubclass(type(value), Iterator))
+    out = options.get("out")
     outputs = (
-        *jax.tree.leaves(options.get("out")),
+        *(out if type(out) is tuple else [out]),
         *args[function.nin if isinstance(function, np.ufunc) else len(args) :],
         *args[: name in _WRITERS],
         *[owner][: name in _ARRAY_CHANGERS],

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
-from stridex._transforms.callables import Wrapper
+from stridex._transforms.callables import Wrapper, wraps
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.packages import OURS, is_users, package_of
 from stridex._transforms.places import is_special
@@ -47,12 +47,16 @@ def of_module(module: ModuleType, name: str) -> Any:
     state, found = context.current(), vars(module).get(name, UNBOUND)
     if not is_users(module, state.package):
         is_ours = package_of(module) in (*OURS, "math", "cmath") or isinstance(found, ModuleType)
-        if found is UNBOUND or (not library.has_effects(found) if callable(found) else is_ours):
+        if found is UNBOUND or (_stays(found) if callable(found) else is_ours):
             return getattr(module, name)
     value = state.world.variable(vars(module), name).get()
     if value is UNBOUND and "__getattr__" in vars(module):
         return state.world.variable(vars(module), "__getattr__").get()(name)
     return getattr(module, name) if value is UNBOUND else value
+
+
+def _stays(function: object) -> bool:
+    return not (library.has_effects(function) or wraps(function, context.current().package))
 
 
 def of_class(classes: Iterable[type], name: str) -> Any:

@@ -64,6 +64,11 @@ def iterable(function: Any, /, *args: Any, **options: Any) -> Any:
     return combined or call(function, *map(passes.as_iterable, args), **options)
 
 
+def spread(through: Callable[..., Any], function: Any, args: Any, /, **options: Any) -> Any:
+    __tracebackhide__ = True
+    return through(function, *args, **options)
+
+
 def read(value: Any, name: str) -> Any:
     if type(value) is Maybe:
         message = f"cannot access local variable {name!r} where it is not associated with a value"

@@ -1,5 +1,6 @@
 """What a function gets in place of an object that is not copied. Each use of one is an effect."""
 
+import copy
 import functools
 import operator
 from collections.abc import Callable
@@ -62,6 +63,12 @@ class Opaque(StandIn):
 
     __slots__ = ()
 
+    def __copy__(self) -> Any:
+        return perform(Effect(copy.copy, (self,), {}, "copy"))
+
+    def __deepcopy__(self, _: object) -> Any:
+        return perform(Effect(copy.deepcopy, (self,), {}, "deepcopy"))
+
     def __getattr__(self, name: str) -> Any:
         cls = self.__class__
         found = getattr(cls, name, None)
@@ -85,28 +92,28 @@ def opaque_class(cls: type) -> type[Opaque]:
 
 
 class Sealed(StandIn):
-    """For a list that the function only adds to, such as a log. Its length then costs no compilation."""
+    """For a list that the function only adds to, or a dict that it leaves alone. Its length costs no compilation."""
 
-    __slots__ = ("label",)
+    __slots__ = ("cls", "label")
 
-    def __init__(self, label: object) -> None:
-        self.label = label
+    def __init__(self, cls: type, label: object) -> None:
+        self.cls, self.label = cls, label
 
     def __getattr__(self, name: str) -> Any:
-        if not hasattr(list, name):
+        if not hasattr(self.cls, name):
             raise AttributeError(name)
         return Method(self, name) if name in ("append", "extend") else self.unseal()
 
     def unseal(self, *_: object) -> NoReturn:
         raise Retrace(needed=[self.label])
 
-    __class__ = property(lambda _: list)
+    __class__ = property(operator.attrgetter("cls"))
     __iter__ = __len__ = __getitem__ = __setitem__ = __delitem__ = __contains__ = __reversed__ = unseal
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __repr__ = __reduce_ex__ = unseal
-    __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __imul__ = unseal
+    __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __imul__ = __or__ = __ror__ = __ior__ = unseal
 
 
-jax.tree_util.register_pytree_node(Sealed, operator.methodcaller("unseal"), lambda label, _: Sealed(label))
+jax.tree_util.register_pytree_node(Sealed, operator.methodcaller("unseal"), lambda given, _: Sealed(*given))
 
 
 def is_stand_in(value: object) -> bool:
