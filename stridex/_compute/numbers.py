@@ -28,7 +28,7 @@ from stridex._core.dtypes import (
     kind,
     x64_enabled,
 )
-from stridex._core.errors import PrecisionWarning, warn
+from stridex._core.errors import ComplexPowerError, IntTooLargeError, PrecisionWarning, warn
 from stridex._core.intervals import Interval
 from stridex._kernels import arithmetic, python_numbers, transcendental
 from stridex._kernels.rounding import rounded
@@ -191,7 +191,10 @@ def inexact(operation: Operation, terms: Sequence[Term], name: str = "f", *, inf
     dtype = dtype_for(name)
     value = evaluate(lambda *given: rounded(operation(*given), product=operation not in _NO_PRODUCTS), terms, dtype)
     if infinite is not None and stopping.reachable():
-        for test, error in ((jnp.isnan, domain_error), (lambda x: ~jnp.isfinite(x), infinite)):
+        for test, error in (
+            (jnp.isnan, _no_real_power if operation is operator.pow else domain_error),
+            (lambda x: ~jnp.isfinite(x), infinite),
+        ):
             checks.insist(evaluate(functools.partial(_is_inherited, test, value), terms, dtype), error)
     return make(Exact(value, origins_of(terms)))
 
@@ -390,6 +393,10 @@ def _needs_value(terms: Sequence[Term], reason: str) -> TypeError:
     return TypeError(f"the value of a traced number is needed: {reason}")
 
 
+def _no_real_power() -> ValueError:
+    return ComplexPowerError("a negative float to a fractional power is complex; convert it with `complex` first")
+
+
 def domain_error() -> ValueError:
     return ValueError("math domain error")
 
@@ -405,6 +412,6 @@ def _out_of_bounds(dtype: DType, nearest: int) -> OverflowError:
 
 def _too_large(dtype: DType) -> OverflowError:
     bits = 8 * dtype.itemsize
-    return OverflowError(
+    return IntTooLargeError(
         f"a Python int in compiled code must fit {bits} bits; reduce it with `%` or `&`, or use a float"
     )

@@ -15,6 +15,17 @@ class MergeError(TraceError):
     """A name holds things on two paths that no one traced value can stand for."""
 
 
+# Python has an answer in these cases, so no handler in the compiled function takes them.
+
+
+class IntTooLargeError(TraceError, OverflowError):
+    """A Python int in compiled code has outgrown its bits."""
+
+
+class ComplexPowerError(TraceError, ValueError):
+    """The power of two Python floats in compiled code is not real."""
+
+
 class DataDependentShapeError(TypeError):
     """Under a trace, something asked for a length that only the data can tell."""
 

@@ -23,6 +23,7 @@ _inboxes: list[list[Any]] = []
 
 class _Tally(threading.local):
     senders = 0  # traced so far, so that a function can tell whether its trace holds any
+    raisers = 0  # those of them that send errors
 
 
 tally = _Tally()
@@ -55,16 +56,33 @@ def insist(ok: jax.Array, error: Report, *culprits: jax.Array) -> None:
 def raise_from(record: jax.Array, reports: Sequence[stopping.Report]) -> None:
     """Raise the failure in `record`: now if it has a value, or else when the compiled code gets here."""
 
+    is_traced = isinstance(record, jax.core.Tracer)
+
     def report(entries: jax.Array) -> None:
         number, first, second = np.asarray(entries).tolist()
-        if number and not (isinstance(record, jax.core.Tracer) and send(reports[number - 1](first, second))):
+        if number and not (is_traced and send(reports[number - 1](first, second))):
             raise reports[number - 1](first, second)
 
-    if not isinstance(record, jax.core.Tracer):
+    if not is_traced:
         return report(record)
     tally.senders += 1
+    tally.raisers += 1
     first = _first_failure(record)
     lax.cond(first[0] == 0, lambda: None, lambda: jax.debug.callback(report, first))
+
+
+@contextlib.contextmanager
+def kept_together(on_check: Callable[[], None]) -> Iterator[None]:
+    """Around a loop or a branch. Under `jax.vmap` all its bodies run, so their failures must be carried out of it."""
+    if stopping.reachable() is not None or not are_on():
+        yield
+        return
+    failures = stopping.Failures(rooted=False)
+    failures.on_check = on_check
+    with stopping.keeping(failures):
+        yield
+    if failures.version:
+        raise_from(failures.open().export(), failures.reports)
 
 
 def raise_after_call(record: jax.Array, reports: Sequence[stopping.Report]) -> None:

@@ -96,7 +96,7 @@ class Failures:
             places = jnp.arange(ok.size, dtype=position_dtype(ok.size + 1)).reshape(ok.shape)
             first = jnp.where(ok, np.iinfo(places.dtype).max, places).min()
             flat = [jnp.broadcast_to(each, ok.shape).ravel() for each in culprits]
-            ok, culprits = first >= ok.size, [lax.dynamic_index_in_dim(each, first, keepdims=False) for each in flat]
+            ok, culprits = first >= ok.size, [_element(each, first) for each in flat]
         self.reports.append(report)
         self._keep(ok, self._entries(culprits))
         self.on_check()
@@ -128,6 +128,12 @@ class Failures:
     def _entries(self, culprits: Sequence[jax.Array]) -> jax.Array:
         entries = [len(self.reports), *culprits, 0, 0][:3]
         return jnp.stack([jnp.asarray(entry).astype(self.open().dtype) for entry in entries])
+
+
+def _element(values: jax.Array, place: jax.Array) -> jax.Array:
+    if any(jax.typeof(values).sharding.spec):  # an explicit mesh axis takes no index
+        return jnp.where(jnp.arange(values.size) == place, values, 0).sum(dtype=values.dtype)
+    return lax.dynamic_index_in_dim(values, place, keepdims=False)
 
 
 def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:

@@ -147,6 +147,10 @@ class Deferred(NamedTuple):
     position: int  # how many with `leaves` come before it
     after: int  # it happens unless one of so many checks fails
     leaves: slice | None = None  # among the program's results; None if a callback sends them, each time
+    only: int = 0  # if set, it happens when this check fails, and at no other time
+
+    def happens(self, failure: int) -> bool:
+        return failure == self.only if self.only else not 0 < failure <= self.after
 
 
 class Sent(NamedTuple):
@@ -309,6 +313,9 @@ class Unwatched:
         walker = RecipeWalker(state.package, lambda _: None, {})
         recipe = walker.recipe(effect[:3], effect.name)
         return by_callback(Deferred(recipe, 0, 0), walker.leaves, is_awaited=False)
+
+    def keep_for_error(self, effect: Effect) -> None:
+        pass
 
     def exported(self, function: Any) -> Any:
         return function

@@ -154,5 +154,8 @@ class Frame:
     def perform(self, effect: Effect) -> Any:
         return self.schedule.perform(effect)
 
+    def keep_for_error(self, effect: Effect) -> None:
+        self.schedule.keep_for_error(effect)
+
     def exported(self, function: Any) -> Any:
         return self.schedule.exported(function)

@@ -218,7 +218,7 @@ def _as_error(failed: _Failed) -> BaseException:
         failure = error.as_error()
     elif isinstance(error, _NEEDS_VALUE):
         failure = TraceError(f"{Line.raising(error)}: {_AS_IT_IS}")
-    elif failed.demands and (type(error) is TypeError or isinstance(error, jax.errors.TracerArrayConversionError)):
+    elif failed.demands and (type(error) is TypeError or isinstance(error, jax.errors.JAXTypeError)):
         reason = str(error).partition("\n")[0].rstrip(".")
         failure = TraceError(f"{Line.raising(error)}: {reason}. Do that outside the function, on its result")
     else:

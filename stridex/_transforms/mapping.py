@@ -102,6 +102,8 @@ def _in_every_lane(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         state, trial = context.current(), Trial(may_unroll=False, is_sure=True)
         before = Snapshot((function, state.world.roots()), callables=True)
         trial.places.clear()
+        if (failures := stopping.reachable()) is not None:
+            failures.on_check = state.on_inner_check
         try:
             with context.trying(trial):
                 result = call(function, *args, **kwargs)

@@ -125,7 +125,7 @@ class Return:
             (x.flags if isinstance(x, np.ndarray) else view_of(x)).writeable = writeable
 
     def perform_effects(self, failure: int, sent: Sequence[Sent]) -> None:
-        reached = [each for each in self.outcome.deferred if not 0 < failure <= each.after]
+        reached = [each for each in self.outcome.deferred if each.happens(failure)]
         every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
         for effect, leaves in sorted(every, key=lambda each: each.effect.position):
             effect.recipe.perform_late(self.builder.build, leaves)

@@ -27,10 +27,13 @@ from stridex._transforms.naming import node_names
 from stridex._transforms.outcome import Change, Ending, Outcome
 from stridex._transforms.references import Held, Packer, Reference, read_only_copy
 from stridex._transforms.rewriter import calls, context, source, sourceless
+from stridex._transforms.rewriter.branches import defer
 from stridex._transforms.rewriter.context import Context, Retrace, Unrollable
 from stridex._transforms.rewriter.standins import Method
 from stridex._transforms.schedule import Results
 from stridex._transforms.snapshot import Snapshot
+
+_MOST_FOR_JAX = 256  # passes
 
 
 class UnsettledError(TraceError):
@@ -85,10 +88,17 @@ def _result(frame: Frame, state: Context) -> object:
     except BaseException as error:
         if call.abstract or call.options.check_bounds or not state.is_genuine(error):
             raise
-        call.error = error
+        if state.worded is not None and state.worded[0] is error and frame.failures.rooted:
+            defer(error)
+        else:
+            call.error = error
     if not frame.is_complete:
         raise Retrace()
     state.check_borrowed()
+    # In JAX code the checks are those of Python's numbers. Where these are known, it needs no callback.
+    calls_back = not (frame.failures.rooted or call.storages) and frame.failures.errors_since()
+    if calls_back and (loops := set(state.rolled_since(most=_MOST_FOR_JAX)) - state.needed):
+        raise Retrace(needed=loops)
     frame.schedule.check_given_away()
     if len(frame.schedule.early) < len(frame.schedule.results):
         raise TraceError("the function has made other calls than when it was first traced with these arguments")
@@ -194,10 +204,10 @@ class _Packing(Walker):
         for effect, values, appends in self.state.deferred:
             if values is not None and appends:
                 recipe = Recipe((Given(self.add(values)),), 0, effect.recipe.name)
-                found.append(effect._replace(recipe=recipe, position=len(found)))
+                found.append(effect._replace(recipe=recipe, position=sum(not each.only for each in found)))
             elif values is not None:
                 found.append(effect._replace(leaves=slice(len(leaves), len(leaves) + len(values))))
-                leaves += values
+                leaves += [each.export() for each in values] if effect.only else values
         return found
 
     def pack(self, result: object) -> tuple[object, ...]:
@@ -213,7 +223,7 @@ class _Packing(Walker):
         def place(x: Any, sharding: Placement) -> None:
             shardings[id(view_of(x).storage if isinstance(x, Array) else x)] = sharding
 
-        root = self.add(result if call.error else call.options.with_shardings(result, place))
+        root = self.add(result if result is None else call.options.with_shardings(result, place))
         packer, fresh = self.packer, self.packer.storages[len(copies.storages) :]
         extents = tuple((n, packer.describe_extents(s.extents)) for n, s in enumerate(fresh) if are_traced(s.extents))
         links = describe_links(packer, fresh, self.first)

@@ -6,14 +6,17 @@ from collections.abc import Callable, Hashable
 from types import FunctionType
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import set_current_trace
 
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._functions.calling import is_traced
-from stridex._runtime import stopping
+from stridex._runtime import checks, stopping
 from stridex._runtime.precision import with_x64
+from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
 from stridex._transforms.arguments import Call
@@ -71,9 +74,10 @@ class Schedule:
         self, call: Call, copies: Copies, failures: stopping.Failures, results: Results, catch_up: Callable[[], None]
     ) -> None:
         self.call, self.copies, self.failures, self.results, self.catch_up = call, copies, failures, results, catch_up
-        self.trace = current_trace()
+        self.trace, self.raisers = current_trace(), checks.tally.raisers
         self.early: list[tuple[Early, Hashable]] = []
         self.pinned: dict[int, Same] = {}
+        self.error_values: dict[Hashable, list[Storage]] = {}  # by the line of a `raise`, and their types
         self.given_away: list[tuple[str, Snapshot]] = []
 
     def check_given_away(self) -> None:
@@ -88,6 +92,22 @@ class Schedule:
         found = self.call.objects[number]
         self.pinned[number] = Same(found.holder if type(found) is Place else found)
         return found
+
+    def keep_for_error(self, effect: Effect) -> None:
+        """Its values go into storages of their own, which loops and branches carry like any other."""
+        if not self.failures.rooted or stopping.reachable() is not self.failures:
+            return
+        walker = RecipeWalker(self.call.package, self._unsealed(self._shared), self.copies.homes)
+        recipe = walker.recipe(effect[:3], effect.name)
+        key = effect.args[0], *[(leaf.shape, leaf.dtype) for leaf in walker.leaves]
+        with jax.core.eval_context(), with_x64():
+            blank = [Storage(jnp.zeros(leaf.shape, leaf.dtype), self.trace, shared=True) for leaf in walker.leaves]
+        storages, is_first = self.error_values.setdefault(key, blank), self.failures.is_clean()
+        for storage, leaf in zip(storages, walker.leaves, strict=True):
+            with with_x64():
+                storage.replace(jnp.where(is_first, leaf, storage.export()), current_trace(), shared=True)
+        check = len(self.failures.reports) + 1
+        context.current().deferred.append(Pending(Deferred(recipe, sys.maxsize, 0, only=check), storages, False))
 
     def exported(self, function: Any) -> Any:
         walker = RecipeWalker(self.call.package, self._number_of, self.copies.homes)
@@ -137,7 +157,7 @@ class Schedule:
         """Why an effect cannot come before the launch."""
         if state.trials:
             return ", which may have an effect"
-        if self.failures.errors_since():
+        if self.failures.errors_since() or checks.tally.raisers > self.raisers:
             return _AFTER_FAILURE
         return _AFTER_EFFECT if not all(each.appends for each in state.deferred) else ""
 
@@ -215,9 +235,9 @@ class Schedule:
     def _append(self, effect: Effect) -> None:
         """Outside loops and branches a list gets the very arrays that it is given."""
         (target, name, *values), state = effect.args, context.current()
-        values = [each() if type(each) is Text else each for each in values]
+        is_worded = any(type(each) is Text for each in values)
         values = [list(each) for each in values] if name == "extend" else values
-        if not state.trials and current_trace() is self.trace:
+        if not (state.trials or is_worded) and current_trace() is self.trace:
             call = effect.function, (target, name, *values), effect.options
             state.deferred.append(
                 Pending(Deferred(effects.Recipe((), 0, effect.name), 0, len(self.failures.reports)), call, True)
@@ -226,7 +246,7 @@ class Schedule:
         walker = RecipeWalker(self.call.package, self._shared, self.copies.homes)
         recipe = walker.recipe((effect.function, (target, name, *values), effect.options), effect.name)
         holders = [each for each, _, _ in Snapshot(values if name == "append" else values[0]).saved[1:]]
-        if walker.holds_arrays or not all(isinstance(each, tuple) for each in holders):
+        if (walker.holds_arrays and not is_worded) or not all(isinstance(each, tuple) for each in holders):
             raise Unrollable(
                 f"line {context.Line.here().number} calls `{name}`, which changes a list", context.STATE_ADVICE
             )
@@ -234,7 +254,7 @@ class Schedule:
 
     def _defer(self, effect: Effect, recipe: effects.Recipe, walker: RecipeWalker) -> None:
         state = context.current()
-        position = sum(each.values is not None for each in state.deferred)
+        position = sum(each.values is not None and not each.effect.only for each in state.deferred)
         deferred = Deferred(recipe, position, len(self.failures.reports) if effect.after is None else effect.after)
         if not state.trials and current_trace() is self.trace:
             return state.deferred.append(Pending(deferred, walker.leaves, False))

@@ -94,10 +94,14 @@ def test_jax_s_guards_do_not_stop_printing():
         assert str(x[:2]) == "[nan inf]"
 
 
-def test_printing_an_array_under_a_trace_does_not_capture_it():
-    outer, x, seen = counting(3)[1], counting(3)[1], []
-    function = xp.jit(lambda x: seen.append(str(outer)) or x)
-    function(x)
+def test_an_outer_array_is_put_into_words_at_each_call():
+    outer, seen = counting(3)[1], []
+
+    @xp.jit
+    def function():
+        seen.append(str(outer))
+
+    function()
     outer[0] = 7
-    assert function(x) is x
-    assert seen == ["[0. 1. 2.]"]
+    function()
+    assert seen == ["[0. 1. 2.]", "[7. 1. 2.]"]

@@ -1,4 +1,4 @@
-"""Under `control_flow=True`, names share arrays as they do in NumPy."""
+"""Under `stridex.jit`, names share arrays as they do in NumPy."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Under `control_flow=True`, Python's errors are raised, and refusals show the way out."""
+"""Under `stridex.jit`, Python's errors are raised, and refusals show the way out."""
 
 import math
 import traceback

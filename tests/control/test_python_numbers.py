@@ -1,4 +1,4 @@
-"""Under `control_flow=True`, numbers have Python's types and arithmetic."""
+"""Under `stridex.jit`, numbers have Python's types and arithmetic."""
 
 import math
 

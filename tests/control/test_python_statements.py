@@ -1,4 +1,4 @@
-"""Under `control_flow=True`, statements mean what they do in Python."""
+"""Under `stridex.jit`, statements mean what they do in Python."""
 
 import contextlib
 import itertools

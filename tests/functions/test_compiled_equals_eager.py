@@ -116,7 +116,7 @@ def test_compiled_equals_eager(table, name):
 @pytest.mark.parametrize("name", SCALARS if os.environ.get("STRIDEX_HEAVY_TESTS") else list(SCALARS)[:5])
 def test_an_adopted_scalar_is_as_weak(name):
     function, *arguments = SCALARS[name]
-    assert_same(xp.jit(function, adopt=True)(*loaded(arguments)), function(*loaded(arguments)).to_numpy())
+    assert_same(xp.jit(function)(*loaded(arguments)), function(*loaded(arguments)).to_numpy())
 
 
 def test_searches_among_mixed_integers_match_numpy():
@@ -135,7 +135,7 @@ def test_narrowing_warns(name):
 
 def test_traced_counts_in_a_list_cannot_shape_a_result():
     with pytest.raises(xp.DataDependentShapeError, match="repeat"):
-        xp.jit(lambda x, n: xp.repeat(x, [n, 1, 1]))(xp.asarray(SMALL), 2)
+        xp.jit(lambda x, n: xp.repeat(x, [n, 1, 1]))(xp.asarray(SMALL), xp.asarray(2))
 
 
 @pytest.mark.skipif(jax.device_count() < 3, reason="needs several devices")

@@ -1,4 +1,4 @@
-"""Python scalars and NumPy arrays as arguments of stridex.jit, by default and with `adopt=True`."""
+"""Python scalars and NumPy arrays as arguments of stridex.jit, by default and with `adopt=False`."""
 
 import operator
 
@@ -27,7 +27,7 @@ def everything(x, s):
     return [y, xp.asarray([x[0], s]), x * (s + 1), x + xp.asarray(s).astype(x.dtype), *(f(x, s) for f in OPERATORS)]
 
 
-@pytest.mark.parametrize("jit", [jax.jit, xp.jit, xp.jit(adopt=True)], ids=["jax", "stridex", "adopt"])
+@pytest.mark.parametrize("jit", [jax.jit, xp.jit, xp.jit(adopt=False)], ids=["jax", "stridex", "unadopted"])
 @pytest.mark.parametrize(("values", "scalar"), OPERANDS)
 def test_a_python_scalar_stays_weak(jit, values, scalar):
     x = xp.asarray(values)
@@ -64,7 +64,7 @@ def test_an_adopted_scalar_makes_our_arrays_and_comes_back_as_a_number():
         return y, dt, n // 2, dt > n, xp.sqrt(dt)
 
     x = xp.ones(3, dtype=xp.float16)
-    y, *numbers, root = xp.jit(step, adopt=True)(x, 0.5, 5)
+    y, *numbers, root = xp.jit(step)(x, 0.5, 5)
     assert_same(y, np.float16([-0.5, 0.5, 0.5]))
     assert [(type(n), n) for n in numbers] == [(float, 1.0), (int, 2), (bool, False)]
     assert_same(root, xp.sqrt(1.0))
@@ -89,7 +89,7 @@ def shift(target, source):
 )
 def test_a_write_to_a_numpy_array_reaches_it(pick):
     theirs, ours = counting(4, 3)[0], counting(4, 3)[0]
-    expected, actual = shift(*pick(theirs)), xp.jit(shift, adopt=True)(*pick(ours))
+    expected, actual = shift(*pick(theirs)), xp.jit(shift)(*pick(ours))
     np.testing.assert_array_equal(ours, theirs)
     assert type(actual) is np.ndarray
     expected[0] = actual[0] = 99
@@ -102,7 +102,7 @@ def test_numpy_arrays_in_a_container_are_swapped_as_themselves():
         s["old"], s["new"] = s["new"], s["old"]
 
     first, second = np.zeros(2), np.zeros(2)
-    state, jitted = {"old": first, "new": second, "scale": np.float64(1 + 2**-40)}, xp.jit(step, adopt=True)
+    state, jitted = {"old": first, "new": second, "scale": np.float64(1 + 2**-40)}, xp.jit(step)
     jitted(state)
     with count_compilations() as compilations:
         jitted(state), jitted(state)
@@ -112,7 +112,7 @@ def test_numpy_arrays_in_a_container_are_swapped_as_themselves():
 
 
 def test_a_write_that_cannot_reach_a_numpy_array_raises():
-    fill = xp.jit(lambda a, *_: a.fill(1), adopt=True)
+    fill = xp.jit(lambda a, *_: a.fill(1))
     a = np.zeros(4, np.float32)
     for arguments in ([np.broadcast_to(a, (2, 4))], [a, a.view(np.int32)]):
         with pytest.raises(ValueError, match="read-only"):

@@ -87,7 +87,6 @@ def test_optax_update():
     "transform",
     [
         lambda f: jax.jit(f)(1.0),
-        lambda f: xp.jit(f)(1.0),
         lambda f: jax.grad(f)(1.0),
         lambda f: jax.vmap(f)(jnp.ones(2)),
         lambda f: jax.checkpoint(f)(1.0),

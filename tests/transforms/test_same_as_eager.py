@@ -80,7 +80,7 @@ def with_lists(ns, x, i, j):
     return ns.asarray([[x[0, 0], x[j, i]], [1, 2]], dtype=x.dtype) * (x[1, :2] + [x[2, 2], x[i, 0]])
 
 
-@pytest.mark.parametrize("jit", [jax.jit, xp.jit, xp.jit(adopt=True)], ids=["jax", "stridex", "adopt"])
+@pytest.mark.parametrize("jit", [jax.jit, xp.jit, xp.jit(adopt=False)], ids=["jax", "stridex", "unadopted"])
 def test_lists_of_traced_values(jit):
     twin, x = counting(3, 3)
     assert_same(jit(lambda x, i, j: with_lists(xp, x, i, j))(x, 2, 1), with_lists(np, twin, 2, 1))

@@ -23,10 +23,11 @@ from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, package_of
 from stridex._transforms.places import Place, is_special
 from stridex._transforms.rewriter import calls, context, members, passes
-from stridex._transforms.rewriter.calls import call, for_jax
+from stridex._transforms.rewriter.calls import call
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operators import updated
 from stridex._transforms.rewriter.standins import is_stand_in
+from stridex._transforms.rewriter.weak import for_jax
 
 
 def attribute(holder: Any, name: str) -> Any:

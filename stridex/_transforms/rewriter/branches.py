@@ -40,7 +40,7 @@ def truth(value: Any) -> Truth:
     return flow.truth(value.count() > 0 if issubclass(type(value), Counted) else value)
 
 
-def defer(error: BaseException, happens: Any = True) -> None:
+def defer(error: BaseException) -> None:
     """Raise `error` when the compiled code gets here. Its traceback holds tracers, so only its line is kept."""
     notes = [f"raised at {Line.raising(error)}, in compiled code"]
     error.__context__ = error.__cause__ = None
@@ -51,7 +51,9 @@ def defer(error: BaseException, happens: Any = True) -> None:
         copy.args, copy.__dict__ = error.args, vars(error) | {"__notes__": list(notes)}
         return copy
 
-    checks.insist(jnp.logical_not(happens), anew)
+    if (state := context.current()).worded is not None and state.worded[0] is error:
+        state.world.keep_for_error(state.worded[1])
+    checks.insist(jnp.asarray(False), anew)
 
 
 def compiled_branch(
@@ -180,9 +182,16 @@ def identical(first: Any, second: Any) -> Any:
         return each(identical, first, second)
     if any(map(_is_truth, (first, second))) and all(_is_truth(x) or isinstance(x, bool) for x in (first, second)):
         return first == second
+    if first is not second and any(map(numbers.is_exact, (first, second))) and all(map(_is_int, (first, second))):
+        origins = numbers.origins_of(map(numbers.Term.of, (first, second)))
+        raise Unrollable("`is` needs the value of an int that is known only at run time", "Use `==`", origins)
     if first is not second and _may_be_same(first, second):
         raise Unrollable("whether these two arrays are the same is known only at run time")
     return first is second
+
+
+def _is_int(value: object) -> bool:
+    return type(value) is int or (numbers.is_exact(value) and numbers.Term.of(value).kind == "i")
 
 
 def _may_be_same(first: object, second: object) -> bool:

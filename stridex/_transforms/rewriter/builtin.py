@@ -16,7 +16,7 @@ from stridex._compute.numbers import Term
 from stridex._core.dtypes import SCALAR_ZEROS
 from stridex._functions.calling import is_traced
 from stridex._kernels import python_numbers
-from stridex._runtime import stopping
+from stridex._runtime import checks, stopping
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import exact_of, truth
 from stridex._transforms.rewriter import context
@@ -60,6 +60,9 @@ def _math(kernel: Callable[..., Any], *args: Any) -> Any:
     if kernel is python_numbers.log and len(args) == 2:
         value, base = (_math(kernel, each) if is_traced(each) else math.log(each) for each in args)
         return value / base
+    if kernel is jnp.power and stopping.reachable():
+        is_defined = numbers.evaluate(lambda x, y: (x != 0) | ~(y < 0), list(map(_real, args)), numbers.dtype_for("f"))
+        checks.insist(is_defined, numbers.domain_error)
     error = numbers.range_error if kernel in _OVERFLOWING else numbers.domain_error
     return wrap(numbers.inexact(kernel, list(map(_real, args)), infinite=None if kernel in _NEVER_FAILING else error))
 
@@ -111,6 +114,8 @@ def _fold(combine: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
 
 def extreme(builtin: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """`min` or `max`. As in Python, the first of equal values is kept."""
+    if len(args) != 1 and "default" in options:
+        return builtin(*args, **options)  # which raises
     items = args if len(args) != 1 else args[0] if isinstance(args[0], Array) else tuple(args[0])
     if not (is_traced(items) or any(map(is_traced, items)) or "key" in options) or truth(length(items)) is False:
         return builtin(items, **options)
@@ -127,7 +132,9 @@ def extreme(builtin: Callable[..., Any], *args: Any, **options: Any) -> Any:
 
 
 def _sum(items: Any, start: Any = 0) -> Any:
-    return start + items.sum(0, None if items.dtype.kind == "b" or start.__class__ is not int else items.dtype)
+    if type(start) is not int or not isinstance(items, Array) or not items.shape[0]:
+        return _fold(operator.add, items, start)
+    return start + items.sum(0, None if items.dtype.kind == "b" else items.dtype)
 
 
 def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
@@ -171,7 +178,7 @@ def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterato
     state.spent[id(iterator)] = iterator
     if failures is not None:
         failures.end_shortcuts(first, was_clean=clean)
-        state.on_check()
+        failures.on_check()
     return found
 
 

@@ -1,9 +1,13 @@
 """Calls. The user's functions are rewritten, what is known to be pure runs in the trace, and the rest is an effect."""
 
+import contextlib
+import copy
 import dataclasses
+import dis
 import functools
 import inspect
-from collections.abc import Callable, Hashable
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -16,17 +20,19 @@ from stridex._access import mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import SCALAR_ZEROS
+from stridex._core.dtypes import float64, x64_enabled
 from stridex._functions.calling import is_traced
-from stridex._runtime import checks
+from stridex._runtime import checks, stopping
 from stridex._runtime.exact import demand
+from stridex._runtime.precision import UNCHANGED, precision
 from stridex._transforms.callables import Wrapper, wraps
-from stridex._transforms.objects import is_plain
+from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, is_users, module_of, package_of
 from stridex._transforms.rewriter import builtin, context, library, members, passes, source
 from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.standins import Method, StandIn, is_stand_in
+from stridex._transforms.rewriter.weak import for_jax
 from stridex._transforms.snapshot import Snapshot
 from stridex.random import RandomState, default_rng
 from stridex.random._legacy import with_global_state
@@ -40,6 +46,7 @@ _SPECIAL |= {float: "__float__", int: "__int__"}
 # These run none of their arguments' code.
 _INCURIOUS = (isinstance, issubclass, type, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
+_FOR_DEBUGGING = (jax.debug.print, jax.debug.callback)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
 _EMPTY = (type(None), tuple, dict)
 _PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
@@ -62,10 +69,21 @@ class Text(NamedTuple):
 
 
 def text(method: str, template: Any, *values: object) -> Any:
-    made, parts = Text(method, template, values), _below((template, values))
-    if context.active() is not None:
-        _guard_code_in(None, parts, is_method=False)
-    return made if context.active() and any(is_traced(each) for each in parts if not is_stand_in(each)) else made()
+    formatted((template, values))
+    if context.active() is None or not holds_traced_values((template, values)):
+        return Text(method, template, values)()
+    return Text(method, template, tuple(map(_as_it_is_now, values)))
+
+
+def holds_traced_values(root: object) -> bool:
+    return any(is_traced(each) for each in _below([root]) if not is_stand_in(each))
+
+
+def _as_it_is_now(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_as_it_is_now, value))
+    is_written = issubclass(type(value), Array) and not mixed.is_mixed(value) and view_of(value).role == "array"
+    return value.copy() if is_written else copy.copy(value) if type(value) in (list, dict) else value
 
 
 def formatted(value: object) -> object:
@@ -172,7 +190,7 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
         return mixed.each(call, function, *_formatted(args), **options)
     if type(function) in _PLAINLY_HASHED:
         if function in REPLACED:
-            return REPLACED[function](*args, **options)
+            return REPLACED[function](*_formatted(args), **options)
         if function in _SPECIAL and len(args) == 1 and (method := special(args[0], _SPECIAL[function])):
             return call(method)
         if (replacement := _for_traced(function, args)) is not None:
@@ -180,7 +198,10 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
         if function is id and len(args) == 1:
             return id(state.world.original(args[0]))
         if function in _INCURIOUS:
-            return function(*args, **options)
+            return function(*_formatted(args), **options)
+        if function is sys.exit:
+            state.raised = SystemExit(*_formatted(args))
+            raise state.raised
     if name == "item" and isinstance(owner, Array) and is_traced(owner):
         return builtin.item(owner, *args)
     holder = function if is_plain(type(function)) else owner if is_plain(type(owner)) else None
@@ -294,7 +315,12 @@ def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> 
         return builtin.FOLDS[function](function, *args, **options)
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
-    if package == "stridex" or package == "numpy" or (package == "builtins" and library.owner_of(function) is not None):
+    if package == "numpy" or isinstance(library.owner_of(function), Array):
+        with by_numpy_s_rules([*given, library.owner_of(function)], for_numbers=package == "numpy"):
+            return function(*args, **options)
+    if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
+        return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
+    if package == "stridex" or (package == "builtins" and library.owner_of(function) is not None):
         return function(*args, **options)
     origins = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
     if package not in JAX and not library.is_for_jax(function):
@@ -318,45 +344,48 @@ def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> 
         raise first from None
 
 
+def by_numpy_s_rules(
+    operands: Sequence[object], *, for_numbers: bool = False
+) -> contextlib.AbstractContextManager[object]:
+    """Without `jit`, NumPy computes with its own arrays and with numbers, and its default dtypes have 64 bits."""
+    arrays = [each for each in operands if issubclass(type(each), Array)]
+    if x64_enabled() or not arrays or any(map(mixed.is_mixed, arrays)):
+        return UNCHANGED
+    passed = [context.current().world.as_passed(each) for each in arrays]
+    are_numpy_s = any(isinstance(each, np.ndarray | np.generic) for each in passed) or for_numbers
+    return (
+        precision(float64)
+        if are_numpy_s and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)
+        else UNCHANGED
+    )
+
+
 def _blame(origins: frozenset[Hashable], error: Exception) -> None:
     """A library may need the values of the numbers that it was given, and say so in any way."""
     if origins and error is not context.current().raised:
         raise Unrollable(f"line {context.Line.here().number} needs the value of a number", "", origins) from error
 
 
+def _has_handlers(function: Any) -> bool:
+    is_own = type(function) is FunctionType and is_users(function, context.current().package)
+    return is_own and any(each.opname == "PUSH_EXC_INFO" for each in dis.get_instructions(function))
+
+
 def _watched(function: Any, args: Arguments, options: Options, origins: frozenset[Hashable] = frozenset()) -> Any:
     """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
     __tracebackhide__ = True
-    count = demand.count
+    count, failures = demand.count, stopping.reachable()
+    first = len(failures.reports) if failures else 0
     try:
         result = function(*args, **options)
     except Exception as error:
         _blame(origins, error)
         raise
+    if failures and failures.errors_since(first) and _has_handlers(function):
+        raise Unrollable(f"a `try` in `{function.__name__}` cannot catch an error that is found only at run time")
     if demand.count > count and demand.origins:
         raise Unrollable(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
     return result
-
-
-def for_jax(value: Any, *, arrays: bool = False) -> Any:
-    """With each traced Python number as JAX has one: a scalar of weak type."""
-    cls = type(value)
-    if cls is tuple or cls is list:
-        items = [for_jax(item, arrays=arrays) for item in value]
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else cls(items)
-    if cls is dict:
-        return (
-            value
-            if (same := for_jax(held := list(value.values()), arrays=arrays)) is held
-            else dict(zip(value, same, strict=True))
-        )
-    if cls is slice:
-        return slice(*for_jax((value.start, value.stop, value.step)))
-    if not issubclass(cls, Array):
-        return value
-    if view_of(value).storage.exact is None:
-        return value.to_jax() if arrays else value
-    return lax.full_like(SCALAR_ZEROS[Term.of(value).kind], value.__as_number__(value.dtype))
 
 
 def _call_cached(function: Any, args: Arguments, options: Options) -> Any:

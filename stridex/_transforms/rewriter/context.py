@@ -14,6 +14,7 @@ import jax
 from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOffsetError, is_users, user_line
 from stridex._runtime import stopping
 from stridex._runtime.exact import demand
+from stridex._runtime.storage import Storage
 from stridex._transforms.places import Place
 from stridex._transforms.snapshot import Snapshot
 
@@ -144,6 +145,9 @@ class World(Protocol):
         """The caller's own object, if `value` stands for one. The program then holds for that object alone."""
 
     def perform(self, effect: Effect) -> Any: ...
+    def keep_for_error(self, effect: Effect) -> None:
+        """If the next check fails, `effect` is to raise its error, with the values that it has here."""
+
     def exported(self, function: Any) -> Any:
         """`function` for a callback at run time, when the trace's copies of the caller's objects are gone."""
 
@@ -168,6 +172,7 @@ class Trial:
         # Those that outlast the body, so that it must leave them right even where it fails.
         self.places: dict[Place, None] = (trials[-1].places if trials else {}) | dict.fromkeys(places)
         self.may_unroll, self.is_sure = may_unroll, is_sure  # if it `is_sure`, the body runs exactly once
+        self.failures: stopping.Failures | None = None  # those that its body adds to
         self.born: dict[int, object] = {}  # the objects that the body has made, which it may change as it likes
         self.history: list[tuple[int, dict[Place, object]]] = []  # what the places hold if so many checks have run
 
@@ -180,7 +185,7 @@ class Context:
         self.trials: list[Trial] = []
         self.is_between_bodies = False  # the driver is at work, and the places do not hold the program's values
         self.log: list[Attempt] = []
-        self.handlers = 0  # how many a `try` around this point has
+        self.handlers: list[int] = []  # for each `try` around this point, how many trials lie around that
         self.raised: BaseException | None = None  # by the user's own `raise`, or by an effect
         self.ambient = sys.exception()  # what the caller is handling
         self.demands = demand.count  # those that have been seen to
@@ -188,16 +193,18 @@ class Context:
         self.classes: set[type] = set()  # those that the function has made
         self.spent: dict[int, object] = {}  # iterators that have gone further than in Python
         self.borrowed: dict[int, tuple[Snapshot, set[Hashable]]] = {}
+        self.loans: list[tuple[Storage, frozenset[Hashable]]] = []  # the copies of those
+        self.worded: tuple[BaseException, Effect] | None = None  # an error with traced values, and how to raise it
 
     def loops(self) -> tuple[LoopReport, ...]:
         final = [each for each in self.log if each.verdict is not Verdict.PEEL]
         return tuple(sorted({LoopReport(*each.line, each.verdict is Verdict.ROLLED, each.reason) for each in final}))
 
-    def rolled_since(self, count: int = 0) -> list[Line]:
+    def rolled_since(self, count: int = 0, *, most: int = _MOST_UNROLLED) -> list[Line]:
         """The short loops after so many attempts. Unrolled, their errors and effects might be known while tracing."""
         passes = {each.line: each.passes for each in self.log[count:] if each.verdict is Verdict.ROLLED}
-        short = {line: n for line, n in passes.items() if n <= _MOST_UNROLLED}
-        return list(short) if math.prod(short.values()) <= _MOST_UNROLLED else []
+        short = {line: n for line, n in passes.items() if n <= most}
+        return list(short) if math.prod(short.values()) <= most else []
 
     def mark(self) -> Callable[[], None]:
         """Gives a function that forgets what has been traced since."""
@@ -221,6 +228,11 @@ class Context:
         if failures is not None and trial.places:
             trial.history.append((len(failures.reports), {place: place.get() for place in trial.places}))
 
+    def on_inner_check(self) -> None:
+        """For failures that are kept apart, under one of JAX's transforms or `vmap`. Only its own trials see those."""
+        if self.trials and self.trials[-1].failures is stopping.reachable():
+            self.on_check()
+
     def is_genuine(self, error: BaseException) -> bool:
         """Whether Python itself is sure to raise `error` there. Any other may come from tracing."""
         is_trusted = isinstance(error, _OF_PYTHON) or (TRUSTED in self.needed and demand.count == self.demands)
@@ -234,17 +246,22 @@ class Context:
             return False
         return not (self.world.has_traced_numbers() or any(trial.may_unroll for trial in self.trials))
 
-    def borrow(self, source: object, origins: frozenset[Hashable]) -> None:
+    def borrow(self, source: object, copy: Storage, origins: frozenset[Hashable]) -> None:
         """A traced view of a NumPy array is a view of a copy, which would miss a later write."""
         if id(source) not in self.borrowed:
             self.borrowed[id(source)] = Snapshot(source), set()
         self.borrowed[id(source)][1].update(origins)
+        self.loans.append((copy, origins))
 
     def check_borrowed(self) -> None:
         for snapshot, origins in self.borrowed.values():
             if snapshot.has_changed():
                 reason = "a view of a NumPy array starts at a traced index, but the array is written afterwards"
                 raise Unrollable(reason, "Make it with `stridex.numpy`", origins)
+        for copy, indices in self.loans:
+            if copy.version:
+                reason = "a view of a NumPy array starts at a traced index, and is written"
+                raise Unrollable(reason, "Make the array with `stridex.numpy`", indices)
 
 
 class _Thread(threading.local):
@@ -285,7 +302,7 @@ def wording(*, strict: bool | None) -> Iterator[None]:
 @contextlib.contextmanager
 def trying(trial: Trial) -> Iterator[None]:
     state = current()
-    trial.born, trial.history = {}, []
+    trial.born, trial.history, trial.failures = {}, [], stopping.reachable()
     state.trials.append(trial)
     outer, state.is_between_bodies = state.is_between_bodies, False
     try:

@@ -7,7 +7,7 @@ import jax
 
 from stridex._array import wrap
 from stridex._compute import numbers
-from stridex._runtime import stopping
+from stridex._runtime import checks, stopping
 from stridex._runtime.exact import Exact, demand
 from stridex._transforms.control import flow
 from stridex._transforms.control.pictures import MergeError, State
@@ -28,6 +28,11 @@ def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace:
 
     Operators and libraries run as they are, so what the `bodies` can reach is compared afterwards too.
     """
+    with checks.kept_together(context.current().on_inner_check):
+        return _compile(trial, places, bodies, trace)
+
+
+def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Callable[[State], State]) -> State:
     state, failures = context.current(), stopping.reachable()
     before, version = Snapshot((bodies, state.world.roots()), callables=True), failures and failures.version
     rewind, discoveries = state.mark(), state.world.discoveries
@@ -52,7 +57,7 @@ def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace:
                 raise
     assign(after)
     if failures is not None and failures.version != version:
-        state.on_check()
+        failures.on_check()
     return after
 
 

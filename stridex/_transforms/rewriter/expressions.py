@@ -1,6 +1,7 @@
 """Rewriting expressions: whatever asks for a truth value, calls, or changes an object goes through the runtime."""
 
 import ast
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -120,7 +121,7 @@ class Expressions(ast.NodeTransformer):
             node.args = [load("__class__"), load(self.first)]
         if name in ("super", "globals", "breakpoint"):
             return self.generic_visit(node)
-        visit = self._text if through == "statement" else self.visit
+        visit = self._text if through in ("statement", "error") else self.visit
         function, args = self.visit(node.func), list(map(visit, node.args))
         if len(args) == 1 and isinstance(args[0], ast.Starred):  # which Python expands after the keywords
             through, function, args = "spread", hook(through, node).func, [function, args[0].value]
@@ -134,9 +135,13 @@ class Expressions(ast.NodeTransformer):
     def _text(self, node: ast.expr) -> Any:
         """An argument of a call that may be put off until its values are known. Then so is its formatting."""
         match node:
-            case ast.JoinedStr():
+            case ast.JoinedStr(parts):  # each field is formatted, or copied, before the next is computed
+                return hook(
+                    "text", node, ast.Constant("format"), ast.Constant("{}" * len(parts)), *map(self._text, parts)
+                )
+            case ast.FormattedValue():
                 values: list[ast.expr] = []
-                template = ast.Constant(_template(node, values))
+                template = ast.Constant(_template(ast.JoinedStr([node]), values))
                 return hook("text", node, ast.Constant("format"), template, *map(self.visit, values))
             case ast.BinOp(ast.Constant(str()) as template, ast.Mod(), value):
                 return hook("text", node, ast.Constant("__mod__"), template, self.visit(value))
@@ -171,11 +176,29 @@ class Expressions(ast.NodeTransformer):
         new = hook("in_place", node, _name_of(node.op), old, self.visit(node.value))
         return ast.copy_location(ast.Assign([node.target], new), node)
 
-    def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        if node.exc is None or not can_wait(node.exc):
-            return self.generic_visit(node)
-        error = hook("raised", node, later(self.visit(node.exc)))
+    def visit_Raise(self, node: ast.Raise) -> Any:
+        if node.exc is None:
+            return [statement(hook("raising_again", node)), node]
+        made: Any = self.visit_Call(node.exc, "error") if isinstance(node.exc, ast.Call) else self.visit(node.exc)
+        error = hook("raised", node, made)
         return ast.copy_location(ast.Raise(error, node.cause and self.visit(node.cause)), node)
+
+    def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
+        """Where its body cannot become a function, its handlers cannot become branches."""
+        classes = [copy.deepcopy(each.type) or load("BaseException") for each in node.handlers]
+        classes += [load("BaseException")] if node.finalbody else []
+        self.generic_visit(node)
+        kinds = later(ast.copy_location(ast.Tuple(classes, ast.Load()), node))
+        node.body = [ast.copy_location(ast.With([ast.withitem(hook("unhandled", node, kinds))], node.body), node)]
+        return node
+
+    visit_TryStar = visit_Try
+
+    def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
+        names = [each for each in node.targets if isinstance(each, ast.Name) and each.id in self.unsure]
+        reads = [statement(self.visit(ast.copy_location(load(each.id), node))) for each in names]
+        self.generic_visit(node)
+        return [*reads, node]
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
         self.generic_visit(node)
@@ -271,7 +294,7 @@ class _InClass(Expressions):
     def _at_once(self, node: Any) -> Any:
         return self.generic_visit(node)
 
-    visit_BoolOp = visit_IfExp = visit_Compare = visit_UnaryOp = visit_Raise = _at_once
+    visit_BoolOp = visit_IfExp = visit_Compare = visit_UnaryOp = visit_Try = visit_TryStar = _at_once
 
 
 def _is_text(node: ast.expr) -> bool:

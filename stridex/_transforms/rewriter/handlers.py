@@ -10,7 +10,8 @@ import jax.numpy as jnp
 
 from stridex._array import wrap
 from stridex._compute import numbers
-from stridex._runtime import stopping
+from stridex._core.errors import TraceError
+from stridex._runtime import checks, stopping
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import Truth
 from stridex._transforms.packages import OURS, is_built_on_jax, is_users, package_of
@@ -18,6 +19,8 @@ from stridex._transforms.places import variables
 from stridex._transforms.rewriter import calls, context, members, standins
 from stridex._transforms.rewriter.branches import compiled_branch
 from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
+
+_CANNOT_CATCH = "this `try` cannot catch an error that is found only at run time"
 
 
 def run_try(
@@ -31,11 +34,13 @@ def run_try(
     state, failures = context.active(), stopping.reachable()
     body.caught, body.suspended = {}, None
     if state is None or failures is None:
-        return body()  # type: ignore[no-any-return]
+        with unhandled(classes):
+            return body()  # type: ignore[no-any-return]
     label, first, attempts = ("try", Line.here()), len(failures.reports), len(state.log)
-    state.handlers += 1
+    is_body, raisers = label in state.needed or not state.world.replays_effects, checks.tally.raisers
+    state.handlers.append(len(state.trials))
     try:
-        if label not in state.needed:
+        if not is_body:
             try:
                 return body()  # type: ignore[no-any-return]
             finally:
@@ -46,11 +51,12 @@ def run_try(
         always = wrap(numbers.make(Exact(jnp.asarray(True))))
         compiled_branch(always, (body, None), places.values(), (outlasting, ()), outlasting)
     except Unrollable as failure:
-        if label in state.needed and failure.line == label[1]:
+        if is_body and failure.line == label[1]:
             failure.because = "this `try` catches an error that is found only at run time"
         raise
     finally:
-        state.handlers -= 1
+        state.handlers.pop()
+        _check_raisers(raisers)
     handlers = _handlers_of(failures, first, classes())
     if not all(compiled[handler] for handler in handlers):
         reason = "a handler of this `try` looks at, or raises again, an error that is found only at run time"
@@ -58,11 +64,31 @@ def run_try(
     return _catch(body, failures, handlers)
 
 
+@contextlib.contextmanager
+def unhandled(classes: Callable[[], Sequence[Any]]) -> Iterator[None]:
+    """Around the body of a `try` whose handlers can take no error that is found at run time."""
+    state, failures, raisers = context.active(), stopping.reachable(), checks.tally.raisers
+    first, attempts = len(failures.reports) if failures else 0, len(state.log) if state else 0
+    try:
+        yield
+    finally:
+        if state is not None and state is context.active() and not is_unwinding():
+            _check_raisers(raisers)
+            if failures is not None and failures.errors_since(first) and _handlers_of(failures, first, classes()):
+                raise Unrollable(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
+
+
+def _check_raisers(count: int) -> None:
+    if checks.tally.raisers > count and not is_unwinding():
+        raise Unrollable(_CANNOT_CATCH, "Test for the case instead, or move the `try` out of the function")
+
+
 def _handlers_of(failures: stopping.Failures, first: int, classes: Sequence[Any]) -> dict[int, list[int]]:
     """For each handler, the numbers of the checks whose errors it takes."""
     found: dict[int, list[int]] = {}
     for number, report in enumerate(failures.reports[first:], first + 1):
-        takers = [n for n, cls in enumerate(classes) if stopping.is_error(report) and isinstance(report(0, 0), cls)]
+        is_python_s = stopping.is_error(report) and not isinstance(report(0, 0), TraceError)
+        takers = [n for n, cls in enumerate(classes) if is_python_s and isinstance(report(0, 0), cls)]
         for handler in takers[:1]:
             found.setdefault(handler, []).append(number)
     return found

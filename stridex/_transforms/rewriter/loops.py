@@ -1,5 +1,6 @@
 """`for` and `while`. A loop is rolled if its body can be traced once; else it is unrolled, if its length is known."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator
@@ -9,6 +10,7 @@ from stridex._array import Array
 from stridex._compute.numbers import Term
 from stridex._core.errors import TraceWarning, warn
 from stridex._functions.calling import is_traced
+from stridex._runtime import stopping
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.control import flow
 from stridex._transforms.control.flow import Course, RotationError, Truth
@@ -202,16 +204,18 @@ def _leftover_pass(loop: _Loop, item: Callable[[Any], Any], number: Any, count: 
 
 
 def _unroll(loop: _Loop, iterator: Iterator[Any], *, is_finite: bool) -> None:
-    count_pass = loop.counter_of_passes()
+    count_pass, failures = loop.counter_of_passes(), stopping.reachable()
     while (go := loop.goes_on()) is not False:
         if go is not True and not is_finite:
             loop.refuse("this loop ends at a condition that is known only at run time", go)
-        for value in itertools.islice(iterator, 1):
-            count_pass()
-            loop.when(go, lambda: loop.body(value))  # noqa: B023
+        first = len(failures.reports) if failures else 0
+        if (value := next(iterator, iterator)) is iterator:
             break
-        else:
-            break
+        # That is the class of what Python makes of an object which has only `__getitem__`.
+        if failures and type(iterator).__name__ == "iterator" and failures.errors_since(first):
+            loop.refuse("this loop ends at an `IndexError` that is found only at run time", go)
+        count_pass()
+        loop.when(go, functools.partial(loop.body, value))
 
 
 def run_while(test: Callable[[], Truth], body: Callable[[], None], *site: Any) -> None:

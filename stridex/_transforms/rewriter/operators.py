@@ -10,11 +10,13 @@ import numpy as np
 from stridex._array import Array
 from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
+from stridex._runtime.precision import UNCHANGED
 from stridex._transforms.objects import COLLECTIONS, is_plain
 from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
-from stridex._transforms.rewriter.calls import call, for_jax, iterated
+from stridex._transforms.rewriter.calls import by_numpy_s_rules, call, iterated
 from stridex._transforms.rewriter.members import special
+from stridex._transforms.rewriter.weak import for_jax
 
 _ARITHMETIC = (
     "add",
@@ -53,7 +55,8 @@ def binary(name: str, left: Any, right: Any) -> Any:
             return getattr(right, f"__{_REFLECTED[name]}__")(left)
         if isinstance(left, jax.Array) or isinstance(right, jax.Array):
             left, right = for_jax(left), for_jax(right)
-    return getattr(operator, f"__{name}__")(left, right)
+    with by_numpy_s_rules((left, right)) if context.active() else UNCHANGED:
+        return getattr(operator, f"__{name}__")(left, right)
 
 
 def _by_users_method(name: str, left: Any, right: Any) -> Any:

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -24,6 +25,7 @@ from stridex._transforms.control.flow import truth
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.branches import Counted, choose
 from stridex._transforms.rewriter.standins import is_stand_in
+from stridex._transforms.rewriter.weak import for_jax
 
 _LOOKED_UP_FROM = 9  # items; a shorter list of numbers is unrolled, which keeps them known
 
@@ -71,6 +73,9 @@ class TracedRange(Counted):
 
     def __len__(self) -> int:
         return len(self._known())
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._known()
 
     def __getitem__(self, key: Any) -> Any:
         return self._known()[key]
@@ -125,12 +130,16 @@ def look_up(source: Any, key: Any) -> Any:
     parts = [part for e in entries for part in ((e.start, e.stop) if isinstance(e, slice) else (e,))]
     if not any(map(is_traced, parts)):
         return source[key]
+    if isinstance(source, jax.Array):
+        return source[for_jax(key)]
     if type(source) is np.ndarray:
         copy = any_array(source)
-        copy.setflags(write=False)  # a write would not reach the NumPy array
+        copy.setflags(write=source.flags.writeable)
         found = copy[key]
         if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
-            context.current().borrow(source, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts))))
+            context.current().borrow(
+                source, view_of(copy).storage, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts)))
+            )
         return found
     if not (is_table(source) and isinstance(key, Array)):
         return source[key]

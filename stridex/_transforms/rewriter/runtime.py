@@ -1,25 +1,25 @@
 """What rewritten code calls."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 
 from stridex._access.mixed import holds_mixed
 from stridex._compute import numbers
-from stridex._functions.calling import is_array
 from stridex._runtime import checks
 from stridex._transforms.control.pictures import DEAD, Maybe
 from stridex._transforms.places import Place, cells_of, global_names
-from stridex._transforms.rewriter import builtin, context, passes
+from stridex._transforms.rewriter import context, passes
 from stridex._transforms.rewriter.attributes import attribute, attribute_target, imported, indexed, item_target, mangled
 from stridex._transforms.rewriter.branches import both, chain, choose, either, identical, negation, run_if, truth
-from stridex._transforms.rewriter.calls import call, formatted, statement, text
-from stridex._transforms.rewriter.context import fresh
-from stridex._transforms.rewriter.handlers import Managed, catching, caught, is_unwinding, resumed, run_try
+from stridex._transforms.rewriter.calls import call, formatted, holds_traced_values, statement, text
+from stridex._transforms.rewriter.context import Effect, Line, Unrollable, fresh
+from stridex._transforms.rewriter.handlers import Managed, catching, caught, is_unwinding, resumed, run_try, unhandled
 from stridex._transforms.rewriter.loops import run_for, run_while
 from stridex._transforms.rewriter.operators import binary, consumed, contains, in_place, unary
+from stridex._transforms.snapshot import Snapshot
 
 __all__ = [
     "DEAD",
@@ -55,6 +55,7 @@ __all__ = [
     "text",
     "truth",
     "unary",
+    "unhandled",
 ]
 
 
@@ -79,22 +80,45 @@ def read(value: Any, name: str) -> Any:
     return value
 
 
-def raised(make: Callable[[], Any]) -> Any:
+def error(make: Any, /, *args: Any, **options: Any) -> Any:
+    """The call in a `raise`. Where its values are traced, the error is made again once they are known."""
+    state = context.active()
+    if state is None or len(state.trials) in state.handlers or not holds_traced_values((args, options)):
+        return call(make, *args, **options)
     with context.wording(strict=False):
-        error = make()
-    error = error() if isinstance(error, type) else error
+        made = call(make, *args, **options)
+    if isinstance(make, type):
+        state.worded = made, Effect(_raise, (str(Line.here()), make, *args), options, make.__name__, used=False)
+    return made
+
+
+def _raise(line: str, make: Any, /, *args: object, **options: object) -> None:
+    failure = make(*args, **options)
+    failure.add_note(f"raised at {line}, in compiled code")
+    raise failure
+
+
+def raised(made: Any) -> Any:
+    made = made() if isinstance(made, type) else made
     if (state := context.active()) is not None:
-        state.raised = error
-    return error
+        state.raised = made
+    return made
+
+
+def raising_again() -> None:
+    if (state := context.active()) is not None and sys.exception() is state.ambient is None:
+        raise Unrollable("a bare `raise` has no error to raise again, or one that is found only at run time")
 
 
 def subject(value: Any) -> Any:
     """What `match` looks at. Its patterns need Python's own numbers."""
     if holds_mixed(value):
         raise TypeError("`match` needs the type of a value that has another on each path")
-    if isinstance(value, tuple | list) and any(map(numbers.is_exact, jax.tree.leaves(value, is_array))):
-        return getattr(value, "_make", type(value))(map(subject, value))
-    return builtin.python_type(value)(value) if numbers.is_exact(value) else value
+    inside = [each for each in Snapshot([value]).values() if numbers.is_exact(each)]
+    if inside:
+        origins = numbers.origins_of(map(numbers.Term.of, inside))
+        raise Unrollable("`match` needs the value of a number that is known only at run time", "Use `if`", origins)
+    return value
 
 
 def pattern_value(read: Any) -> None:

@@ -79,6 +79,7 @@ class _Statements:
     def __init__(self, function: ast.FunctionDef, nodes: list[ast.AST], expressions: Expressions) -> None:
         self.function, self.expressions, self.numbers = function, expressions, itertools.count()
         self.globals, self.nonlocals = syntax.declared(nodes, ast.Global), syntax.declared(nodes, ast.Nonlocal)
+        self.shared = syntax.declared(ast.walk(function), ast.Nonlocal) | self.globals  # other functions may bind these
         self.flags: set[str] = set()
         self.returns_early = any(ast.Return in syntax.jumps([n]) for n in nodes if isinstance(n, _WITH_BODIES))
 
@@ -268,7 +269,8 @@ class _Statements:
     def _counter(self, node: ast.For | ast.While) -> str | None:
         """The loop's variable, if it keeps its last item."""
         target = getattr(node, "target", None)
-        return target.id if isinstance(target, ast.Name) and target.id not in syntax.bound_by(node.body) else None
+        rebound = syntax.bound_by(node.body) | self.shared
+        return target.id if isinstance(target, ast.Name) and target.id not in rebound else None
 
     def _bound(self, statements: list[ast.stmt]) -> Names:
         """Rewritten statements bind through the functions among them. The names of those are their own."""

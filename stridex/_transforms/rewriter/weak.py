@@ -1,0 +1,30 @@
+"""Traced numbers on their way into JAX's own functions."""
+
+from typing import Any
+
+from jax import lax
+
+from stridex._array import Array, view_of
+from stridex._compute.numbers import Term
+from stridex._core.dtypes import SCALAR_ZEROS
+
+
+def for_jax(value: Any, *, arrays: bool = False) -> Any:
+    """With each traced Python number as JAX has one: a scalar of weak type."""
+    cls = type(value)
+    if cls is tuple or cls is list:
+        items = [for_jax(item, arrays=arrays) for item in value]
+        return value if all(new is old for new, old in zip(items, value, strict=True)) else cls(items)
+    if cls is dict:
+        return (
+            value
+            if (same := for_jax(held := list(value.values()), arrays=arrays)) is held
+            else dict(zip(value, same, strict=True))
+        )
+    if cls is slice:
+        return slice(*for_jax((value.start, value.stop, value.step)))
+    if not issubclass(cls, Array):
+        return value
+    if view_of(value).storage.exact is None:
+        return value.to_jax() if arrays else value
+    return lax.full_like(SCALAR_ZEROS[Term.of(value).kind], value.__as_number__(value.dtype))
