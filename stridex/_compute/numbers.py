@@ -186,13 +186,20 @@ def evaluate(operation: Operation, terms: Sequence[Term], dtype: DType) -> jax.A
     return value
 
 
-def inexact(operation: Operation, terms: Sequence[Term], name: str = "f", *, infinite: Report | None = None) -> View:
+def inexact(
+    operation: Operation,
+    terms: Sequence[Term],
+    name: str = "f",
+    *,
+    infinite: Report | None = None,
+    invalid: Report | None = None,
+) -> View:
     """Given the error for an `infinite` result of finite operands, it fails as `math` does, also for a new NaN."""
     dtype = dtype_for(name)
     value = evaluate(lambda *given: rounded(operation(*given), product=operation not in _NO_PRODUCTS), terms, dtype)
     if infinite is not None and stopping.reachable():
         for test, error in (
-            (jnp.isnan, _no_real_power if operation is operator.pow else domain_error),
+            (jnp.isnan, invalid or domain_error),
             (lambda x: ~jnp.isfinite(x), infinite),
         ):
             checks.insist(evaluate(functools.partial(_is_inherited, test, value), terms, dtype), error)
@@ -311,7 +318,7 @@ def _power(terms: Sequence[Term], name: str) -> View | int:
         if exponent.bounds[0] < 0 and base.bounds[0] <= 0 <= base.bounds[1] and stopping.reachable():
             ok = evaluate(lambda x, y: ~((x == 0) & (y < 0) & (y > -math.inf)), terms, dtype_for("f"))
             checks.insist(ok, lambda: ZeroDivisionError("0.0 cannot be raised to a negative power"))
-        return inexact(jnp.power, terms, infinite=range_error)
+        return inexact(jnp.power, terms, infinite=range_error, invalid=_no_real_power)
     if not isinstance(exponent.value, jax.Array) and exponent.value in range(-100, 101):
         if (whole := int(exponent.value.real)) < 0:
             _expect(operator.ne, base, lambda: ZeroDivisionError("0.0 to a negative or complex power"))

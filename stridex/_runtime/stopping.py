@@ -132,7 +132,7 @@ class Failures:
 
 def _element(values: jax.Array, place: jax.Array) -> jax.Array:
     if any(jax.typeof(values).sharding.spec):  # an explicit mesh axis takes no index
-        return jnp.where(jnp.arange(values.size) == place, values, 0).sum(dtype=values.dtype)
+        return jnp.sum(jnp.where(jnp.arange(values.size) == place, values, 0), dtype=values.dtype)
     return lax.dynamic_index_in_dim(values, place, keepdims=False)
 
 

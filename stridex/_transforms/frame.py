@@ -145,6 +145,8 @@ class Frame:
             theirs for ours, theirs in zip(self.copies.storages, call.storages, strict=True) if ours is view.storage
         ]
         kinds = {storage in hosts for storage in given or call.storages}
+        if not given and view.storage in context.current().from_numpy:
+            kinds = {True}
         if len(kinds) > 1:
             return None
         return (

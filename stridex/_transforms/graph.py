@@ -218,7 +218,8 @@ class Walker:
         return number
 
     def add_mutable(self, value: object, path: Path) -> int:
-        number, cls = self.reserve(value), type(value)
+        cls: Any = type(value)
+        number = self.reserve(value)
         slots, values = contents(value)
         maxlen = value.maxlen if isinstance(value, deque) else None
         count = len(value) if type(slots.keys) is range and isinstance(value, dict | set) else 0

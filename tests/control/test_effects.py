@@ -1,10 +1,13 @@
 """Effects happen at every call, once, in order, and only on the path that is taken."""
 
+import collections
+import dataclasses
 import functools
 import io
 import itertools
 import logging
 import random
+import sys
 import threading
 import time
 
@@ -144,7 +147,47 @@ def in_primitives():
     return f, lambda: (log.copy(), state.copy())
 
 
-PROGRAMS = [draws, shared_generators, seeded_inside, batches, exhausted, own_iterator, prints, appends]
+def shuffles_its_own():
+    rng = np.random.default_rng(0)
+
+    def f(x):
+        order = np.arange(5)
+        rng.shuffle(order)
+        return x[order]
+
+    return f, list
+
+
+def by_factories():
+    ids, rng = itertools.count(), np.random.default_rng(0)
+
+    @dataclasses.dataclass
+    class Particle:
+        number: int = dataclasses.field(default_factory=lambda: next(ids))
+
+    return lambda x: x * Particle().number + collections.defaultdict(rng.random)["new"], list
+
+
+def formats_in_order():
+    def f(x):
+        print(f"{x} then {x.__iadd__(1)[0]}" + " and " + str(x.sum()))
+
+    return f, list
+
+
+PROGRAMS = [
+    shuffles_its_own,
+    by_factories,
+    formats_in_order,
+    draws,
+    shared_generators,
+    seeded_inside,
+    batches,
+    exhausted,
+    own_iterator,
+    prints,
+    appends,
+]
 PROGRAMS += [reads_its_log, writes_a_file, without_source, in_primitives]
 
 
@@ -242,14 +285,24 @@ def test_what_cannot_be_placed_is_refused():
     assert rng.bit_generator.state == before
 
 
-def test_an_effect_must_not_change_what_is_compiled():
-    def shuffled(x):
-        order = [0, 1, 2, 3, 4]
-        random.Random(0).shuffle(order)
-        return x[order]
+def test_an_effect_and_the_function_must_not_work_on_the_same_thing():
+    table = np.arange(5.0)
+    rng, firsts = np.random.default_rng(0), (table[0] for _ in itertools.count())
+    with pytest.raises(xp.TraceError, match="changes an array"):
+        xp.jit(lambda: rng.shuffle(table))()
+    with pytest.raises(xp.TraceError, match="may read what the function has changed"):
+        xp.jit(lambda: table.fill(1) or next(firsts))()
 
-    with pytest.raises(xp.TraceError, match="changes one of its arguments"):
-        xp.jit(shuffled)(*ours(X))
+
+def test_an_effect_in_code_that_a_library_calls_is_refused():
+    class Noisy:
+        def __lt__(self, other):
+            return np.random.rand() < 0.5
+
+    assert xp.jit(lambda a, b: len([a, b]))(Noisy(), Noisy()) == 2
+    with pytest.raises(xp.TraceError, match="only once"):
+        xp.jit(lambda a, b: sorted([a, b])[0] is a)(Noisy(), Noisy())
+    assert sys.getprofile() is None
 
 
 def test_vmap_refuses_to_change_state_once_for_all_lanes():

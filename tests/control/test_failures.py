@@ -166,6 +166,41 @@ def test_as_in_python(function, capsys):
         assert outcome(jitted, xp.asarray, k, capsys) == outcome(function, np.array, k, capsys)
 
 
+def test_a_message_has_its_values():
+    def function(x, limit):
+        for i in range(len(x)):
+            if x[i] > limit:
+                raise ValueError(f"x[{i}] = {x[i]:.1f} is over {limit}", x[:i].sum())
+        raise KeyError(limit)
+
+    jitted = xp.jit(function)
+    for limit in (1.5, 0.5, 9.0):
+        with pytest.raises((ValueError, KeyError)) as theirs:
+            function(np.arange(4.0), limit)
+        with pytest.raises(theirs.type) as ours:
+            jitted(xp.arange(4.0), limit)
+        assert ours.value.args == theirs.value.args
+
+
+def test_a_limit_of_the_compiler_passes_every_handler():
+    def function(x):
+        try:
+            return float(x[0]) ** 0.5
+        except ValueError:
+            return -1.0
+
+    with pytest.raises(xp.TraceError, match="complex"):
+        xp.jit(function)(-xp.ones(1))
+
+
+def test_a_lane_raises_only_on_its_own_path():
+    def guarded(i):
+        return (table[i] if i < 4 else table[0]).to_jax()
+
+    table = xp.arange(4.0)
+    assert xp.jit(lambda k: jax.vmap(guarded)(k))(xp.asarray(BAD)).tolist() == [0, 1, 0, 3]
+
+
 def test_a_generator_stays_where_the_error_left_it():
     rng, twin = xp.random.default_rng(0), xp.random.default_rng(0)
     with pytest.raises(IndexError):
@@ -184,6 +219,13 @@ def test_a_handler_that_needs_the_error_is_refused():
         with contextlib.suppress(IndexError):
             x[k[2]] = 1
 
+    def yields(x, k):
+        try:
+            yield x[k[2]]
+        except IndexError:
+            yield x[0]
+
+    refuses(lambda x, k: next(yields(x, k)), np.ones(4), BAD, match="cannot catch")
     refuses(looks, np.ones(4), BAD, match="looks at")
     refuses(suppresses, np.ones(4), BAD, match="`with`")
 

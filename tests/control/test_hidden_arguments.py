@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from helpers import count_compilations
 
@@ -95,6 +96,7 @@ def imports():
 
 exec("def without_source(): return RATE + len(SETTINGS.items) - 1")
 READER, SLOPE = Child(), jax.grad(lambda x: RATE * x)
+OPTIMIZER, VECTORIZED = optax.sgd(lambda _: RATE), np.vectorize(lambda x: RATE * x)
 READINGS = {
     "global": lambda: RATE,
     "function": lambda: rate(),
@@ -121,6 +123,10 @@ READINGS = {
     "partial": functools.partial(lambda f: f(), rate),
     "inner jit": xp.jit(rate),
     "grad": lambda: SLOPE(0.0),
+    "schedule of a library": lambda: -OPTIMIZER.update(jnp.ones(()), OPTIMIZER.init(jnp.ones(())))[0],
+    "vectorize": lambda: float(VECTORIZED(1.0)),
+    "format": lambda: float("{0.rate}".format(Reader)),  # noqa: UP032
+    "default of an inner function": lambda: (lambda value=SETTINGS.rate: value)(),
     "environment": lambda: float(os.environ["STRIDEX_TEST_RATE"]),
 }
 
@@ -233,6 +239,68 @@ def test_mappings_keep_their_order_and_factory():
     groups = collections.defaultdict(list, z=[1], a=[2])
     assert xp.jit(lambda: (groups["new"].append(3), list(groups))[1])() == ["z", "a", "new"]
     assert groups["new"] == [3]
+
+
+def test_keys_keep_their_identity_and_their_state():
+    node, other = Reader(), Reader()
+    gains, edges, flags = {rate: 2.0}, {(node, other): 3.0}, {1: "one"}
+    function = xp.jit(lambda f: (gains.get(f, 1.0) * edges[node, other] * next(iter(edges))[0].rate, *flags))
+    assert function(rate) == (6, 1)
+    node.rate, flags = 2.0, {True: "one"}
+    assert function(rate) == (12, True) and function(rate)[1] is True
+
+
+def test_id_is_that_of_the_caller_s_object():
+    x, y, function = xp.ones(1), xp.ones(1), xp.jit(id)
+    assert [function(x), function(y), function(x)] == [id(x), id(y), id(x)]
+
+
+def test_a_view_of_an_outer_numpy_array_aliases_it():
+    table = np.zeros((2, 2))
+    xp.jit(lambda: table[0])()[1] = 5
+    assert table.tolist() == [[0, 5], [0, 0]]
+
+
+def test_a_counter_in_a_loop_of_traced_length():
+    state = types.SimpleNamespace(steps=0)
+
+    @xp.jit
+    def run(n):
+        for _ in range(n):
+            state.steps += 1
+
+    run(3), run(2**3), run(xp.asarray(4))
+    assert state.steps == 15
+
+
+def test_what_the_function_leaves_alone_costs_no_compilations():
+    model = types.SimpleNamespace(w=xp.zeros(1), history={}, counts=[0] * 100)
+
+    @xp.jit
+    def step():
+        model.w += 1
+        model.counts[7] += 1
+
+    with count_compilations() as compilations:
+        for number in range(8):
+            step()
+            model.history[number] = 1.0
+    assert (compilations.count, model.counts[7]) == (2, 8)
+
+
+def test_a_pattern_is_read_at_each_call():
+    @xp.jit
+    def kind(options):
+        match options:
+            case {"rate": SETTINGS.rate}:
+                return "same"
+            case {"rate": float()}:
+                return "other"
+
+    SETTINGS.rate = 1.0
+    assert kind({"rate": 1.0}) == "same"
+    SETTINGS.rate = 2.0
+    assert kind({"rate": 1.0}) == "other"
 
 
 def test_a_returned_closure_sees_the_caller_s_variables():

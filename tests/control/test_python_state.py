@@ -333,3 +333,36 @@ def test_long_unrolled_loop_warns_with_line_and_reason():
 
     with pytest.warns(xp.TraceWarning, match=rf"state.py:{f.__code__.co_firstlineno + 2}: .*append"):
         compiled(f)(*ours(X))
+
+
+def test_row_of_a_numpy_array_is_written_in_a_loop():
+    def f(x):
+        m = np.zeros((3, 2))
+        for row in m:
+            with contextlib.suppress(ValueError):
+                row += 1
+        return x * m.sum()
+
+    check(f, X)
+
+
+def test_loop_variable_is_rebound_by_a_closure():
+    def f(x):
+        def rebind():
+            nonlocal i
+            i = 100
+
+        for i in range(3):  # noqa: B007
+            rebind()
+        return i
+
+    check(f, X)
+
+
+def test_loop_variable_keeps_its_last_value():
+    def f(x):
+        for value in x:  # noqa: B007
+            x *= 2
+        return value
+
+    check(f, X, rolled=True)

@@ -17,6 +17,15 @@ import stridex as xp
 pytestmark = pytest.mark.usefixtures("either_precision")
 
 TABLE = jnp.arange(5.0, dtype=jnp.float32)
+
+
+def total_of(values):
+    total = jnp.float32(0)
+    for value in values:
+        total = total + value
+    return total
+
+
 USES = {
     "lax": lambda a, dt, n: lax.sin(dt) + lax.cos(dt * 2),
     "lax on an array": lambda a, dt, n: lax.sin(a * 2),
@@ -26,6 +35,7 @@ USES = {
     "weak": lambda a, dt, n: dt * TABLE.astype(jnp.float16) + n,
     "key": lambda a, dt, n: jax.random.normal(jax.random.key(n), (2,)),
     "grad": lambda a, dt, n: jax.grad(lambda t: jnp.sin(t) * dt)(dt),
+    "rows": lambda a, dt, n: total_of(TABLE * dt),
     "python loop": lambda a, dt, n: sum(TABLE[i] for i in range(3)) * dt,
 }
 
@@ -51,6 +61,14 @@ def test_an_argument_has_its_own_type():
         return isinstance(a, np.ndarray), type(dt) is float, isinstance(x, np.ndarray), hasattr(dt, "shape")
 
     assert xp.jit(types)(np.ones(2), 0.5, xp.ones(2)) == (True, True, False, False)
+
+
+def test_numpy_computes_with_its_own_dtypes():
+    def function(a, n):
+        return a.sum(), (a / 3)[0], np.power(10, n + 9), np.log2(2**29 + n)
+
+    a = np.full(3, 2**30, np.int32)
+    assert [each.item() for each in xp.jit(function)(a, 1)] == pytest.approx(function(a, 1), rel=1e-14)
 
 
 def test_stages_of_an_outer_transform_are_its_own():

@@ -1,5 +1,6 @@
 """Attributes and items. Those of modules and classes are hidden arguments, and each assignment is seen beforehand."""
 
+import contextlib
 import enum
 import functools
 import importlib
@@ -173,7 +174,8 @@ def _getattr(holder: object, name: str, *default: object) -> Any:
     try:
         if default and numbers.is_exact(holder):
             getattr(context.current().world.as_passed(holder), name)
-        return attribute(holder, name)
+        with context.expecting(AttributeError) if default else contextlib.nullcontext():
+            return attribute(holder, name)
     except AttributeError:
         if not default:
             raise

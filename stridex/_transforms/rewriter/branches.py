@@ -132,7 +132,7 @@ def choose(condition: Truth, taken: Callable[[], T], other: Callable[[], T]) -> 
 
 
 def negation(value: object) -> Truth:
-    condition = truth(value)
+    condition = flow.truth(value)
     if isinstance(condition, bool):
         return not condition
     exact = exact_of(condition)

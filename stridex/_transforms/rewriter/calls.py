@@ -1,11 +1,11 @@
 """Calls. The user's functions are rewritten, what is known to be pure runs in the trace, and the rest is an effect."""
 
-import contextlib
 import copy
 import dataclasses
 import dis
 import functools
 import inspect
+import itertools
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType
@@ -20,11 +20,11 @@ from stridex._access import mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import float64, x64_enabled
+from stridex._core.dtypes import float64
 from stridex._functions.calling import is_traced
 from stridex._runtime import checks, stopping
 from stridex._runtime.exact import demand
-from stridex._runtime.precision import UNCHANGED, precision
+from stridex._runtime.precision import precision
 from stridex._transforms.callables import Wrapper, wraps
 from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, is_users, module_of, package_of
@@ -305,7 +305,12 @@ def iterated(holder: Any) -> Any:
     iterator = call(special(holder, "__iter__"))
     if (advance := special(iterator, "__next__")) is None:
         return iter(iterator)
-    return fresh(map(lambda _: call(advance), iter(int, 1)))  # noqa: C417 - a generator would not let StopIteration pass
+
+    def following(_: object) -> object:
+        with context.expecting(StopIteration):
+            return call(advance)
+
+    return fresh(map(following, itertools.repeat(None)))  # a generator would not let StopIteration pass
 
 
 def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
@@ -316,8 +321,8 @@ def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> 
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
     if package == "numpy" or isinstance(library.owner_of(function), Array):
-        with by_numpy_s_rules([*given, library.owner_of(function)], for_numbers=package == "numpy"):
-            return function(*args, **options)
+        operands, bound = [*given, library.owner_of(function)], functools.partial(function, *args, **options)
+        return by_numpy_s_rules(bound, operands, for_numbers=package == "numpy")
     if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
         return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
     if package == "stridex" or (package == "builtins" and library.owner_of(function) is not None):
@@ -344,20 +349,21 @@ def _run(function: Any, args: Arguments, options: Options, given: list[Any]) -> 
         raise first from None
 
 
-def by_numpy_s_rules(
-    operands: Sequence[object], *, for_numbers: bool = False
-) -> contextlib.AbstractContextManager[object]:
+def by_numpy_s_rules(compute: Callable[[], Any], operands: Sequence[object], *, for_numbers: bool = False) -> Any:
     """Without `jit`, NumPy computes with its own arrays and with numbers, and its default dtypes have 64 bits."""
-    arrays = [each for each in operands if issubclass(type(each), Array)]
-    if x64_enabled() or not arrays or any(map(mixed.is_mixed, arrays)):
-        return UNCHANGED
-    passed = [context.current().world.as_passed(each) for each in arrays]
-    are_numpy_s = any(isinstance(each, np.ndarray | np.generic) for each in passed) or for_numbers
-    return (
-        precision(float64)
-        if are_numpy_s and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)
-        else UNCHANGED
-    )
+    __tracebackhide__ = True
+    state, arrays = context.active(), [each for each in operands if issubclass(type(each), Array)]
+    if state is None or not arrays or any(map(mixed.is_mixed, arrays)):
+        return compute()
+    passed = list(map(state.world.as_passed, arrays))
+    is_numpy_s = for_numbers or any(isinstance(each, np.ndarray | np.generic) for each in passed)
+    if not (is_numpy_s and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)):
+        return compute()
+    with precision(float64):
+        result = compute()
+    if isinstance(result, Array) and not mixed.is_mixed(result):
+        state.from_numpy.add(view_of(result).storage)
+    return result
 
 
 def _blame(origins: frozenset[Hashable], error: Exception) -> None:
@@ -375,7 +381,7 @@ def _watched(function: Any, args: Arguments, options: Options, origins: frozense
     """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
     __tracebackhide__ = True
     count, failures = demand.count, stopping.reachable()
-    first = len(failures.reports) if failures else 0
+    first, signals = len(failures.reports) if failures else 0, context.current().signals
     try:
         result = function(*args, **options)
     except Exception as error:
@@ -383,6 +389,10 @@ def _watched(function: Any, args: Arguments, options: Options, origins: frozense
         raise
     if failures and failures.errors_since(first) and _has_handlers(function):
         raise Unrollable(f"a `try` in `{function.__name__}` cannot catch an error that is found only at run time")
+    if context.current().signals > signals and _has_handlers(function):
+        raise Unrollable(
+            f"a `try` in `{function.__name__}`, which runs as it is, may have caught the compiler's signal"
+        )
     if demand.count > count and demand.origins:
         raise Unrollable(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
     return result

@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import jax
 
@@ -84,6 +84,11 @@ class LoopReport(NamedTuple):
 
 class Signal(BaseException):
     """From the compiler to itself. It passes the user's handlers."""
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        if (state := active()) is not None:
+            state.signals += 1
+        return super().__new__(cls)
 
 
 class Unrollable(Signal):
@@ -189,6 +194,8 @@ class Context:
         self.raised: BaseException | None = None  # by the user's own `raise`, or by an effect
         self.ambient = sys.exception()  # what the caller is handling
         self.demands = demand.count  # those that have been seen to
+        self.signals = 0  # counts them, so that one which a bare `except` has swallowed shows
+        self.from_numpy: set[Storage] = set()  # those that are NumPy's own arrays and scalars without `jit`
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made
         self.spent: dict[int, object] = {}  # iterators that have gone further than in Python
@@ -310,6 +317,16 @@ def trying(trial: Trial) -> Iterator[None]:
     finally:
         state.is_between_bodies = outer
         state.trials.pop()
+
+
+@contextlib.contextmanager
+def expecting(cls: type[Exception]) -> Iterator[None]:
+    """Around code for which Python itself would catch an error of this class."""
+    failures = stopping.reachable()
+    first = len(failures.reports) if failures else 0
+    yield
+    if failures and any(isinstance(error, cls) for error in failures.errors_since(first)):
+        raise Unrollable(f"Python would catch a {cls.__name__} that is found only at run time", "Test for the case")
 
 
 def fresh(value: Any) -> Any:

@@ -188,6 +188,7 @@ class Expressions(ast.NodeTransformer):
         classes = [copy.deepcopy(each.type) or load("BaseException") for each in node.handlers]
         classes += [load("BaseException")] if node.finalbody else []
         self.generic_visit(node)
+        node.finalbody[:0] = [statement(hook("catching", node))] if node.finalbody else []
         kinds = later(ast.copy_location(ast.Tuple(classes, ast.Load()), node))
         node.body = [ast.copy_location(ast.With([ast.withitem(hook("unhandled", node, kinds))], node.body), node)]
         return node

@@ -10,7 +10,6 @@ import numpy as np
 from stridex._array import Array
 from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
-from stridex._runtime.precision import UNCHANGED
 from stridex._transforms.objects import COLLECTIONS, is_plain
 from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
@@ -55,8 +54,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
             return getattr(right, f"__{_REFLECTED[name]}__")(left)
         if isinstance(left, jax.Array) or isinstance(right, jax.Array):
             left, right = for_jax(left), for_jax(right)
-    with by_numpy_s_rules((left, right)) if context.active() else UNCHANGED:
-        return getattr(operator, f"__{name}__")(left, right)
+    return by_numpy_s_rules(lambda: getattr(operator, f"__{name}__")(left, right), (left, right))
 
 
 def _by_users_method(name: str, left: Any, right: Any) -> Any:

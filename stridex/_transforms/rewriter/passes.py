@@ -136,6 +136,7 @@ def look_up(source: Any, key: Any) -> Any:
         copy = any_array(source)
         copy.setflags(write=source.flags.writeable)
         found = copy[key]
+        context.current().from_numpy.add(view_of(found).storage)
         if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
             context.current().borrow(
                 source, view_of(copy).storage, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts)))
