@@ -95,6 +95,8 @@ def _result(frame: Frame, state: Context) -> object:
     if not frame.is_complete:
         raise Retrace()
     state.check_borrowed()
+    for check in state.unfinished:
+        check()
     # In JAX code the checks are those of Python's numbers. Where these are known, it needs no callback.
     calls_back = not (frame.failures.rooted or call.storages) and frame.failures.errors_since()
     if calls_back and (loops := set(state.rolled_since(most=_MOST_FOR_JAX)) - state.needed):

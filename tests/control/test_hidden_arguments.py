@@ -125,7 +125,7 @@ READINGS = {
     "grad": lambda: SLOPE(0.0),
     "schedule of a library": lambda: -OPTIMIZER.update(jnp.ones(()), OPTIMIZER.init(jnp.ones(())))[0],
     "vectorize": lambda: float(VECTORIZED(1.0)),
-    "format": lambda: float("{0.rate}".format(Reader)),  # noqa: UP032
+    "format": lambda: float(f"{Reader.rate}"),
     "default of an inner function": lambda: (lambda value=SETTINGS.rate: value)(),
     "environment": lambda: float(os.environ["STRIDEX_TEST_RATE"]),
 }

@@ -154,8 +154,8 @@ def test_no_tracer_leaks():
 
     x = counting(3, 4)[1]
     expected = jax.grad(function)(x, 1)
-    with jax.checking_leaks():
-        assert_same(xp.jit(jax.grad(xp.jit(function)))(x, 1), expected)
+    with jax.checking_leaks():  # a check would take a callback, for which JAX reports a tracer of its own
+        assert_same(xp.jit(jax.grad(xp.jit(function)), check_bounds=False)(x, 1), expected)
 
 
 def test_jacobians_and_tree_maps_give_usable_arrays():

@@ -83,7 +83,8 @@ def compiled_branch(
                 if not state.is_genuine(error):
                     raise
                 with context.trying(trial):  # whose places are as the error leaves them
-                    defer(errors.setdefault(side, error))
+                    errors[side] = error
+                    defer(error)
                 return after | {place: place.get() for place in trial.places}
             return after | {place: place.get() for place in (*needed[side], *trial.places)}
 

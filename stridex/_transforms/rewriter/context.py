@@ -196,6 +196,7 @@ class Context:
         self.demands = demand.count  # those that have been seen to
         self.signals = 0  # counts them, so that one which a bare `except` has swallowed shows
         self.from_numpy: set[Storage] = set()  # those that are NumPy's own arrays and scalars without `jit`
+        self.unfinished: list[Callable[[], None]] = []  # the checks of each `try` that a generator has not left
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made
         self.spent: dict[int, object] = {}  # iterators that have gone further than in Python

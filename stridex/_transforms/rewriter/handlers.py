@@ -68,14 +68,24 @@ def run_try(
 def unhandled(classes: Callable[[], Sequence[Any]]) -> Iterator[None]:
     """Around the body of a `try` whose handlers can take no error that is found at run time."""
     state, failures, raisers = context.active(), stopping.reachable(), checks.tally.raisers
-    first, attempts = len(failures.reports) if failures else 0, len(state.log) if state else 0
+    if state is None:
+        yield
+        return
+    first, attempts = len(failures.reports) if failures else 0, len(state.log)
+
+    def check() -> None:
+        _check_raisers(raisers)
+        if failures is not None and failures.errors_since(first) and _handlers_of(failures, first, classes()):
+            raise Unrollable(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
+
+    state.unfinished.append(check)
     try:
         yield
     finally:
-        if state is not None and state is context.active() and not is_unwinding():
-            _check_raisers(raisers)
-            if failures is not None and failures.errors_since(first) and _handlers_of(failures, first, classes()):
-                raise Unrollable(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
+        if state is context.active() and not isinstance(sys.exception(), GeneratorExit):
+            state.unfinished.remove(check)
+            if not is_unwinding():
+                check()
 
 
 def _check_raisers(count: int) -> None:
