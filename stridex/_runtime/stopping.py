@@ -20,8 +20,6 @@ from stridex._runtime.tracing import current_trace, is_tracing
 
 Report: TypeAlias = Callable[[int, int], BaseException]  # of the two culprits
 
-_MOST_UNPOLLED = 2**20  # passes of inner loops between two looks for Ctrl-C
-
 
 def interruption(*_: int) -> BaseException:
     return KeyboardInterrupt()
@@ -46,7 +44,7 @@ class Failures:
         self.clean_version = 0  # of the record, when it was last known to hold no failure
         self.on_check: Callable[[], None] = lambda: None  # called after each point at which the program may stop
         self.has_bodies = False
-        self.unpolled: list[float] = []  # for each loop that is being traced, the most passes within one of its own
+        self.unpolled = 0.0  # the work of the loops that have been traced, and that do not look out for Ctrl-C
 
     def open(self) -> Storage:
         """The first call must come under the function's own trace."""
@@ -74,17 +72,14 @@ class Failures:
         return self.number() == 0
 
     @contextlib.contextmanager
-    def one_pass(self, counter: jax.Array, most: float) -> Iterator[None]:
-        """Around the body of a loop of at `most` so many passes, each of which starts only if nothing has failed."""
+    def one_pass(self, counter: jax.Array, *, polls: bool) -> Iterator[None]:
+        """Around the body of a loop, each of whose passes starts only if nothing has failed."""
         outer, self.clean_version = self.clean_version, self.version
-        self.unpolled.append(1)
         try:
             yield
         finally:
-            self.clean_version, passes = outer, self.unpolled.pop() * most
-        if self.unpolled and passes <= _MOST_UNPOLLED:
-            self.unpolled[-1] = max(self.unpolled[-1], passes)
-        elif self.stop_flag is not None:
+            self.clean_version = outer
+        if polls and self.stop_flag is not None:
             self.reports.append(interruption)
             self._keep(_is_lowered(self.stop_flag, counter), self._entries(()))
 
@@ -133,7 +128,8 @@ class Failures:
 def _element(values: jax.Array, place: jax.Array) -> jax.Array:
     if any(jax.typeof(values).sharding.spec):  # an explicit mesh axis takes no index
         return jnp.sum(jnp.where(jnp.arange(values.size) == place, values, 0), dtype=values.dtype)
-    return lax.dynamic_index_in_dim(values, place, keepdims=False)
+    element: jax.Array = lax.dynamic_index_in_dim(values, place, keepdims=False)
+    return element
 
 
 def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:

@@ -55,7 +55,7 @@ class Copies(Builder):
     """`objects[n]` stands for the call's own `objects[n]`."""
 
     def __init__(self, call: Call, operands: Sequence[jax.Array]) -> None:
-        super().__init__(call.nodes, {}, self._make_array)
+        super().__init__(call.nodes, {})
         self.call, remaining = call, iter(operands)
         self.storages = [Held.of(storage).around(next(remaining), shared=True) for storage in call.storages]
         self.positions: list[Data] = [adopt(next(remaining)) for _ in call.positions]
@@ -121,7 +121,7 @@ class Copies(Builder):
         bounds = intervals.of_dtype(int32) if call.nodes[number].bits == 32 else intervals.ANY
         return wrap(make_number(Exact(as_dtype(tracer, tracer.dtype), frozenset([call.labels[number]])), bounds))
 
-    def _make_array(self, reference: Reference, base: Array | None) -> Array:
+    def make_array(self, reference: Reference, base: Array | None) -> Array:
         return wrap(reference.rebuild(self.storages, self.positions), base)
 
     def namespace(self, home: Same) -> dict[str, Any]:

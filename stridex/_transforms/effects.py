@@ -251,7 +251,7 @@ def _as_array(role: Role, parts: Sequence[Any]) -> object:
 class _Rebuilder(Builder):
     def __init__(self, recipe: Recipe, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
         nodes: Any = recipe.nodes
-        super().__init__(nodes, leaves_by_node(nodes, leaves), lambda *_: None)
+        super().__init__(nodes, leaves_by_node(nodes, leaves))
         self.find = find
 
     def make_other(self, number: int, node: Any) -> object:

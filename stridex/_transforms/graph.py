@@ -10,7 +10,7 @@ import gc
 import itertools
 import marshal
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import CellType, CodeType, FunctionType, MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -332,14 +332,8 @@ def open_pytree(node: object) -> tuple[list[Any], Any]:
 class Builder:
     """Makes the objects for `nodes`, whose numbers follow those of the objects `given`."""
 
-    def __init__(
-        self,
-        nodes: Sequence[Node],
-        leaves: Mapping[int, object],
-        make_array: Callable[[Reference, Any], Any],
-        given: Sequence[object] = (),
-    ) -> None:
-        self.nodes, self.make_array, self.given, self.made = nodes, make_array, given, dict(leaves)
+    def __init__(self, nodes: Sequence[Node], leaves: Mapping[int, object], given: Sequence[object] = ()) -> None:
+        self.nodes, self.given, self.made = nodes, given, dict(leaves)
 
     def build(self, number: int) -> Any:
         if number < len(self.given):
@@ -390,6 +384,9 @@ class Builder:
 
     def make_function(self, node: Routine, cells: tuple[CellType, ...]) -> FunctionType:
         return FunctionType(node.code, self.namespace(node.home), None, None, cells)
+
+    def make_array(self, reference: Reference, base: Any) -> object:
+        raise NotImplementedError
 
     def make_other(self, number: int, node: Node) -> object:
         raise NotImplementedError

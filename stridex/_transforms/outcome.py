@@ -78,8 +78,11 @@ class Outcome:
     loops: tuple[LoopReport, ...]
 
 
-class Return:
-    """The way back from one launch. The caller's storages are up to date."""
+class Return(Builder):
+    """The way back from one launch. The caller's storages are up to date.
+
+    It is part of no cycle, so that a large result is freed as soon as the caller drops it.
+    """
 
     def __init__(
         self, call: Call, outcome: Outcome, buffers: list[jax.Array], positions: list[jax.Array], leaves: list[Any]
@@ -98,9 +101,9 @@ class Return:
         if outcome.stored_leaves and not any(isinstance(x, jax.Array) and scalar_kind(x) for x in call.leaves):
             own[: outcome.stored_leaves] = map(_as_python, own[: outcome.stored_leaves])
         numbered = leaves_by_node(outcome.nodes, own, len(call.objects)) if own else {}
-        self.builder = Builder(outcome.nodes, numbered, self._make_array, call.objects)
+        super().__init__(outcome.nodes, numbered, call.objects)
 
-    def _make_array(self, reference: Reference, base: object) -> object:
+    def make_array(self, reference: Reference, base: object) -> object:
         x = self.identities.resolve(reference.rebuild(self.storages, self.places))
         x = x if self.nested else settle(x, self.unpacked.get(x.storage, ()))
         for region in self.call.regions:
@@ -114,7 +117,7 @@ class Return:
         """Make the function's changes to the caller's objects, as far as it got before the check `failure`."""
         endings, objects = self.outcome.endings, self.call.objects
         _, changes, flags = next(each for each in endings if each.checks >= failure) if failure else endings[-1]
-        stored = [self.builder.build_all(change.children) for change in changes]
+        stored = [self.build_all(change.children) for change in changes]
         for region in self.call.regions:
             if region.storage.version:
                 region.write_back()
@@ -128,10 +131,10 @@ class Return:
         reached = [each for each in self.outcome.deferred if each.happens(failure)]
         every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
         for effect, leaves in sorted(every, key=lambda each: each.effect.position):
-            effect.recipe.perform_late(self.builder.build, leaves)
+            effect.recipe.perform_late(self.build, leaves)
 
     def result(self) -> object:
-        return self.builder.build(self.outcome.result)
+        return self.build(self.outcome.result)
 
 
 def _as_python(leaf: Any) -> Any:

@@ -102,12 +102,12 @@ def _arguments_of(call: Call) -> Hashable:
 
 class _Abstract(Builder):
     def __init__(self, call: Call, nodes: list[Any], leaves: list[Any], storages: list[Held]) -> None:
-        super().__init__(nodes, leaves_by_node(nodes, leaves), self._describe)
+        super().__init__(nodes, leaves_by_node(nodes, leaves))
         self.storages = storages
         kept = (Outside, Routine, Variable)
         self.made |= {number: call.objects[number] for number, node in enumerate(call.nodes) if type(node) in kept}
 
-    def _describe(self, array: Reference, _: object) -> jax.ShapeDtypeStruct:
+    def make_array(self, array: Reference, _: object) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct(array.layout.shape, self.storages[array.storage].dtype)
 
 

@@ -347,6 +347,20 @@ def test_the_cache_is_bounded_and_keeps_no_argument(monkeypatch):
     assert sum(map(len, function._compiled.programs.values())) == 3
 
 
+def test_a_warm_call_leaves_nothing_for_the_collector():
+    function = xp.jit(lambda x: x * RATE)
+    for _ in range(4):
+        function(xp.ones(3))
+    gc.disable()
+    try:
+        x = xp.ones(3)
+        alive = [weakref.ref(each._view.storage) for each in (x, function(x))]
+        del x
+        assert [each() for each in alive] == [None, None]
+    finally:
+        gc.enable()
+
+
 def test_threads_write_back_only_their_own_changes():
     rows, counts = np.zeros((4, 8)), dict.fromkeys("abcd", 0)
 

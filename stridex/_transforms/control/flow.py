@@ -25,6 +25,7 @@ from stridex._transforms.control.bodies import Body, as_dtype, commit, trace_bod
 from stridex._transforms.control.merging import is_same_plan, join, widened
 from stridex._transforms.control.pictures import VARIES, Leaf, MergeError, Path, Picture, State, take_picture, values_in
 from stridex._transforms.control.rebuilding import conform, rebuild
+from stridex._transforms.control.work import LONG, work_in
 
 Truth = bool | Array  # a traced one is a Python bool
 Step = Callable[[Array, State], tuple[Truth, State]]  # the number of the pass, and what names hold -> go on?, the same
@@ -130,13 +131,17 @@ def repeat(
     seen = outline = join(start.abstract(), start.abstract())
     plan, failures, varying = _guessed(outline, rebound, origins), stopping.reachable(), list[Storage]()
 
+    polls, earlier = most > LONG and course.passes is not None, failures.unpolled if failures else 0.0
+
     def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[_Pass, list[Any]]:
+        if failures is not None:
+            failures.unpolled = 0.0
         number = wrap(numbers.make(Exact(inputs[0], origins), (0, min(max(most - 1, 0), _MOST_PASSES))))
         if count is not None and count.form is not None and count.form.terms:
             scope.assume([count.form.minus((Term.of(number).form or Affine()).plus(Affine(constant=1)))])
         before = rebuild(plan, entry, inputs[1:])
         version = failures and failures.version
-        with failures.one_pass(inputs[0], most) if failures else contextlib.nullcontext():
+        with failures.one_pass(inputs[0], polls=polls) if failures else contextlib.nullcontext():
             go, after = step(number, dict(before))
         flags = [] if go is True else [go if go is False else exact_of(go).value]
         if failures is not None and failures.version != version:
@@ -154,11 +159,14 @@ def repeat(
         picture, _, moves, allowed = body.summary
         if rotates and (period := _period(moves)) > 1:
             raise RotationError(period)
+        work = (1 + work_in(body.jaxpr) + failures.unpolled) * min(most, allowed) if failures else 0.0
+        is_unwatched = work > LONG and not polls and failures is not None and failures.stop_flag is not None
+        polls |= is_unwatched
         if not attempt and (kept := {name for name in rebound if moves.get(name) == name}):
             plan = _guessed(outline, set(rebound) - kept, origins)
             continue
         seen = join(seen, picture)
-        if is_same_plan(_unbounded(seen), plan):
+        if is_same_plan(_unbounded(seen), plan) and not is_unwatched:
             break
         plan = _with_origins(_unbounded(seen), origins)
     else:
@@ -167,6 +175,8 @@ def repeat(
         leaf.kind == "number" and leaf.dtype in ("f", "c") and leaf.known is VARIES for leaf in plan.leaves.values()
     ):
         numbers.warn_if_narrow("a Python float that a loop carries")
+    if failures is not None:
+        failures.unpolled = earlier + (0.0 if polls else work)
     results = _emit(body, plan, counter, carry, course, min(most, allowed))
     # The ranges were found with no assumption about earlier passes, so they hold afterwards.
     final = _with_origins(plan._replace(leaves=seen.leaves), origins)
