@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import jax
@@ -92,6 +93,24 @@ def compare(ours: Callable[..., Any], by_hand: Callable[..., Any], first: np.nda
     return race({"ours": our_job, "by hand": their_job}, 25)
 
 
+def warm_call() -> None:
+    """Three arrays, and five hidden arguments: two numbers, an array, an object and a function."""
+    rate, count, weights, settings = 0.5, 2, xp.ones(8), SimpleNamespace(gain=2.0)
+
+    def shifted(values):
+        return values + 1
+
+    @xp.jit
+    def ours(x, y, z):
+        x[:] = shifted(y) * rate + z * count + weights * settings.gain
+
+    bare = jax.jit(lambda x, y, z, w: (y + 1) * 0.5 + z * 2 + w * 2.0)
+    mine, theirs, calls = [xp.ones(8) for _ in range(3)], [jnp.ones(8) for _ in range(4)], range(500)
+    jobs = {"ours": lambda: [ours(*mine) for _ in calls], "bare": lambda: [bare(*theirs) for _ in calls]}
+    times = race(jobs, 25, len(calls))
+    print(f"A warm call takes {times['ours'] * 1e6:.0f} µs, {times['ours'] / times['bare']:.1f} times one of jax.jit.")
+
+
 def run() -> None:
     rng = np.random.default_rng(0)
 
@@ -121,3 +140,4 @@ def run() -> None:
     cache = xp.zeros((2, 16, 16_384, 128), dtype=xp.float32)
     memory = donating_jit(append).lower(cache, 5, token, token).compile().memory_analysis()
     print(f"\nOne row into a cache of {cache.nbytes >> 20} MB takes {memory.temp_size_in_bytes} bytes of temporaries.")
+    warm_call()

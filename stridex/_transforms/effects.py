@@ -42,9 +42,9 @@ from stridex._transforms.packages import package_of
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer
 from stridex._transforms.rewriter import builtin, context, library
-from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Context, Effect, Line, Unrollable
 from stridex._transforms.rewriter.standins import Method, invoke
+from stridex._transforms.rewriter.texts import Text
 
 AFTER_ADVICE = "Make that call outside the function, and pass its result in"
 

@@ -28,9 +28,9 @@ from stridex._transforms.objects import Same, Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import context
-from stridex._transforms.rewriter.calls import Text
 from stridex._transforms.rewriter.context import Effect, Unrollable
 from stridex._transforms.rewriter.standins import Sealed, invoke, is_stand_in
+from stridex._transforms.rewriter.texts import Text
 from stridex._transforms.snapshot import Snapshot
 from stridex._transforms.unseen import referents
 

@@ -13,8 +13,9 @@ from stridex._core.dtypes import scalar_kind
 from stridex._transforms.objects import COLLECTIONS, is_plain
 from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
-from stridex._transforms.rewriter.calls import by_numpy_s_rules, call, iterated
+from stridex._transforms.rewriter.calls import call, iterated
 from stridex._transforms.rewriter.members import special
+from stridex._transforms.rewriter.running import by_numpy_s_rules
 from stridex._transforms.rewriter.weak import for_jax
 
 _ARITHMETIC = (

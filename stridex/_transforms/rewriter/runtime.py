@@ -14,11 +14,13 @@ from stridex._transforms.places import Place, cells_of, global_names
 from stridex._transforms.rewriter import context, passes
 from stridex._transforms.rewriter.attributes import attribute, attribute_target, imported, indexed, item_target, mangled
 from stridex._transforms.rewriter.branches import both, chain, choose, either, identical, negation, run_if, truth
-from stridex._transforms.rewriter.calls import call, formatted, holds_traced_values, statement, text
+from stridex._transforms.rewriter.calls import call, statement
 from stridex._transforms.rewriter.context import Effect, Line, Unrollable, fresh
 from stridex._transforms.rewriter.handlers import Managed, catching, caught, is_unwinding, resumed, run_try, unhandled
 from stridex._transforms.rewriter.loops import run_for, run_while
+from stridex._transforms.rewriter.operands import holds_traced_values
 from stridex._transforms.rewriter.operators import binary, consumed, contains, in_place, unary
+from stridex._transforms.rewriter.texts import formatted, text
 from stridex._transforms.snapshot import Snapshot
 
 __all__ = [

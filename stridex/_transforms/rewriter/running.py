@@ -1,0 +1,131 @@
+"""Running code that is not rewritten, inside the trace, as it would run without `jit`."""
+
+import dis
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from types import FunctionType
+from typing import Any
+
+import jax
+import numpy as np
+from jax import lax
+
+from stridex._access import mixed
+from stridex._array import Array, view_of
+from stridex._compute import numbers
+from stridex._compute.numbers import Term
+from stridex._core.dtypes import float64
+from stridex._functions.calling import is_traced
+from stridex._runtime import stopping
+from stridex._runtime.exact import demand
+from stridex._runtime.precision import precision
+from stridex._transforms.objects import NUMBERS
+from stridex._transforms.packages import JAX, is_users, package_of
+from stridex._transforms.rewriter import builtin, context, library, source
+from stridex._transforms.rewriter.context import Unrollable
+from stridex._transforms.rewriter.operands import Arguments, Options
+from stridex._transforms.rewriter.weak import for_jax
+from stridex._transforms.snapshot import Snapshot
+
+_FOR_DEBUGGING = (jax.debug.print, jax.debug.callback)
+
+
+def run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
+    __tracebackhide__ = True
+    package = package_of(function)
+    if type(function) in _PLAINLY_HASHED and function in builtin.FOLDS:
+        return builtin.FOLDS[function](function, *args, **options)
+    if isinstance(function, library.CACHED):
+        return _call_cached(function, args, options)
+    if package == "numpy" or isinstance(library.owner_of(function), Array):
+        operands, bound = [*given, library.owner_of(function)], functools.partial(function, *args, **options)
+        return by_numpy_s_rules(bound, operands, for_numbers=package == "numpy")
+    if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
+        return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
+    if package == "stridex" or (package == "builtins" and library.owner_of(function) is not None):
+        return function(*args, **options)
+    origins = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
+    if package not in JAX and not library.is_for_jax(function):
+        return (
+            function(*args, **options) if library.is_standard(function) else watched(function, args, options, origins)
+        )
+    rewind = context.current().mark()
+    try:
+        return function(*for_jax(args), **for_jax(options))
+    except (TypeError, ValueError, AttributeError) as error:
+        if error is context.current().raised or not any(issubclass(type(each), Array) for each in given):
+            _blame(origins, error)
+            raise
+        first = error
+    # NumPy arrays arrive as stridex's, which `lax` and the carries of its loops do not take for JAX's.
+    rewind()
+    try:
+        return function(*for_jax(args, arrays=True), **for_jax(options, arrays=True))
+    except (TypeError, ValueError, AttributeError):
+        _blame(origins, first)
+        raise first from None
+
+
+def by_numpy_s_rules(compute: Callable[[], Any], operands: Sequence[object], *, for_numbers: bool = False) -> Any:
+    """Without `jit`, NumPy computes with its own arrays and with numbers, and its default dtypes have 64 bits."""
+    __tracebackhide__ = True
+    state, arrays = context.active(), [each for each in operands if issubclass(type(each), Array)]
+    if state is None or not arrays or any(map(mixed.is_mixed, arrays)):
+        return compute()
+    passed = list(map(state.world.as_passed, arrays))
+    is_numpy_s = for_numbers or any(isinstance(each, np.ndarray | np.generic) for each in passed)
+    if not (is_numpy_s and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)):
+        return compute()
+    with precision(float64):
+        result = compute()
+    if isinstance(result, Array) and not mixed.is_mixed(result):
+        state.from_numpy.add(view_of(result).storage)
+    return result
+
+
+def _blame(origins: frozenset[Hashable], error: Exception) -> None:
+    """A library may need the values of the numbers that it was given, and say so in any way."""
+    if origins and error is not context.current().raised:
+        raise Unrollable(f"line {context.Line.here().number} needs the value of a number", "", origins) from error
+
+
+def _has_handlers(function: Any) -> bool:
+    is_own = type(function) is FunctionType and is_users(function, context.current().package)
+    return is_own and any(each.opname == "PUSH_EXC_INFO" for each in dis.get_instructions(function))
+
+
+def watched(function: Any, args: Arguments, options: Options, origins: frozenset[Hashable] = frozenset()) -> Any:
+    """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
+    __tracebackhide__ = True
+    count, failures = demand.count, stopping.reachable()
+    first, signals = len(failures.reports) if failures else 0, context.current().signals
+    try:
+        result = function(*args, **options)
+    except Exception as error:
+        _blame(origins, error)
+        raise
+    if failures and failures.errors_since(first) and _has_handlers(function):
+        raise Unrollable(f"a `try` in `{function.__name__}` cannot catch an error that is found only at run time")
+    if context.current().signals > signals and _has_handlers(function):
+        raise Unrollable(
+            f"a `try` in `{function.__name__}`, which runs as it is, may have caught the compiler's signal"
+        )
+    if demand.count > count and demand.origins:
+        raise Unrollable(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
+    return result
+
+
+def _call_cached(function: Any, args: Arguments, options: Options) -> Any:
+    """A cache that outlasts the trace, or a body, must not keep one of its values."""
+    state = context.current()
+    if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
+        cached = library.Cached(function, tuple(map(state.world.original, args)), options)
+        with context.opened(None), jax.core.eval_context():
+            result = function(*cached.args, **options)
+        state.world.guard(cached, whole=False)
+        return result
+    misses, result = function.cache_info().misses, function(*args, **options)
+    if state.trials and function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):
+        function.cache_clear()
+        context.check_change(function, f"fills the cache of `{function.__name__}` with a traced value")
+    return result
