@@ -6,7 +6,7 @@ import inspect
 import itertools
 import sys
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import jax
@@ -39,7 +39,6 @@ _INCURIOUS = (isinstance, issubclass, type, callable, len, getattr, hasattr, set
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
 _EMPTY = (type(None), tuple, dict)
-_PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)
 
 REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
 
@@ -135,7 +134,7 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
         return mixed.each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
     if _takes_each_type(function) and mixed.holds_mixed((args, options)):
         return mixed.each(call, function, *put_together(args), **options)
-    if type(function) in _PLAINLY_HASHED:
+    if type(function) in library.PLAINLY_HASHED:
         if function in REPLACED:
             return REPLACED[function](*put_together(args), **options)
         if function in _SPECIAL and len(args) == 1 and (method := special(args[0], _SPECIAL[function])):
@@ -167,7 +166,7 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
 
 def _takes_each_type(function: Any) -> bool:
     """Whether it computes with its arguments, and changes nothing but arrays. The primitives only pass theirs on."""
-    if type(function) in _PLAINLY_HASHED and (function in builtin.TRACED or function in builtin.QUESTIONS):
+    if type(function) in library.PLAINLY_HASHED and (function in builtin.TRACED or function in builtin.QUESTIONS):
         return function not in (range, len)
     module = getattr(function, "__module__", None) or ""
     is_numeric = module.startswith(("stridex", "numpy", "jax.numpy", "jax.lax", "jax.nn")) and library.is_pure(function)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import Iterator
-from types import ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from stridex._transforms.objects import COLLECTIONS
 from stridex._transforms.packages import OURS, is_built_on_jax, module_of, package_of
 
 CACHED = type(functools.cache(len))
+PLAINLY_HASHED = (type, BuiltinFunctionType, FunctionType)  # another callable may hash its arrays
 
 
 class Cached(NamedTuple):

@@ -33,7 +33,7 @@ _FOR_DEBUGGING = (jax.debug.print, jax.debug.callback)
 def run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
     __tracebackhide__ = True
     package = package_of(function)
-    if type(function) in _PLAINLY_HASHED and function in builtin.FOLDS:
+    if type(function) in library.PLAINLY_HASHED and function in builtin.FOLDS:
         return builtin.FOLDS[function](function, *args, **options)
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
