@@ -37,7 +37,8 @@ class Snapshot:
             seen.add(id(value))
             if issubclass(cls, (*COLLECTIONS, tuple)) or (is_plain(cls) and not cls.__module__.startswith(__package__)):
                 self.saved.append((value, *contents(value)))
-                pending += self.saved[-1][2]
+                is_globals = issubclass(cls, dict) and "__builtins__" in value  # whose loader leads to everything
+                pending += [x for name, x in value.items() if name[:2] != "__"] if is_globals else self.saved[-1][2]
             elif issubclass(cls, np.ndarray) and value.flags.writeable:
                 self.hosts.append((value, value.tobytes()))
             elif cls is CellType:
@@ -68,7 +69,7 @@ class Snapshot:
             if old is not _EMPTY:
                 cell.cell_contents = old
         for host, old in self.hosts:
-            if not host.dtype.hasobject:
+            if not host.dtype.hasobject and host.tobytes() != old:
                 host[...] = np.frombuffer(old, host.dtype).reshape(host.shape)
 
 

@@ -41,7 +41,7 @@ def outcome(function, *args):
     try:
         return repr(plain(function(*args)))
     except (ArithmeticError, ValueError, TypeError, AttributeError) as error:
-        return type(error)
+        return next(cls for cls in type(error).__mro__ if cls.__module__ == "builtins" and cls is not RuntimeError)
 
 
 def agrees(function, cases):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from twins import K, M, X, check, compiled, ours, refuses
+from twins import K, M, X, check, compiled, ours
 
 
 def test_scalar_merged_with_a_0d_array_stays_immutable():
@@ -12,7 +12,7 @@ def test_scalar_merged_with_a_0d_array_stays_immutable():
         s += 1
         return t
 
-    refuses(f, X, match="scalar on one path")
+    check(f, X)
 
 
 def test_0d_array_becomes_a_scalar():

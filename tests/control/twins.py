@@ -42,7 +42,7 @@ def refuses(function, *args, match):
     mine = ours(*args)
     with pytest.raises(xp.TraceError, match=match) as caught:
         xp.jit(function)(*mine)
-    assert function.__code__.co_filename in str(caught.value)
+    assert function.__code__.co_filename in str(caught.value), caught.value
     assert_alike(mine, list(args))
 
 

@@ -143,8 +143,7 @@ def test_a_reused_body_does_not_hide_its_captures(make_body, run, read):
     function = xp.jit(lambda c: run(body, c))
     assert function(zeros).tolist() == [1, 1]
     captured[...] = 2
-    with pytest.raises(xp.TraceError, match="pass it as an argument"):
-        function(zeros)
+    assert function(zeros).tolist() == [2, 2]
 
 
 @pytest.mark.parametrize(("make_body", "run"), REUSED.values(), ids=REUSED)

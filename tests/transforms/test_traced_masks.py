@@ -137,7 +137,7 @@ def test_a_count_that_does_not_match_is_an_out_of_range_read():
     with pytest.raises(IndexError, match="selects 4 elements"):
         xp.jit(update, check_bounds=True)(x)
     assert_same(x, DATA)
-    xp.jit(update)(x)
+    xp.jit(update, check_bounds=False)(x)
     assert_same(x, np.where(DATA < 0, np.nan, DATA))
 
 
@@ -149,11 +149,16 @@ def test_selection_has_an_unknown_length():
     jax.eval_shape(look, xp.asarray(DATA))
 
 
+def test_len_is_traced_under_stridex_jit_alone():
+    assert xp.jit(lambda x: len(x[x > 0]))(xp.asarray(DATA)) == (DATA > 0).sum()
+    with pytest.raises(xp.DataDependentShapeError, match="where"):
+        jax.jit(lambda x: len(x[x > 0]))(xp.asarray(DATA))
+
+
 @pytest.mark.parametrize("jit", [jax.jit, xp.jit])
 @pytest.mark.parametrize(
     "misuse",
     [
-        lambda x: len(x[x > 0]),
         lambda x: xp.roll(x[x > 0], 1),
         lambda x: xp.reshape(x[x > 0], (2, -1)),
         lambda x: xp.zeros(x[x > 0].shape),

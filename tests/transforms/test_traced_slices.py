@@ -130,7 +130,7 @@ def add(x, a, b):
 @pytest.mark.parametrize(("program", "spoilt"), [(assign, 2), (contract, 1), (add, 1)])
 def test_lengths_that_do_not_match(program, spoilt):
     twin, x = counting(5)
-    checked, unchecked = xp.jit(program, check_bounds=True), xp.jit(program)
+    checked, unchecked = xp.jit(program, check_bounds=True), xp.jit(program, check_bounds=False)
     for call in (program, checked):
         with pytest.raises(ValueError):
             call(x, 2, 2)
@@ -156,7 +156,7 @@ def test_an_index_counts_within_the_slice_and_its_scratch_is_never_checked():
     for n, i, culprit in [(3, 2, "index 2 .* size 2"), (4, 0, "index 99")]:
         with pytest.raises(IndexError, match=culprit):
             checked(x, positions, n, i)
-    assert np.isnan(xp.jit(pick)(x, positions, 3, 2)[0])
+    assert np.isnan(xp.jit(pick, check_bounds=False)(x, positions, 3, 2)[0])
 
 
 def test_the_length_can_be_read():

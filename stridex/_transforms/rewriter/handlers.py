@@ -71,12 +71,14 @@ def unhandled(classes: Callable[[], Sequence[Any]]) -> Iterator[None]:
     if state is None:
         yield
         return
-    first, attempts = len(failures.reports) if failures else 0, len(state.log)
+    first, attempts, line = len(failures.reports) if failures else 0, len(state.log), Line.here()
 
     def check() -> None:
         _check_raisers(raisers)
         if failures is not None and failures.errors_since(first) and _handlers_of(failures, first, classes()):
-            raise Unrollable(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
+            failure = Unrollable(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
+            failure.at = line
+            raise failure
 
     state.unfinished.append(check)
     try:
