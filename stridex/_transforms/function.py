@@ -116,6 +116,7 @@ class Function:
                         policy = traced
                         continue
                     program = traced
+                    errors.clear()  # their tracebacks hold this frame
                     if call.error is None:
                         self._keep(key, program, call)
                 if policy is not self.policy and call.error is None:

@@ -71,6 +71,8 @@ def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tup
         raise Retrace(**getattr(error, "lessons", {}), variables=frame.variables) from None
     finally:
         conversion_watcher.reset(watching)
+        for each in (frame.schedule, frame, packing, copies):  # they refer to each other, and to the caller's arrays
+            vars(each).clear()
 
 
 def _result(frame: Frame, state: Context) -> object:

@@ -217,7 +217,7 @@ def test_edited_file_is_not_taken_for_the_source(tmp_path, old, new):
 def test_traceback_names_the_users_line():
     def f(x):
         for i in range(5):
-            if i > 0:
+            if i < len(x):
                 x.no_such_method()
 
     with pytest.raises(AttributeError) as caught:

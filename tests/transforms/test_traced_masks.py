@@ -153,6 +153,9 @@ def test_len_is_traced_under_stridex_jit_alone():
     assert xp.jit(lambda x: len(x[x > 0]))(xp.asarray(DATA)) == (DATA > 0).sum()
     with pytest.raises(xp.DataDependentShapeError, match="where"):
         jax.jit(lambda x: len(x[x > 0]))(xp.asarray(DATA))
+    for jit, error in ((jax.jit, xp.DataDependentShapeError), (xp.jit, xp.TraceError)):
+        with pytest.raises(error, match="where"):
+            jit(lambda x: xp.zeros(x[x > 0].shape))(xp.asarray(DATA))
 
 
 @pytest.mark.parametrize("jit", [jax.jit, xp.jit])
@@ -161,7 +164,6 @@ def test_len_is_traced_under_stridex_jit_alone():
     [
         lambda x: xp.roll(x[x > 0], 1),
         lambda x: xp.reshape(x[x > 0], (2, -1)),
-        lambda x: xp.zeros(x[x > 0].shape),
         lambda x: xp.place(x, x > 0, x[x > 0]),
         lambda x: jax.jit(lambda y: y)(x[x > 0]),
     ],
