@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-device lint docs bench npbench conformance libraries
+.PHONY: demo test test-long test-device lint docs bench npbench conformance libraries
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/digits.py
@@ -11,12 +11,21 @@ demo: $(VENV)/.demo
 	$(BIN)/python examples/rod.py
 
 # These run on one device, as most users do. The other tests have four.
-ONE_DEVICE := tests/differential tests/access tests/host tests/numpy tests/random tests/runtime tests/test_docs.py
+ONE_DEVICE := tests/access tests/host tests/numpy tests/random tests/runtime tests/test_docs.py
+# The sweeps, which `make test-long` runs.
+LONG_ON_ONE := tests/differential tests/numpy/test_libraries.py tests/runtime/test_model.py
+LONG := tests/test_examples.py tests/control/test_drawn_loops.py tests/control/test_function_checks.py \
+	tests/transforms/test_gradients.py tests/transforms/test_keys_under_transforms.py \
+	tests/transforms/test_run_time_lengths.py
 PYTEST := JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
 
 test: $(VENV)/.test
-	JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(ONE_DEVICE)
-	$(PYTEST) $(addprefix --ignore=,$(ONE_DEVICE))
+	JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(ONE_DEVICE) $(addprefix --ignore=,$(LONG_ON_ONE))
+	$(PYTEST) $(addprefix --ignore=,$(ONE_DEVICE) $(LONG_ON_ONE) $(LONG))
+
+test-long: $(VENV)/.test
+	JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(LONG_ON_ONE)
+	$(PYTEST) $(LONG)
 
 # Install the extra for your hardware first, as in `.venv/bin/pip install -e '.[cuda]'`.
 test-device: $(VENV)/.test

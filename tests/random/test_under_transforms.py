@@ -22,16 +22,16 @@ def test_jit_draws_anew_and_as_it_would_eagerly():
     compiled = xp.jit(step)
     rng, twin, x, y = default_rng(0), default_rng(0), xp.arange(4.0), xp.arange(4.0)
     seen = set()
-    for n in 10, 1000, 2**40:
+    for n in 10, 1000, 2**40, 2**41:
         expected = step(twin, y, n)
         with count_compilations() as compilations:
             results = compiled(rng, x, n)
-        assert n == 10 or compilations.count == 0
+        assert compilations.count == (n in (10, 2**40))
         for actual, wanted in zip((x, *results), (y, *expected), strict=True):
             assert_same(actual, wanted)
         seen.add(tuple(results[0].tolist()))
         assert rng.random() == twin.random()
-    assert len(seen) == 3
+    assert len(seen) == 4
 
 
 def test_a_generator_in_an_object_a_nested_call_and_a_result():
