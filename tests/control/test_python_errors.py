@@ -145,3 +145,13 @@ def test_error_names_line_variable_and_way_out():
 def test_with_the_option_off_the_error_names_it():
     with pytest.raises(xp.TraceError, match="control_flow"):
         xp.jit(lambda x: 1 if x[0] > 0 else 0, control_flow=False)(*ours(X))
+
+
+def test_unbound_name_in_a_body_is_a_local_one():
+    def f(x):
+        for i in range(len(x)):
+            x[i] = late  # noqa: F821
+            late = i  # noqa: F841
+
+    with pytest.raises(UnboundLocalError, match="late"):
+        xp.jit(f)(*ours(X))

@@ -69,6 +69,7 @@ class Expressions(ast.NodeTransformer):
         self.unsure = unsure  # the names that a loop or a branch binds
         self.first = first  # the function's first parameter, for `super()`
         self.rewrite = rewrite
+        self.own: Names = frozenset()  # the function's local variables
 
     def test(self, node: ast.expr) -> ast.expr:
         """`node`, of which only the truth counts."""
@@ -113,7 +114,10 @@ class Expressions(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         is_unsure = isinstance(node.ctx, ast.Load) and node.id in self.unsure
-        return hook("read", node, node, ast.Constant(node.id)) if is_unsure else node
+        if not is_unsure:
+            return node
+        value = hook("local", node, later(node), ast.Constant(node.id)) if node.id in self.own else node
+        return hook("read", node, value, ast.Constant(node.id))
 
     def visit_Call(self, node: ast.Call, through: str = "call") -> ast.AST:
         name = node.func.id if isinstance(node.func, ast.Name) else None

@@ -72,10 +72,22 @@ def spread(through: Callable[..., Any], function: Any, args: Any, /, **options: 
     return through(function, *args, **options)
 
 
+def _unbound(name: str) -> UnboundLocalError:
+    return UnboundLocalError(f"cannot access local variable {name!r} where it is not associated with a value")
+
+
+def local(load: Callable[[], object], name: str) -> object:
+    """To a body it is a free variable, for which Python has another error."""
+    __tracebackhide__ = True
+    try:
+        return load()
+    except NameError:
+        raise _unbound(name) from None
+
+
 def read(value: Any, name: str) -> Any:
     if type(value) is Maybe:
-        message = f"cannot access local variable {name!r} where it is not associated with a value"
-        checks.insist(jnp.asarray(value.bound), lambda: UnboundLocalError(message))
+        checks.insist(jnp.asarray(value.bound), lambda: _unbound(name))
         return value.value
     if value is DEAD:
         raise RuntimeError(f"stridex took `{name}` for a variable that is never read again")

@@ -87,6 +87,7 @@ class _Statements:
         function, body = self.function, self.function.body
         own = syntax.bound_by(body) - self.globals - self.nonlocals
         shared = syntax.declared(ast.walk(function), ast.Nonlocal) & (own | syntax.parameters(function))
+        self.expressions.own = own | syntax.parameters(function)
         exits = Exits(syntax.captured(body) | self.nonlocals)
         if self.returns_early and syntax.falls_through(body):
             body.append(ast.copy_location(ast.Return(None), body[-1]))
