@@ -14,6 +14,8 @@ from jax.interpreters import mlir
 
 wide_p = Primitive("stridex_wide")
 wide_p.multiple_results = True
+# Later versions of JAX expand some steps, such as `frexp`, before lowering. Those in here must wait for the flag.
+vars(wide_p)["is_high"] = lambda *_, **__: False
 
 
 def lowered_with_x64(function: Callable[..., Any]) -> Callable[..., Any]:
