@@ -137,7 +137,20 @@ def wrong_type(x, k, state):
         x[1] = len(None)
 
 
+def cleans_up_while_arrays_swap(x, k, state):
+    old, new = x, x.copy()
+    for i in range(5):
+        old, new = new, old
+        try:
+            old[k[i % 4]] += 1
+        except IndexError:
+            state.count += 1
+        finally:
+            new[0] += 2
+
+
 PROGRAMS = [
+    cleans_up_while_arrays_swap,
     wrong_type,
     every_write,
     in_a_loop,

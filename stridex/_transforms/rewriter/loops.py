@@ -184,16 +184,17 @@ def _roll_for(loop: _Loop, item: Callable[[Any], Any], count: Any, is_stable: bo
     ends_known = is_stable and type(count) is int and site.stop is None and site.counter in site.carried
     if ends_known:  # the variable need not be carried
         loop.site = site._replace(carried=set(site.carried) - {site.counter})
+    rolled, period, rotates = False, 1, site.stop is None and count is not None
     try:
-        rotates = site.stop is None and count is not None
         rolled = loop.roll(passes, Course(count, loop.goes_on()), may_unroll=is_known, rotates=rotates)
     except RotationError as rotation:
         period = rotation.period
-        if rolled := loop.roll(lambda number: passes(number, period), Course(count // period), may_unroll=is_known):
-            for offset in range(period - 1):
-                _leftover_pass(loop, item, count // period * period + offset, count)
-    finally:
-        loop.site = site
+    # Not in that handler, or a `finally` in the body would take the rotation for a signal that is under way.
+    if period > 1:
+        rolled = loop.roll(lambda number: passes(number, period), Course(count // period), may_unroll=is_known)
+        for offset in range(period - 1) if rolled else ():
+            _leftover_pass(loop, item, count // period * period + offset, count)
+    loop.site = site
     if rolled and ends_known and site.counter is not None:
         loop.places[site.counter].set(item(count - 1))
     return rolled
