@@ -111,7 +111,10 @@ def _catch(body: Any, failures: stopping.Failures, handlers: dict[int, list[int]
         flags = {handler: (failures.number() == jnp.asarray(each)).any() for handler, each in handlers.items()}
         handled = functools.reduce(jnp.logical_or, flags.values())
         body.caught = {handler: wrap(numbers.make(Exact(flag))) for handler, flag in flags.items()}
-        body.suspended = jnp.where(handled, failures.open().export(), 0), list(failures.reports)
+        taken = sorted(number for each in handlers.values() for number in each)
+        record = failures.open().export()
+        place = jnp.where(record[0] == jnp.asarray(taken), jnp.arange(1, len(taken) + 1), 0).sum()
+        body.suspended = record.at[0].set(place.astype(record.dtype)), [failures.reports[n - 1] for n in taken]
         failures.clear(handled)
 
 
