@@ -16,10 +16,9 @@ def test_int_beyond_64_bits_raises_with_its_line():
             n *= i
         x[0] = n % 1009
 
-    try:
+    with pytest.raises(OverflowError) as caught:
         check(f, X)
-    except OverflowError as error:
-        assert f"errors.py:{f.__code__.co_firstlineno + 3}" in "".join(traceback.format_exception_only(error))
+    assert f"errors.py:{f.__code__.co_firstlineno + 3}" in "".join(traceback.format_exception_only(caught.value))
 
 
 def past_the_end(x):
