@@ -166,6 +166,12 @@ def reachable() -> Failures | None:
     return failures if failures is not None and scopes.writer_of(failures.trace) is current_trace() else None
 
 
+def checks_so_far() -> int:
+    """How many the `reachable` failures have, for `Failures.errors_since`."""
+    failures = reachable()
+    return 0 if failures is None else len(failures.reports)
+
+
 def is_rooted() -> bool:
     """Then nothing will differentiate or map the running trace, and 64 bits are safe in it."""
     return not is_tracing() or ((failures := reachable()) is not None and failures.rooted)

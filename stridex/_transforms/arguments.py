@@ -11,6 +11,7 @@ from jax.extend.core import set_current_trace
 
 from stridex._access.transfer import peek, to_jax
 from stridex._array import Array, view_of, wrap
+from stridex._core.affine import Same
 from stridex._core.dtypes import ALL, HostArray, as_dtype, x64_enabled
 from stridex._runtime import interrupts
 from stridex._runtime.precision import is_wide, with_x64
@@ -21,7 +22,7 @@ from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.effects import Result
 from stridex._transforms.graph import Host, Mutable, Outside, Path, Table, Variable, Walker
-from stridex._transforms.objects import Same, Static, is_plain
+from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.options import Options
 from stridex._transforms.packages import is_users
 from stridex._transforms.references import Held, Packer

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from stridex._transforms.objects import is_value
 from stridex._transforms.packages import is_jax_s, is_users, package_of
-from stridex._transforms.places import Place, is_special
+from stridex._transforms.places import held_in, is_special
 
 _MOST_WRAPPED = 8
 
@@ -42,7 +42,7 @@ def open_callable(value: Any, package: str) -> Opened | None:
     """For all `CALLABLES` but the user's functions. `None` if it holds nothing that may change."""
     cls = type(value)
     if cls is FunctionType:
-        cells = [Place(cell, "cell", "").get() for cell in value.__closure__ or ()] if wraps(value, package) else ()
+        cells = [held_in(cell) for cell in value.__closure__ or ()] if wraps(value, package) else ()
         held = [(place, inner) for place, inner in enumerate(cells) if wraps(inner, package)]
         return Opened(_closure, value, held) if held else None
     if cls is MethodType and (type(value.__func__) is FunctionType or isinstance(value.__func__, Wrapper)):
@@ -83,7 +83,7 @@ def wrapped_by(value: Any) -> list[object]:
     if not callable(value) or issubclass(cls, type) or cls is not value.__class__:
         return []
     if cls is FunctionType and value.__closure__ and is_jax_s(package_of(value)):
-        return [Place(cell, "cell", "").get() for cell in value.__closure__]
+        return [held_in(cell) for cell in value.__closure__]
     attributes = getattr(value, "__dict__", {})
     return [attributes[name] for name in ("__wrapped__", "fwd", "bwd", "jvp") if name in attributes]
 

@@ -12,6 +12,7 @@ from stridex._access.transfer import adopt
 from stridex._array import Array, view_of, wrap
 from stridex._compute.numbers import make as make_number
 from stridex._core import intervals
+from stridex._core.affine import Same
 from stridex._core.dtypes import int32
 from stridex._core.errors import TraceError, lost_change
 from stridex._runtime.exact import Exact
@@ -37,8 +38,8 @@ from stridex._transforms.graph import (
 )
 from stridex._transforms.guards import Reach
 from stridex._transforms.naming import node_names
-from stridex._transforms.objects import NUMBERS, Same, Slots, Static, contents, differ
-from stridex._transforms.places import Place, is_special, sees_all_globals
+from stridex._transforms.objects import NUMBERS, Slots, Static, contents, differ
+from stridex._transforms.places import Place, holder_of, is_special, sees_all_globals
 from stridex._transforms.references import Held, Reference
 from stridex._transforms.rewriter import members, sourceless
 from stridex._transforms.rewriter.standins import Sealed, opaque_class
@@ -214,7 +215,7 @@ class Copies(Builder):
         for number in changed:
             value = self.call.objects[number]
             is_global = type(value) is Place and value.kind != "cell"
-            key = (id(value.holder), value.key) if is_global else id(value.holder if type(value) is Place else value)
+            key = (id(value.holder), value.key) if is_global else id(holder_of(value))
             if key in reach.found:
                 return number
         return None

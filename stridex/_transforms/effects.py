@@ -44,7 +44,7 @@ from stridex._transforms.references import Packer
 from stridex._transforms.rewriter import builtin, context, library
 from stridex._transforms.rewriter.context import Context, Effect, Line, Unrollable
 from stridex._transforms.rewriter.standins import Method, invoke
-from stridex._transforms.rewriter.texts import Text
+from stridex._transforms.rewriter.texts import Text, put_together
 
 AFTER_ADVICE = "Make that call outside the function, and pass its result in"
 
@@ -166,12 +166,41 @@ def is_harmless(effect: Effect) -> bool:
     return function is print or function is warnings.warn or package_of(function) in ("logging", time.__name__)
 
 
-class RecipeWalker(Walker):
+class OutwardWalker(Walker):
+    """For what leaves a trace. Its functions go back to the caller's globals, which `homes` gives for the copies."""
+
+    def __init__(self, packer: Packer, package: str, homes: dict[int, Home]) -> None:
+        super().__init__(packer, package)
+        self.homes = homes
+
+    def add(self, value: Any, path: Path = None) -> int:
+        if type(value) is Method:
+            parts = self.add_all((value.__name__, value.__self__), None)
+            return self.append(Packed(bound_by_name, parts, Method), value)
+        return super().add(value)
+
+    def add_globals(self, function: FunctionType) -> list[int]:
+        return []
+
+    def home_of(self, names: dict[str, Any]) -> Home:
+        return self.homes.get(id(names), names)
+
+    def add_opaque(self, value: object, path: Path) -> int:
+        """One that is not the caller's. Every call would get the same one."""
+        cls = type(value)
+        if is_plain(cls) and not package_of(cls).startswith("stridex"):
+            return self.add_mutable(value, path)
+        if isinstance(value, BaseException) or (package_of(cls) == "stridex" and not isinstance(value, range)):
+            return self.add_value(value)
+        raise Unrollable(f"a {cls.__name__} that the function makes cannot leave it", "Make it a list or an array")
+
+
+class RecipeWalker(OutwardWalker):
     """Takes arrays and objects by value, but for those to which `share` gives the number of one of the caller's."""
 
     def __init__(self, package: str, share: Callable[[object], int | None], homes: dict[int, Home]) -> None:
-        super().__init__(Packer(), package)
-        self.share, self.homes = share, homes
+        super().__init__(Packer(), package, homes)
+        self.share = share
         self.holds_arrays = False
 
     def recipe(self, root: object, name: str) -> Recipe:
@@ -188,11 +217,7 @@ class RecipeWalker(Walker):
     def add(self, value: Any, path: Path = None) -> int:
         if type(value) is Text:
             return self.append(Packed(_formatted, self.add_all(value, None), Text), value)
-        if type(value) is Method:
-            return self.append(
-                Packed(bound_by_name, self.add_all((value.__name__, value.__self__), None), Method), value
-            )
-        number = None if type(value) in (int, float, bool, complex) else self.share(value)
+        number = None if type(value) in (int, float, bool, complex, Method) else self.share(value)
         return super().add(value) if number is None else self.append(Given(number), value)  # type: ignore[arg-type]
 
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
@@ -206,27 +231,9 @@ class RecipeWalker(Walker):
         maker = functools.partial(_as_array, view.role)
         return self.append(Packed(maker, self.add_all([value, *masks], None), Array), x)
 
-    def add_globals(self, function: FunctionType) -> list[int]:
-        return []
-
     def add_cell(self, cell: CellType, name: str) -> int:
         number = self.share(cell)
         return super().add_cell(cell, name) if number is None else self.append(Given(number), cell)  # type: ignore[arg-type]
-
-    def home_of(self, names: dict[str, Any]) -> Home:
-        return self.homes.get(id(names), names)
-
-    def add_opaque(self, value: object, path: Path) -> int:
-        return add_made_inside(self, value, path)
-
-
-def add_made_inside(walker: Walker, value: object, path: Path) -> int:
-    """An opaque object that is not the caller's. Every call would get the same one."""
-    if is_plain(type(value)) and not package_of(type(value)).startswith("stridex"):
-        return walker.add_mutable(value, path)
-    if isinstance(value, BaseException) or (package_of(type(value)) == "stridex" and not isinstance(value, range)):
-        return walker.add_value(value)
-    raise Unrollable(f"a {type(value).__name__} that the function makes cannot leave it", "Make it a list or an array")
 
 
 def _formatted(parts: Sequence[Any]) -> object:
@@ -307,7 +314,7 @@ class Unwatched:
     def perform(self, effect: Effect) -> Any:
         state = context.current()
         if not state.trials:
-            return effect.function(*[each() if type(each) is Text else each for each in effect.args], **effect.options)
+            return effect.function(*put_together(effect.args), **effect.options)
         if effect.used or not (is_harmless(effect) and all(trial.is_sure for trial in state.trials)):
             raise refusal(effect, ", which may have an effect")
         walker = RecipeWalker(state.package, lambda _: None, {})

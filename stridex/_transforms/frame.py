@@ -9,12 +9,13 @@ import jax
 import numpy as np
 
 from stridex._array import Array, view_of
+from stridex._core.affine import Same
 from stridex._runtime import stopping
 from stridex._transforms.arguments import Call
 from stridex._transforms.copies import Copies
 from stridex._transforms.graph import Host, Leaf, Mutable, Packed
 from stridex._transforms.guards import Reach
-from stridex._transforms.objects import Same, Static, is_plain
+from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import builtin, context, library

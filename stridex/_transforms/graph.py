@@ -18,12 +18,12 @@ import jax
 import numpy as np
 
 from stridex._array import Array, view_of
+from stridex._core.affine import Same
 from stridex._core.dtypes import ALL, HostArray
 from stridex._transforms.callables import CALLABLES, open_callable, own_attributes
 from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.objects import (
     COLLECTIONS,
-    Same,
     Slots,
     Static,
     are_simple,

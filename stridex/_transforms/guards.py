@@ -12,19 +12,19 @@ import jax
 import numpy as np
 
 from stridex._array import Array
+from stridex._core.affine import Same
 from stridex._transforms.callables import Wrapper, wrapped_by
-from stridex._transforms.objects import COLLECTIONS, NUMBERS, Same, Static, contents, is_value
+from stridex._transforms.objects import ARITHMETIC, COLLECTIONS, NUMBERS, Static, contents, is_value
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place, global_names, is_special, nested_code
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.library import CACHED, Cached
 
-_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 # Rewritten code reaches these through the rewriter, so Python never calls them unseen.
 _ALWAYS_SEEN = {
     *(f"__{name}__" for name in ("init", "call", "getitem", "setitem", "contains", "enter", "exit", "neg", "abs")),
     *("__repr__", "__str__", "__format__", "__missing__"),
-    *(f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")),
+    *(f"__{side}{name}__" for name in ARITHMETIC for side in ("", "r", "i")),
 }
 
 

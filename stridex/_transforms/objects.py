@@ -36,6 +36,7 @@ _VALUES = (
     *(type, ModuleType, CodeType, np.dtype, np.generic, fractions.Fraction, decimal.Decimal, pathlib.PurePath),
     *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, re.Pattern, re.Match),
 )
+ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()  # noqa: SIM905
 _SIMPLE_KEYS = frozenset([str, int, bytes, NoneType])
 _TOLD_BY_TEXT = (*NUMBERS, slice, range, decimal.Decimal, datetime.date, datetime.time, np.generic)
 _MODULES_OF_VALUES = ("typing", "operator", "functools", "dataclasses", "inspect", "_abc", "stridex", *JAX)
@@ -173,21 +174,6 @@ def is_value(cls: type) -> bool:
     if package == "numpy":
         return cls.__module__.startswith(_NUMPY_VALUES) or cls in _NUMPY_CLASSES
     return package in _MODULES_OF_VALUES or cls.__name__ in _BUILT_IN_VALUES or cls.__name__.endswith("_descriptor")
-
-
-class Same:
-    """Equal for one and the same object."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is Same and self.value is other.value
-
-    def __hash__(self) -> int:
-        return id(self.value)
 
 
 class Static:

@@ -10,6 +10,7 @@ from jax import lax
 
 from stridex._access.transfer import adopt, peek, to_jax
 from stridex._array import Array, view_of, wrap
+from stridex._core.affine import Same
 from stridex._core.dtypes import SCALAR_ZEROS, DType, kind, scalar_kind
 from stridex._core.extents import Extents
 from stridex._runtime.placement import Placement
@@ -20,7 +21,7 @@ from stridex._transforms.control.pictures import UNBOUND
 from stridex._transforms.effects import Deferred, Early, Sent
 from stridex._transforms.graph import Builder, Node, leaves_by_node
 from stridex._transforms.identities import Described, Identities
-from stridex._transforms.objects import Same, Slots, fill
+from stridex._transforms.objects import Slots, fill
 from stridex._transforms.references import Held, Reference, rebuild_extents
 from stridex._transforms.rewriter.context import LoopReport
 from stridex._transforms.settling import known, settle

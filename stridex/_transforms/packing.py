@@ -1,7 +1,6 @@
 """Tracing a `stridex.jit` function on copies of its arguments, and packing what it did into an `Outcome`."""
 
 from collections.abc import Hashable, Sequence
-from types import FunctionType
 from typing import Any
 
 import jax
@@ -16,11 +15,10 @@ from stridex._runtime.placement import Placement
 from stridex._runtime.storage import next_serial
 from stridex._transforms import effects
 from stridex._transforms.arguments import Call
-from stridex._transforms.callables import bound_by_name
 from stridex._transforms.copies import Copies, Difference
 from stridex._transforms.effects import Deferred, Given, Recipe
 from stridex._transforms.frame import Frame
-from stridex._transforms.graph import Home, Leaf, Packed, Path, Routine, Walker
+from stridex._transforms.graph import Leaf, Path, Routine
 from stridex._transforms.guards import Reach
 from stridex._transforms.identities import describe_links
 from stridex._transforms.naming import node_names
@@ -29,7 +27,6 @@ from stridex._transforms.references import Held, Packer, Reference, read_only_co
 from stridex._transforms.rewriter import calls, context, source, sourceless
 from stridex._transforms.rewriter.branches import defer
 from stridex._transforms.rewriter.context import Context, Retrace, Unrollable
-from stridex._transforms.rewriter.standins import Method
 from stridex._transforms.schedule import Results
 from stridex._transforms.snapshot import Snapshot
 
@@ -113,12 +110,12 @@ def _has_source(copies: Copies, number: int) -> bool:
     return source.is_rewritten(copies.objects[number].__code__)
 
 
-class _Packing(Walker):
+class _Packing(effects.OutwardWalker):
     """Goes on from the nodes of the call."""
 
     def __init__(self, frame: Frame, state: Context, first: int) -> None:
         copies = frame.copies
-        super().__init__(Packer(copies.storages, copies.positions), frame.call.package)
+        super().__init__(Packer(copies.storages, copies.positions), frame.call.package, copies.homes)
         self.frame, self.call, self.copies, self.state, self.first = frame, frame.call, copies, state, first
         self.endings: list[Ending] = []
         self.last: tuple[dict[int, Difference], Snapshot] | None = None  # what the last of those was made from
@@ -160,22 +157,6 @@ class _Packing(Walker):
         if (number := self.copies.host_under(host)) in self.call.labels:  # a view, which must alias the caller's
             raise Retrace(varying=[self.call.labels[number]])
         return super().add_host(host, path)
-
-    def add_globals(self, function: FunctionType) -> list[int]:
-        return []
-
-    def home_of(self, names: dict[str, Any]) -> Home:
-        return self.copies.homes.get(id(names), names)
-
-    def add(self, value: Any, path: Path = None) -> int:
-        if type(value) is Method:
-            return self.append(
-                Packed(bound_by_name, self.add_all((value.__name__, value.__self__), None), Method), value
-            )
-        return super().add(value)
-
-    def add_opaque(self, value: object, path: Path) -> int:
-        return effects.add_made_inside(self, value, path)
 
     def _learn(self) -> None:
         """What the function changes will vary from call to call."""

@@ -68,6 +68,15 @@ class Place:
         return f"{holder}[{self.key!r}]" if self.kind == "item" else f"{holder}.{self.key}"
 
 
+def holder_of(value: object) -> object:
+    """What tells `value` from others: a `Place` is made anew each time, but its holder stays."""
+    return value.holder if type(value) is Place else value
+
+
+def held_in(cell: CellType) -> Any:
+    return Place(cell, "cell", "").get()
+
+
 def cells_of(function: Callable[..., object]) -> dict[str, CellType]:
     return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
 

@@ -29,7 +29,7 @@ from stridex._transforms.identities import check_unlinked
 from stridex._transforms.naming import operand_names
 from stridex._transforms.outcome import Outcome, Return
 from stridex._transforms.packing import run_body
-from stridex._transforms.places import Place
+from stridex._transforms.places import holder_of
 from stridex._transforms.references import rebuild_extents
 from stridex._transforms.rewriter.context import Signal
 from stridex._transforms.schedule import Results
@@ -108,7 +108,7 @@ class Program:
         outcome = self.outcome
         for number, pinned in outcome.pinned:
             value = call.objects[number] if number < len(call.objects) else None
-            if (value.holder if type(value) is Place else value) is not pinned.value:
+            if holder_of(value) is not pinned.value:
                 return False
         return not outcome.guarded or Reach(outcome.guarded, call.package).state == outcome.guarded_state
 

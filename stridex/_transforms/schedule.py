@@ -13,6 +13,7 @@ from jax.extend.core import set_current_trace
 
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
+from stridex._core.affine import Same
 from stridex._functions.calling import is_traced
 from stridex._runtime import checks, stopping
 from stridex._runtime.precision import with_x64
@@ -24,9 +25,9 @@ from stridex._transforms.copies import Copies
 from stridex._transforms.effects import Deferred, Early, RecipeWalker, Result
 from stridex._transforms.graph import Leaf, Outside, Routine, Variable
 from stridex._transforms.guards import Reach
-from stridex._transforms.objects import Same, Static, is_plain
+from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.packages import is_users
-from stridex._transforms.places import Place
+from stridex._transforms.places import holder_of
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.context import Effect, Unrollable
 from stridex._transforms.rewriter.standins import Sealed, invoke, is_stand_in
@@ -90,7 +91,7 @@ class Schedule:
         if (number := self._number_of(value)) is None or type(self.call.nodes[number]) is Leaf:
             return value
         found = self.call.objects[number]
-        self.pinned[number] = Same(found.holder if type(found) is Place else found)
+        self.pinned[number] = Same(holder_of(found))
         return found
 
     def keep_for_error(self, effect: Effect) -> None:
@@ -116,8 +117,7 @@ class Schedule:
         if any(map(is_traced, walker.leaves)) or is_traced_number:
             raise Unrollable("a callback holds a traced value", "Pass it as an argument of the callback")
         for number in recipe.given:
-            value = self.call.objects[number]
-            self.pinned[number] = Same(value.holder if type(value) is Place else value)
+            self.pinned[number] = Same(holder_of(self.call.objects[number]))
         return recipe.build(self.call.objects.__getitem__, walker.leaves)
 
     def _number_of(self, value: object) -> int | None:

@@ -15,7 +15,7 @@ from stridex._array import Array
 from stridex._transforms.graph import is_opaque
 from stridex._transforms.objects import COLLECTIONS, contents
 from stridex._transforms.packages import is_users
-from stridex._transforms.places import Place, global_names, nested_code
+from stridex._transforms.places import global_names, held_in, nested_code
 from stridex._transforms.rewriter import context, library
 from stridex._transforms.rewriter.context import Unrollable
 
@@ -39,7 +39,7 @@ def effect_in(function: FunctionType, package: str) -> str | None:
     """The name of something that `function` itself mentions, and that may have an effect."""
     codes = list(nested_code(function.__code__))
     names = {name for code in codes for name in code.co_names}
-    cells = [Place(cell, "cell", "").get() for cell in function.__closure__ or ()]
+    cells = [held_in(cell) for cell in function.__closure__ or ()]
     pending = [*cells, function.__defaults__]
     for name in global_names(function.__code__, function.__globals__):
         pending.append(function.__globals__.get(name, vars(builtins).get(name)))

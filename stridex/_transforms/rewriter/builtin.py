@@ -157,7 +157,7 @@ def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
 def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterator[Any]) -> Any:
     """Every further item is traced. But once the answer is found, the program counts as stopped until the last."""
     state, failures, trial = context.current(), stopping.reachable(), Trial(may_unroll=False)
-    clean, first = failures is not None and not failures.may_have_failed, len(failures.reports) if failures else 0
+    clean, first = failures is not None and not failures.may_have_failed, stopping.checks_so_far()
     trial.places.clear()
     try:
         with context.trying(trial):

@@ -324,7 +324,7 @@ def trying(trial: Trial) -> Iterator[None]:
 def expecting(cls: type[Exception]) -> Iterator[None]:
     """Around code for which Python itself would catch an error of this class."""
     failures = stopping.reachable()
-    first = len(failures.reports) if failures else 0
+    first = stopping.checks_so_far()
     yield
     if failures and any(isinstance(error, cls) for error in failures.errors_since(first)):
         raise Unrollable(f"Python would catch a {cls.__name__} that is found only at run time", "Test for the case")

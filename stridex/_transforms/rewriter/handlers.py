@@ -71,7 +71,7 @@ def unhandled(classes: Callable[[], Sequence[Any]]) -> Iterator[None]:
     if state is None:
         yield
         return
-    first, attempts, line = len(failures.reports) if failures else 0, len(state.log), Line.here()
+    first, attempts, line = stopping.checks_so_far(), len(state.log), Line.here()
 
     def check() -> None:
         _check_raisers(raisers)
@@ -158,7 +158,7 @@ class Managed:
     def __enter__(self) -> Any:
         if not hasattr(type(self.manager), "__enter__"):
             raise TypeError(f"{type(self.manager).__name__!r} object does not support the context manager protocol")
-        self.first = len(failures.reports) if (failures := stopping.reachable()) else 0
+        self.first = stopping.checks_so_far()
         return self._method("__enter__")()
 
     def __exit__(self, *error: Any) -> Any:

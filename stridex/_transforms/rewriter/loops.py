@@ -209,7 +209,7 @@ def _unroll(loop: _Loop, iterator: Iterator[Any], *, is_finite: bool) -> None:
     while (go := loop.goes_on()) is not False:
         if go is not True and not is_finite:
             loop.refuse("this loop ends at a condition that is known only at run time", go)
-        first = len(failures.reports) if failures else 0
+        first = stopping.checks_so_far()
         if (value := next(iterator, iterator)) is iterator:
             break
         # That is the class of what Python makes of an object which has only `__getitem__`.

@@ -10,7 +10,7 @@ import numpy as np
 from stridex._array import Array
 from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
-from stridex._transforms.objects import COLLECTIONS, is_plain
+from stridex._transforms.objects import ARITHMETIC, COLLECTIONS, is_plain
 from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
 from stridex._transforms.rewriter.calls import call, iterated
@@ -18,22 +18,7 @@ from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.running import by_numpy_s_rules
 from stridex._transforms.rewriter.weak import for_jax
 
-_ARITHMETIC = (
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-)
-_REFLECTED = {name: f"r{name}" for name in _ARITHMETIC} | {"eq": "eq", "ne": "ne"}
+_REFLECTED = {name: f"r{name}" for name in ARITHMETIC} | {"eq": "eq", "ne": "ne"}
 _REFLECTED |= {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _CHANGEABLE = (*COLLECTIONS, np.ndarray, bytearray)
 
@@ -96,7 +81,7 @@ def _updater(name: str) -> Callable[[_Updating, object], object]:
     return lambda self, other: in_place(name, self.value, other)
 
 
-for _name in _ARITHMETIC:
+for _name in ARITHMETIC:
     setattr(_Updating, f"__i{_name}__", _updater(_name))
 
 updated: Callable[[object], Any] = _Updating

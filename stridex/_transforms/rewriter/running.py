@@ -98,7 +98,7 @@ def watched(function: Any, args: Arguments, options: Options, origins: frozenset
     """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
     __tracebackhide__ = True
     count, failures = demand.count, stopping.reachable()
-    first, signals = len(failures.reports) if failures else 0, context.current().signals
+    first, signals = stopping.checks_so_far(), context.current().signals
     try:
         result = function(*args, **options)
     except Exception as error:

@@ -9,11 +9,11 @@ from typing import Any, NoReturn
 import jax
 
 from stridex._core.errors import TraceError
+from stridex._transforms.objects import ARITHMETIC
 from stridex._transforms.places import is_special
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.context import Effect, Retrace
 
-_OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 # Python takes only its own types from these, so their results cannot be traced.
 _CONVERSIONS = "len bool hash index int float complex str repr format fspath array contains"
 _STATEMENTS = "setitem delitem setattr delattr"
@@ -22,7 +22,7 @@ _SPECIAL = [
     f"__{name}__"
     for name in (
         *f"{_CONVERSIONS} {_STATEMENTS} {_OTHERS}".split(),
-        *(side + name for name in _OPERATORS.split() for side in ("", "r", "i")),
+        *(side + name for name in ARITHMETIC for side in ("", "r", "i")),
     )
 ]
 
