@@ -182,7 +182,7 @@ from stridex._functions.views import (
     transpose,
     unstack,
 )
-from stridex._runtime.host import always_compile
+from stridex._runtime.executor import always_compile
 from stridex._transforms import checkpoint, cond, fori_loop, jit, vmap, while_loop
 
 __version__ = "0.1.0"

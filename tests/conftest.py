@@ -1,6 +1,5 @@
 """Settings for every test: 64 bits on and four CPU devices, unless told otherwise; executors; seeds."""
 
-import contextvars
 import gc
 import os
 from pathlib import Path
@@ -41,7 +40,9 @@ def pytest_generate_tests(metafunc):
 def executor(request, monkeypatch):
     chosen = getattr(request, "param", "host")
     if chosen == "xla":  # as by the environment variable, since `always_compile` would not reach a test's threads
-        monkeypatch.setattr("stridex._runtime.host._compiles", contextvars.ContextVar("always_compile", default=True))
+        monkeypatch.setattr("stridex._lowering.strategy.forced.compiles", True)
+    # A function's first call plans it and then runs the plan, so that one call tests both.
+    monkeypatch.setattr("stridex._dispatch.functions.PLANNED_FROM", 1)
     return chosen
 
 

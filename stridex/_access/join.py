@@ -18,7 +18,7 @@ from stridex._indexing.selection import Picker
 from stridex._kernels.casts import cast
 from stridex._kernels.manipulation import joined_parts
 from stridex._lowering.scratch import Rule
-from stridex._runtime import host
+from stridex._runtime import executor
 from stridex._runtime.calls import launch, locate, run
 from stridex._runtime.kernels import Options
 from stridex._runtime.view import Data, Padded, View
@@ -39,7 +39,8 @@ def stack(parts: Sequence[Data], axis: int, dtype: DType) -> View:
 
 
 def _join(parts: Sequence[Data], axis: int | None, dtype: DType, *, new_axis: bool) -> View:
-    if host.takes(parts) and sum(math.prod(part.shape) for part in parts) <= host.LIMIT:  # however many they are
+    size = sum([math.prod(part.shape) for part in parts])
+    if executor.takes(parts, executor.limit_of(joined_parts), size):  # however many they are
         return run(joined_parts, parts, (("axis", axis), ("dtype", dtype), ("new_axis", new_axis)))
     if axis is not None and (joined := _join_extents(parts, axis, dtype, new_axis)) is not None:
         return joined
@@ -58,7 +59,7 @@ def _join_extents(parts: Sequence[Data], axis: int, dtype: DType, new_axis: bool
     own = [() if new_axis else (("part", place),) for place in range(len(parts))]
     labels = tuple((*shared[:axis], *each, *shared[axis:]) for each in own)
     rule = Rule(labels, (*shared[:axis], "joined", *shared[axis:]), strict=shared)
-    meeting = meet(joined_parts, parts, rule)
+    meeting = meet(joined_parts, (), parts, rule)
     if meeting is None:
         return None
     options: Options = (("axis", axis), ("dtype", dtype))

@@ -16,8 +16,9 @@ from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Pin, Plan
 from stridex._runtime import checks
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import Data, Handle, Padded, View, hosted, view_of
+from stridex._runtime.view import Data, Padded, View, hosted
 
 Key: TypeAlias = object  # whatever stands between the brackets; planning says what is wrong with it
 

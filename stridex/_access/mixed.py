@@ -26,7 +26,8 @@ from stridex._core.errors import MergeError, TraceError
 from stridex._core.intervals import Interval
 from stridex._runtime import checks
 from stridex._runtime.exact import demand
-from stridex._runtime.view import Handle, View, view_of
+from stridex._runtime.handle import Handle, view_of
+from stridex._runtime.view import View
 
 _MOST_CASES = 32  # combinations of types in one operation
 _DEEPEST = 6  # of nested arguments; a list may hold itself

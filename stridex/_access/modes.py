@@ -9,6 +9,7 @@ from stridex._access.extents.meeting import map_elements
 from stridex._access.keys import Key, as_entry, make_plan, plan_entries
 from stridex._access.read import read
 from stridex._access.resolve import is_traced
+from stridex._access.transfer import peek
 from stridex._core.dtypes import bool_, position_dtype
 from stridex._core.errors import data_dependent_shape, out_of_bounds
 from stridex._core.layout import Layout
@@ -72,14 +73,9 @@ def _settle(index: Data, size: int, period: int, axis: int | None, policy: Polic
     """`index` in the form that the lowering's own "clip" or "guarded" then treats as `policy` and `wrap` ask."""
     if policy == "checked":
         _check_from_zero(index, size, axis)
-    host = (
-        index
-        if isinstance(index, np.ndarray)
-        else index.storage.buffer
-        if not index.extents and index.is_whole
-        else None
-    )
-    if isinstance(host, np.ndarray) and host.dtype.itemsize == 8:
+    is_host = isinstance(index, np.ndarray) or (not index.extents and index.is_whole and index.storage.is_only_on_host)
+    host = peek(index) if is_host else None
+    if host is not None and host.dtype.itemsize == 8:
         # Under a trace it would be narrowed, and 2**32 would pass for 0.
         low = -period - 1 if host.dtype.kind == "i" else 0
         index = np.asarray(np.clip(host, low, period), position_dtype(period + 1))

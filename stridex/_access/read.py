@@ -1,6 +1,5 @@
 """`x[key]`: a view where NumPy gives one, else one gather."""
 
-from types import EllipsisType
 
 import jax.numpy as jnp
 
@@ -8,25 +7,22 @@ from stridex._access.extents.forms import identity_of
 from stridex._access.extents.picking import locate_picks, select_slots, selects_slots
 from stridex._access.extents.traced import as_operand
 from stridex._access.keys import Key, make_plan
-from stridex._access.small_keys import as_small_key
 from stridex._access.transfer import materialize
 from stridex._core.affine import Affine
 from stridex._core.extents import are_traced, needs_packing
+from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
 from stridex._indexing.selection import Plan
 from stridex._kernels.casts import identity
 from stridex._lowering.loose import pack
 from stridex._runtime.calls import Call, launch, prepare
-from stridex._runtime.prepared import recall
 from stridex._runtime.view import Padded, View
 
 
 def getitem(view: View, key: Key, style: Style = "numpy") -> View:
-    small = as_small_key(view, key if isinstance(key, tuple) else (key,)) if style == "numpy" else None
-    if small is not None:
-        kinds, operands = small
-        if len(operands) > 1 or not (operands[0].shape or EllipsisType in kinds):
-            return launch(recall(("read", kinds), operands, lambda: _prepare_gather(view, make_plan(view, key))))
+    entries = key if isinstance(key, tuple) else (key,)
+    if not view.extents and (layout := apply_basic(view.layout, entries)) is not None and layout.shape:
+        return view.derive(layout)
     return read(view, make_plan(view, key, style))
 
 

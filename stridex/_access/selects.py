@@ -19,8 +19,7 @@ from stridex._kernels.casts import cast
 from stridex._lowering import emit
 from stridex._lowering.strategy import selects_axis, selects_mask
 from stridex._lowering.values import fill_invalid
-from stridex._runtime import host
-from stridex._runtime.calls import Call, Site, locate, prepare, run, store
+from stridex._runtime.calls import Call, Site, locate, prepare, run, runs_on_host, store
 from stridex._runtime.host_memory import private_copy
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, View
@@ -37,7 +36,7 @@ def choose_fill(view: View, plan: Plan) -> bool:
         if view.storage.sharded or is_traced(pick.index) or selects_mask(backend, entries, size, None):
             return True
         return selects_mask(backend, entries, size, count_true(pick.index))
-    if pick.axes != (plan.position,) or not pick.index.shape or host.takes([view], writes=True):
+    if pick.axes != (plan.position,) or not pick.index.shape:
         return False
     run = 1
     for length, stride in zip(lengths[: plan.position : -1], strides[: plan.position : -1], strict=True):
@@ -69,7 +68,7 @@ def try_select_mask(view: View, plan: Plan, data: Data) -> bool:
 def prepare_axis_fill(view: View, plan: Plan, site: Site, data: Data) -> Call | None:
     """The write of `data` to `site` by select, if that is the better strategy."""
     axis, lengths, pattern = plan.position, plan.layout.shape, site.pattern
-    if not choose_fill(view, plan):
+    if runs_on_host(site, emit.write, [data]) or not choose_fill(view, plan):
         return None
     value_shape = _across_batch(data.shape, lengths[:axis], len(pattern.batch), lengths[axis + 1 :], 1)
     if value_shape is None:

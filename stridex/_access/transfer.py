@@ -1,6 +1,7 @@
 """Data in and out: between views and Python, NumPy, JAX and other libraries' arrays."""
 
 import contextlib
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,16 +28,19 @@ from stridex._core.dtypes import (
 )
 from stridex._core.errors import warn
 from stridex._core.layout import MAX_RANK, may_match
+from stridex._core.mode import stop_recording
 from stridex._kernels.casts import cast, identity
-from stridex._runtime import host as executor
+from stridex._runtime import executor
+from stridex._runtime import host as host_executor
 from stridex._runtime.calls import run
 from stridex._runtime.exact import demand
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import Device, Placement, as_placement, check_supported, pinned_to, put
 from stridex._runtime.precision import UNCHANGED, Context, precision, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace, is_tracing
-from stridex._runtime.view import Data, Handle, Role, View, view_of
+from stridex._runtime.view import Data, Role, View, elements
 
 
 def adopt(value: jax.Array, role: Role = "array") -> View:
@@ -49,9 +53,9 @@ def adopt(value: jax.Array, role: Role = "array") -> View:
 
 
 def upload(host: HostArray, placement: Placement = None) -> View:
-    """A view of a private C-ordered host array, which goes to a device unless it is small."""
-    if placement is None and executor.takes((host,)):
-        return executor.result_view(host, "array")
+    """A view of a private C-ordered host array, which stays on the host if that may run calls."""
+    if placement is None and executor.takes((host,), math.inf):
+        return host_executor.own(host)
     trace = current_trace()
     check_supported(placement, [host.dtype])
     with precision(host.dtype), jax.core.eval_context():
@@ -144,7 +148,7 @@ def warn_if_lossy(source: DType, target: DType) -> None:
 
 
 def to_jax(view: View) -> jax.Array:
-    if not view.is_whole or (type(view.storage.buffer) is np.ndarray and not view.storage.resident):
+    if not view.is_whole or (view.storage.is_only_on_host and not view.storage.resident):
         view = run(identity, [view])
     value: jax.Array = view.storage.export()
     return value
@@ -172,11 +176,12 @@ def peek(data: Data) -> HostArray:
     storage, (shape, strides, offset) = data.storage, data.layout
     whole = data.layout == storage.layout
     with outside_trace(data), storage.lock:
-        if storage.resident:  # which is written in place
-            return executor.snapshot(data)
+        stop_recording()
+        if storage.resident and math.prod(shape) <= executor.LIGHT_LIMIT:  # a later write may be in place
+            return elements(data).copy()
         if not (whole or storage.extents or storage.backend.host_memory):
             return peek(materialize(data))
-        buffer = storage.buffer
+        buffer = storage.read(None)
         if storage.sharded and not buffer.is_fully_addressable:
             with precision(storage.dtype):
                 buffer = multihost_utils.process_allgather(buffer, tiled=True)
@@ -195,7 +200,7 @@ def item_of(view: View) -> Any:
     if not (view.pins or is_tracing()):
         with storage.lock:
             if storage.resident:
-                return storage.buffer.item(view.layout.offset)
+                return storage.on_host().item(view.layout.offset)
     if not view.is_traced:
         return peek(view).item()
     note_demand(view)

@@ -14,7 +14,6 @@ from stridex._access.mixed import each, holds_mixed, mixed_of
 from stridex._access.read import read
 from stridex._access.resolve import lone_mask
 from stridex._access.selects import prepare_axis_fill, try_select_mask, write_selected_slots
-from stridex._access.small_keys import as_small_key
 from stridex._access.transfer import adopt, as_data, as_view, scalar_as_data, to_jax, warn_if_lossy
 from stridex._access.views import fit
 from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, convert_scalar, kind, scalar_kind
@@ -26,11 +25,12 @@ from stridex._lowering import emit
 from stridex._lowering.gather import Combine
 from stridex._lowering.scratch import broadcasting, write_within
 from stridex._lowering.strategy import forced
+from stridex._runtime import stopping
 from stridex._runtime.calls import Call, locate, prepare, store
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.kernels import Options
-from stridex._runtime.prepared import recall
-from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import Data, Handle, Padded, View, view_of
+from stridex._runtime.tracing import current_trace, is_tracing
+from stridex._runtime.view import Data, Padded, View
 
 _BASIC = {int, slice, NoneType, EllipsisType}
 
@@ -41,14 +41,7 @@ def setitem(view: View, key: Key, value: object, style: Style = "numpy") -> None
     if is_basic and (layout := apply_basic(view.layout, entries)) is not None:
         return assign(View(view.storage, layout, view.pins, view.writeable), value)
     check_writeable(view)
-    small = as_small_key(view, entries) if style == "numpy" else None
-    if small is None:
-        return write(view, make_plan(view, key, style), value)
-    kinds, operands = small
-    if len(operands) == 1 and isinstance(operands[0], View):
-        return assign(operands[0], value)
-    operands.append(data := as_value(value, view.storage.dtype))
-    store(recall(("write", kinds), operands, lambda: _prepare_scatter(view, make_plan(view, key), data, "set")))
+    write(view, make_plan(view, key, style), value)
 
 
 def check_writeable(view: View) -> None:
@@ -87,7 +80,18 @@ def assign(target: View, value: object) -> None:
     data = as_value(value, target.storage.dtype)
     if isinstance(data, View) and data.storage is target.storage and place_of(data) == place_of(target):
         return  # as at the end of `x[1:] += 1`
-    store(recall("assign", (target, data), lambda: _prepare_assignment(target, data)))
+    store(_prepare_assignment(target, data))
+
+
+def overwrite(target: View, result: View) -> None:
+    """`assign` a result that nobody else has. If that covers the target's storage, XLA's buffer simply takes over."""
+    storage, fresh = target.storage, result.storage
+    plain = type(target) is View is type(result) and not (target.pins or stopping.is_doubtful())
+    covers = plain and target.layout == result.layout and target.shape == storage.visible_shape
+    if covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype and not fresh.resident:
+        storage.commit(fresh.read(trace := current_trace()), trace, shared=fresh.shared)
+    else:
+        assign(target, result)
 
 
 def write(view: View, plan: Plan, value: object, combine: Combine = "set") -> None:
@@ -114,7 +118,7 @@ def _prepare_assignment(target: View, data: Data) -> Call | None:
     if 0 in target.shape and type(data) is not Padded:
         return None
     rule = broadcasting((len(target.shape), len(data.shape)), in_place=True)
-    meeting = meet("assign", (target, data), rule, writes=True)
+    meeting = meet(emit.write, (), (target, data), rule)
     if meeting is None:
         return prepare(emit.write, (locate(target), data), writes=True)
     site, value = meeting.operands

@@ -22,13 +22,14 @@ from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols
 from stridex._array.python_methods import PythonMethods, part_of
 from stridex._array.spelling import spelling
-from stridex._compute import shortcuts
 from stridex._core.dtypes import DType, DTypeLike, HostArray, Scalar, as_dtype
 from stridex._core.layout import Shape, ShapeLike
-from stridex._indexing.basic import apply_basic
+from stridex._dispatch import keys
+from stridex._dispatch.functions import planned
 from stridex._runtime.exact import demand
+from stridex._runtime.handle import view_of
 from stridex._runtime.placement import Device, pinned_to
-from stridex._runtime.view import Padded, Placeholder, View, view_of
+from stridex._runtime.view import Padded, Placeholder, View
 
 _new = object.__new__
 
@@ -55,33 +56,21 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     def _wrap(self, view: View) -> Self:
         return wrap(view, self)  # type: ignore[return-value]
 
+    @keys.reader
     def __getitem__(self, key: Key, /) -> Self:
-        view = self._view
-        if (found := shortcuts.read(view, key)) is not None:
-            return self._wrap_fresh(found)
-        entries = key if isinstance(key, tuple) else (key,)
-        layout = apply_basic(view.layout, entries)
-        if layout is None and (known := shortcuts.with_ints(entries)) is not None:
-            return self[known]
-        if layout is None or (not layout.shape and ... not in entries):
-            return self._wrap(getitem(view, entries))
-        x, part = _new(type(self)), _new(View)  # `derive` and `wrap`, spelt out: the calls would cost a third more
-        part.storage, part.layout, part.pins = view.storage, layout, view.pins
-        part.writeable, part.role = view.writeable, "array"
-        x._view, x._base = part, self if self._base is None else self._base  # noqa: SLF001
-        return x
+        return self._wrap(getitem(self._view, key))
 
+    @keys.writer
     def __setitem__(self, key: Key, value: object, /) -> None:
-        if not shortcuts.write(self._view, key, value):
-            setitem(self._view, key, value)
+        setitem(self._view, key, value)
 
     def __delitem__(self, key: Key, /) -> NoReturn:
         raise ValueError("an array's elements cannot be deleted; `stridex.numpy.delete` makes a copy without them")
 
     def __len__(self) -> int:
-        if not self.shape:
+        if not (shape := self.shape):
             raise TypeError("a 0-d array has no length and cannot be iterated")
-        return self.shape[0] if self.shape[0] is not None else self._view.layout.shape[0]
+        return shape[0] if shape[0] is not None else self._view.layout.shape[0]
 
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
@@ -95,7 +84,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
         Assigning to it reshapes this array in place, and no other view.
         """
-        return self._view.shape
+        return self._view.shape if (host := self._host) is None else host.shape
 
     @shape.setter
     def shape(self, shape: ShapeLike) -> None:
@@ -109,7 +98,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     @property
     def dtype(self) -> DType:
         """The type of the elements, as a `numpy.dtype`."""
-        return self._view.dtype
+        return self._view.dtype if (host := self._host) is None else host.dtype
 
     @property
     def ndim(self) -> int:
@@ -119,7 +108,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self._view.layout.shape)
+        return math.prod(self._view.layout.shape) if (host := self._host) is None else host.size
 
     @property
     def itemsize(self) -> int:
@@ -144,7 +133,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     @property
     def flags(self) -> Flags:
         """`writeable`, `c_contiguous`, `f_contiguous` and `owndata`."""
-        return Flags(self._view, self._base)
+        return Flags(self, self._base)
 
     @property
     def device(self) -> Device:
@@ -157,11 +146,13 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
         return self._view.storage.placement or pinned_to(self.device)
 
     @property
+    @planned
     def T(self) -> Self:
         """A view with the axes reversed."""
         return self._wrap(views.permute(self._view, None))
 
     @property
+    @planned
     def mT(self) -> Self:
         """A view with the last two axes swapped."""
         return self._wrap(views.matrix_transpose(self._view))
@@ -246,17 +237,18 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     def block_until_ready(self) -> Self:
         """Wait until the device has computed the values."""
-        with self._view.storage.lock:
-            if isinstance(self._view.storage.buffer, jax.Array) and not self._view.storage.traced:
-                self._view.storage.buffer.block_until_ready()
+        if self._host is None:
+            self._view.storage.wait()
         return self
 
     def item(self, *index: object) -> Any:
         """One element as a Python scalar: the only one, or that at a flat or full index."""
+        if not index and self.size == 1:
+            return peek(self._view).item() if self._host is None else self._item()
         key = index[0] if len(index) == 1 else index
-        if not index and self.size != 1:
+        if not index:
             raise ValueError(f"item() without an index needs an array of one element, got shape {self.shape}")
-        return peek(view_of(self if not index else self[key] if isinstance(key, tuple) else self.flat[key])).item()
+        return peek(view_of(self[key] if isinstance(key, tuple) else self.flat[key])).item()
 
     def tolist(self) -> Any:
         """The values as nested lists of Python scalars."""
@@ -306,9 +298,6 @@ class _Padded(Array):
 
     __slots__ = ()
     __jax_array__ = None  # type: ignore[assignment]  # so that `jax_array * x` is left to `x`
-
-    def __getitem__(self, key: Key, /) -> Self:
-        return self._wrap(getitem(self._view, key))
 
     def __iter__(self) -> Iterator[Self]:
         yield from super().__iter__()  # lazily, since NumPy's dispatch replaces a TypeError from `iter` with its own

@@ -26,9 +26,10 @@ from stridex._kernels.casts import cast
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.emit import on_auto_axes
 from stridex._lowering.gather import Combine
+from stridex._runtime.handle import H, Handle, view_of
 from stridex._runtime.placement import is_abstract, replicated
 from stridex._runtime.precision import precision
-from stridex._runtime.view import Data, H, Handle, View, view_of
+from stridex._runtime.view import Data, View
 
 ModeName: TypeAlias = Literal["promise_in_bounds", "clip", "drop", "fill"]
 

@@ -58,7 +58,8 @@ def _first_part(view: View) -> Any:
     if view.is_traced:
         raise BufferError("a traced array has no memory to export; return it from the transform first")
     storage = view.storage
-    return storage.buffer.addressable_data(0) if storage.sharded else storage.buffer
+    buffer = np.empty(0) if storage.is_only_on_host else storage.read(None)
+    return buffer.addressable_data(0) if storage.sharded else buffer
 
 
 def _check_whole(view: View) -> None:
@@ -74,6 +75,6 @@ def _snapshot(view: View, device: jax.Device) -> Any:
     storage = view.storage
     if storage.sharded or storage.backend.host_memory:  # this way compiles nothing
         host = private_copy(peek(view), view.dtype)
-        return upload(host, pinned_to(device)).storage.buffer
+        return upload(host, pinned_to(device)).storage.read(None)
     with outside_trace(view), precision(view.dtype):
         return jax.device_put(to_jax(view), device, may_alias=False)

@@ -13,7 +13,8 @@ from stridex._access.write import setitem
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DTypeLike, HostArray
 from stridex._indexing.plan import Style
-from stridex._runtime.view import H, Handle, View, view_of
+from stridex._runtime.handle import H, Handle, view_of
+from stridex._runtime.view import View
 
 _FLAGS = ("writeable", "c_contiguous", "f_contiguous", "owndata", "aligned")
 _FLAG_NAMES = {key: flag for flag in _FLAGS for key in (flag.upper(), flag[0].upper())}
@@ -75,10 +76,10 @@ class Flat(Generic[H]):
 class Flags:
     """`x.flags`: NumPy's flags that mean something here."""
 
-    __slots__ = ("_base", "_view")
+    __slots__ = ("_array", "_base", "_view")
 
-    def __init__(self, view: View, base: Handle | None) -> None:
-        self._view, self._base = view, base
+    def __init__(self, array: Handle, base: Handle | None) -> None:
+        self._array, self._view, self._base = array, view_of(array), base
 
     @property
     def writeable(self) -> bool:
@@ -93,6 +94,7 @@ class Flags:
         if allowed and self._view.role != "array" and not self._view.writeable:
             raise ValueError("a read-only scalar stays so, as it may have been hashed")
         self._view.writeable = bool(allowed)
+        self._array._detach()  # noqa: SLF001 - its `ndarray` has the old flag
 
     @property
     def c_contiguous(self) -> bool:

@@ -5,64 +5,73 @@ from typing import Self
 from stridex._access.write import assign
 from stridex._array.python_methods import part_of
 from stridex._array.spelling import spelling
-from stridex._compute.shortcuts import reduce_all
 from stridex._core.dtypes import Casting, DTypeLike, as_dtype, check_cast
 from stridex._core.layout import Axes, ShapeLike
+from stridex._dispatch.functions import planned
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.placement import Device
-from stridex._runtime.view import Handle, view_of
 
 
 class NumPyMethods(Handle):
     __slots__ = ()
 
     def _apply(self, name: str, /, *args: object, **kwargs: object) -> Self:
-        if not (args or kwargs) and (found := reduce_all(name, self._view)) is not None:
-            return self._wrap_fresh(found)
         result: Self = getattr(spelling().functions, name)(self, *args, **kwargs)
         return result
 
+    @planned
     def all(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.all`."""
         return self._apply("all", *args, **kwargs)
 
+    @planned
     def any(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.any`."""
         return self._apply("any", *args, **kwargs)
 
+    @planned
     def argmax(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argmax`."""
         return self._apply("argmax", *args, **kwargs)
 
+    @planned
     def argmin(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argmin`."""
         return self._apply("argmin", *args, **kwargs)
 
+    @planned
     def argpartition(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argpartition`."""
         return self._apply("argpartition", *args, **kwargs)
 
+    @planned
     def argsort(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.argsort`."""
         return self._apply("argsort", *args, **kwargs)
 
+    @planned
     def clip(self, min: object = None, max: object = None, out: object = None, **kwargs: object) -> Self:
         """As `numpy.clip`."""
         return self._apply("clip", min, max, out, **kwargs)
 
+    @planned
     def conj(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conj`."""
         return self._apply("conjugate", *args, **kwargs)
 
+    @planned
     def conjugate(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conjugate`."""
         if self._view.storage.exact is not None:
             return part_of(self, "conjugate")
         return self._apply("conjugate", *args, **kwargs)
 
+    @planned
     def cumprod(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.cumprod`."""
         return self._apply("cumprod", *args, **kwargs)
 
+    @planned
     def cumsum(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.cumsum`."""
         return self._apply("cumsum", *args, **kwargs)
@@ -71,38 +80,47 @@ class NumPyMethods(Handle):
         """As `numpy.dot`."""
         return self._apply("dot", *args, **kwargs)
 
+    @planned
     def max(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.max`."""
         return self._apply("max", *args, **kwargs)
 
+    @planned
     def mean(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.mean`."""
         return self._apply("mean", *args, **kwargs)
 
+    @planned
     def min(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.min`."""
         return self._apply("min", *args, **kwargs)
 
+    @planned
     def prod(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.prod`."""
         return self._apply("prod", *args, **kwargs)
 
+    @planned
     def repeat(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.repeat`."""
         return self._apply("repeat", *args, **kwargs)
 
+    @planned
     def round(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.round`."""
         return self._apply("round", *args, **kwargs)
 
+    @planned
     def searchsorted(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.searchsorted`."""
         return self._apply("searchsorted", *args, **kwargs)
 
+    @planned
     def std(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.std`."""
         return self._apply("std", *args, **kwargs)
 
+    @planned
     def sum(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.sum`."""
         return self._apply("sum", *args, **kwargs)
@@ -111,10 +129,12 @@ class NumPyMethods(Handle):
         """As `numpy.take`."""
         return self._apply("take", *args, **kwargs)
 
+    @planned
     def trace(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.trace`."""
         return self._apply("trace", *args, **kwargs)
 
+    @planned
     def var(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.var`."""
         return self._apply("var", *args, **kwargs)
@@ -144,10 +164,12 @@ class NumPyMethods(Handle):
         """As `numpy.partition`, in place."""
         assign(self._view, self._apply("partition", *args, **kwargs))
 
+    @planned
     def copy(self, order: str = "C") -> Self:
         """An independent array with the same values: C-ordered, unless `order` asks for Fortran's."""
         return self._apply("copy", order) if self._view.role == "array" else self.astype(self._view.dtype)
 
+    @planned
     def astype(
         self,
         dtype: DTypeLike,
@@ -164,33 +186,40 @@ class NumPyMethods(Handle):
         converted = self._apply("astype", dtype, copy=copy, device=device)
         return converted if order == "K" or not converted._view.shape else converted._apply("asarray", order=order)  # noqa: SLF001
 
+    @planned
     def reshape(self, *shape: ShapeLike, order: str = "C", copy: bool | None = None) -> Self:
         """The same elements in another shape: a view when the strides allow."""
         if not shape:
             raise TypeError("reshape needs a shape")
         return self._apply("reshape", shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
+    @planned
     def ravel(self, order: str = "C") -> Self:
         """The elements along one axis: a view if they are contiguous."""
         return self._apply("ravel", order)
 
+    @planned
     def flatten(self, order: str = "C") -> Self:
         """A copy of the elements along one axis."""
         flat = self.ravel(order)
         return flat.copy() if view_of(flat).storage is self._view.storage else flat
 
+    @planned
     def transpose(self, *axes: Axes) -> Self:
         """A view with the axes in the order given, or reversed."""
         return self._apply("transpose", axes[0] if len(axes) == 1 else axes or None)
 
+    @planned
     def swapaxes(self, axis1: int, axis2: int, /) -> Self:
         """A view with two axes swapped."""
         return self._apply("swapaxes", axis1, axis2)
 
+    @planned
     def squeeze(self, axis: Axes = None) -> Self:
         """A view without the given axes of length 1, or without all of them."""
         return self._apply("squeeze", axis)
 
+    @planned
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """A read-only view of a diagonal."""
         return self._apply("diagonal", offset, axis1, axis2)

@@ -15,13 +15,15 @@ from stridex._access.transfer import item_of, materialize, note_demand, to_jax
 from stridex._access.write import assign
 from stridex._array.python_methods import as_python
 from stridex._array.spelling import spelling
-from stridex._compute import numbers, shortcuts
+from stridex._compute import numbers
 from stridex._compute.elementwise import elementwise, update
 from stridex._core.dtypes import DType, check_cast, scalar_kind
 from stridex._core.layout import may_match
+from stridex._dispatch import elementwise as plans
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.ufunc import Ufunc
-from stridex._runtime.view import H, Handle, View, view_of
+from stridex._runtime.handle import H, Handle, view_of
+from stridex._runtime.view import View
 
 _PLAIN = (Handle, int, float, complex, np.generic, jax.Array, list, tuple, range)
 _DEFAULT_UFUNC = np.ndarray.__array_ufunc__
@@ -125,8 +127,8 @@ def _mixed(operation: Callable[..., Any], first: Any, second: Any) -> Any:
 
 def _unary(ufunc: Ufunc) -> Callable[[H], H]:
     def operator(self: H, /) -> H:
-        if (found := shortcuts.unary(ufunc, self)) is not None:
-            return self._wrap_fresh(found)
+        if (found := plans.apply(ufunc, (self,))) is not None:
+            return found  # type: ignore[no-any-return]
         if type(self._view) is Mixed:
             return each(_PYTHON[ufunc], self)  # type: ignore[no-any-return]
         if self._view.storage.exact is not None:
@@ -138,9 +140,6 @@ def _unary(ufunc: Ufunc) -> Callable[[H], H]:
 
 def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Callable[[H, object], H]:
     def operator(self: H, other: object, /) -> H:
-        found = shortcuts.binary(ufunc, other, self) if reflected else shortcuts.binary(ufunc, self, other)
-        if found is not None:
-            return self._wrap_fresh(found)
         inputs = (other, self) if reflected else (self, other)
         if type(self._view) is Mixed or is_mixed(other):
             return _mixed(_PYTHON[ufunc], *inputs) if _is_plain(other) else NotImplemented
@@ -163,7 +162,7 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
         numbers_only = self.__is_number__() and scalar_kind(other)
         return self._wrap(elementwise(ufunc, inputs, "number" if numbers_only else "scalar"))
 
-    return operator
+    return plans.binary(ufunc, operator, reflected=reflected)
 
 
 def _arithmetic(
@@ -172,7 +171,16 @@ def _arithmetic(
     """An operator, its reflection, and its form in place."""
     forward, augmented = _binary(ufunc, theirs), getattr(op, f"i{_PYTHON[ufunc].__name__.rstrip('_')}")
 
+    is_done = plans.in_place(ufunc)
+
     def in_place(self: H, other: object, /) -> H:
+        if type(host := self._host) is np.ndarray:
+            if host.ndim and is_done(self, other):
+                return self
+        elif host is not None:
+            return forward(self, other)
+        elif self._attach():
+            return in_place(self, other)
         if type(self._view) is Mixed:
             return _mixed(augmented, self, other) if _is_plain(other) else NotImplemented
         if self._view.role != "array":
@@ -201,8 +209,9 @@ class Operators(Handle):
         value = item_of(view)
         if view.writeable:  # a view of it may still be written, so it moves to a storage of its own
             with jax.core.eval_context():
-                self._view = materialize(view, view.role)
-            self._view.writeable = False
+                view = materialize(view, view.role)
+            view.writeable = False
+            self._view = view
         return hash(value) if value == value else id(self)
 
     def __as_number__(self, dtype: DType) -> jax.Array:
@@ -257,8 +266,8 @@ class Operators(Handle):
         return pair
 
     def __matmul__(self, other: object, /) -> Self:
-        if (found := shortcuts.matmul(self, other)) is not None:
-            return self._wrap_fresh(found)
+        if (found := plans.matmul(self, other)) is not None:
+            return found  # type: ignore[no-any-return]
         product: Self = self._function(spelling().namespace.matmul, np.matmul, other)
         return product
 

@@ -29,7 +29,7 @@ def describe(view: View | None, *, bare: bool) -> str:
         return _without_values(view, "too large to show")
     except RuntimeError:
         with view.storage.lock:
-            deleted = isinstance(view.storage.buffer, jax.Array) and view.storage.buffer.is_deleted()
+            deleted = not view.storage.is_only_on_host and view.storage.read(None).is_deleted()
         return _without_values(view, "deleted" if deleted else "failed")
     shape = f", shape={view.shape}" if 0 in view.shape and len(view.shape) > 1 else ""
     return text if bare else f"Array({text}{shape}, dtype={view.dtype})"

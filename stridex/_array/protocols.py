@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
+from jax.extend.core import find_top_trace
 
 from stridex._access.mixed import each, holds_mixed
 from stridex._access.transfer import item_of, materialize, note_demand, peek, to_jax, to_numpy, upload
@@ -14,16 +15,17 @@ from stridex._array import dlpack
 from stridex._array.printing import describe
 from stridex._array.spelling import spelling
 from stridex._compute import numbers
-from stridex._core.dtypes import DTypeLike, HostArray, as_dtype
+from stridex._core.dtypes import ALL, DTypeLike, HostArray, as_dtype
 from stridex._runtime.exact import demand
+from stridex._runtime.handle import Handle
 from stridex._runtime.host_memory import private_copy
-from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import Handle
+from stridex._runtime.tracing import TOP_LEVEL, is_tracing
 
 T = TypeVar("T")
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _PICKLE_FORMAT = 1
+_SCALAR_TYPES = frozenset(dtype.type for dtype in ALL)
 
 
 class Protocols(Handle):
@@ -66,19 +68,27 @@ class Protocols(Handle):
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.export_device(self._view)
 
+    def _item(self) -> Any:
+        stamp, host = self._storage.stamp, self._host
+        return host.item() if stamp and host is not None and not is_tracing() else item_of(self._view)
+
     def _to_python(self, convert: Callable[[Any], T]) -> T:
+        if type(host := self._host) in _SCALAR_TYPES and find_top_trace(()) is TOP_LEVEL:
+            return convert(host.item())
         if self._view.shape:
             raise TypeError(
                 f"only a 0-d array converts to a Python scalar, got shape {self._view.shape}; try `x.item()`"
             )
-        return convert(item_of(self._view))
+        return convert(self._item())
 
     def __bool__(self) -> bool:
+        if type(host := self._host) in _SCALAR_TYPES and find_top_trace(()) is TOP_LEVEL:
+            return bool(host)
         if math.prod(self._view.layout.shape) != 1:
             raise ValueError(
                 f"the truth value of an array of shape {self._view.shape} is ambiguous; use `any` or `all`"
             )
-        return bool(item_of(self._view))
+        return bool(self._item())
 
     def __int__(self) -> int:
         return self._to_python(int)
@@ -90,6 +100,8 @@ class Protocols(Handle):
         return self._to_python(complex)
 
     def __index__(self) -> int:
+        if isinstance(host := self._host, np.integer) and find_top_trace(()) is TOP_LEVEL:
+            return int(host)
         if self._view.dtype.kind == "b" and self._view.storage.exact is not None:  # Python's bool is an int
             return int(bool(self))
         if self._view.dtype.kind not in "iu":

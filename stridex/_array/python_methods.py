@@ -11,7 +11,8 @@ from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._core.dtypes import SCALAR_ZEROS
 from stridex._runtime.exact import Exact
-from stridex._runtime.view import H, Handle, View, view_of
+from stridex._runtime.handle import H, Handle, view_of
+from stridex._runtime.view import View
 
 
 def as_python(value: Any) -> Any:

@@ -7,9 +7,10 @@ import numpy as np
 from stridex._access.transfer import as_data
 from stridex._core.dtypes import SCALAR_KINDS, convert_scalar, default_dtype
 from stridex._runtime.calls import Call, prepare
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.kernels import Function, Options
 from stridex._runtime.placement import Placement
-from stridex._runtime.view import Data, Handle, Role, view_of
+from stridex._runtime.view import Data, Role
 
 
 def prepare_call(

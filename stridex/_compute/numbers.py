@@ -36,8 +36,9 @@ from stridex._kernels.rules import own_rules
 from stridex._runtime import checks, scopes, stopping
 from stridex._runtime.checks import Report
 from stridex._runtime.exact import Exact, demand
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.precision import as_computed, is_wide, narrowed, precision, with_x64
-from stridex._runtime.view import Handle, View, view_of
+from stridex._runtime.view import View
 
 Operation = Callable[..., Any]
 

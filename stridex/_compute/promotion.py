@@ -12,7 +12,8 @@ from stridex._compute import numbers
 from stridex._core import dtypes as _dtypes
 from stridex._core.dtypes import SCALAR_ZEROS, DType, bool_, float32, kind
 from stridex._kernels.ufunc import Ufunc, unsigned_beside_signed
-from stridex._runtime.view import Data, Handle, View, view_of
+from stridex._runtime.handle import Handle, view_of
+from stridex._runtime.view import Data, View
 
 _NAMES = {dtype: dtype.name for dtype in _dtypes.ALL}  # `dtype.name` takes microseconds
 

@@ -7,9 +7,8 @@ from stridex._core.layout import Shape
 from stridex._kernels.reductions import Reduction
 from stridex._lowering.blocks import footprint, needs_blocks, reduce_in_blocks
 from stridex._lowering.scratch import reducing
-from stridex._runtime.calls import Call, launch, run
+from stridex._runtime.calls import launch, run
 from stridex._runtime.kernels import Options
-from stridex._runtime.prepared import recall
 from stridex._runtime.view import Data, View
 
 
@@ -25,14 +24,8 @@ def reduce(
         covered, layout = footprint(view.layout)
         options = (("function", kernel), ("layout", layout), *options)
         return run(reduce_in_blocks, (view.derive(covered), *extra), options, "scalar")
-    operation = (kernel, options, *[type(value) for _, value in options], *[operand is None for operand in extra])
-    given = [view, *[operand for operand in extra if operand is not None]]
-
-    def plan() -> Call:
-        ranks = (len(view.shape), *[0 if operand is None else len(operand.shape) for operand in extra])
-        return prepare_by_rule(kernel, (view, *extra), reducing(ranks, axes, keepdims), options)
-
-    return launch(recall(operation, given, plan))
+    ranks = (len(view.shape), *[0 if operand is None else len(operand.shape) for operand in extra])
+    return launch(prepare_by_rule(kernel, (view, *extra), reducing(ranks, axes, keepdims), options))
 
 
 def repeats_itself(view: View) -> bool:

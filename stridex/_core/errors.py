@@ -4,6 +4,8 @@ import inspect
 import warnings
 from types import FrameType
 
+from stridex._core.mode import stop_recording
+
 _LIBRARIES = ("stridex", "jax", "contextlib")
 
 
@@ -65,6 +67,7 @@ def user_line() -> tuple[str, int, int]:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the user's own line: Python shows a warning once for each place."""
+    stop_recording()
     warnings.warn(message, category, stacklevel=user_line()[2] + 1)
 
 

@@ -15,6 +15,7 @@ from stridex._core.dtypes import DType, scalar_kind
 from stridex._core.errors import data_dependent_shape, unknown_length
 from stridex._core.extents import Extent
 from stridex._core.layout import Axes, normalize_axes
+from stridex._dispatch import elementwise as plans
 from stridex._kernels.reductions import Reduction
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.scratch import Rule, broadcasting, reducing
@@ -77,7 +78,7 @@ def call_along(
     """
     view, settings = view_of(x), freeze({"axis": axis, **options})
     rule = reducing((x.ndim,), (axis,) if x.ndim else (), True)
-    meeting = meet((function, settings), [view], rule._replace(result=rule.frame))
+    meeting = meet(function, settings, [view], rule._replace(result=rule.frame))
     if meeting is None:
         return wrap(run(function, [view], settings, "scalar"))
     extents = meeting.of(rule.frame)
@@ -94,7 +95,8 @@ def create(function: Function, /, *operands: object, dtype: DType, device: Devic
 
 
 def elementwise(ufunc: Ufunc, /, *operands: object) -> Array:
-    return wrap(elementwise_views.elementwise(ufunc, operands))
+    result: Array | None = plans.apply(ufunc, operands)
+    return wrap(elementwise_views.elementwise(ufunc, operands)) if result is None else result
 
 
 def reduce(kernel: Reduction, x: object, axis: Axes, keepdims: bool, /, *extra: object, **options: object) -> Array:

@@ -12,6 +12,7 @@ from stridex._access.transfer import to_jax
 from stridex._array import ArrayLike, view_of
 from stridex._core.layout import Shape
 from stridex._functions.calling import as_array
+from stridex._kernels.casts import identity
 from stridex._lowering.coordinates import Address, find_positions, start_indices
 from stridex._lowering.recipe import Numbers, Recipe
 from stridex._runtime.calls import Site, run, runs_on_host
@@ -82,11 +83,10 @@ def explain(x: ArrayLike, key: Key, /) -> str:
         lines.append(("frame", str(recipe.frame.shape)))
         lines.append(("read", reads if plan.picks or plan.snapshot else f"a view; when its values are used, {reads}"))
         lines.append(("write", writes))
-        if choose_fill(view, plan):
+        if choose_fill(view, plan) and not runs_on_host(site._replace(storage=view.storage), identity):
             lines.append(("fill", "select, for a value that is the same at every index"))
     site = site._replace(storage=view.storage)
-    reads, writes = ("host" if runs_on_host(site, writes=flag) else "XLA" for flag in (False, True))
-    lines.append(("executor", reads if reads == writes else f"{reads} to read, {writes} to write"))
+    lines.append(("executor", "host" if runs_on_host(site, identity) else "XLA"))
     return "\n".join(f"{name:8} {text}" for name, text in lines)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from stridex._array import Array, ArrayLike, view_of, wrap
-from stridex._compute import shortcuts
+from stridex._array import Array, ArrayLike, view_of
 from stridex._compute.reduce import repeats_itself
 from stridex._core.dtypes import DType, DTypeLike, kind, result_type
 from stridex._core.layout import Shape, broadcast_shapes, expand, may_match, normalize_axes, normalize_axis, permute
+from stridex._dispatch import elementwise as plans
 from stridex._functions import reductions
 from stridex._functions.calling import any_array, call, call_by, reduce
 from stridex._functions.creation import arange
@@ -55,8 +55,8 @@ def _contraction(operands: tuple[Labels, ...], result: Labels, *, broadcasts: bo
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """`x1 @ x2`: products of stacks of matrices, where a vector counts as a row on the left, a column on the right."""
-    if (found := shortcuts.matmul(x1, x2)) is not None:
-        return wrap(found)
+    if (found := plans.matmul(x1, x2)) is not None:
+        return found  # type: ignore[no-any-return]
     dtype, (a, b) = promote(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError(f"matmul needs arrays of 1 or more dimensions, got shapes {a.shape} and {b.shape}; use `*`")
@@ -192,8 +192,8 @@ def trace(x: ArrayLike, offset: int, axis1: int, axis2: int, dtype: DTypeLike | 
 
 def dot(a: ArrayLike, b: ArrayLike) -> Array:
     """Sum products over the last axis of `a` and the last but one of `b`."""
-    if (found := shortcuts.matmul(a, b)) is not None:
-        return wrap(found)
+    if (found := plans.matmul(a, b)) is not None:
+        return found  # type: ignore[no-any-return]
     a, b = any_arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return a * b

@@ -65,7 +65,7 @@ def _unique(
     flat = view_of(views.ravel(x))
     options = (("fields", fields), ("equal_nan", equal_nan), ("dtype", default_dtype("i")))
     rule = reducing((1,), (0,), False)
-    meeting = meet((ordering.unique, options), [flat], rule)
+    meeting = meet(ordering.unique, options, [flat], rule)
     planned = (
         prepare(ordering.unique, [flat], options) if meeting is None else meeting.prepare(ordering.unique, options)
     )

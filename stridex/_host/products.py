@@ -3,7 +3,7 @@
 import math
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,12 @@ _SUBSCRIPTS = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
 
 def matmul(x: HostArray, y: HostArray, *, dtype: DType) -> HostArray:
-    return cast(widened(x, dtype) @ widened(y, dtype), dtype)
+    return cast(multiply_matrices(widened(x, dtype), widened(y, dtype)), dtype)
+
+
+def multiply_matrices(x: HostArray, y: HostArray) -> Any:
+    """`x @ y`. For two vectors `dot` takes half the time."""
+    return x.dot(y) if x.ndim == 1 == y.ndim else x @ y
 
 
 def stack_size(*shapes: Shape) -> int:

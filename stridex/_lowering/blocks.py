@@ -23,7 +23,7 @@ from stridex._lowering.coordinates import Address
 from stridex._lowering.recipe import lower_pattern
 
 _BLOCK = 2**18  # elements
-_FROM = 2**22  # elements; a smaller view takes less memory than compiling the loop does
+BLOCKS_FROM = 2**22  # elements; a smaller view takes less memory than compiling the loop does
 
 # For a reduction that can be done in two stages, the second one.
 _SECOND_STAGES: dict[Reduction, Reduction] = {
@@ -41,7 +41,7 @@ _SECOND_STAGES: dict[Reduction, Reduction] = {
 def needs_blocks(layout: Layout) -> bool:
     """Whether a view is large, and far larger than what it covers."""
     size = math.prod(layout.shape)
-    return size >= _FROM and size >= 2 * footprint(layout)[0].shape[0]
+    return size >= BLOCKS_FROM and size >= 2 * footprint(layout)[0].shape[0]
 
 
 def footprint(layout: Layout) -> tuple[Layout, Layout]:

@@ -1,6 +1,7 @@
 """What each platform can do, and the rules that choose a strategy from that."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -33,7 +34,7 @@ _SMALL = 2**14
 class _Overrides:
     strategy: Strategy | None = None
     platform: str | None = None
-    anything = False
+    compiles = os.environ.get("STRIDEX_ALWAYS_COMPILE", "0") not in ("", "0")  # the host executor is off
 
 
 forced = _Overrides()
@@ -42,12 +43,12 @@ forced = _Overrides()
 @contextlib.contextmanager
 def force(*, strategy: Strategy | None = None, platform: str | None = None) -> Iterator[None]:
     """Use `strategy` wherever it applies, and the table's row for `platform`. For tests and tuning; process-wide."""
-    before = forced.strategy, forced.platform, forced.anything
-    forced.strategy, forced.platform, forced.anything = strategy, platform, bool(strategy or platform)
+    before = forced.strategy, forced.platform, forced.compiles
+    forced.strategy, forced.platform, forced.compiles = strategy, platform, before[2] or bool(strategy or platform)
     try:
         yield
     finally:
-        forced.strategy, forced.platform, forced.anything = before
+        forced.strategy, forced.platform, forced.compiles = before
 
 
 def backend_for(platform: str) -> Backend:

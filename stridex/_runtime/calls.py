@@ -1,27 +1,29 @@
 """From a function and its operands to a prepared call: of one cached kernel, which reads views, or of its twin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import jax
 import numpy as np
 
-from stridex._core.dtypes import HostArray, x64_enabled
+from stridex._core.dtypes import DType, HostArray, x64_enabled
 from stridex._core.extents import Extents
 from stridex._core.layout import Layout, Shape
+from stridex._core.mode import stop_recording
 from stridex._host.indexing import WRITERS, Selector
 from stridex._host.table import TWINS
-from stridex._host.twin import Twin
 from stridex._indexing.selection import Pattern, Picker
 from stridex._kernels.casts import identity
 from stridex._lowering.emit import guarded
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe, join_picked_axes, lower_pattern
 from stridex._lowering.strategy import forced
-from stridex._runtime import host, recycling, stopping
+from stridex._runtime import executor, host, recycling, stopping
+from stridex._runtime.donation import jit_is_disabled, may_donate
+from stridex._runtime.host import HostCall
 from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
-from stridex._runtime.launch import execute, jit_is_disabled, may_donate
+from stridex._runtime.launch import execute
 from stridex._runtime.placement import Placement
 from stridex._runtime.precision import borrows_x64
 from stridex._runtime.storage import Spec, Storage
@@ -60,20 +62,9 @@ class KernelCall(NamedTuple):
 
     kernel: Kernel
     arguments: list[Argument]
-    integers: Sequence[int]  # the run-time numbers of its readers, which the last argument holds
     trace: Trace
     role: Role = "array"  # of a 0-d result
     extents: Extents | None = None  # of the result; None if the kernel is for exact shapes
-
-
-class HostCall(NamedTuple):
-    """A kernel's twin, with its options bound, and its operands."""
-
-    twin: Callable[..., Any]
-    operands: Sequence[Data | None]
-    role: Role = "array"
-    extents: Extents | None = None
-    kernel: tuple[Function, Options] | None = None  # what to run on the same operands if the twin declines
 
 
 Call: TypeAlias = KernelCall | HostCall
@@ -118,43 +109,47 @@ def prepare(
 def _prepare_on_host(
     function: Function, operands: Sequence[Operand], options: Options, role: Role, extents: Extents | None, writes: bool
 ) -> HostCall | None:
-    """The one rule that picks the executor: `None` unless the call is small and eager, and its kernel has a twin."""
+    """`None` unless the kernel has a twin, and the rule gives the call to the host."""
     twin = WRITERS.get(function) if writes else TWINS.get(function)
     if twin is None:
         return None
-    first, rest = operands[0] if operands else None, cast("Sequence[Data | None]", operands[1:])
+    first, given = operands[0] if operands else None, cast("Sequence[Data | None]", operands)
     if type(first) is not Site:
-        given = cast("Sequence[Data | None]", operands)
-        return HostCall(_bound(twin, options), given, role, extents, (function, options)) if host.takes(given) else None
-    if not (runs_on_host(first, writes=writes) and host.takes(rest)):
+        if not executor.takes(given, limit := executor.limit_for(function, options, given)):
+            return None
+        bound = partial(twin.function, **dict(options))
+        fits = twin.size is None or twin.size(*map(_without_values, given), **dict(options)) <= limit
+        return HostCall(bound, given, role, extents, (function, options)) if fits else None
+    if not (writes or function is identity) or not runs_on_host(first, function, given[1:]):
         return None
     storage, pattern, offset, indices, _ = first
-    given = [*cast("Sequence[Data | None]", indices), *rest]
     selector = _selector(pattern)
     view = View(storage, Layout(selector.pattern.shape, selector.pattern.strides, offset))
-    if writes:
-        return HostCall(partial(twin.function, selector, **dict(options)), [view, *given])
-    return HostCall(selector.read, [view, *given], role, extents) if function is identity else None
+    bound = partial(twin.function, selector, **dict(options)) if writes else selector.read
+    return HostCall(bound, [view, *cast("Sequence[Data | None]", indices), *given[1:]], role, extents)
 
 
-def runs_on_host(site: Site, *, writes: bool) -> bool:
-    """A small selection is read in place, however large its storage. To be written, that must be small too."""
-    storage, indices = site.storage, cast("Sequence[Data | None]", site.indices)
-    if site.loose is not None or not host.fits((1,) * len(site.pattern.shape)) or not host.takes(indices):
+def runs_on_host(site: Site, function: Function, values: Sequence[Data | None] = ()) -> bool:
+    """For `function` of a site, and of other `values`. Index arrays are never light work."""
+    limit = executor.LIMIT if site.indices else executor.limit_of(function)
+    if site.loose is not None or len(site.pattern.shape) > executor.MAX_RANK:
         return False
-    return host.is_small(storage, site.shape) and (not writes or host.is_small(storage, storage.layout.shape))
+    indices = cast("Sequence[Data | None]", site.indices)
+    return executor.reaches(site.storage, site.shape, limit) and executor.takes([*indices, *values], limit)
+
+
+def _without_values(data: Data | None) -> Data | None:
+    return _blank(data.shape, data.dtype) if type(data) is View else data
+
+
+@lru_cache(maxsize=1024)
+def _blank(shape: Shape, dtype: DType) -> HostArray:
+    return np.ndarray(shape, dtype, bytes(dtype.itemsize), 0, (0,) * len(shape))
 
 
 @lru_cache(maxsize=1024)
 def _selector(pattern: Pattern) -> Selector:
     return Selector(pattern if 0 in pattern.shape else join_picked_axes(pattern))
-
-
-def _bound(twin: Twin, options: Options) -> Callable[..., Any]:
-    function, size, settings = *twin, dict(options)
-    if size is None:
-        return partial(function, **settings)
-    return lambda *arrays: function(*arrays, **settings) if size(*arrays, **settings) <= host.LIMIT else NotImplemented
 
 
 def _prepare_kernel(
@@ -166,6 +161,7 @@ def _prepare_kernel(
     device: Placement = None,
     writes: bool = False,
 ) -> KernelCall:
+    stop_recording()
     trace = current_trace()
     if writes and trace is not None and (guard := stopping.write_guard()) is not None:
         function, operands = guarded(function), [*operands, View.of(Storage(guard, trace, shared=True))]
@@ -183,17 +179,15 @@ def _prepare_kernel(
         arguments.append(kernel.pack(integers))
     if kernel.width.narrows:
         kernel.width.warn(a.buffer if isinstance(a, Storage) and not a.resident else a for a in arguments)
-    return KernelCall(kernel, arguments, integers, trace, role, extents)
+    return KernelCall(kernel, arguments, trace, role, extents)
 
 
 def launch(call: Call) -> View:
     """The result of a call that gives one array."""
     if isinstance(call, HostCall):
-        result: View = host.call(call.twin, call.operands, call.role)
-        if result is NotImplemented:
-            return launch(_instead(call))
-        return View.of(result.storage, call.role, call.extents) if call.extents else result
-    kernel, arguments, _, trace, role, extents = call
+        results = host.compute(call)
+        return launch(_instead(call)) if results is None else results[0]
+    kernel, arguments, trace, role, extents = call
     if kernel.fresh_bytes and trace is None and (spare := recycling.spare_for(kernel)) is not None:
         buffer = execute(kernel.into_spare, [spare, *arguments], None)
     else:
@@ -203,7 +197,7 @@ def launch(call: Call) -> View:
     if kernel.model is None:
         kernel.model = Storage(jax.ShapeDtypeStruct(buffer.shape, buffer.dtype), None, shared=True)
         kernel.result_bytes = buffer.nbytes
-    storage = kernel.model.twin(buffer)
+    storage = kernel.model.alike(buffer)
     if kernel.result_bytes >= recycling.SMALLEST:
         recycling.remember(kernel, storage)
     return View.of(storage, role, extents)
@@ -212,10 +206,7 @@ def launch(call: Call) -> View:
 def launch_many(call: Call) -> list[View]:
     """The results of a call that gives several."""
     if isinstance(call, HostCall):
-        results: list[View] = host.call(call.twin, call.operands, call.role)
-        if results is NotImplemented:
-            return launch_many(_instead(call))
-        return [View.of(each.storage, call.role, call.extents) for each in results] if call.extents else results
+        return host.compute(call) or launch_many(_instead(call))
     buffers = execute(call.kernel, call.arguments, call.trace)
     return [View.of(_storage(buffer, call.trace), call.role, call.extents) for buffer in buffers]
 
@@ -223,7 +214,7 @@ def launch_many(call: Call) -> list[View]:
 def store(call: Call | None) -> None:
     """Make a call that writes, if there is anything to write."""
     if isinstance(call, HostCall):
-        host.write(call.twin, call.operands)
+        host.write(call)
     elif call is not None:
         execute(call.kernel, call.arguments, call.trace)
 

@@ -1,193 +1,94 @@
-"""The second executor: small eager work on the CPU is finished by a kernel's twin, on `ndarray`s over the storages."""
+"""The second executor: eager work on the CPU is finished by a kernel's twin, on `ndarray`s over the storages."""
 
-import contextlib
 import contextvars
-import math
-import os
-from _thread import RLock
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-import jax
 import numpy as np
-from jax.extend.core import find_top_trace
 
 from stridex._core.dtypes import HostArray
-from stridex._core.errors import escaped_array
-from stridex._core.layout import Shape, contiguous
-from stridex._lowering.strategy import forced
-from stridex._runtime.placement import first_device
-from stridex._runtime.storage import Storage, with_locks
-from stridex._runtime.tracing import TOP_LEVEL
-from stridex._runtime.view import Data, Role, View
-
-LIMIT = 2**16  # elements; docs/performance.md has the measurement
-_MAX_RANK = 32  # some of NumPy's functions take no more axes
-
-_compiles = contextvars.ContextVar(
-    "always_compile", default=os.environ.get("STRIDEX_ALWAYS_COMPILE", "0") not in ("", "0")
-)
-_debug_nans, _debug_infs, _default_device = jax.debug_nans, jax.debug_infs, jax.default_device
-_ndarray, _asarray, _new = np.ndarray, np.asarray, object.__new__
-NO_AXES = contiguous(())
-
-# `np.errstate` would cost as much as a small operation. Its setting is a context variable, so keep a context in which
-# floating-point errors are ignored. One cannot be entered twice, so each call takes a copy.
-_quiet = contextvars.Context()
-_quiet.run(np.seterr, all="ignore")
-quietly = _quiet.copy
+from stridex._core.extents import Extents
+from stridex._core.mode import mode, stop_recording
+from stridex._runtime.kernels import Function, Options
+from stridex._runtime.storage import FIRST_STAMP, Storage, with_locks
+from stridex._runtime.view import Data, Role, View, elements
 
 
-@contextlib.contextmanager
-def always_compile() -> Iterator[None]:
-    """In this block, on this thread, small eager work is compiled too, and not finished on the host.
-
-    >>> with xp.always_compile():
-    ...     print(xp.explain(xp.zeros(3), [0]).splitlines()[-1])
-    executor XLA
-    """
-    token = _compiles.set(True)
-    try:
-        yield
-    finally:
-        _compiles.reset(token)
+def quiet_context() -> contextvars.Context:
+    """`np.errstate` would cost as much as a small operation, so keep a context that ignores floating-point errors."""
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
 
 
-def is_on() -> bool:
-    """The half of the rule that does not depend on the operands."""
-    if _compiles.get() or forced.anything or _debug_nans.value or _debug_infs.value:
-        return False
-    return find_top_trace(()) is TOP_LEVEL and is_first_cpu(_default_device.value)
+quietly = quiet_context().copy  # a context cannot be entered twice, so each call takes a copy
 
 
-@cache
-def is_first_cpu(default_device: object) -> bool:
-    return first_device().platform == "cpu" and default_device in (None, "cpu", first_device())
+class HostCall(NamedTuple):
+    """A kernel's twin, with its options bound, and its operands."""
+
+    twin: Callable[..., Any]
+    operands: Sequence[Data | None]
+    role: Role = "array"
+    extents: Extents | None = None
+    kernel: tuple[Function, Options] | None = None  # what to run on the same operands if the twin declines
 
 
-@lru_cache(maxsize=4096)
-def fits(shape: Shape) -> bool:
-    return math.prod(shape) <= LIMIT and len(shape) <= _MAX_RANK
+def compute(call: HostCall) -> list[View] | None:
+    """The results, or `None` if the twin declines."""
+    results = with_locks(_storages(call), quietly().run, _compute, call)
+    if results is None:
+        return None
+    views = [View.of(Storage.of_host(each), call.role, call.extents) for each in results]
+    if (recorder := mode.get()) is not None:
+        recorder.add_call(call.twin, call.operands, views)
+    return views
 
 
-def is_small(storage: Storage, shape: Shape) -> bool:
-    """The other half, for an operand of `shape` that lies in `storage`."""
-    return storage.placement is None and not storage.traced and fits(shape)
+def write(call: HostCall) -> None:
+    """Run a twin that changes the elements of its first operand in place."""
+    stop_recording()
+    with_locks(_storages(call), quietly().run, _change, call)
 
 
-def takes(operands: Iterable[Data | None], *, writes: bool = False) -> bool:
-    """Whether the host reads these operands. If it `writes` to the first, all of that one's storage must be small."""
-    for data in operands:
-        if type(data) is View:
-            if data.pins or not is_small(data.storage, (data.storage.layout if writes else data.layout).shape):
-                return False
-        elif data is not None and not (type(data) is _ndarray and fits(data.shape)):
-            return False
-        writes = False
-    return is_on()
-
-
-def call(function: Callable[..., Any], operands: Sequence[Data | None], role: Role) -> Any:
-    """`function` of the operands' elements, as a view or a list of them; or `NotImplemented`, if it gives that."""
-    result = _locked(operands, _compute, function)
-    if type(result) is not list:
-        return result if result is NotImplemented else result_view(result, role)
-    return [result_view(each, role) for each in result]
-
-
-def result_view(result: Any, role: Role) -> View:
-    """`View.of`, for an `ndarray` that nobody else has, or a NumPy scalar. Spelt out, as it is half of a tiny call."""
-    view, storage = _new(View), _new(Storage)
-    if type(result) is not _ndarray:
-        result, layout = _asarray(result), NO_AXES
-    elif shape := result.shape:
-        result, layout, role = _asarray(result, None, "C"), contiguous(shape), "array"
-    else:
-        layout = NO_AXES
-    storage.layout, storage.dtype, storage.lock = layout, result.dtype, RLock()
-    storage.buffer, storage.resident = result, True
-    view.storage, view.layout, view.role = storage, layout, role
-    view.pins, view.writeable = (), True
+def own(host: HostArray) -> View:
+    """A view of an `ndarray` that is C-ordered, and that nobody else has."""
+    view = View.of(Storage.of_host(host))
+    if (recorder := mode.get()) is not None:
+        recorder.add_call(np.ndarray.copy, [host], [view])
     return view
 
 
-def write(function: Callable[..., Any], operands: Sequence[Data | None]) -> None:
-    """`function` of the operands' elements, which changes those of the first in place."""
-    _locked(operands, _change, function)
+def fresh(result: Any, others: Sequence[Any]) -> HostArray:
+    """`result` in C-ordered memory that is none of the `others`'."""
+    array: HostArray = np.asarray(result)
+    if array is not result:
+        return array
+    return array if array.base is None and array.flags.carray and id(array) not in map(id, others) else array.copy()
 
 
-def snapshot(view: View) -> HostArray:
-    """A copy of the elements."""
-    with view.storage.lock:
-        return elements(view).copy()
+def _storages(call: HostCall) -> list[Storage]:
+    return [data.storage for data in call.operands if type(data) is View]
 
 
-def _locked(operands: Sequence[Any], action: Callable[..., Any], function: Callable[..., Any]) -> Any:
-    storages = []
-    for data in operands:  # quicker than a comprehension, for so few
-        if type(data) is View:
-            storages.append(data.storage)
-    if len(storages) == 1:
-        with storages[0].lock:
-            return action(function, operands)
-    return with_locks(storages, action, function, operands)
-
-
-def _compute(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
-    arrays = []
-    for data in operands:
-        arrays.append(elements(data) if type(data) is View else data)
-    result = quietly().run(function, *arrays)
+def _compute(call: HostCall) -> list[HostArray] | None:
+    arrays = [elements(data) if type(data) is View else data for data in call.operands]
+    result = call.twin(*arrays)
     if result is NotImplemented:
-        return result
-    if not isinstance(result, (tuple, list)):
-        return _fresh(result, arrays)
-    for each in result:
-        arrays.append(_fresh(each, arrays))
-    return arrays[len(operands) :]
+        return None
+    for each in result if isinstance(result, tuple | list) else [result]:
+        arrays.append(fresh(each, arrays))
+    return arrays[len(call.operands) :]  # type: ignore[return-value]
 
 
-def _change(function: Callable[..., Any], operands: Sequence[Any]) -> None:
-    storage = operands[0].storage
-    if storage.shared or not storage.resident:
-        storage.come_to_host()
-    arrays = [elements(operands[0])]
-    for data in operands[1:]:
+def _change(call: HostCall) -> None:
+    target, *operands = call.operands
+    assert isinstance(target, View)
+    storage, arrays = target.storage, list[Any]([elements(target, writing=True)])
+    for data in operands:
         if type(data) is View:
             data = elements(data).copy() if data.storage is storage else elements(data)
         arrays.append(data)
-    storage.version += 1
-    quietly().run(function, *arrays)
-
-
-def elements(view: View) -> HostArray:
-    """No copy. Call with the lock held, and drop the result before that ends: a buffer of XLA's may be donated."""
-    storage, layout = view.storage, view.layout
-    buffer: HostArray = storage.buffer
-    if type(buffer) is not _ndarray:
-        if storage.traced:
-            raise escaped_array()
-        buffer = np.asarray(buffer, order="C")
-    if layout is storage.layout:
-        return buffer
-    shape, strides, offset = layout
-    if len(shape) == 1 and (step := strides[0]) > 0:  # a third of the cost of the constructor
-        return buffer.ravel()[offset : offset + shape[0] * step : step]
-    if 0 in shape:
-        return np.empty(shape, buffer.dtype)
-    size = buffer.itemsize
-    return _ndarray(shape, buffer.dtype, buffer, offset * size, _in_bytes(strides, size))
-
-
-@lru_cache(maxsize=1024)
-def _in_bytes(strides: Shape, itemsize: int) -> Shape:
-    return tuple([stride * itemsize for stride in strides])
-
-
-def _fresh(result: Any, others: list[Any]) -> HostArray:
-    """`result` in C-ordered memory that is none of the `others`'."""
-    fresh: HostArray = _asarray(result)
-    if fresh.base is not None or not fresh.flags.carray:
-        return fresh.copy()
-    return fresh.copy() if id(fresh) in map(id, others) else fresh
+    storage.stamp, storage.version = 0, storage.version + 1
+    call.twin(*arrays)
+    storage.stamp = FIRST_STAMP + storage.version

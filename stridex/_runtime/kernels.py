@@ -16,9 +16,10 @@ from stridex._lowering.explicit import gathering_if_refused
 from stridex._lowering.loose import Loose
 from stridex._lowering.wide import lowered_with_x64
 from stridex._runtime.host_memory import MEMORY, check_fits
-from stridex._runtime.launch import Executable, deferring_when_traced
+from stridex._runtime.launch import Executable
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 from stridex._runtime.precision import Width, is_wide, narrowed
+from stridex._runtime.signals import deferring_when_traced
 from stridex._runtime.storage import Spec, Storage
 
 # Each kernel holds up to 1.6 MB and about ten memory maps, of the 65,530 that Linux allows a process.

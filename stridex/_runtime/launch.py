@@ -1,31 +1,26 @@
 """The launcher. It locks storages for a call, donates their buffers, and stores what was written."""
 
 import contextlib
-import functools
-import importlib
-import signal
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress, repeat, starmap
+from itertools import chain, repeat, starmap
 from typing import Any
 
 import jax
 
+from stridex._core.mode import stop_recording
+from stridex._runtime import signals
+from stridex._runtime.donation import jit_is_disabled
 from stridex._runtime.journal import shared_scope
 from stridex._runtime.placement import Placement, is_apart, put
 from stridex._runtime.precision import UNCHANGED, with_x64
 from stridex._runtime.storage import Storage, with_locks
 from stridex._runtime.tracing import Trace
 
-_config: Any = jax.config  # its options are typed only in later versions of JAX
-_debug_nans, _debug_infs = jax.debug_nans, jax.debug_infs
 _BUFFER = repeat("buffer")
 _UNLOCKED_ATTEMPTS = 3
-_signals: Any = importlib.import_module("_signal")  # `signal` wraps these in enums, at ten times the cost
-_SIGNALS = sorted(map(int, signal.valid_signals()))
-_late: list[contextlib.ExitStack] = []  # deferrals that began in the middle of the main thread's call
 # Calls that run unlocked take turns at a target, so that they do not make each other start again.
 _turns = weakref.WeakKeyDictionary[Storage, threading.RLock]()
 
@@ -47,18 +42,13 @@ class Executable:
 
 def execute(executable: Executable, arguments: Sequence[Any], trace: Trace) -> Any:
     """Call with each storage's buffer in its place. Gives the results that do not go into a target."""
-    storages = []
-    for argument in arguments:  # quicker than a comprehension, for so few
-        if type(argument) is Storage:
-            storages.append(argument)
+    stop_recording()
+    storages = [argument for argument in arguments if type(argument) is Storage]
     if executable.unlocked:
         return _run_unlocked(executable, arguments, storages, trace)
     if executable.widens:
         with with_x64():
             return with_locks(storages, _run, executable, arguments, trace)
-    if len(storages) == 1:
-        with storages[0].lock:
-            return _run(executable, arguments, trace)
     return with_locks(storages, _run, executable, arguments, trace)
 
 
@@ -67,22 +57,15 @@ def _take(executable: Executable, arguments: Sequence[Any], trace: Trace) -> tup
     targets, buffers, mesh = [], [], executable.mesh
     for place in executable.targets:
         target = arguments[place]
-        if trace is not None or target.traced:
-            target.check_write(trace)
-        if target.resident and executable.donates and not target.shared and mesh is None:
-            target.hold(target.buffer, shared=True)  # passing it costs a fraction of moving it first
-        else:
-            target.leave_host() if target.resident else None
-            if target.shared and executable.donates:  # someone else may hold the buffer, so go on with a copy
-                target.hold(jax.device_put(target.buffer, may_alias=False), shared=False)
+        target.check_write(trace)
+        if executable.donates:
+            target.unshare()
         targets.append(target)
     for argument in arguments:
         if type(argument) is Storage:
-            if trace is not None or argument.traced:
-                argument.begin_read(trace)
-            if argument.resident:
-                argument.lend()
-            argument = argument.buffer if mesh is None else argument.buffer_on(mesh)
+            placement, argument = argument.placement, argument.read(trace)
+            if mesh is not None and is_apart(placement, mesh):
+                argument = jax.device_put(argument, mesh)
         buffers.append(argument)
     return targets, buffers
 
@@ -101,7 +84,7 @@ def _run(executable: Executable, arguments: Sequence[object], trace: Trace) -> A
     call = starmap(executable.function, (buffers,))
     if (types := tuple(map(type, buffers))) in executable.warm and not executable.has_raised:
         return _donate(executable, targets, call)
-    with interrupts_deferred():  # a first call goes through JAX's Python code
+    with signals.interrupts_deferred():  # a first call goes through JAX's Python code
         rest = _donate(executable, targets, call)
         executable.warm.add(types)
     return rest
@@ -114,8 +97,8 @@ def _donate(executable: Executable, targets: list[Storage], call: Iterator[Any])
         executable.has_raised = True
         raise
     finally:
-        if _late:
-            _end_late_deferrals()
+        if signals.late:
+            signals.end_late_deferrals()
 
 
 def _run_unlocked(executable: Executable, arguments: Sequence[Any], storages: list[Storage], trace: Trace) -> object:
@@ -149,10 +132,11 @@ def _commit(executable: Executable, targets: list[Storage], call: Iterator[Any],
     results = call if executable.bare else chain.from_iterable(call)
     if trace is not None:
         for target in targets:
-            target.replace(next(results), trace, shared=True)
+            target.commit(next(results), trace, shared=True)
         return list(results)
     aliased = not executable.donates and jit_is_disabled()
     for target in targets:
+        target.leave_host()
         target.version += 1
     # C iterators make the call and assign its results. No bytecode runs in between, so Ctrl-C cannot come there.
     any(map(setattr, targets, _BUFFER, results))
@@ -161,70 +145,5 @@ def _commit(executable: Executable, targets: list[Storage], call: Iterator[Any],
             target.hold(target.buffer, shared=False)
         elif executable.mesh is not None and is_apart(target.placement, executable.mesh):
             target.hold(put(target.buffer, target.placement), shared=False)
-        target.shared = aliased
+        target.shared, target.lent = aliased, False
     return [] if executable.bare else list(results)
-
-
-def jit_is_disabled() -> bool:
-    """Then a function that does nothing hands back its operand's own buffer."""
-    disabled: bool = _config.jax_disable_jit
-    return disabled
-
-
-def may_donate() -> bool:
-    """JAX's checks for NaN and infinity raise after a call, when a donated buffer is already gone."""
-    return not (_config.jax_disable_jit or _debug_nans.value or _debug_infs.value)
-
-
-@contextlib.contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    """The handlers of signals, any of which may raise as Ctrl-C's does, run at the end of this block."""
-    if not _gets_signals():
-        yield
-        return
-    found = list(map(_signals.getsignal, _SIGNALS))
-    handlers = dict(compress(zip(_SIGNALS, found, strict=True), map(callable, found)))
-    caught: dict[int, object] = {}
-    deferring = True
-
-    def stand_in(number: int, frame: object) -> None:
-        if deferring:
-            caught[number] = frame
-        else:  # another handler has raised before this one was put back
-            handlers[number](number, frame)
-
-    try:
-        for number in handlers:
-            _signals.signal(number, stand_in)
-        yield
-    finally:
-        deferring = False
-        for number, handler in handlers.items():
-            if _signals.getsignal(number) is stand_in:
-                _signals.signal(number, handler)
-        if caught:
-            with contextlib.ExitStack() as pending:  # each runs, whatever those before it raise
-                for number in reversed(caught):
-                    pending.callback(handlers[number], number, caught[number])
-
-
-def deferring_when_traced(body: Callable[..., Any]) -> Callable[..., Any]:
-    """For a donating function. If JAX traces it in a call that seemed warm, that call goes through Python after all."""
-
-    @functools.wraps(body)
-    def traced(*arguments: object) -> Any:
-        if _gets_signals():
-            _late.append(deferral := contextlib.ExitStack())
-            deferral.enter_context(interrupts_deferred())
-        return body(*arguments)
-
-    return traced
-
-
-def _end_late_deferrals() -> None:
-    while _late and _gets_signals():
-        _late.pop().close()
-
-
-def _gets_signals() -> bool:
-    return threading.current_thread() is threading.main_thread()

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import jax
 
-from stridex._runtime.host import is_first_cpu
+from stridex._runtime.donation import may_donate
+from stridex._runtime.executor import is_first_cpu
 from stridex._runtime.host_memory import MEMORY
 from stridex._runtime.kernels import Kernel
-from stridex._runtime.launch import may_donate
 from stridex._runtime.storage import Storage
 
 SMALLEST = 2**23  # bytes; the allocator itself reuses less
@@ -43,8 +43,7 @@ def spare_for(kernel: Kernel) -> jax.Array | None:
         for place, (storage, fields, _) in enumerate(_results):
             if storage() is None and fields["spec"] == kernel.model.spec and not fields.get("shared"):
                 del _results[place]
-                spare: jax.Array = fields["buffer"]
-                return spare
+                return spare if isinstance(spare := fields["buffer"], jax.Array) else None
     return None
 
 

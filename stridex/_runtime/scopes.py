@@ -32,6 +32,7 @@ class Scope:
 
     def take(self, storage: Any, *, varying: bool = False) -> None:
         """Unless it is known to be `varying`, a storage keeps its concrete value or its affine form."""
+        storage.leave_host()
         self.saved.setdefault(storage, dict(vars(storage)))
         storage.by_value = False
         if storage.traced or varying:

@@ -115,7 +115,7 @@ class Failures:
             self.clean_version = self.version
 
     def store(self, entries: jax.Array) -> None:
-        self.open().replace(entries, current_trace(), shared=True)
+        self.open().commit(entries, current_trace(), shared=True)
 
     def _keep(self, ok: jax.Array, entries: jax.Array) -> None:
         self.store(jnp.where(~ok & self.is_clean(), entries, self.open().export()))

@@ -1,7 +1,13 @@
-"""The one mutable cell."""
+"""The one mutable cell. Its values are in a JAX array, in an `ndarray` on the host, or in both.
+
+XLA gets at them by `read` and `commit`, and the host by `on_host`. A small storage keeps one `ndarray` for life, and
+values are copied to and from it. A larger one is never copied just to cross: the host uses XLA's own memory.
+"""
 
 import contextlib
 import itertools
+import math
+import weakref
 from _thread import RLock
 from collections.abc import Callable
 from functools import cached_property
@@ -11,24 +17,28 @@ import jax
 import numpy as np
 
 from stridex._core.affine import Affine
-from stridex._core.dtypes import DType
+from stridex._core.dtypes import DType, HostArray
 from stridex._core.errors import captured_write, escaped_array
 from stridex._core.extents import Extents, are_traced, true_shape
 from stridex._core.layout import Layout, Shape, contiguous
+from stridex._core.mode import stop_recording
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import Backend
-from stridex._runtime import scopes
+from stridex._runtime import donation, scopes
 from stridex._runtime.exact import Exact
+from stridex._runtime.host_memory import private_copy
 from stridex._runtime.journal import UnreadWrite, note_read, note_write
-from stridex._runtime.placement import Device, Placement, backend_of, device_of, first_device, is_apart, placement_of
+from stridex._runtime.placement import Device, Placement, backend_of, device_of, first_device, placement_of
+from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.tracing import Trace, current_trace
 
 T = TypeVar("T")
 
-_Tracer = jax.core.Tracer
-_new = object.__new__
+_Tracer, _ndarray, _new = jax.core.Tracer, np.ndarray, object.__new__
+_COPIED_UP_TO = 2**16  # elements; to copy these costs less than to share XLA's memory
 _FREQUENT_LOANS = 8  # passing an `ndarray` this often costs as much as moving it
+FIRST_STAMP = 2  # of a storage that was never written
 next_serial = itertools.count().__next__
 
 
@@ -49,26 +59,39 @@ class Mirror(Protocol):
     def pass_on(self, storage: "Storage") -> None: ...
 
 
-class Storage:
-    """An N-d buffer, replaced on every write. Take `lock` to use `buffer`: a write may donate it at any time."""
+class Holder(Protocol):
+    """An array that keeps an `ndarray` over a storage."""
 
-    buffer: Any
+    def _detach(self) -> None: ...
+
+
+class Storage:
+    """An N-d array of values. Hold `lock` to use any door: a write may donate the buffer at any time."""
 
     # What holds for most storages is left to the class, since making one is a good part of a tiny operation.
-    owner: Trace = None  # the trace that may write to it
-    serial = -1  # counts those made under a trace, to tell an array that a function made from one that it captured
+    buffer: Any = None  # a JAX array, a tracer, or an `ndarray` that is never written; None if only `host` is current
+    shared = False  # someone else may hold the buffer, so it must be neither donated nor written
+    lent = False  # XLA may still be reading the buffer
+    loans = 0  # counts the compiled calls that were passed it as an `ndarray`
     version = 0  # counts the writes
-    read_version = 0  # what that was at the last read under a trace
-    shared = False  # someone else may hold the buffer, so it must not be donated
-    resident = False  # the buffer is an `ndarray` that no caller has, and is written in place unless it is shared
-    loans = 0  # counts the compiled calls that have read it since it came to the host
     traced = False
     placement: Placement = None
     sharded = False
+    extents: Extents = ()  # which of its slots are no scratch. Known ones lie together at the start, in C order
+
+    host: Any = None  # an `ndarray` that no caller is given
+    resident = False  # `host` is current
+    writable = False  # and may be written in place
+    # Lets a reader do without the lock: `FIRST_STAMP + version` while resident, but 0 during a write. What was read
+    # between two looks that find the same stamp is whole.
+    stamp = 0
+    holders: dict[int, "weakref.ref[Holder]"] | None = None  # by id; None for a small one, whose `host` never moves
+
+    owner: Trace = None  # the trace that may write to it
+    serial = -1  # counts those made under a trace, to tell an array that a function made from one that it captured
+    read_version = 0  # what that was at the last read under a trace
     by_value = False  # an argument of one of JAX's own transforms, whose caller sees no write
     unread: UnreadWrite | None = None
-    span: tuple[int, tuple[int, int] | None] | None = None  # a version, and the least and greatest entries then
-    extents: Extents = ()  # which of its slots are no scratch. Known ones lie together at the start, in C order
     form: Affine | None = None  # of a traced integer scalar, or a mask
     exact: Exact | None = None  # of a traced Python number, which is never written
     mirror: Mirror | None = None
@@ -81,56 +104,25 @@ class Storage:
             self.give_to(owner)
         self.hold(buffer, shared=shared)
 
-    def twin(self, buffer: jax.Array) -> "Storage":
+    @staticmethod
+    def of_host(host: HostArray) -> "Storage":
+        """A storage for a C-ordered `ndarray` that nobody else has."""
+        storage = _new(Storage)
+        storage.layout, storage.dtype, storage.lock = contiguous(host.shape), host.dtype, RLock()
+        storage.host, storage.resident, storage.writable, storage.stamp = host, True, True, FIRST_STAMP
+        storage.holders = None if host.size <= _COPIED_UP_TO else {}
+        return storage
+
+    def alike(self, buffer: jax.Array) -> "Storage":
         """A storage for a fresh, uncommitted buffer of this one's shape and dtype, without asking the buffer."""
         storage = _new(Storage)
         storage.layout, storage.dtype, storage.spec = self.layout, self.dtype, self.spec
-        storage.lock = RLock()
-        storage.buffer = buffer
+        storage.lock, storage.buffer = RLock(), buffer
         return storage
 
     @cached_property
     def spec(self) -> Spec:
         return Spec(None, self.layout.shape, self.dtype, self.placement)
-
-    def come_to_host(self) -> None:
-        """Go on with a copy that may be written in place. Call with the lock held."""
-        self.check_write(None)
-        self.shared = True  # until the end, in case of an interrupt
-        self.buffer = np.array(self.buffer, order="C")
-        self.resident, self.loans, self.shared = True, 0, False
-
-    def leave_host(self) -> None:
-        """Make the buffer a JAX array, if it is resident. Call with the lock held."""
-        if self.resident:
-            shared, self.shared = self.shared, True  # the two may be the same memory
-            with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(first_device()):
-                buffer = jax.device_put(self.buffer)
-            self.hold(buffer, shared=shared)
-
-    def lend(self) -> None:
-        """Call with the lock held, before a compiled call reads a resident buffer: JAX reads it late."""
-        self.shared = True
-        self.loans += 1
-        if self.loans >= _FREQUENT_LOANS:
-            self.leave_host()
-
-    def give_to(self, owner: Trace) -> None:
-        self.owner, self.serial = owner, next_serial()
-
-    def hold(self, buffer: Any, *, shared: bool) -> None:
-        """Make `buffer` the contents: a JAX array, a tracer, or a host array that nobody else has."""
-        traced, placement = isinstance(buffer, _Tracer), placement_of(buffer)
-        self.shared = True  # until the end, in case of an interrupt
-        self.resident, self.buffer, self.traced, self.placement = False, buffer, traced, placement
-        self.dtype: DType = buffer.dtype  # a write under a trace may have narrowed it
-        self.spec = Spec(None, self.layout.shape, self.dtype, placement)
-        self.sharded = placement is not None and placement.num_devices > 1
-        self.shared = shared or traced or type(buffer) is np.ndarray
-
-    def buffer_on(self, mesh: Placement) -> Any:
-        """The buffer, copied to `mesh` if one is given and it sits elsewhere."""
-        return jax.device_put(self.buffer, mesh) if is_apart(self.placement, mesh) else self.buffer
 
     @property
     def visible_shape(self) -> Shape:
@@ -142,16 +134,167 @@ class Storage:
         return backend_of(self.placement)
 
     @property
+    def is_only_on_host(self) -> bool:
+        """Whether JAX has no array of it."""
+        return self.buffer is None or type(self.buffer) is _ndarray
+
+    @property
     def device(self) -> Device:
         with self.lock:
-            if self.resident:
+            if self.resident and self.is_only_on_host:
                 return first_device()
-            if self.placement is None and not self.traced and type(self.buffer) is not np.ndarray:
+            if self.placement is None and not self.traced and not self.is_only_on_host:
                 return self.buffer.device
         return device_of(self.placement)
 
+    def read(self, trace: Trace) -> Any:
+        """The buffer, for a compiled call or for `trace`."""
+        if trace is not None or self.traced:
+            self.begin_read(trace)
+        if self.resident:
+            self.writable = False
+            if self.is_only_on_host:
+                self.loans += 1
+                self._make_buffer(as_jax=self.loans >= _FREQUENT_LOANS)
+        self.lent = True
+        return self.buffer
+
+    def commit(self, buffer: Any, trace: Trace, *, shared: bool, mirrored: bool = False) -> None:
+        """A write that donates nothing. If it is `mirrored`, what the storage mirrors has been written already."""
+        stop_recording()
+        self.check_write(trace)
+        self.version += 1
+        self.hold(buffer, shared=shared)
+        if trace is not None:
+            self.form = None
+            note_write(self)
+            if self.by_value and self.unread is None:
+                self.unread = UnreadWrite(trace)
+        if self.mirror is not None and not mirrored:
+            self.mirror.pass_on(self)
+
+    def on_host(self, *, writing: bool = False) -> HostArray:
+        """All the values, as an `ndarray`. Drop it before the lock, or `attach` its holder."""
+        stop_recording()
+        if self.traced:
+            raise escaped_array()
+        if writing and not self.writable:
+            self._open()
+        elif not self.resident:
+            self._come_to_host()
+        self.stamp = FIRST_STAMP + self.version  # an interrupt may have left it at 0
+        host: HostArray = self.host
+        return host
+
+    def attach(self, holder: Holder) -> None:
+        """Note an array that keeps a view of `host`, which must let go before the buffer is donated."""
+        if self.holders is not None:
+            self.holders[id(holder)] = weakref.ref(holder)
+
+    def export(self) -> Any:
+        """`read`, for someone who will keep the buffer."""
+        stop_recording()
+        with self.lock:
+            self.begin_read(current_trace())
+            self._make_buffer(as_jax=True)
+            self.shared = True
+            return self.buffer
+
+    def wait(self) -> None:
+        """Until the device has computed the values."""
+        with self.lock:
+            if not (self.traced or self.is_only_on_host):
+                self.buffer.block_until_ready()
+
+    def unshare(self) -> None:
+        """Before a donation: if someone else may hold the buffer, go on with a copy."""
+        is_own = self.buffer is None
+        self.leave_host()
+        if self.shared and not is_own:
+            self.hold(jax.device_put(self.buffer, may_alias=False), shared=False)
+
+    def keep_bits(self) -> None:
+        """Make the buffer a JAX array, which a program takes as it is. With x64 off it would narrow an `ndarray`."""
+        with self.lock:
+            self._make_buffer(as_jax=True)
+            if self.is_only_on_host:
+                self.hold(_to_jax(self.buffer), shared=True)
+
+    def hold(self, buffer: Any, *, shared: bool) -> None:
+        """Make `buffer` the contents, without counting that as a write."""
+        traced, placement = isinstance(buffer, _Tracer), placement_of(buffer)
+        self.leave_host()
+        self.shared = True  # until the end, in case of an interrupt
+        self.buffer, self.traced, self.placement = buffer, traced, placement
+        self.dtype: DType = buffer.dtype  # a write under a trace may have narrowed it
+        self.spec = Spec(None, self.layout.shape, self.dtype, placement)
+        self.sharded = placement is not None and placement.num_devices > 1
+        self.shared = shared or traced or type(buffer) is _ndarray
+
+    def leave_host(self) -> None:
+        """Leave the values to the buffer alone."""
+        if self.resident:
+            self._make_buffer(as_jax=False)
+            self._evict()
+
+    def _evict(self) -> None:
+        self.writable, self.stamp = False, 0
+        if self.holders is not None:
+            for reference in self.holders.values():
+                if (holder := reference()) is not None:
+                    holder._detach()  # noqa: SLF001
+            self.resident, self.host, self.holders = False, None, {}
+        self.resident = False
+
+    def _make_buffer(self, *, as_jax: bool) -> None:
+        """Give a resident storage a buffer. A small one may do with an `ndarray`: a launch moves that more quickly."""
+        self.writable = False
+        if not (self.resident and self.is_only_on_host):
+            return
+        is_large, is_own = self.holders is not None, self.buffer is None
+        if is_own:
+            self.shared, self.lent, self.buffer = True, True, self.host if is_large else self.host.copy()
+        if as_jax or is_large:
+            buffer = _to_jax(self.buffer)
+            if is_large or buffer.committed:  # a mesh that is set has taken it
+                self._evict()
+                self.hold(buffer, shared=not is_own)
+            else:
+                self.buffer, self.shared = buffer, not is_own
+
+    def _come_to_host(self) -> None:
+        if math.prod(self.layout.shape) <= _COPIED_UP_TO:
+            if self.host is None:
+                self.host = np.empty(self.layout.shape, self.dtype)
+            self.host[...] = self.buffer
+        elif type(self.buffer) is not _ndarray and (window := donation.window(self.buffer)) is not None:
+            self.host, self.holders = window, {}
+        else:
+            self.host, self.holders, self.shared = np.asarray(self.buffer, order="C"), {}, True
+        self.resident, self.loans = True, 0
+
+    def _open(self) -> None:
+        """Make `host` writable."""
+        is_large = math.prod(self.layout.shape) > _COPIED_UP_TO
+        if is_large and self.lent and not self.shared and self.buffer is not None and donation.may_settle():
+            self._evict()
+            with interrupts_deferred():
+                self.buffer, self.lent = donation.settled(self.buffer), False
+        if not self.resident:
+            self._come_to_host()
+        if not is_large:
+            self.buffer, self.loans = None, 0
+        elif self.buffer is not None and (self.shared or self.lent):
+            copy = private_copy(self.host, self.dtype)
+            self._evict()
+            self.host, self.holders, self.resident, self.buffer = copy, {}, True, None
+        self.writable = True
+
+    def give_to(self, owner: Trace) -> None:
+        self.owner, self.serial = owner, next_serial()
+
     def begin_read(self, trace: Trace) -> None:
-        """Call with the lock held, before the buffer is used under `trace`."""
+        """Call with the lock held, before the values are used under `trace`."""
         if self.unread is not None:
             self.unread.dismiss()
             self.unread = None
@@ -159,7 +302,7 @@ class Storage:
             if self.traced:
                 raise escaped_array()
         else:
-            self.leave_host()
+            self._make_buffer(as_jax=True)
             scopes.touch(self)
             if self.mirror is not None:
                 self.mirror.refresh(self)
@@ -174,30 +317,11 @@ class Storage:
         elif self.owner is not trace and not scopes.admit_write(self, trace):
             raise captured_write()
 
-    def replace(self, buffer: Any, trace: Trace, *, shared: bool) -> None:
-        """A write that donates nothing."""
-        self.replace_alone(buffer, trace, shared=shared)
-        if self.mirror is not None:
-            self.mirror.pass_on(self)
 
-    def replace_alone(self, buffer: Any, trace: Trace, *, shared: bool) -> None:
-        """`replace`, where what it mirrors has been written already."""
-        self.check_write(trace)
-        self.version += 1
-        self.hold(buffer, shared=shared)
-        if trace is not None:
-            self.form = None
-            note_write(self)
-            if self.by_value and self.unread is None:
-                self.unread = UnreadWrite(trace)
-
-    def export(self) -> Any:
-        """The buffer, for someone who will keep it."""
-        with self.lock:
-            self.begin_read(current_trace())
-            self.leave_host()
-            self.shared = True
-            return self.buffer
+def _to_jax(host: HostArray) -> jax.Array:
+    with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(first_device()):
+        buffer: jax.Array = jax.device_put(host)
+    return buffer
 
 
 def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: object) -> T:
@@ -205,6 +329,9 @@ def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: ob
 
     Only a `with` statement is sure to release a lock after Ctrl-C, so these nest, as deep as the stack can bear.
     """
+    if len(storages) == 1:
+        with storages[0].lock:
+            return action(*arguments)
     if len(storages) == 2:
         first, last = storages if id(storages[0]) < id(storages[1]) else storages[::-1]
         with first.lock, last.lock:

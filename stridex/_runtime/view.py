@@ -1,11 +1,13 @@
 """The view: a storage seen through a layout. Everything below `Array` takes and returns these."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import ClassVar, Literal, NoReturn, Self, TypeAlias, TypeVar
+from typing import ClassVar, Literal, NoReturn, TypeAlias
 
-from stridex._core.dtypes import DType, HostArray, MaybeNumber
+import numpy as np
+
+from stridex._core.dtypes import DType, HostArray
 from stridex._core.errors import unknown_length
 from stridex._core.extents import Extent, Extents, are_traced, true_shape
 from stridex._core.layout import Layout, Shape, contiguous
@@ -16,8 +18,6 @@ from stridex._runtime.storage import Storage
 # What a 0-d view stands for. On a NumPy "scalar", in-place operators rebind. A Python "number" also takes the dtype
 # of the arrays that it meets.
 Role: TypeAlias = Literal["array", "scalar", "number"]
-
-_new = object.__new__
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -137,32 +137,16 @@ class Placeholder(View):
 Data: TypeAlias = View | HostArray  # a host array here is a private copy
 
 
-class Handle(MaybeNumber):
-    """What the layers below `Array` know of it. A view's fields would be public names there, so it holds one."""
-
-    __slots__ = ("__weakref__", "_base", "_view")
-
-    _view: View
-    _base: Self | None
-
-    def __is_number__(self) -> bool:
-        return self._view.role == "number"
-
-    def _wrap(self, view: View) -> Self:
-        """`view` as an array, whose base is this one's if they share a storage."""
-        raise NotImplementedError
-
-    def _wrap_fresh(self, view: View) -> Self:
-        """`_wrap`, more quickly, for a result of fixed shape from an array of fixed shape."""
-        x = _new(type(self))
-        x._view, x._base = view, None  # noqa: SLF001
-        return x
-
-
-H = TypeVar("H", bound=Handle)
-
-
-view_of: Callable[[Handle], View] = attrgetter("_view")  # the one way into an array
+def elements(view: View, *, writing: bool = False) -> HostArray:
+    """No copy. Call with the lock held, and drop the result before that ends: it may keep XLA from donating."""
+    storage, layout = view.storage, view.layout
+    whole = storage.on_host(writing=writing)
+    if layout is storage.layout:
+        return whole
+    shape, strides, offset = layout
+    size = whole.itemsize
+    in_bytes = [stride * size for stride in strides]
+    return np.ndarray(shape, whole.dtype, whole, 0 if 0 in shape else offset * size, in_bytes)
 
 
 def hosted(data: Data) -> View:

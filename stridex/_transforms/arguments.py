@@ -287,10 +287,9 @@ class Call(Walker):
         if self.trace is None and not x64_enabled() and self.is_any_wide():
             with with_x64():
                 self.leaves = [jax.device_put(x) if isinstance(x, np.generic | np.ndarray) else x for x in self.leaves]
-                for storage in self.storages:
-                    with storage.lock:
-                        if is_wide(storage.dtype) and type(storage.buffer) is np.ndarray:
-                            storage.hold(jax.device_put(storage.buffer), shared=True)
+            for storage in self.storages:
+                if is_wide(storage.dtype):
+                    storage.keep_bits()
 
     @property
     def sends_bits(self) -> bool:

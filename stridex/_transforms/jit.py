@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType, MethodType
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
-from stridex._runtime.launch import jit_is_disabled
+from stridex._runtime.donation import jit_is_disabled
 from stridex._transforms import stages
 from stridex._transforms.callables import Wrapper
 from stridex._transforms.function import Function

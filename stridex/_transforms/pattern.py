@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from stridex._array import Array
-from stridex._runtime.view import View, view_of
+from stridex._runtime.handle import view_of
+from stridex._runtime.view import View
 from stridex._transforms.arguments import Call
 from stridex._transforms.callables import open_callable, own_attributes
 from stridex._transforms.control.pictures import UNBOUND

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 import jax
 
 from stridex._functions.calling import is_array, is_traced
-from stridex._runtime.launch import jit_is_disabled
+from stridex._runtime.donation import jit_is_disabled
 from stridex._runtime.scopes import Scope
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.control import flow

@@ -17,10 +17,12 @@ from stridex._access.transfer import adopt
 from stridex._core.dtypes import convert_scalar
 from stridex._core.errors import TraceError
 from stridex._runtime import checks, interrupts, stopping
+from stridex._runtime.donation import may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
-from stridex._runtime.launch import Executable, execute, interrupts_deferred, may_donate
+from stridex._runtime.launch import Executable, execute
 from stridex._runtime.placement import Placement, common_placement, is_apart
 from stridex._runtime.precision import UNCHANGED
+from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.storage import Storage, next_serial, with_locks
 from stridex._transforms.arguments import Call
 from stridex._transforms.effects import Sent

@@ -106,7 +106,7 @@ class Schedule:
         storages, is_first = self.error_values.setdefault(key, blank), self.failures.is_clean()
         for storage, leaf in zip(storages, walker.leaves, strict=True):
             with with_x64():
-                storage.replace(jnp.where(is_first, leaf, storage.export()), current_trace(), shared=True)
+                storage.commit(jnp.where(is_first, leaf, storage.export()), current_trace(), shared=True)
         check = len(self.failures.reports) + 1
         context.current().deferred.append(Pending(Deferred(recipe, sys.maxsize, 0, only=check), storages, False))
 

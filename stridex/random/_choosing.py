@@ -22,7 +22,7 @@ from stridex._functions.reductions import cumulative_sum
 from stridex._functions.sorting import argsort, searchsorted
 from stridex._functions.views import moveaxis, reshape
 from stridex._kernels.sampling import integers as samplers
-from stridex._runtime import host
+from stridex._runtime import executor
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data
 from stridex.random._drawing import Size, draw
@@ -142,7 +142,7 @@ def _probabilities(p: ArrayLike, count: int) -> Data:
     given = getattr(p, "dtype", weights.dtype)
     slack = math.sqrt(max(float(jax.numpy.finfo(each).eps) for each in (given, weights.dtype) if kind(each) == "f"))
     refuse("p must add up to 1", lambda x: abs(excess(x)) > slack, weights)
-    if isinstance(weights, np.ndarray) and not (host.takes((weights,)) or is_tracing()):
+    if isinstance(weights, np.ndarray) and not (executor.takes((weights,)) or is_tracing()):
         return np.pad(weights, (0, buckets.for_length(count) - count))  # never chosen, and lengths then share kernels
     return weights
 

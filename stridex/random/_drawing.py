@@ -14,11 +14,12 @@ from stridex._core.extents import Extent
 from stridex._core.layout import Shape, ShapeLike, check_rank, normalize_shape
 from stridex._functions.views import broadcast_to, reshape
 from stridex._kernels.sampling import source
-from stridex._runtime import host
+from stridex._runtime import executor
 from stridex._runtime.calls import Operand
 from stridex._runtime.host_memory import check_fits
+from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Role, View
-from stridex.random._state import advance, owned, stored
+from stridex.random._state import advance, owned
 
 Size: TypeAlias = ShapeLike | None
 
@@ -57,17 +58,17 @@ def draw(
         check_fits(shape + event, dtype.itemsize)
         raise ValueError(f"one draw gives fewer than 2**32 numbers, got shape {shape + event}; draw it in parts")
 
-    def run(capacity: Shape, packed: bool) -> object:
+    def run(capacity: Shape, packed: bool) -> View:
         given = [_packed(each, shape, math.prod(capacity)) for each in parameters] if packed else parameters
         options = ("sampler", sampler), ("shape", capacity), ("real", real), ("dtype", dtype)
         return advance(state, source.draw, [*given, *whole], (*options, ("packed", packed * len(parameters))))
 
-    if host.fits(shape + event) and host.takes((view_of(state), *parameters, *whole)):
+    if executor.takes((view_of(state), *parameters, *whole), size=count * width):
         # The result will be used on the host, where cutting it out is free. So all small shapes share a few kernels.
         padded = run((buckets.for_length(count, _SMALLEST),) if width <= _SMALLEST else (_power_of_two(count),), True)
-        return wrap(host.result_view(np.asarray(padded)[:count].reshape(shape + event).copy(), role))
+        return wrap(View.of(Storage.of_host(peek(padded)[:count].reshape(shape + event).copy()), role))
     room = _room(sampler, dtype, shape, width, (view_of(state), *parameters, *whole))
-    storage = stored(run(tuple([room.get(axis, n) for axis, n in enumerate(shape)]), bool(room)))  # type: ignore[arg-type]
+    storage = run(tuple([room.get(axis, n) for axis, n in enumerate(shape)]), bool(room)).storage
     extents = tuple([Extent(room[axis], n) if axis in room else None for axis, n in enumerate(shape + event)])
     return wrap(View.of(storage, role, extents))
 
@@ -90,6 +91,6 @@ def _packed(parameter: Data, shape: Shape, capacity: int) -> Operand:
     """A scalar as it is; else an entry for each element of `shape`, and then scratch."""
     if not parameter.shape:
         return parameter
-    if isinstance(parameter, View) and not (host.fits(shape) and host.takes((parameter,))):
+    if isinstance(parameter, View) and not executor.takes((parameter,), size=math.prod(shape)):
         return buckets.stretched(view_of(reshape(broadcast_to(wrap(parameter), shape), -1)), (capacity,))
     return buckets.stretched(np.broadcast_to(peek(parameter), shape).flatten(), (capacity,))

@@ -9,19 +9,19 @@ from typing import Any, Self, TypeAlias
 import jax
 import numpy as np
 
+from stridex._access.transfer import peek
+from stridex._access.write import overwrite
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import kind, uint32
 from stridex._core.errors import TraceError
 from stridex._functions.calling import as_array, call, holds_traced
 from stridex._functions.checking import known, require_between
 from stridex._kernels.sampling import source
-from stridex._runtime import stopping
-from stridex._runtime.calls import KernelCall, Operand, prepare
+from stridex._runtime.calls import Operand, Site, launch_many, prepare
 from stridex._runtime.kernels import Function, Options
-from stridex._runtime.launch import execute
-from stridex._runtime.storage import Storage, with_locks
+from stridex._runtime.storage import with_locks
 from stridex._runtime.tracing import current_trace, is_tracing
-from stridex._runtime.view import View
+from stridex._runtime.view import View, hosted
 
 Seed: TypeAlias = int | np.integer[Any] | Sequence[Any] | np.ndarray[Any, Any] | Array | jax.Array
 SeedLike: TypeAlias = Seed | np.random.SeedSequence | None
@@ -97,36 +97,25 @@ def owned(state: Array, what: str = "a captured generator") -> Array:
     return state
 
 
-def advance(state: Array, function: Function, operands: Sequence[Operand] = (), options: Options = ()) -> Any:
+def advance(state: Array, function: Function, operands: Sequence[Operand] = (), options: Options = ()) -> View:
     """Run `function(state, *operands)`, which gives the next state and a result. Store that, and return this."""
     view = view_of(owned(state))
-    if view.storage.placement is not None and not is_tracing():  # it has followed another argument of `stridex.jit`
-        with view.storage.lock:
-            view.storage.hold(np.array(view.storage.buffer), shared=True)
-    prepared = prepare(function, [view, *operands], options)
-    assert isinstance(prepared, KernelCall)
-    storage, trace = view.storage, prepared.trace
 
-    def step() -> Any:
-        following, result = execute(prepared.kernel, prepared.arguments, trace)
-        if trace is None and following.committed:
-            following = np.array(following)  # or one pinned parameter would pin every later draw
-        if (guard := stopping.write_guard()) is not None:
-            following = jax.numpy.where(guard, following, storage.export())
-        storage.replace(following, trace, shared=trace is not None)
+    def step() -> View:
+        following, result = launch_many(prepare(function, [_unpinned(view), *operands], options))
+        overwrite(view, _unpinned(following))
         return result
 
-    return with_locks([each for each in prepared.arguments if type(each) is Storage], step)
+    return with_locks([each.storage for each in (view, *operands) if isinstance(each, View | Site)], step)
 
 
-def stored(buffer: jax.Array) -> Storage:
-    """A storage for what `advance` gave."""
-    trace = current_trace()
-    return Storage(buffer, trace, shared=trace is not None)
+def _unpinned(state: View) -> View:
+    """Or one pinned parameter, or argument of `stridex.jit`, would pin every later draw."""
+    return state if state.storage.placement is None or is_tracing() else hosted(np.array(peek(state)))
 
 
 def child_of(state: Array) -> Array:
-    return wrap(View.of(stored(advance(state, source.spawn))))
+    return wrap(advance(state, source.spawn))
 
 
 def save(state: Array) -> dict[str, int]:

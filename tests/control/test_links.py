@@ -6,7 +6,7 @@ import pytest
 
 import stridex as xp
 from stridex._access.links import Link, attach
-from stridex._runtime.view import view_of
+from stridex._runtime.handle import view_of
 
 
 def write_at_the_top(flags):

@@ -12,12 +12,12 @@ from stridex._core import layout as layouts
 from stridex._core.extents import Extent, Extents, are_traced, needs_packing, true_shape
 from stridex._core.layout import Shape
 from stridex._indexing.selection import Pattern
-from stridex._runtime import host
+from stridex._runtime import executor
 from stridex._runtime.calls import Operand, Site
+from stridex._runtime.donation import may_donate
 from stridex._runtime.host_memory import host_buffer
-from stridex._runtime.launch import may_donate
 from stridex._runtime.tracing import is_tracing
-from stridex._runtime.view import Data, View
+from stridex._runtime.view import Data, View, elements
 
 _SHARES = (
     16,
@@ -43,6 +43,12 @@ def are_allowed(operands: Iterable[Data | None]) -> bool:
         if isinstance(data, View) and (data.storage.sharded or math.prod(data.storage.layout.shape) >= 2**31):
             return False
     return not is_tracing() and may_donate()
+
+
+def has_no_bucket(view: View) -> bool:
+    """The host gives its results their exact lengths, which may keep changing."""
+    storage = view.storage
+    return storage.resident and storage.is_only_on_host and math.prod(storage.layout.shape) <= executor.LIGHT_LIMIT
 
 
 def for_selection(count: int, size: int, run_length: int) -> int:
@@ -96,8 +102,9 @@ def extents_of(data: Data | None) -> Extents:
 
 def stretched(data: Data, capacity: Shape) -> Operand:
     """`data` as an operand of shape `capacity`, whose scratch holds anything."""
-    if isinstance(data, View) and data.storage.resident:  # then no length of its own reaches the kernel
-        data = host.snapshot(data)
+    if isinstance(data, View) and has_no_bucket(data):  # then no length of its own reaches the kernel
+        with data.storage.lock:
+            data = elements(data).copy()
     if isinstance(data, View):
         return widened(data, capacity) or loosened(data, Pattern(capacity, ()))
     if data.shape == capacity:
@@ -158,7 +165,7 @@ _families: dict[Hashable, Family] = {}
 def family_of(operation: Hashable, operands: Iterable[Data | None]) -> Family:
     key = (
         operation,
-        *[d.storage.layout.shape if isinstance(d, View) and not d.storage.resident else None for d in operands],
+        *[d.storage.layout.shape if isinstance(d, View) and not has_no_bucket(d) else None for d in operands],
     )
     if (family := _families.get(key)) is None:
         if len(_families) >= _REMEMBERED:

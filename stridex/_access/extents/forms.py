@@ -9,8 +9,9 @@ from stridex._core import intervals
 from stridex._core.affine import Affine, Same
 from stridex._core.intervals import Interval
 from stridex._runtime import scopes
+from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.tracing import current_trace
-from stridex._runtime.view import Data, Handle, View, view_of
+from stridex._runtime.view import Data, View
 
 
 def form_of(number: object) -> Affine:

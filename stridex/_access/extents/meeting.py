@@ -1,7 +1,8 @@
 """Operands of run-time length, brought together for one kernel: axes with one label get one extent."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from stridex._access.extents import buckets, traced
@@ -10,10 +11,10 @@ from stridex._core.extents import Extent, Extents, fixed, needs_packing
 from stridex._core.layout import Shape
 from stridex._lowering.scratch import Labels, Rule, broadcasting, reducing, within
 from stridex._lowering.strategy import forced
-from stridex._runtime import host
+from stridex._runtime import executor
 from stridex._runtime.calls import Call, Operand, Site, launch, prepare
+from stridex._runtime.donation import may_donate
 from stridex._runtime.kernels import Function, Options
-from stridex._runtime.launch import may_donate
 from stridex._runtime.view import Data, Padded, Role, View
 
 
@@ -56,7 +57,7 @@ def prepare_by_rule(
     function: Function, operands: Sequence[Data | None], rule: Rule, options: Options, role: Role = "scalar"
 ) -> Call:
     """`prepare`, for a function that can work on run-time lengths."""
-    meeting = meet((function, options), operands, rule)
+    meeting = meet(function, options, operands, rule)
     return (
         prepare(function, operands, options, role=role) if meeting is None else meeting.prepare(function, options, role)
     )
@@ -73,21 +74,22 @@ def summarize(function: Function, data: Data, options: Options = ()) -> View:
     return launch(prepare_by_rule(function, [data], reducing((rank,), tuple(range(rank)), False), options))
 
 
-def meet(operation: Hashable, operands: Sequence[Data | None], rule: Rule, *, writes: bool = False) -> Meeting | None:
-    """`None` if a kernel for the exact shapes will do, or its twin. If it `writes`, that is to the first operand."""
+def meet(function: Function, options: Options, operands: Sequence[Data | None], rule: Rule) -> Meeting | None:
+    """`None` if a kernel for the exact shapes will do, or its twin."""
     varies, product = False, 1
     for data in operands:
         if type(data) is Padded:
             return meet_traced(operands, rule)
-        product *= 1 if data is None else math.prod(data.shape)
-        if isinstance(data, View) and data.shape:
-            varies = (
-                varies or data.storage.resident or bool(data.storage.extents) or data.layout is not data.storage.layout
-            )
-    small = varies and host.takes(operands, writes=writes)
-    if not varies or (small and product <= host.LIMIT) or not buckets.are_allowed(operands):
+        if data is not None:
+            product *= math.prod(data.shape)
+        if isinstance(data, View) and data.shape and not varies:
+            varies = buckets.has_no_bucket(data) or bool(data.storage.extents) or data.layout is not data.storage.layout
+    if not varies:
         return None
-    return _meet_eagerly(operation, operands, rule, small)
+    takes = partial(executor.takes, operands, executor.limit_for(function, options, operands))
+    if takes(product) or not buckets.are_allowed(operands):
+        return None
+    return _meet_eagerly((function, options), operands, rule, takes)
 
 
 def meet_traced(operands: Sequence[Data | None], rule: Rule, target: Sequence[Extent] = ()) -> Meeting:
@@ -152,7 +154,9 @@ def _at_capacity(data: Data) -> Data:
     return data.full if isinstance(data, View) else data
 
 
-def _meet_eagerly(operation: Hashable, operands: Sequence[Data | None], rule: Rule, small: bool) -> Meeting | None:
+def _meet_eagerly(
+    operation: Hashable, operands: Sequence[Data | None], rule: Rule, on_host: Callable[[int], bool]
+) -> Meeting | None:
     given = [(data, labels) for data, labels in zip(operands, rule.operands, strict=True) if data is not None]
     lengths: dict[Hashable, int] = {}
     capacities: dict[Hashable, int] = {}
@@ -167,7 +171,7 @@ def _meet_eagerly(operation: Hashable, operands: Sequence[Data | None], rule: Ru
                 capacities[label] = min(capacities.get(label, extent.capacity), extent.capacity)
     lengths.pop(None, None)
     result = tuple([lengths.get(label, 1) for label in rule.result])
-    if small and math.prod(result) <= host.LIMIT:
+    if on_host(math.prod(result)):
         return None
     family = buckets.family_of((operation, rule, *capacities), operands)
     if not forced.strategy:

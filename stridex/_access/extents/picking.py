@@ -20,7 +20,7 @@ from stridex._indexing.plan import check_result_rank
 from stridex._indexing.selection import Mode, Pattern, Pick, Picker, Pin, Plan
 from stridex._lowering import slots
 from stridex._lowering.scratch import Labels, Rule
-from stridex._runtime import checks, host
+from stridex._runtime import checks, executor
 from stridex._runtime.calls import Operand, Site, launch, launch_many, locate
 from stridex._runtime.host_memory import private_copy
 from stridex._runtime.view import Padded, View
@@ -121,10 +121,10 @@ def _locate_traced(view: View, plan: Plan, *, writing: bool) -> Picked:
 def _locate_in_buckets(view: View, plan: Plan, *, writing: bool) -> Picked | None:
     """`None` if a kernel for the exact shapes will do."""
     source, given = view.derive(plan.layout, plan.pins), [pick.index for pick in plan.picks]
-    if host.takes([source, *given], writes=writing):
+    if executor.takes([source, *given]):
         return None
     varies = any(isinstance(data, View) and data.storage.extents for data in (source, *given))
-    small = all(isinstance(index, View) and index.storage.resident for index in given)
+    small = all(isinstance(index, View) and buckets.has_no_bucket(index) for index in given)
     if not (varies or small or any(index.dtype == bool_ for index in given)) or not buckets.are_allowed(
         [source, *given]
     ):
@@ -139,7 +139,7 @@ def _locate_in_buckets(view: View, plan: Plan, *, writing: bool) -> Picked | Non
         common |= {label: min(e, common.get(label, e)) for label, e in zip(labels, found, strict=False) if e}
     if small and not common and 0 not in lengths:  # the host gives its results no bucket, so see whether they change
         run_length = math.prod([source.shape[axis] for axes in plan.around_batch() for axis in axes])
-        if math.prod(lengths) * run_length <= host.LIMIT and not writing:
+        if executor.takes(given, size=math.prod(lengths) * run_length):
             return None
         changing = buckets.family_of((writing, len(lengths), run_length), [source]).changing((*lengths, run_length))
         common = {rule.result[place]: Extent(room, lengths[place]) for place, room in changing.items()}

@@ -110,4 +110,4 @@ def _trace_once(
 
 def commit(storages: Sequence[Storage], buffers: Sequence[Any]) -> None:
     for storage, buffer in zip(storages, buffers, strict=True):
-        storage.replace_alone(buffer, current_trace(), shared=True)
+        storage.commit(buffer, current_trace(), shared=True, mirrored=True)

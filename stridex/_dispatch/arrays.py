@@ -1,0 +1,60 @@
+"""From `ndarray`s to arrays, and the one way in which a plan writes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stridex._runtime.handle import UNSHARED, H, Handle
+from stridex._runtime.storage import FIRST_STAMP
+
+_new, _ndarray = object.__new__, np.ndarray
+
+
+def result_of(cls: type[H], host: Any) -> H:
+    """An array for a NumPy scalar, or for a C-ordered `ndarray` that nobody else has."""
+    x = _new(cls)
+    x._host, x._storage, x._known, x._base = host, UNSHARED, None, None
+    return x
+
+
+def part_of(whole: H, source: Any, host: Any) -> H | None:
+    """An array for `host`, a view of the `ndarray` that `whole` had; or `None`, if that is out of date by now."""
+    storage = whole._storage
+    if storage is UNSHARED:
+        storage = whole._share()
+    x = _new(type(whole))
+    x._host, x._storage, x._known, x._base = host, storage, None, whole if whole._base is None else whole._base
+    if storage.holders is None:
+        return x if storage.stamp else None
+    with storage.lock:
+        if whole._host is not source:
+            return None
+        storage.attach(x)
+    return x
+
+
+def write(x: Handle, value: Any, change: Callable[[Any, Any, Any], object], argument: object) -> bool:
+    """`change(x's ndarray, value's, argument)`, unless either has left the host. Whether it is done.
+
+    `change` gives `NotImplemented`, or writes by one call of NumPy's, which Ctrl-C cannot split.
+    """
+    storage = x._storage
+    if storage is UNSHARED:
+        storage = x._share()
+    other = storage
+    if type(value) is type(x) and not (other := value._storage).stamp and value._attach():
+        other = value._storage
+    first, last = (storage, other) if other is UNSHARED or id(storage) < id(other) else (other, storage)
+    with first.lock, last.lock:
+        if not (storage.writable and other.stamp and x._storage is storage):
+            return False
+        if type(value) is type(x):
+            if value._storage is not other:
+                return False
+            value = value._host
+        storage.stamp, storage.version = 0, storage.version + 1
+        try:
+            return change(x._host, value, argument) is not NotImplemented
+        finally:
+            storage.stamp = FIRST_STAMP + storage.version

@@ -1,0 +1,252 @@
+"""Plans for elementwise operations and matrix products. Their signature is the operands' types, and no shape."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+
+from stridex._compute.elementwise import may_square
+from stridex._compute.promotion import common_dtype
+from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, check_cast, convert_scalar
+from stridex._core.layout import broadcast_shapes, broadcasts_to
+from stridex._dispatch.arrays import result_of, write
+from stridex._host.elementwise import specialised
+from stridex._host.products import multiply_matrices
+from stridex._host.special import INCOMPLETE
+from stridex._kernels.elementwise import SQUARE
+from stridex._kernels.ufunc import Ufunc
+from stridex._lowering.blocks import BLOCKS_FROM
+from stridex._runtime.executor import BLAS_DTYPES, LIMIT, is_on, limit_of
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
+from stridex._runtime.host import quiet_context, quietly
+
+# What an operand is: the dtype of an `ndarray`, or the type of a number, be it Python's or NumPy's.
+Kind: TypeAlias = Any
+# Of the operands' `ndarray`s and numbers. It may give `NotImplemented`. One that works in place takes the target last.
+Plan: TypeAlias = Callable[..., Any]
+Table: TypeAlias = dict[Kind, dict[Kind, Plan | None]]
+
+_new, _ndarray, _x64 = object.__new__, np.ndarray, jax.enable_x64
+_DTYPES: dict[Kind, DType] = {kind: dtype for dtype in ALL for kind in (dtype, dtype.type)}
+_DTYPES |= {np.longlong: np.dtype(np.int64), np.ulonglong: np.dtype(np.uint64)}
+# NumPy's scalars do these ten times as quickly as its ufuncs.
+_OPERATORS: dict[object, Plan] = {
+    np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
+    np.floor_divide: operator.floordiv, np.remainder: operator.mod, np.equal: operator.eq,
+    np.not_equal: operator.ne, np.less: operator.lt, np.less_equal: operator.le, np.greater: operator.gt,
+    np.greater_equal: operator.ge, np.bitwise_and: operator.and_, np.bitwise_or: operator.or_,
+    np.bitwise_xor: operator.xor, np.left_shift: operator.lshift, np.right_shift: operator.rshift,
+}
+_run_operator = quiet_context().run  # spares a copy of the context, but raises if that is in use
+
+
+def _is_number(kind: Kind) -> bool:
+    return type(kind) is type and kind in SCALAR_KINDS
+
+
+def _plan(ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool) -> Plan | None:
+    """`None` where the layers below have an error to raise, or a kernel to run."""
+    dtypes = []
+    for x64 in (False, True):
+        with _x64(x64):
+            try:
+                dtypes.append(common_dtype(ufunc, tuple([SCALAR_KINDS.get(k) or _DTYPES[k].name for k in kinds]), x64))
+                if in_place:
+                    check_cast(dtypes[-1], kinds[0])
+            except TypeError:
+                return None
+    narrow = _plan_in(dtypes[0], ufunc, kinds, in_place)
+    wide = narrow if dtypes[0] == dtypes[1] else _plan_in(dtypes[1], ufunc, kinds, in_place)
+    if narrow is None or wide is None or narrow is wide:
+        return narrow and wide
+    return lambda *operands: (wide if _x64.value else narrow)(*operands)
+
+
+def _plan_in(dtype: DType, ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool) -> Plan | None:
+    bool_or = [np.dtype(bool) if place < ufunc.conditions else dtype for place in range(len(kinds))]
+    given = tuple([taken if _is_number(kind) else _DTYPES[kind] for kind, taken in zip(kinds, bool_or, strict=True)])
+    twin = specialised(given, ufunc, dtype)
+    if twin is None or ufunc in INCOMPLETE:
+        return None
+    squares = specialised(given[:1], SQUARE, dtype) if may_square(ufunc, kinds[-1], dtype) else None
+    samples = [kind() if _is_number(kind) else _DTYPES[kind] for kind in kinds]
+    if type(twin) is np.ufunc and not (squares or bfloat16 in given) and np.result_type(*samples) == dtype:
+        on_scalars = dtype.kind != "c" and all(type(kind) is type for kind in kinds)
+        return _OPERATORS.get(twin, twin) if on_scalars else twin  # NumPy treats the numbers as we would
+    numbers = [(place, given[place], _is_number(kind)) for place, kind in enumerate(kinds) if type(kind) is type]
+    cast = specialised(given, ufunc, dtype, kinds[0]) if in_place else None
+
+    def run(*operands: Any) -> Any:
+        arrays = list(operands[: len(kinds)])
+        try:
+            for place, wanted, is_pythons in numbers:
+                arrays[place] = (convert_scalar if is_pythons else np.asarray)(arrays[place], wanted)
+        except OverflowError:
+            return NotImplemented
+        is_square = squares is not None and operands[1] == 2
+        result = squares(arrays[0]) if squares and is_square else (cast or twin)(*arrays)
+        if in_place:
+            operands[-1][...] = result
+        return result
+
+    return run
+
+
+def _add_plan(table: Table, ufunc: Ufunc, first: Kind, second: Kind, *, in_place: bool = False) -> Plan | None:
+    if not (_is_known(first) and _is_known(second)):
+        return None
+    plan = table.setdefault(first, {})[second] = _plan(ufunc, (first, second), in_place)
+    return plan
+
+
+def _is_known(kind: Kind) -> bool:
+    return kind in _DTYPES or kind in SCALAR_KINDS
+
+
+def _fit(operands: Sequence[Any], limit: int) -> bool:
+    shapes = [each.shape for each in operands if type(each) is _ndarray]
+    return max(map(math.prod, (broadcast_shapes(*shapes), *shapes))) <= limit
+
+
+def _finished(cls: type[H], result: Any) -> H | None:
+    if type(result) is _ndarray:
+        if not result.ndim:
+            result = result[()]
+        elif not result.flags.c_contiguous:
+            result = result.copy()
+    elif result is NotImplemented:
+        return None
+    return result_of(cls, result)
+
+
+def binary(ufunc: Ufunc, below: Callable[[H, Any], H], *, reflected: bool = False) -> Callable[[H, Any], H]:
+    """`ufunc(x, y)`, or `ufunc(y, x)`, for an array `x`. This is `apply`, spelt out for the commonest of calls."""
+    limit, plans = limit_of(ufunc), Table()
+    on_scalars: dict[Kind, dict[Kind, Plan]] = {}
+
+    def dispatch(x: H, y: Any, /) -> H:
+        cls, first, a = type(x), x._storage.stamp, x._host
+        if type(y) is cls:
+            second, b = y._storage.stamp, y._host
+        else:
+            second, b = -1, y
+        if not (first and second):
+            return dispatch(x, y) if x._attach() | (not second and y._attach()) else below(x, y)
+        if not is_on():
+            return below(x, y)
+        if reflected:
+            a, b = b, a
+        left, right = type(a), type(b)
+        if left is not _ndarray and right is not _ndarray:
+            if left in on_scalars and right in (row := on_scalars[left]):
+                made = _new(cls)
+                try:
+                    made._host = _run_operator(row[right], a, b)
+                except RuntimeError:
+                    made._host = quietly().run(row[right], a, b)
+                made._storage, made._known, made._base = UNSHARED, None, None
+                return made
+            size = 1
+        elif left is not _ndarray:
+            right, size = b.dtype, b.size
+        elif right is not _ndarray:
+            left, size = a.dtype, a.size
+        else:
+            left, right, size = a.dtype, b.dtype, a.size
+            if a.shape != b.shape:
+                size = max(size, b.size, math.prod(broadcast_shapes(a.shape, b.shape)))
+        try:
+            plan = plans[left][right]
+        except KeyError:
+            plan = _add_plan(plans, ufunc, left, right)
+            if plan in _OPERATORS.values():
+                on_scalars.setdefault(left, {})[right] = plan  # type: ignore[assignment]
+        if plan is None or size > limit:
+            return below(x, y)
+        result = quietly().run(plan, a, b)
+        if x._storage.stamp != first or (second > 0 and y._storage.stamp != second):
+            return below(x, y)
+        if type(result) is not _ndarray or (result.ndim != 1 and not (result.ndim and result.flags.c_contiguous)):
+            return below(x, y) if (finished := _finished(cls, result)) is None else finished
+        made = _new(cls)
+        made._host, made._storage, made._known, made._base = result, UNSHARED, None, None
+        return made
+
+    return dispatch
+
+
+def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
+    """`ufunc(*operands)`, or `None` if that has no plan."""
+    if not is_on():
+        return None
+    hosts, kinds, stamps, sizes = [], [], [], 1
+    for operand in operands:
+        if type(operand) in HANDLE_TYPES:
+            if not (stamp := operand._storage.stamp):
+                return apply(ufunc, operands) if operand._attach() else None
+            stamps.append((operand, stamp))
+            operand = operand._host
+        hosts.append(operand)
+        if type(operand) is _ndarray:
+            kinds.append(operand.dtype)
+            sizes *= operand.size
+        else:
+            kinds.append(type(operand))
+    try:
+        plan = _by_signature[ufunc, *kinds]
+    except KeyError:
+        if not all(map(_is_known, kinds)):
+            return None
+        plan = _by_signature[ufunc, *kinds] = _plan(ufunc, tuple(kinds), False)
+    if plan is None or not stamps or (sizes > LIMIT and not _fit(hosts, limit_of(ufunc))):
+        return None
+    result = quietly().run(plan, *hosts)
+    for operand, stamp in stamps:
+        if operand._storage.stamp != stamp:
+            return None
+    return _finished(type(operand), result)
+
+
+_by_signature: dict[tuple[Any, ...], Plan | None] = {}
+
+
+def in_place(ufunc: Ufunc) -> Callable[[Handle, Any], bool]:
+    """`x op= y`, for an `x` with axes. The function tells whether it is done."""
+    plans, limit = Table(), limit_of(ufunc)
+
+    def change(a: Any, b: Any, _: object) -> object:
+        kind = type(b)
+        if kind is _ndarray:
+            kind = b.dtype
+            if a.shape != b.shape and not broadcasts_to(b.shape, a.shape):
+                return NotImplemented
+        try:
+            plan = plans[a.dtype][kind]
+        except KeyError:
+            plan = _add_plan(plans, ufunc, a.dtype, kind, in_place=True)
+        if plan is None or a.size > limit or not a.flags.writeable:
+            return NotImplemented
+        return quietly().run(plan, a, b, a)
+
+    return lambda x, y: is_on() and write(x, y, change, None)
+
+
+def matmul(x: Any, y: Any) -> Any:
+    """`x @ y`, for vectors and matrices of one of BLAS's dtypes; or else `None`."""
+    cls = type(x)
+    if cls not in HANDLE_TYPES or type(y) is not cls:
+        return None
+    first, second, a, b = x._storage.stamp, y._storage.stamp, x._host, y._host
+    if not (first and second):
+        return matmul(x, y) if x._attach() | y._attach() else None
+    if type(a) is not _ndarray or type(b) is not _ndarray or not is_on():
+        return None
+    if not (0 < a.ndim < 3 and 0 < b.ndim < 3 and a.dtype is b.dtype and a.dtype in BLAS_DTYPES):
+        return None
+    if a.shape[-1] != len(b) or a.size + b.size >= BLOCKS_FROM:
+        return None
+    result = quietly().run(multiply_matrices, a, b)
+    return result_of(cls, result) if x._storage.stamp == first and y._storage.stamp == second else None

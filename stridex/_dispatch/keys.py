@@ -1,0 +1,202 @@
+"""Plans for keys. NumPy applies a basic key as it is; for any other, the planner says how much it may select."""
+
+import functools
+import math
+from collections.abc import Callable
+from types import EllipsisType, NoneType
+from typing import Any
+
+import numpy as np
+
+from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, bool_
+from stridex._core.layout import Shape, broadcast_shapes, contiguous
+from stridex._dispatch.arrays import part_of, result_of, write
+from stridex._host.casts import cast
+from stridex._indexing.plan import plan_key
+from stridex._runtime.executor import LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
+from stridex._runtime.host import quietly
+from stridex._runtime.storage import FIRST_STAMP
+
+_new, _ndarray = object.__new__, np.ndarray
+_INTEGERS = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
+_BASIC = _INTEGERS | {slice, NoneType, EllipsisType}
+_INDEX_DTYPES = frozenset(dtype for dtype in ALL if dtype.kind in "biu") - {np.dtype(np.uint64)}  # NumPy lets that wrap
+_ONLY_INTS = {int}
+# For each dtype, the types of the numbers that NumPy stores as we would.
+_STORED_AS_IS = {dtype: {dtype.type, *(SCALAR_KINDS if dtype != bfloat16 else ())} for dtype in ALL}
+_FAULTS = (IndexError, OverflowError, TypeError, ValueError)
+
+
+def _is_numpys(error: Exception) -> bool:
+    """If so, the layers below word it better. One that a signal's handler raised has a frame of Python."""
+    return error.__traceback__ is not None and error.__traceback__.tb_next is None
+
+
+def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
+    """`x[key]`."""
+
+    @functools.wraps(below)
+    def read(x: H, key: Any, /) -> H:
+        stamp, host = x._storage.stamp, x._host
+        if not stamp:
+            return read(x, key) if x._attach() else below(x, key)
+        if type(host) is not _ndarray or not is_on():
+            return below(x, key)
+        known, gathers = key, False
+        for entry in key if type(key) is tuple else (key,):
+            if type(entry) not in _BASIC:
+                known, gathers = _on_host(key, host.shape)
+                if known is None:
+                    return below(x, key)
+                break
+        try:
+            result = host[known]
+        except _FAULTS as error:
+            if not _is_numpys(error):
+                raise
+            result = None
+        if type(result) is _ndarray:
+            if not gathers:
+                return below(x, key) if (part := part_of(x, host, result)) is None else part
+            return result_of(type(x), np.asarray(result, order="C")) if x._storage.stamp == stamp else below(x, key)
+        if result is None:
+            return below(x, key)
+        element = _new(type(x))
+        element._host, element._storage, element._known, element._base = result, UNSHARED, None, None
+        return element
+
+    return read
+
+
+def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None]:
+    """`x[key] = value`."""
+
+    @functools.wraps(below)
+    def store(x: H, key: Any, value: Any, /) -> None:
+        storage, host = x._storage, x._host
+        if not storage.stamp:
+            return store(x, key, value) if x._attach() else below(x, key, value)
+        if type(host) is not _ndarray or not is_on():
+            return below(x, key, value)
+        known, gathers = key, False
+        for entry in key if type(key) is tuple else (key,):
+            if type(entry) not in _BASIC:
+                known, gathers = _on_host(key, host.shape)
+                if known is None:
+                    return below(x, key, value)
+                break
+        number = value._host if type(value) is type(x) else value
+        if type(number) in _STORED_AS_IS[host.dtype] and (gathers or host.size <= LIGHT_LIMIT):
+            with storage.lock:  # `write`, spelt out for the commonest of writes
+                if storage.writable and x._host is host:
+                    storage.stamp, storage.version = 0, storage.version + 1
+                    try:
+                        host[known] = number
+                        return None
+                    except _FAULTS as error:
+                        if not _is_numpys(error):
+                            raise
+                    finally:
+                        storage.stamp = FIRST_STAMP + storage.version
+        return None if write(x, value, _scatter if gathers else _assign, known) else below(x, key, value)
+
+    return store
+
+
+def _as_value(value: Any, dtype: DType) -> Any:
+    """`NotImplemented` for what needs a check or a warning."""
+    if type(value) in _STORED_AS_IS[dtype]:
+        return value
+    if type(value) is not _ndarray and not (isinstance(value, np.generic) and dtype.kind in "fc"):
+        return NotImplemented
+    if value.dtype is dtype:
+        return value
+    if value.dtype not in _STORED_AS_IS or value.dtype.kind == "c" or value.size > LIMIT:
+        return NotImplemented
+    return quietly().run(cast, np.asarray(value), dtype)
+
+
+def _assign(host: Any, value: Any, key: Any) -> object:
+    if (value := _as_value(value, host.dtype)) is NotImplemented:
+        return value
+    try:
+        target = host[key]
+        if type(target) is not _ndarray:  # one element
+            if type(value) is _ndarray and value.ndim:
+                return NotImplemented
+            host[key] = value
+        elif target.size > LIGHT_LIMIT:
+            return NotImplemented
+        elif type(value) is _ndarray and value.strides != target.strides and np.may_share_memory(value, target):
+            target[...] = value.copy()  # NumPy can miss this overlap
+        else:
+            target[...] = value
+    except _FAULTS as error:
+        if not _is_numpys(error):
+            raise
+        return NotImplemented
+    return None
+
+
+def _scatter(host: Any, value: Any, key: Any) -> object:
+    if (value := _as_value(value, host.dtype)) is NotImplemented or getattr(value, "size", 1) > LIMIT:
+        return NotImplemented
+    if type(value) is _ndarray:  # NumPy goes in memory order, and the last repeat must win. It may also overlap
+        value = value.copy()
+    try:
+        host[key] = value  # which checks every index before it writes
+    except _FAULTS as error:
+        if not _is_numpys(error):
+            raise
+        return NotImplemented
+    return None
+
+
+def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
+    """`key` as NumPy takes it, or `None` if it has no plan; and whether it holds arrays, of which these are copies."""
+    entries, forms, gathers = [], [], False
+    for entry in key if type(key) is tuple else (key,):
+        kind = type(entry)
+        if kind in HANDLE_TYPES:
+            entry = _copy_of(entry)
+        elif kind is _ndarray and entry.size <= LIMIT:
+            entry = entry.copy()
+        elif kind is list and len(entry) <= LIMIT and set(map(type, entry)) == _ONLY_INTS:
+            entry = np.array(entry)
+        kind = type(entry)
+        if kind is _ndarray:
+            if entry.dtype not in _INDEX_DTYPES or not 0 < entry.size <= LIMIT or not entry.ndim:
+                return None, False
+            forms.append((entry.dtype is bool_, entry.shape))
+            gathers = True
+        elif kind in _BASIC:
+            forms.append(kind)
+        else:
+            return None, False
+        entries.append(entry)
+    return tuple(entries) if not gathers or _selects_little(shape, *forms) else None, gathers
+
+
+def _copy_of(index: Handle) -> Any:
+    if not index._storage.stamp:
+        index._attach()
+    stamp, host = index._storage.stamp, index._host
+    if type(host) is _ndarray:
+        host = None if host.size > LIMIT else host.copy() if host.ndim else host[()]
+    return host if stamp and index._storage.stamp == stamp else None
+
+
+@functools.lru_cache(maxsize=4096)
+def _selects_little(shape: Shape, *forms: Any) -> bool:
+    """Whether a key of these forms is valid, and selects no more than the host takes, whatever its values."""
+    most = {slice: slice(None), NoneType: None, EllipsisType: ...}
+    key = [np.empty(f[1], bool if f[0] else int) if type(f) is tuple else most.get(f, 0) for f in forms]
+    try:
+        plan = plan_key(contiguous(shape), (), tuple(key))
+        batch = broadcast_shapes(*[p.index.shape if p.index.dtype != bool_ else () for p in plan.picks])
+    except (IndexError, ValueError):
+        return False
+    masks = [pick.index.size for pick in plan.picks if pick.index.dtype == bool_]
+    result = [*batch, *masks, *[plan.layout.shape[axis] for axes in plan.around_batch() for axis in axes]]
+    return 0 < math.prod(result) <= LIMIT and len(result) <= MAX_RANK

@@ -1,0 +1,198 @@
+"""How a function is planned: it is run once, on stand-ins for its arrays, and the twins that it calls are noted.
+
+`np.outer(a, b)` checks its arguments, ravels each, adds an axis to one, promotes, and multiplies. For the same
+signature all of that comes out the same, so its plan is what is left: a few views and one call of NumPy.
+
+Whatever could make two such calls differ ends the recording before it happens (`stop_recording`): a look at values, a
+write, a compiled call, a warning, or a storage from elsewhere. Then the signature has no plan.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from operator import itemgetter, methodcaller
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from stridex._core import layout as layouts
+from stridex._core.layout import Layout
+from stridex._core.mode import Unplannable, mode, stop_recording
+from stridex._dispatch.arrays import part_of, result_of
+from stridex._indexing.basic import apply_basic
+from stridex._runtime.handle import HANDLE_TYPES, Handle, view_of
+from stridex._runtime.host import fresh, quietly
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import Data, View
+
+# Takes each array, with its stamp and its `ndarray`. Gives `None` if a twin declines, or another thread has written.
+Plan: TypeAlias = Callable[[list[tuple[Any, int, Any]]], Any]
+# Takes the values in all slots, and the arrays that there are for some of them.
+Output: TypeAlias = Callable[[list[Any], dict[int, Any]], Any]
+
+_ndarray = np.ndarray
+_LARGEST_CONSTANT = 2**12  # bytes
+
+
+class Step(NamedTuple):
+    function: Callable[..., Any]
+    sources: tuple[int, ...]  # the slots of its arguments
+    targets: range  # those of its results
+    is_view: bool
+
+
+class Recorder:
+    """Values lie in numbered slots: first the arguments, then constants and results as they come."""
+
+    def __init__(self) -> None:
+        self.slots: list[Any] = []  # only the constants are kept
+        self.steps: list[Step] = []
+        self.owners: dict[Storage, tuple[int, Layout]] = {}
+        self.stand_ins: list[Handle] = []
+
+    def stand_in(self, value: Any) -> Any:
+        """Each gets a storage of its own, so that the plan does not depend on which arguments share one."""
+        if type(value) in (tuple, list):
+            return type(value)(map(self.stand_in, value))
+        if type(value) not in HANDLE_TYPES:
+            return value
+        view = view_of(value)
+        with view.storage.lock:
+            storage = Storage.of_host(view.storage.on_host())
+        self.owners[storage] = self._add_slot(), view.layout
+        self.stand_ins.append(x := result_of(type(value), None))
+        x._view = View(storage, view.layout, (), True, view.role)
+        return x
+
+    def add_call(self, twin: Callable[..., Any], operands: Sequence[Data | None], results: Sequence[View]) -> None:
+        sources, first = tuple(map(self._slot_of, operands)), len(self.slots)
+        for result in results:
+            if result.storage.extents:
+                raise Unplannable
+            self.owners[result.storage] = self._add_slot(), result.layout
+        self.steps.append(Step(twin, sources, range(first, len(self.slots)), is_view=False))
+
+    def _add_slot(self, constant: object = None) -> int:
+        self.slots.append(constant)
+        return len(self.slots) - 1
+
+    def _slot_of(self, data: Data | None) -> int:
+        if not isinstance(data, View):
+            if data is not None and data.nbytes > _LARGEST_CONSTANT:
+                raise Unplannable
+            return self._add_slot(data)
+        if data.storage not in self.owners:
+            raise Unplannable
+        slot, layout = self.owners[data.storage]
+        return slot if _same(data.layout, layout) else self._add_view(slot, layout, data)
+
+    def _add_view(self, slot: int, layout: Layout, view: View) -> int:
+        function, target = _rearrangement(layout, view.layout, view.dtype.itemsize), self._add_slot()
+        self.steps.append(Step(function, (slot,), range(target, target + 1), is_view=True))
+        return target
+
+    def output(self, x: Any) -> Output:
+        if isinstance(x, tuple | list):
+            make, parts = getattr(type(x), "_make", type(x)), list(map(self.output, x))
+            return lambda values, arrays: make([part(values, arrays) for part in parts])
+        if type(x) not in HANDLE_TYPES or (view := view_of(x)).storage not in self.owners or view.role == "number":
+            raise Unplannable
+        cls, (owner, layout) = type(x), self.owners[view.storage]
+        is_argument = owner < len(self.stand_ins)
+        if is_argument and x is self.stand_ins[owner]:
+            return lambda _, arrays: arrays[owner]
+        if x._base is None:
+            if is_argument or not (view.writeable and layouts.is_contiguous(view.layout)):
+                raise Unplannable
+            if math.prod(view.shape) != math.prod(layout.shape):
+                raise Unplannable
+            slot = owner if view.shape == layout.shape else self._add_view(owner, layout, view)
+            finish = itemgetter(()) if view.role == "scalar" else np.asarray
+            return lambda values, arrays: arrays.setdefault(owner, result_of(cls, finish(values[slot])))
+        base = view_of(x._base)
+        if view.role != "array" or base.role != "array" or base.layout != layout or not base.writeable:
+            raise Unplannable
+        slot, writeable = self._add_view(owner, layout, view), view.writeable
+
+        def part(values: list[Any], arrays: dict[int, Any]) -> Any:
+            whole = arrays[owner] if owner in arrays else arrays.setdefault(owner, result_of(cls, values[owner]))
+            if not writeable:
+                values[slot].flags.writeable = False
+            if (made := part_of(whole, values[owner], values[slot])) is None:
+                raise Unplannable
+            return made
+
+        return part
+
+
+def record(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan | None:
+    recorder = Recorder()
+    args, kwargs = recorder.stand_in(args), {name: recorder.stand_in(value) for name, value in kwargs.items()}
+
+    def run() -> Any:
+        mode.set(recorder)
+        with np.errstate(all="call", under="ignore", call=lambda *_: stop_recording()):  # NumPy would warn
+            return function(*args, **kwargs)
+
+    try:
+        result = quietly().run(run)
+        output = recorder.output(result)
+    except Unplannable:
+        return None
+    return _plan(recorder, output)
+
+
+def _plan(recorder: Recorder, output: Output) -> Plan:
+    steps, constants = recorder.steps, recorder.slots[len(recorder.stand_ins) :]
+
+    def run(given: list[tuple[Any, int, Any]]) -> Any:
+        values = [host for _, _, host in given] + constants
+        for function, sources, targets, is_view in steps:
+            operands = [values[slot] for slot in sources]
+            result = function(*operands)
+            if result is NotImplemented:
+                return None
+            if is_view:
+                values[targets[0]] = result
+                continue
+            for slot, each in zip(targets, result if isinstance(result, tuple | list) else (result,), strict=True):
+                values[slot] = fresh(each, values)
+        arrays = {}
+        for slot, (x, stamp, _) in enumerate(given):
+            if x._storage.stamp != stamp:
+                return None
+            arrays[slot] = x
+        try:
+            return output(values, arrays)
+        except Unplannable:
+            return None
+
+    return lambda given: quietly().run(run, given)
+
+
+def _same(first: Layout, second: Layout) -> bool:
+    """The stride of an axis of one element means nothing."""
+    if first.shape != second.shape or first.offset != second.offset:
+        return False
+    return all(n == 1 or a == b for n, a, b in zip(first.shape, first.strides, second.strides, strict=True))
+
+
+def _rearrangement(source: Layout, target: Layout, itemsize: int) -> Callable[[Any], Any]:
+    """The function that takes an `ndarray` of the layout `source` to a new view of the layout `target`."""
+    if 0 in source.shape or 0 in target.shape:
+        raise Unplannable
+    if math.prod(source.shape) == math.prod(target.shape):
+        if (reshaped := layouts.reshape(source, target.shape)) is not None and _same(reshaped, target):
+            return methodcaller("reshape", target.shape)
+        # Else it may be a transposition, a flip, or both.
+        axes = {(n, abs(stride)): axis for axis, (n, stride) in enumerate(zip(*source[:2], strict=True))}
+        order = [axes.get((n, abs(stride)), -1) for n, stride in zip(*target[:2], strict=True)]
+        if sorted(order) == list(range(len(source.shape))):
+            turned = layouts.permute(source, order)
+            key = tuple([slice(None, None, 1 if a == b else -1) for a, b in zip(turned[1], target[1], strict=True)])
+            if _same(apply_basic(turned, key) or turned, target):
+                return lambda host: host.transpose(order)[key]
+    (low, high), size = layouts.reach(target), math.prod(source.shape)
+    if not (layouts.is_contiguous(source) and source.offset <= low and high < source.offset + size):
+        raise Unplannable
+    offset, strides = (target.offset - source.offset) * itemsize, [stride * itemsize for stride in target.strides]
+    return lambda host: _ndarray(target.shape, host.dtype, host, offset, strides)

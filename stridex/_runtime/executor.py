@@ -1,0 +1,104 @@
+"""The one rule that says whether the host or XLA runs an eager call. docs/performance.md has the measurements."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import jax
+import numpy as np
+from jax.extend.core import find_top_trace
+
+from stridex._core.dtypes import complex64, complex128, float32, float64
+from stridex._core.layout import Shape
+from stridex._core.mode import COMPILE, mode
+from stridex._kernels import casts, creation, manipulation, ordering, products, reductions
+from stridex._kernels import elementwise as ufuncs
+from stridex._kernels.ufunc import Ufunc, apply
+from stridex._lowering import emit
+from stridex._lowering.strategy import forced
+from stridex._runtime.placement import first_device
+from stridex._runtime.storage import Storage
+from stridex._runtime.tracing import TOP_LEVEL
+from stridex._runtime.view import Data, View
+
+LIMIT = 2**16  # elements of an operand or a result, for all work but that below
+LIGHT_LIMIT = 2**18  # for work that costs about as much as moving its elements
+MAX_RANK = 32  # some of NumPy's functions take no more axes
+
+BLAS_DTYPES = frozenset({float32, float64, complex64, complex128})
+_LIGHT = frozenset(
+    {
+        *(casts.identity, casts.cast, emit.write, creation.full, creation.full_like, manipulation.joined_parts),
+        *(manipulation.roll, reductions.total, reductions.mean, reductions.largest, reductions.smallest),
+        *(reductions.every, reductions.some, reductions.count_nonzero, reductions.position_of_extreme, ordering.sort),
+        *(ufuncs.ADD, ufuncs.SUBTRACT, ufuncs.MULTIPLY, ufuncs.DIVIDE, ufuncs.NEGATIVE, ufuncs.ABS, ufuncs.SQUARE),
+        *(ufuncs.EQUAL, ufuncs.NOT_EQUAL, ufuncs.LESS, ufuncs.LESS_EQUAL, ufuncs.GREATER, ufuncs.GREATER_EQUAL),
+        *(ufuncs.BITWISE_AND, ufuncs.BITWISE_OR, ufuncs.BITWISE_XOR, ufuncs.BITWISE_INVERT),
+    }
+)
+
+_mode, _debug_nans, _debug_infs, _default_device = mode.get, jax.debug_nans, jax.debug_infs, jax.default_device
+
+
+@contextlib.contextmanager
+def always_compile() -> Iterator[None]:
+    """In this block, on this thread, small eager work is compiled too, and not finished on the host.
+
+    >>> with xp.always_compile():
+    ...     print(xp.explain(xp.zeros(3), [0]).splitlines()[-1])
+    executor XLA
+    """
+    token = mode.set(COMPILE)
+    try:
+        yield
+    finally:
+        mode.reset(token)
+
+
+def is_on() -> bool:
+    """The half of the rule that does not depend on the call. An array that is on the host shows that there is a CPU."""
+    return find_top_trace(()) is TOP_LEVEL and not (
+        _mode()
+        or forced.compiles
+        or _debug_nans.value
+        or _debug_infs.value
+        or (_default_device.value and not is_first_cpu(_default_device.value))
+    )
+
+
+@cache
+def is_first_cpu(default_device: object) -> bool:
+    return first_device().platform == "cpu" and default_device in (None, "cpu", first_device())
+
+
+def limit_of(work: object) -> int:
+    """For a kernel's function, or a `Ufunc`."""
+    return LIGHT_LIMIT if work in _LIGHT else LIMIT
+
+
+def limit_for(function: object, options: Iterable[tuple[str, object]], operands: Iterable[Data | None]) -> float:
+    """The most elements that an operand or a result may have on the host."""
+    if function is apply:
+        return limit_of(next(value for _, value in options if type(value) is Ufunc))
+    if function is products.matmul and dict(options)["dtype"] in BLAS_DTYPES:
+        # XLA has nothing on BLAS, except for stacks of matrices.
+        return math.inf if all(data is not None and len(data.shape) <= 2 for data in operands) else LIMIT
+    return limit_of(function)
+
+
+def reaches(storage: Storage, shape: Shape, limit: float = LIMIT) -> bool:
+    """Whether the host may read or write `shape` elements of `storage`, however large that is."""
+    return storage.placement is None and not storage.traced and math.prod(shape) <= limit and len(shape) <= MAX_RANK
+
+
+def takes(operands: Iterable[Data | None], limit: float = LIMIT, size: int = 0) -> bool:
+    """Whether the host runs a call on these operands, whose result has `size` elements."""
+    for data in operands:
+        if type(data) is View:
+            if data.pins or not reaches(data.storage, data.layout.shape, limit):
+                return False
+        elif data is not None and not (type(data) is np.ndarray and data.size <= limit and data.ndim <= MAX_RANK):
+            return False
+    is_recording = _mode() not in (None, COMPILE)  # which begins only where the host is on
+    return size <= limit and (is_recording or is_on()) and is_first_cpu(None)

@@ -1,0 +1,102 @@
+"""What the layers below `Array` know of it: a view, and on the host an `ndarray` of the same elements.
+
+Either may be missing until it is needed. A host result is only an `ndarray`, or a NumPy scalar, and a slice of it adds
+no more than a storage: a `View` for each would cost more than the work. `Array` would publish a view's fields, so it
+holds one and is not one.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from stridex._core.dtypes import HostArray, MaybeNumber
+from stridex._core.layout import Layout
+from stridex._runtime.executor import MAX_RANK
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import View, elements
+
+# These stand in for an array's storage, so that one look at a stamp tells whether `_host` may be used.
+DETACHED = Storage.of_host(np.empty(0))  # it has no `_host`
+UNSHARED = Storage.of_host(np.empty(0))  # nothing else refers to its `_host`. Take this lock after any other
+DETACHED.stamp, DETACHED.writable = 0, False
+UNSHARED.stamp, UNSHARED.writable = 1, False
+
+
+class Handle(MaybeNumber):
+    __slots__ = ("__weakref__", "_base", "_host", "_known", "_storage")
+
+    _base: Self | None
+    _host: Any
+    _known: View | None
+    _storage: Storage
+
+    def __init_subclass__(cls) -> None:
+        HANDLE_TYPES.add(cls)
+
+    @property
+    def _view(self) -> View:
+        return self._known or self._make_view()
+
+    @_view.setter
+    def _view(self, view: View) -> None:
+        self._storage, self._host, self._known = DETACHED, None, view
+
+    def __is_number__(self) -> bool:
+        return self._known is not None and self._known.role == "number"
+
+    def _wrap(self, view: View) -> Self:
+        """`view` as an array, whose base is this one's if they share a storage."""
+        raise NotImplementedError
+
+    def _share(self) -> Storage:
+        """Give an unshared result its storage. Each change is one statement, which no interrupt can split."""
+        with UNSHARED.lock:
+            if self._storage is UNSHARED:
+                storage = Storage.of_host(host := np.asarray(self._host))
+                storage.attach(self)
+                view = None if host is self._host else View(storage, storage.layout, (), True, "scalar")
+                self._storage, self._host, self._known = storage, host, view
+            return self._storage
+
+    def _make_view(self) -> View:
+        with (self._share() if self._storage is UNSHARED else self._storage).lock:
+            if self._known is None:
+                storage, host = self._storage, self._host
+                layout = storage.layout if host is storage.host else _layout_in(storage.host, host)
+                self._known = View(storage, layout, (), host.flags.writeable)
+            return self._known
+
+    def _attach(self) -> bool:
+        """Get an `ndarray`, if the storage is on the host. Whether this array has a new one."""
+        view = self._known
+        if self._storage is not DETACHED or type(view) is not View or not view.storage.stamp:
+            return False
+        storage = view.storage
+        with storage.lock:
+            if not storage.stamp or view.pins or view.role == "number" or len(view.layout.shape) > MAX_RANK:
+                return False
+            host = elements(view)
+            if not view.writeable:
+                (host := host.view()).flags.writeable = False
+            storage.attach(self)
+            self._host, self._storage = host, storage
+        return True
+
+    def _detach(self) -> None:
+        self._view = self._view
+
+
+H = TypeVar("H", bound=Handle)
+
+HANDLE_TYPES: set[type] = set()
+view_of: Callable[[Handle], View] = attrgetter("_view")  # the one way into an array
+
+
+def _layout_in(whole: HostArray, part: HostArray) -> Layout:
+    """Along an axis of one element NumPy keeps any step, however large, which must not reach XLA."""
+    size = part.itemsize
+    steps = zip(part.shape, part.strides, strict=True)
+    strides = tuple([step // size if length > 1 or abs(step) <= whole.nbytes else 0 for length, step in steps])
+    return Layout(part.shape, strides, (part.ctypes.data - whole.ctypes.data) // size if part.size else 0)
