@@ -25,6 +25,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [ci/computed_exports.py]
             show_source: false
             show_root_toc_entry: false
             show_bases: false

@@ -4,36 +4,27 @@
 A length `n`, or each of `s`, cuts the signal or pads it with zeros. Precision follows the input, float32 at least.
 """
 
+# Sorting would give each re-exported name an import of its own.
+# ruff: isort: skip_file
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from stridex._functions.fourier import (
-    fft,
-    fftfreq,
-    fftn,
-    fftshift,
-    hfft,
-    ifft,
-    ifftn,
-    ifftshift,
-    ihfft,
-    irfft,
-    irfftn,
-    rfft,
-    rfftfreq,
-    rfftn,
+    fft as fft,
+    fftfreq as fftfreq,
+    fftn as fftn,
+    fftshift as fftshift,
+    hfft as hfft,
+    ifft as ifft,
+    ifftn as ifftn,
+    ifftshift as ifftshift,
+    ihfft as ihfft,
+    irfft as irfft,
+    irfftn as irfftn,
+    rfft as rfft,
+    rfftfreq as rfftfreq,
+    rfftn as rfftn,
 )
 
-__all__ = [
-    "fft",
-    "fftfreq",
-    "fftn",
-    "fftshift",
-    "hfft",
-    "ifft",
-    "ifftn",
-    "ifftshift",
-    "ihfft",
-    "irfft",
-    "irfftn",
-    "rfft",
-    "rfftfreq",
-    "rfftn",
-]
+
+if not _TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
+    __all__ = [name for name in dir() if not name.startswith("_")]

@@ -4,9 +4,11 @@ As in NumPy, a matrix that cannot be factorised (singular, indefinite or not fin
 `jax.jit` nothing can be raised, and the result holds NaN or infinity instead.
 """
 
-# Sorting would give each re-exported result an import of its own.
+# Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
-from numpy.linalg import LinAlgError
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from numpy.linalg import LinAlgError as LinAlgError
 
 from stridex._functions.matrices import (
     EighResult as EighResult,
@@ -14,60 +16,35 @@ from stridex._functions.matrices import (
     QRResult as QRResult,
     SlogdetResult as SlogdetResult,
     SVDResult as SVDResult,
-    cholesky,
-    cross,
-    det,
-    diagonal,
-    eig,
-    eigh,
-    eigvals,
-    eigvalsh,
-    inv,
-    matrix_norm,
-    matrix_power,
-    matrix_rank,
-    outer,
-    pinv,
-    qr,
-    slogdet,
-    solve,
-    svd,
-    svdvals,
-    trace,
-    vector_norm,
+    cholesky as cholesky,
+    cross as cross,
+    det as det,
+    diagonal as diagonal,
+    eig as eig,
+    eigh as eigh,
+    eigvals as eigvals,
+    eigvalsh as eigvalsh,
+    inv as inv,
+    matrix_norm as matrix_norm,
+    matrix_power as matrix_power,
+    matrix_rank as matrix_rank,
+    outer as outer,
+    pinv as pinv,
+    qr as qr,
+    slogdet as slogdet,
+    solve as solve,
+    svd as svd,
+    svdvals as svdvals,
+    trace as trace,
+    vector_norm as vector_norm,
 )
-from stridex._functions.products import matmul, tensordot, vecdot
-from stridex._functions.views import matrix_transpose
+from stridex._functions.products import matmul as matmul, tensordot as tensordot, vecdot as vecdot
+from stridex._functions.views import matrix_transpose as matrix_transpose
 
-__all__ = [
-    "LinAlgError",
-    "cholesky",
-    "cross",
-    "det",
-    "diagonal",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "inv",
-    "matmul",
-    "matrix_norm",
-    "matrix_power",
-    "matrix_rank",
-    "matrix_transpose",
-    "outer",
-    "pinv",
-    "qr",
-    "slogdet",
-    "solve",
-    "svd",
-    "svdvals",
-    "tensordot",
-    "trace",
-    "vecdot",
-    "vector_norm",
-]
 
 # Pickles name the results here, wherever they are defined.
 for _result in (EigResult, EighResult, QRResult, SlogdetResult, SVDResult):
     _result.__module__ = __name__
+
+if not _TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
+    __all__ = [name for name in dir() if not name.startswith("_") and not name.endswith("Result")]

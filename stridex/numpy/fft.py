@@ -1,6 +1,9 @@
 """`numpy.fft`."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import Axes
@@ -9,27 +12,6 @@ from stridex._functions.fourier import Norm
 from stridex._runtime.placement import Device
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
-
-__all__ = [
-    "fft",
-    "fft2",
-    "fftfreq",
-    "fftn",
-    "fftshift",
-    "hfft",
-    "ifft",
-    "ifft2",
-    "ifftn",
-    "ifftshift",
-    "ihfft",
-    "irfft",
-    "irfft2",
-    "irfftn",
-    "rfft",
-    "rfft2",
-    "rfftfreq",
-    "rfftn",
-]
 
 
 def fft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
@@ -154,3 +136,7 @@ def fftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
 def rfftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
     """The frequencies of `rfft` for `n` samples that are `d` apart."""
     return fourier.rfftfreq(n, d, device=device)
+
+
+if not TYPE_CHECKING:  # a type checker cannot evaluate this
+    __all__ = [name for name in dir() if name in np.fft.__all__]

@@ -1,9 +1,12 @@
 """`numpy.linalg`."""
 
+# Sorting would give each re-exported name an import of its own.
+# ruff: isort: skip_file
 from collections.abc import Iterable
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
-from numpy.linalg import LinAlgError
+import numpy as np
+from numpy.linalg import LinAlgError as LinAlgError
 
 import stridex as xp
 from stridex import linalg
@@ -11,58 +14,32 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import scalar_kind
 from stridex._core.errors import refusal
 from stridex._functions.calling import as_array
-from stridex._functions.matrices import cond, is_single, lstsq, norm, rounding_noise, tensorinv, tensorsolve
+from stridex._functions.matrices import (
+    cond as cond,
+    is_single,
+    lstsq as lstsq,
+    norm as norm,
+    rounding_noise,
+    tensorinv as tensorinv,
+    tensorsolve as tensorsolve,
+)
 from stridex._functions.operands import delegate
 from stridex._kernels import matrices
 from stridex.linalg import (
-    cross,
-    diagonal,
-    matmul,
-    matrix_norm,
-    matrix_transpose,
-    outer,
-    svdvals,
-    tensordot,
-    trace,
-    vecdot,
-    vector_norm,
+    cross as cross,
+    diagonal as diagonal,
+    matmul as matmul,
+    matrix_norm as matrix_norm,
+    matrix_transpose as matrix_transpose,
+    outer as outer,
+    svdvals as svdvals,
+    tensordot as tensordot,
+    trace as trace,
+    vecdot as vecdot,
+    vector_norm as vector_norm,
 )
 from stridex.numpy._arguments import Out, store
 
-__all__ = [
-    "LinAlgError",
-    "cholesky",
-    "cond",
-    "cross",
-    "det",
-    "diagonal",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "inv",
-    "lstsq",
-    "matmul",
-    "matrix_norm",
-    "matrix_power",
-    "matrix_rank",
-    "matrix_transpose",
-    "multi_dot",
-    "norm",
-    "outer",
-    "pinv",
-    "qr",
-    "slogdet",
-    "solve",
-    "svd",
-    "svdvals",
-    "tensordot",
-    "tensorinv",
-    "tensorsolve",
-    "trace",
-    "vecdot",
-    "vector_norm",
-]
 
 _PINV_CUTOFF = 1e-15  # NumPy's default
 
@@ -180,3 +157,7 @@ def svd(a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermi
 def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     """The product of several matrices, in the cheapest order."""
     return store(delegate(matrices.multi_dot, *arrays), out, "unsafe")
+
+
+if not TYPE_CHECKING:  # a type checker cannot evaluate this
+    __all__ = [name for name in dir() if name in np.linalg.__all__]

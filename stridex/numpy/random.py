@@ -1,70 +1,27 @@
 """`numpy.random`: `stridex.random`, whose functions here give this spelling's one warning about 32 bits."""
 
+# Sorting would give each re-exported name an import of its own.
+# ruff: isort: skip_file
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from stridex import random as _own
 from stridex.numpy._defaults import picks_dtype
-from stridex.random import Generator, RandomState, SeedSequence, bytes, default_rng, get_state, seed, set_state, shuffle
+from stridex.random import (
+    Generator as Generator,
+    RandomState as RandomState,
+    SeedSequence as SeedSequence,
+    bytes as bytes,
+    default_rng as default_rng,
+    get_state as get_state,
+    seed as seed,
+    set_state as set_state,
+    shuffle as shuffle,
+)
 
-if not TYPE_CHECKING:
-    from stridex.random import __getattr__  # noqa: F401 - it says which of NumPy's names are not offered
+if not TYPE_CHECKING:  # the same names, and the same error for those of NumPy's that are not offered
+    from stridex.random import __all__ as __all__, __getattr__ as __getattr__
 
-__all__ = [
-    "Generator",
-    "RandomState",
-    "SeedSequence",
-    "beta",
-    "binomial",
-    "bytes",
-    "chisquare",
-    "choice",
-    "default_rng",
-    "dirichlet",
-    "exponential",
-    "f",
-    "gamma",
-    "geometric",
-    "get_state",
-    "gumbel",
-    "hypergeometric",
-    "laplace",
-    "logistic",
-    "lognormal",
-    "logseries",
-    "multinomial",
-    "multivariate_normal",
-    "negative_binomial",
-    "noncentral_chisquare",
-    "noncentral_f",
-    "normal",
-    "pareto",
-    "permutation",
-    "poisson",
-    "power",
-    "rand",
-    "randint",
-    "randn",
-    "random",
-    "random_sample",
-    "ranf",
-    "rayleigh",
-    "sample",
-    "seed",
-    "set_state",
-    "shuffle",
-    "standard_cauchy",
-    "standard_exponential",
-    "standard_gamma",
-    "standard_normal",
-    "standard_t",
-    "triangular",
-    "uniform",
-    "vonmises",
-    "wald",
-    "weibull",
-    "zipf",
-]
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")

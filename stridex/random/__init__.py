@@ -1,121 +1,70 @@
 """Random numbers with NumPy's interface. The functions draw from one global `RandomState`. See docs/random.md."""
 
-from typing import TYPE_CHECKING, NoReturn
+# Sorting would give each re-exported name an import of its own.
+# ruff: isort: skip_file
+from typing import TYPE_CHECKING as _TYPE_CHECKING, NoReturn as _NoReturn
 
-import numpy as np
+import numpy as _np
 
-from stridex.random._distributions import missing
-from stridex.random._generator import Generator, default_rng
-from stridex.random._legacy import GLOBAL, RandomState
-from stridex.random._state import SeedSequence
+from stridex.random._distributions import missing as _missing
+from stridex.random._generator import Generator as Generator, default_rng as default_rng
+from stridex.random._legacy import GLOBAL as _GLOBAL, RandomState as RandomState
+from stridex.random._state import SeedSequence as SeedSequence
 
-__all__ = [
-    "Generator",
-    "RandomState",
-    "SeedSequence",
-    "beta",
-    "binomial",
-    "bytes",
-    "chisquare",
-    "choice",
-    "default_rng",
-    "dirichlet",
-    "exponential",
-    "f",
-    "gamma",
-    "geometric",
-    "get_state",
-    "gumbel",
-    "hypergeometric",
-    "laplace",
-    "logistic",
-    "lognormal",
-    "logseries",
-    "multinomial",
-    "multivariate_normal",
-    "negative_binomial",
-    "noncentral_chisquare",
-    "noncentral_f",
-    "normal",
-    "pareto",
-    "permutation",
-    "poisson",
-    "power",
-    "rand",
-    "randint",
-    "randn",
-    "random",
-    "random_sample",
-    "ranf",
-    "rayleigh",
-    "sample",
-    "seed",
-    "set_state",
-    "shuffle",
-    "standard_cauchy",
-    "standard_exponential",
-    "standard_gamma",
-    "standard_normal",
-    "standard_t",
-    "triangular",
-    "uniform",
-    "vonmises",
-    "wald",
-    "weibull",
-    "zipf",
-]
 
-beta = GLOBAL.beta
-binomial = GLOBAL.binomial
-bytes = GLOBAL.bytes
-chisquare = GLOBAL.chisquare
-choice = GLOBAL.choice
-dirichlet = GLOBAL.dirichlet
-exponential = GLOBAL.exponential
-f = GLOBAL.f
-gamma = GLOBAL.gamma
-geometric = GLOBAL.geometric
-get_state = GLOBAL.get_state
-gumbel = GLOBAL.gumbel
-hypergeometric = GLOBAL.hypergeometric
-laplace = GLOBAL.laplace
-logistic = GLOBAL.logistic
-lognormal = GLOBAL.lognormal
-logseries = GLOBAL.logseries
-multinomial = GLOBAL.multinomial
-multivariate_normal = GLOBAL.multivariate_normal
-negative_binomial = GLOBAL.negative_binomial
-noncentral_chisquare = GLOBAL.noncentral_chisquare
-noncentral_f = GLOBAL.noncentral_f
-normal = GLOBAL.normal
-pareto = GLOBAL.pareto
-permutation = GLOBAL.permutation
-poisson = GLOBAL.poisson
-power = GLOBAL.power
-rand = GLOBAL.rand
-randint = GLOBAL.randint
-randn = GLOBAL.randn
-random = GLOBAL.random
-random_sample = GLOBAL.random_sample
-ranf = GLOBAL.random_sample
-rayleigh = GLOBAL.rayleigh
-sample = GLOBAL.random_sample
-seed = GLOBAL.seed
-set_state = GLOBAL.set_state
-shuffle = GLOBAL.shuffle
-standard_cauchy = GLOBAL.standard_cauchy
-standard_exponential = GLOBAL.standard_exponential
-standard_gamma = GLOBAL.standard_gamma
-standard_normal = GLOBAL.standard_normal
-standard_t = GLOBAL.standard_t
-triangular = GLOBAL.triangular
-uniform = GLOBAL.uniform
-vonmises = GLOBAL.vonmises
-wald = GLOBAL.wald
-weibull = GLOBAL.weibull
-zipf = GLOBAL.zipf
+beta = _GLOBAL.beta
+binomial = _GLOBAL.binomial
+bytes = _GLOBAL.bytes
+chisquare = _GLOBAL.chisquare
+choice = _GLOBAL.choice
+dirichlet = _GLOBAL.dirichlet
+exponential = _GLOBAL.exponential
+f = _GLOBAL.f
+gamma = _GLOBAL.gamma
+geometric = _GLOBAL.geometric
+get_state = _GLOBAL.get_state
+gumbel = _GLOBAL.gumbel
+hypergeometric = _GLOBAL.hypergeometric
+laplace = _GLOBAL.laplace
+logistic = _GLOBAL.logistic
+lognormal = _GLOBAL.lognormal
+logseries = _GLOBAL.logseries
+multinomial = _GLOBAL.multinomial
+multivariate_normal = _GLOBAL.multivariate_normal
+negative_binomial = _GLOBAL.negative_binomial
+noncentral_chisquare = _GLOBAL.noncentral_chisquare
+noncentral_f = _GLOBAL.noncentral_f
+normal = _GLOBAL.normal
+pareto = _GLOBAL.pareto
+permutation = _GLOBAL.permutation
+poisson = _GLOBAL.poisson
+power = _GLOBAL.power
+rand = _GLOBAL.rand
+randint = _GLOBAL.randint
+randn = _GLOBAL.randn
+random = _GLOBAL.random
+random_sample = _GLOBAL.random_sample
+ranf = _GLOBAL.random_sample
+rayleigh = _GLOBAL.rayleigh
+sample = _GLOBAL.random_sample
+seed = _GLOBAL.seed
+set_state = _GLOBAL.set_state
+shuffle = _GLOBAL.shuffle
+standard_cauchy = _GLOBAL.standard_cauchy
+standard_exponential = _GLOBAL.standard_exponential
+standard_gamma = _GLOBAL.standard_gamma
+standard_normal = _GLOBAL.standard_normal
+standard_t = _GLOBAL.standard_t
+triangular = _GLOBAL.triangular
+uniform = _GLOBAL.uniform
+vonmises = _GLOBAL.vonmises
+wald = _GLOBAL.wald
+weibull = _GLOBAL.weibull
+zipf = _GLOBAL.zipf
 
-if not TYPE_CHECKING:  # or every misspelt name would pass
+# Hidden from type checkers: they cannot evaluate this `__all__`, and with `__getattr__` would accept any name.
+if not _TYPE_CHECKING:
+    __all__ = [name for name in dir() if not name.startswith("_")]
 
-    def __getattr__(name: str) -> NoReturn:
-        raise missing(__name__, name, np.random)
+    def __getattr__(name: str) -> _NoReturn:
+        raise _missing(__name__, name, _np.random)
