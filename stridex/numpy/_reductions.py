@@ -1,6 +1,7 @@
-"""Reductions. Those that share a signature share a private function, whose leading parameters tell them apart."""
+"""Reductions and running totals."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -13,156 +14,91 @@ from stridex._functions.operands import as_mask
 from stridex._functions.reductions import extreme, total, truth
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._factories import named
 
 
 def _over(a: ArrayLike, axis: Axes) -> tuple[Array, Axes]:
-    """The array and its axes. NumPy lets a 0-d array be reduced along axis 0 or -1."""
+    """`a` as an array, and the axes to reduce. NumPy lets a 0-d array be reduced along axis 0 or -1."""
     x = any_array(a)
     return x, None if x.ndim == 0 and axis in (0, -1) else axis
 
 
 def _accumulator(x: Array, dtype: DTypeLike | None, out: Out) -> DTypeLike | None:
-    """With no `dtype`, NumPy accumulates in a type that holds that of `out` too."""
+    """With no `dtype`, NumPy accumulates in the promotion of the dtypes of `x` and `out`."""
     return result_type(x.dtype, out.dtype) if dtype is None and isinstance(out, Array | np.ndarray) else dtype
 
 
-def _total(
-    multiply: bool,
-    skip_nan: bool,
-    a: ArrayLike,
-    axis: Axes,
-    dtype: DTypeLike | None,
-    out: Out,
-    keepdims: bool,
-    initial: ArrayLike | None,
-    where: ArrayLike,
-) -> Array:
-    x, axis = _over(a, axis)
-    dtype, mask = _accumulator(x, dtype, out), as_mask(where)
-    result = total(x, axis, keepdims, dtype, multiply=multiply, mask=mask, skip_nan=skip_nan, initial=initial)
-    return store(result, out, "unsafe")
+class _Total(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        """The sum or the product. The `nan` forms leave out NaN."""
 
 
-@picks_dtype
-def sum(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The sum."""
-    return _total(False, False, a, axis, dtype, out, keepdims, initial, where)
+def _total(*, multiply: bool = False, skip_nan: bool = False) -> _Total:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        x, axis = _over(a, axis)
+        dtype, mask = _accumulator(x, dtype, out), as_mask(where)
+        result = total(x, axis, keepdims, dtype, multiply=multiply, mask=mask, skip_nan=skip_nan, initial=initial)
+        return store(result, out, "unsafe")
+
+    return function
 
 
-@picks_dtype
-def nansum(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The sum, leaving out NaN."""
-    return _total(False, True, a, axis, dtype, out, keepdims, initial, where)
+sum = picks_dtype(named("sum", _total(), "The sum."))
+nansum = picks_dtype(named("nansum", _total(skip_nan=True), "The sum, leaving out NaN."))
+prod = picks_dtype(named("prod", _total(multiply=True), "The product."))
+nanprod = picks_dtype(named("nanprod", _total(multiply=True, skip_nan=True), "The product, leaving out NaN."))
 
 
-@picks_dtype
-def prod(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The product."""
-    return _total(True, False, a, axis, dtype, out, keepdims, initial, where)
+class _Extreme(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        """The greatest or the least element. The `nan` forms leave out NaN."""
 
 
-@picks_dtype
-def nanprod(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The product, leaving out NaN."""
-    return _total(True, True, a, axis, dtype, out, keepdims, initial, where)
+def _extreme(*, highest: bool, skip_nan: bool = False) -> _Extreme:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        x, axis = _over(a, axis)
+        result = extreme(x, axis, keepdims, highest=highest, mask=as_mask(where), skip_nan=skip_nan, initial=initial)
+        return store(result, out, "unsafe")
+
+    return function
 
 
-def _extreme(
-    highest: bool,
-    skip_nan: bool,
-    a: ArrayLike,
-    axis: Axes,
-    out: Out,
-    keepdims: bool,
-    initial: ArrayLike | None,
-    where: ArrayLike,
-) -> Array:
-    result = extreme(
-        *_over(a, axis), keepdims, highest=highest, mask=as_mask(where), skip_nan=skip_nan, initial=initial
-    )
-    return store(result, out, "unsafe")
-
-
-def max(
-    a: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The greatest element."""
-    return _extreme(True, False, a, axis, out, keepdims, initial, where)
-
-
-def nanmax(
-    a: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The greatest element, leaving out NaN."""
-    return _extreme(True, True, a, axis, out, keepdims, initial, where)
-
-
-def min(
-    a: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The least element."""
-    return _extreme(False, False, a, axis, out, keepdims, initial, where)
-
-
-def nanmin(
-    a: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """The least element, leaving out NaN."""
-    return _extreme(False, True, a, axis, out, keepdims, initial, where)
-
-
+max = named("max", _extreme(highest=True), "The greatest element.")
+nanmax = named("nanmax", _extreme(highest=True, skip_nan=True), "The greatest element, leaving out NaN.")
+min = named("min", _extreme(highest=False), "The least element.")
+nanmin = named("nanmin", _extreme(highest=False, skip_nan=True), "The least element, leaving out NaN.")
 amax, amin = max, min
 
 
@@ -212,35 +148,23 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     return xp.count_nonzero(*_over(a, axis), keepdims=keepdims)
 
 
-def _running(
-    accumulate: Callable[..., Array], a: ArrayLike, axis: int | None, dtype: DTypeLike | None, out: Out
-) -> Array:
-    x = any_array(a)
-    return store(accumulate(x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
+class _Running(Protocol):
+    def __call__(self, a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
+        """Running sums or products. The `nan` forms leave out NaN."""
 
 
-@picks_dtype
-def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
-    """Running sums."""
-    return _running(xp.cumsum, a, axis, dtype, out)
+def _running(accumulate: Callable[..., Array]) -> _Running:
+    def function(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
+        x = any_array(a)
+        return store(accumulate(x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
+
+    return function
 
 
-@picks_dtype
-def nancumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
-    """Running sums, leaving out NaN."""
-    return _running(xp.nancumsum, a, axis, dtype, out)
-
-
-@picks_dtype
-def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
-    """Running products."""
-    return _running(xp.cumprod, a, axis, dtype, out)
-
-
-@picks_dtype
-def nancumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
-    """Running products, leaving out NaN."""
-    return _running(xp.nancumprod, a, axis, dtype, out)
+cumsum = picks_dtype(named("cumsum", _running(xp.cumsum), "Running sums."))
+nancumsum = picks_dtype(named("nancumsum", _running(xp.nancumsum), "Running sums, leaving out NaN."))
+cumprod = picks_dtype(named("cumprod", _running(xp.cumprod), "Running products."))
+nancumprod = picks_dtype(named("nancumprod", _running(xp.nancumprod), "Running products, leaving out NaN."))
 
 
 def _cumulative(

@@ -1,5 +1,7 @@
 """Means, variances and quantiles."""
 
+from typing import Protocol
+
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, kind
@@ -11,10 +13,11 @@ from stridex._functions.reductions import arithmetic_mean, variance
 from stridex._kernels.quantiles import PICKING
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._factories import named
 
 
 def _casting(x: Array, skip_nan: bool) -> Casting:
-    """Where NaN is skipped, a slice of nothing else gives NaN, which `out` must be able to hold."""
+    """With `skip_nan`, a slice that is all NaN gives NaN, so `out` must have a floating dtype."""
     return "same_kind" if skip_nan and kind(x.dtype) in "fc" else "unsafe"
 
 
@@ -54,99 +57,56 @@ def nanmean(
     return _mean(True, a, axis, dtype, out, keepdims, where)
 
 
-def _variance(
-    root: bool,
-    skip_nan: bool,
-    a: ArrayLike,
-    axis: Axes,
-    dtype: DTypeLike | None,
-    out: Out,
-    ddof: float,
-    keepdims: bool,
-    where: ArrayLike,
-    mean: ArrayLike | None,
-    correction: float | None,
-) -> Array:
-    if correction is not None and ddof != 0:
-        raise ValueError("give ddof or correction, not both")
-    x, ddof, mask = any_array(a), ddof if correction is None else correction, as_mask(where)
-    result = variance(x, axis, keepdims, dtype, ddof, root=root, mask=mask, skip_nan=skip_nan, center=mean)
-    return store(result, out, _casting(x, skip_nan))
+class _Variance(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+        mean: ArrayLike | None = None,
+        correction: float | None = None,
+    ) -> Array:
+        """The variance or the standard deviation. The `nan` forms leave out NaN."""
 
 
-@picks_dtype
-def var(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: ArrayLike = True,
-    mean: ArrayLike | None = None,
-    correction: float | None = None,
-) -> Array:
-    """The variance."""
-    return _variance(False, False, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
+def _variance(*, root: bool = False, skip_nan: bool = False) -> _Variance:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+        mean: ArrayLike | None = None,
+        correction: float | None = None,
+    ) -> Array:
+        if correction is not None and ddof != 0:
+            raise ValueError("give ddof or correction, not both")
+        x, ddof, mask = any_array(a), ddof if correction is None else correction, as_mask(where)
+        result = variance(x, axis, keepdims, dtype, ddof, root=root, mask=mask, skip_nan=skip_nan, center=mean)
+        return store(result, out, _casting(x, skip_nan))
+
+    return function
 
 
-@picks_dtype
-def nanvar(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: ArrayLike = True,
-    mean: ArrayLike | None = None,
-    correction: float | None = None,
-) -> Array:
-    """The variance, leaving out NaN."""
-    return _variance(False, True, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-
-@picks_dtype
-def std(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: ArrayLike = True,
-    mean: ArrayLike | None = None,
-    correction: float | None = None,
-) -> Array:
-    """The standard deviation."""
-    return _variance(True, False, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-
-@picks_dtype
-def nanstd(
-    a: ArrayLike,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: ArrayLike = True,
-    mean: ArrayLike | None = None,
-    correction: float | None = None,
-) -> Array:
-    """The standard deviation, leaving out NaN."""
-    return _variance(True, True, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
+var = picks_dtype(named("var", _variance(), "The variance."))
+nanvar = picks_dtype(named("nanvar", _variance(skip_nan=True), "The variance, leaving out NaN."))
+std = picks_dtype(named("std", _variance(root=True), "The standard deviation."))
+nanstd = picks_dtype(named("nanstd", _variance(root=True, skip_nan=True), "The standard deviation, leaving out NaN."))
 
 
 @picks_dtype
 def median(
     a: ArrayLike, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
-    """The middle value. `overwrite_input` is a permission, which is not used."""
+    """The middle value. `a` is never overwritten, whatever `overwrite_input` says."""
     return store(xp.median(a, axis, keepdims=keepdims), out, "unsafe")
 
 
@@ -154,86 +114,52 @@ def median(
 def nanmedian(
     a: ArrayLike, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
-    """The middle value, leaving out NaN. `overwrite_input` is a permission, which is not used."""
+    """The middle value, leaving out NaN. `a` is never overwritten, whatever `overwrite_input` says."""
     return store(xp.nanmedian(a, axis, keepdims=keepdims), out, "unsafe")
 
 
-def _quantile(
-    whole: int,
-    skip_nan: bool,
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axes,
-    out: Out,
-    method: str,
-    keepdims: bool,
-    weights: ArrayLike | None,
-) -> Array:
-    result = order_statistic(any_array(a), q, axis, method, keepdims, skip_nan=skip_nan, whole=whole, weights=weights)
-    if not result.shape and method not in PICKING and getattr(out, "size", 0) == 1:
-        result = result.reshape(getattr(out, "shape", ()))  # NumPy interpolates by a ufunc, which broadcasts into `out`
-    return store(result, out, "unsafe")
+class _Quantile(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        q: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Array:
+        """The values below which `q` of the elements lie, as fractions or per cent. The `nan` forms leave out NaN."""
 
 
-@picks_dtype
-def quantile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> Array:
-    """The values below which the fractions `q` of the elements lie."""
-    return _quantile(1, False, a, q, axis, out, method, keepdims, weights)
+def _quantile(whole: int, *, skip_nan: bool = False) -> _Quantile:
+    def function(
+        a: ArrayLike,
+        q: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Array:
+        x = any_array(a)
+        result = order_statistic(x, q, axis, method, keepdims, skip_nan=skip_nan, whole=whole, weights=weights)
+        if not result.shape and method not in PICKING and getattr(out, "size", 0) == 1:
+            # NumPy interpolates with a ufunc, which broadcasts a scalar result into `out`.
+            result = result.reshape(getattr(out, "shape", ()))
+        return store(result, out, "unsafe")
+
+    return function
 
 
-@picks_dtype
-def nanquantile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> Array:
-    """The values below which the fractions `q` of the elements lie, leaving out NaN."""
-    return _quantile(1, True, a, q, axis, out, method, keepdims, weights)
+_FRACTIONS = "The values below which the fractions `q` of the elements lie"
+_PER_CENT = "The values below which `q` per cent of the elements lie"
 
-
-@picks_dtype
-def percentile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> Array:
-    """The values below which `q` per cent of the elements lie."""
-    return _quantile(100, False, a, q, axis, out, method, keepdims, weights)
-
-
-@picks_dtype
-def nanpercentile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axes = None,
-    out: Out = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> Array:
-    """The values below which `q` per cent of the elements lie, leaving out NaN."""
-    return _quantile(100, True, a, q, axis, out, method, keepdims, weights)
+quantile = picks_dtype(named("quantile", _quantile(1), f"{_FRACTIONS}."))
+nanquantile = picks_dtype(named("nanquantile", _quantile(1, skip_nan=True), f"{_FRACTIONS}, leaving out NaN."))
+percentile = picks_dtype(named("percentile", _quantile(100), f"{_PER_CENT}."))
+nanpercentile = picks_dtype(named("nanpercentile", _quantile(100, skip_nan=True), f"{_PER_CENT}, leaving out NaN."))

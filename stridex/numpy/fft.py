@@ -1,7 +1,7 @@
 """`numpy.fft`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -12,108 +12,62 @@ from stridex._functions.fourier import Norm
 from stridex._runtime.placement import Device
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._factories import named
 
 
-def fft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The discrete Fourier transform."""
-    return store(fourier.fft(a, n=n, axis=axis, norm=norm or "backward"), out)
+class _OverAxis(Protocol):
+    def __call__(self, a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
+        """A Fourier transform, or its inverse, along one axis."""
 
 
-def ifft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The inverse of `fft`."""
-    return store(fourier.ifft(a, n=n, axis=axis, norm=norm or "backward"), out)
+def _over_axis(transform: Callable[..., Array]) -> _OverAxis:
+    def function(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
+        return store(transform(a, n=n, axis=axis, norm=norm or "backward"), out)
+
+    return function
 
 
-def rfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """Half of the transform of real data."""
-    return store(fourier.rfft(a, n=n, axis=axis, norm=norm or "backward"), out)
+fft = named("fft", _over_axis(fourier.fft), "The discrete Fourier transform.")
+ifft = named("ifft", _over_axis(fourier.ifft), "The inverse of `fft`.")
+rfft = named("rfft", _over_axis(fourier.rfft), "Half of the transform of real data.")
+irfft = named("irfft", _over_axis(fourier.irfft), "The inverse of `rfft`.")
+hfft = named("hfft", _over_axis(fourier.hfft), "The real transform of Hermitian data.")
+ihfft = named("ihfft", _over_axis(fourier.ihfft), "The inverse of `hfft`.")
 
 
-def irfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The inverse of `rfft`."""
-    return store(fourier.irfft(a, n=n, axis=axis, norm=norm or "backward"), out)
+class _OverAxes(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = ...,
+        norm: Norm = None,
+        out: Out = None,
+    ) -> Array:
+        """A Fourier transform, or its inverse, along several axes: by default all, or for `*fft2` the last two."""
 
 
-def hfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The real transform of Hermitian data."""
-    return store(fourier.hfft(a, n=n, axis=axis, norm=norm or "backward"), out)
+def _over_axes(transform: Callable[..., Array], default_axes: Sequence[int] | None = None) -> _OverAxes:
+    def function(
+        a: ArrayLike,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = default_axes,
+        norm: Norm = None,
+        out: Out = None,
+    ) -> Array:
+        return store(transform(a, s=s, axes=axes, norm=norm or "backward"), out)
+
+    return function
 
 
-def ihfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The inverse of `hfft`."""
-    return store(fourier.ihfft(a, n=n, axis=axis, norm=norm or "backward"), out)
-
-
-def fftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`fft` along several axes."""
-    return store(fourier.fftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def fft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`fft` along two axes, by default the last."""
-    return fftn(a, s, axes, norm, out)
-
-
-def ifftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`ifft` along several axes."""
-    return store(fourier.ifftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def ifft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`ifft` along two axes, by default the last."""
-    return ifftn(a, s, axes, norm, out)
-
-
-def rfftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`rfft` along several axes."""
-    return store(fourier.rfftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def rfft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`rfft` along two axes, by default the last."""
-    return rfftn(a, s, axes, norm, out)
-
-
-def irfftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`irfft` along several axes."""
-    return store(fourier.irfftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def irfft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`irfft` along two axes, by default the last."""
-    return irfftn(a, s, axes, norm, out)
+fftn = named("fftn", _over_axes(fourier.fftn), "`fft` along several axes.")
+ifftn = named("ifftn", _over_axes(fourier.ifftn), "`ifft` along several axes.")
+rfftn = named("rfftn", _over_axes(fourier.rfftn), "`rfft` along several axes.")
+irfftn = named("irfftn", _over_axes(fourier.irfftn), "`irfft` along several axes.")
+fft2 = named("fft2", _over_axes(fourier.fftn, (-2, -1)), "`fft` along two axes, by default the last.")
+ifft2 = named("ifft2", _over_axes(fourier.ifftn, (-2, -1)), "`ifft` along two axes, by default the last.")
+rfft2 = named("rfft2", _over_axes(fourier.rfftn, (-2, -1)), "`rfft` along two axes, by default the last.")
+irfft2 = named("irfft2", _over_axes(fourier.irfftn, (-2, -1)), "`irfft` along two axes, by default the last.")
 
 
 def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
