@@ -30,10 +30,10 @@ def store(result: Array, out: Out, casting: Casting = "same_kind") -> Array:
         raise ValueError(f"out must have the result's shape, {result.shape}; got {out.shape}")
     check_cast(result.dtype, out.dtype, casting)
     out[...] = result if isinstance(out, Array) else result.to_numpy()
-    return cast(Array, out)  # it may be NumPy's, but every caller's type would pay for saying so
+    return cast(Array, out)  # `out` may be an ndarray, but a union type would burden every caller
 
 
 def read_only(x: Array) -> Array:
-    """Mark a copy that NumPy would have made a view, so that a write to it raises and is not lost."""
+    """Make `x` read-only. For a copy where NumPy returns a view: a write would not reach the original, so it raises."""
     x.flags.writeable = False
     return x

@@ -61,8 +61,8 @@ def asanyarray(
 def asarray_chkfinite(a: object, dtype: DTypeLike | None = None, order: Order = None) -> Array:
     """`asarray`, which refuses infinities and NaN."""
     x = asarray(a, dtype, order)
-    spoilt = ~xp.all(xp.isfinite(x))
-    refuse_if(spoilt if checks.are_on() else bool(spoilt), "array must not contain infs or NaNs")
+    not_finite = ~xp.all(xp.isfinite(x))
+    refuse_if(not_finite if checks.are_on() else bool(not_finite), "array must not contain infs or NaNs")
     return x
 
 
@@ -264,7 +264,7 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = floa
 
 
 def _as_matrices(m: ArrayLike) -> Array:
-    """A vector counts as every row of a square."""
+    """As in NumPy, a vector is repeated as the rows of a square matrix."""
     x = as_array(m)
     return xp.broadcast_to(x, x.shape * 2) if x.ndim == 1 else x
 

@@ -16,7 +16,7 @@ from stridex.numpy._defaults import picks_dtype
 
 
 def _bounds(cut: slice) -> list[Any]:
-    """Start, stop and step. A complex step is a count, and stands for its size."""
+    """Start, stop and step. For a complex step, the last is its absolute value: the number of points."""
     if not isinstance(cut, slice):
         raise TypeError(f"a grid is indexed by slices, got {cut!r}")
     step = 1 if cut.step is None else cut.step
@@ -33,8 +33,8 @@ def _spaced(cut: slice, dtype: DTypeLike) -> Array:
     return xp.linspace(start, stop, int(step), dtype=dtype) if _is_count(cut) else xp.arange(start, stop, step, dtype)
 
 
-def _alone(cut: slice) -> Array:
-    """A slice that is no part of a grid has a default dtype at least."""
+def _from_slice(cut: slice) -> Array:
+    """The values of a single slice, as in `mgrid[:3]` or `r_[:3]`, in a dtype no narrower than the default."""
     dtype = result_type(0, *_bounds(cut))
     return _spaced(cut, result_type(dtype, default_dtype("f" if kind(dtype) == "f" else "i")))
 
@@ -51,7 +51,7 @@ class Grid:
     @picks_dtype
     def __getitem__(self, key: slice | Sequence[slice]) -> Any:
         if isinstance(key, slice):
-            return _alone(key)
+            return _from_slice(key)
         dtype = result_type(0, *[bound for cut in key for bound in _bounds(cut)])
         return _grid([_spaced(cut, dtype) for cut in key], dtype, self.sparse)
 
@@ -80,10 +80,10 @@ class Joiner:
         if any(isinstance(item, str) for item in items):
             raise ValueError("a directive must be the first item")
         axis, ndmin, place = settings
-        values = scalars_or_arrays(*[_alone(x) if isinstance(x, slice) else x for x in items])
+        values = scalars_or_arrays(*[_from_slice(x) if isinstance(x, slice) else x for x in items])
         dtype = result_type(*values)
         parts = [xp.asarray(x, dtype=dtype) if scalar_kind(x) else x for x in values]
-        return xp.concat([_raised(part, ndmin, place) for part in parts], axis=axis)
+        return xp.concat([_with_ndmin(part, ndmin, place) for part in parts], axis=axis)
 
 
 def _directive(text: str) -> list[int]:
@@ -95,7 +95,7 @@ def _directive(text: str) -> list[int]:
         raise ValueError(f"a directive is up to three integers with commas between them, got {text!r}") from None
 
 
-def _raised(x: Array, ndmin: int, place: int) -> Array:
+def _with_ndmin(x: Array, ndmin: int, place: int) -> Array:
     added = ndmin - x.ndim
     if added <= 0:
         return x

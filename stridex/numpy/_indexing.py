@@ -18,7 +18,7 @@ Target = Array | HostArray
 
 
 def _write(theirs: Callable[..., None], ours: Callable[..., None], target: Target, *args: object) -> None:
-    """Write in place. A NumPy target is NumPy's to write, from host copies of the stridex indices and values."""
+    """Write in place. If `target` is an ndarray, NumPy's function does it, with host copies of the other arguments."""
     if isinstance(target, Array):
         ours(target, *args)
     else:

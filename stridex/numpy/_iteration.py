@@ -64,7 +64,7 @@ class broadcast:
 
 
 def _storage_order(shape: Shape, strides: Sequence[Shape]) -> list[int]:
-    """The axes from the slowest to the fastest. Two leave C's order if every operand that walks both has them so."""
+    """The axes, slowest first. Two swap from C order only if every operand with nonzero strides in both agrees."""
     axes: list[int] = []
     for axis in reversed(range(len(shape))):
         place = 0
@@ -80,7 +80,7 @@ def _storage_order(shape: Shape, strides: Sequence[Shape]) -> list[int]:
 
 
 def _in_runs(arrays: list[Array]) -> list[Array]:
-    """Views whose last axis takes in all the axes before it that every array can walk with one stride."""
+    """Views in which as many trailing axes are merged into one as every array's strides allow."""
     shape = arrays[0].shape
     for kept in range(len(shape)):
         with contextlib.suppress(ValueError):
@@ -128,7 +128,7 @@ class nditer:
             raise ValueError("an nditer over no elements needs the flag 'zerosize_ok'")
         self._axes, self._reversed = self._walk(order, [x.strides for x in arrays])
         walked = [xp.permute_dims(xp.flip(x, self._reversed), self._axes) for x in arrays]
-        self._walked = _in_runs(walked) if self._runs else walked  # their C order is that of the walk
+        self._walked = _in_runs(walked) if self._runs else walked  # views whose C order is the iteration order
         self._step = self._walked[0].shape[-1] if self._runs else 1
         self.reset()
 

@@ -39,7 +39,7 @@ def concatenate(
 ) -> Array:
     """Join along an existing axis."""
     if axis is None and dtype is None and out is None and isinstance(arrays, list | tuple) and arrays:
-        arrays = promote(*arrays)[1]  # only here can a Python scalar be joined, and it takes the others' dtype
+        arrays = promote(*arrays)[1]  # `axis=None` allows Python scalars, which take the arrays' dtype
     return _join_into(xp.concat, arrays, axis, out, dtype, casting)
 
 

@@ -1,4 +1,4 @@
-"""NumPy's own `finfo` and `iinfo`. Their stubs know only NumPy's scalar types, so a type checker sees these."""
+"""NumPy's own `finfo` and `iinfo`. Their stubs reject our scalar types, so type checkers see wider signatures."""
 
 from typing import TYPE_CHECKING
 

@@ -94,7 +94,7 @@ def isposinf(x: ArrayLike, out: Out = None) -> Array:
 
 
 def _as_bool(answer: Array) -> bool:
-    """Python's own, as in NumPy; under a trace there is none to be had."""
+    """A Python `bool`, as in NumPy. A traced answer has no value yet, so it stays a 0-d array."""
     return cast(bool, answer) if is_traced(answer) else bool(answer)
 
 

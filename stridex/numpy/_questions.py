@@ -52,37 +52,37 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     return np.result_type(*operands)
 
 
-def _blank(x: Any) -> Any:
-    """What to ask NumPy about: an array of the same shape and dtype, which takes no memory."""
+def _placeholder(x: Any) -> Any:
+    """A zero-stride ndarray with the shape and dtype of `x`, for NumPy functions that read no values."""
     x = any_array(x) if _holds_arrays(x) else x
     return np.broadcast_to(np.zeros((), x.dtype), view_of(x).full.shape) if isinstance(x, Array) else x
 
 
 def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, casting: Casting = "safe") -> bool:
     """Whether NumPy's rule `casting` allows the cast."""
-    return np.can_cast(_blank(from_), to, casting)
+    return np.can_cast(_placeholder(from_), to, casting)
 
 
 def common_type(*arrays: ArrayLike) -> type[Any]:
     """NumPy's inexact scalar type that holds the elements of them all."""
-    common: type[Any] = np.common_type(*map(_blank, arrays))
+    common: type[Any] = np.common_type(*map(_placeholder, arrays))
     return common
 
 
 def iscomplexobj(x: object) -> bool:
     """Whether the dtype is complex."""
-    return np.iscomplexobj(_blank(x))
+    return np.iscomplexobj(_placeholder(x))
 
 
 def isrealobj(x: object) -> bool:
     """Whether the dtype is not complex."""
-    return np.isrealobj(_blank(x))
+    return np.isrealobj(_placeholder(x))
 
 
 def einsum_path(*operands: object, optimize: Any = "greedy", einsum_call: Any = False) -> Any:
     """The cheapest order of an `einsum`. It depends on the lengths, so they must be known."""
-    blanks = [_blank(as_array(x)) if isinstance(x, Array) else x for x in operands]
-    return np.einsum_path(*blanks, optimize=optimize, einsum_call=einsum_call)  # type: ignore[arg-type]
+    placeholders = [_placeholder(as_array(x)) if isinstance(x, Array) else x for x in operands]
+    return np.einsum_path(*placeholders, optimize=optimize, einsum_call=einsum_call)  # type: ignore[arg-type]
 
 
 def min_scalar_type(a: ArrayLike, /) -> DType:

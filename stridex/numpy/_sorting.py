@@ -58,7 +58,7 @@ def _check_partition(a: Array, kth: ArrayLike, axis: int | None, kind: str, orde
     _no_fields(order)
     if kind != "introselect":
         raise ValueError(f"kind must be 'introselect', got {kind!r}")
-    shape = view_of(a).full.shape  # a traced length is held to its most
+    shape = view_of(a).full.shape  # for a traced length, its upper bound
     length = math.prod(shape) if axis is None else shape[normalize_axis(axis, a.ndim)]
     places = known(kth)
     if places is None and not checks.are_on():

@@ -17,7 +17,7 @@ from stridex.numpy._files import frombuffer
 
 
 class _ScalarType(type):
-    """Each is a subclass of NumPy's type alone, so that NumPy takes it for that dtype, and compares equal to it."""
+    """Each scalar type has NumPy's type of that name as its only base, so it works as that dtype, and equals it."""
 
     def __new__(cls, name: str, _: tuple[type, ...], members: dict[str, Any]) -> Any:
         return super().__new__(cls, name, (getattr(np, name),), members | {"__module__": "stridex.numpy"})

@@ -97,7 +97,7 @@ tanh: _Single = ufunc(_np.tanh)
 trunc: _Single = ufunc(_np.trunc)
 vecdot: _Single = ufunc(_np.vecdot)
 
-# NumPy has these two from 2.2 on. Before, its `matmul` stands in for their attributes.
+# NumPy has these two from 2.2 on. On older versions, attributes such as `nin` are taken from `matmul`.
 matvec: _Single = ufunc(getattr(_np, "matvec", _np.matmul), _products.matvec)
 vecmat: _Single = ufunc(getattr(_np, "vecmat", _np.matmul), _products.vecmat)
 

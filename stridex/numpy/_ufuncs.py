@@ -47,7 +47,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
     if not COMMON_TYPES.issuperset(map(type, operands)) and any(map(_decides_for_itself, operands)):
         return _on_host(ufunc, method, inputs, kwargs) if _want_host_copies(operands) else NotImplemented
     if method == "at" and not isinstance(inputs[0], Array):
-        ufunc.at(*to_host(inputs))  # a NumPy target is NumPy's to write
+        ufunc.at(*to_host(inputs))  # NumPy itself writes to an ndarray
         return None
     compute = COMPUTE.get(ufunc) or from_scipy(ufunc)
     if compute is None:
@@ -77,7 +77,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
 
 
 def _decides_for_itself(operand: object) -> bool:
-    """Whether it overrides ufuncs, as xarray does, or is an ndarray with more to it, such as a mask."""
+    """Whether `operand` overrides ufuncs, as xarray does, or is an ndarray subclass such as a masked array."""
     if isinstance(operand, Array | jax.Array) or type(operand) in (np.ndarray, np.memmap):
         return False
     return hasattr(type(operand), "__array_ufunc__")
@@ -92,9 +92,9 @@ def _want_host_copies(operands: tuple[object, ...]) -> bool:
 
 
 def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
-    """pandas and masked arrays yield to every type that they do not know, so yielding would leave nobody to answer.
+    """Run the ufunc on host copies: pandas and masked arrays defer to unknown types, so stridex cannot defer to them.
 
-    The result is theirs, made from host copies, unless it is to be written to a stridex array.
+    The result has their type, unless it is to be written to a stridex array.
     """
     targets = inputs[:1] if method == "at" else kwargs.get("out", ())
     if not any(isinstance(target, Array) for target in targets):
@@ -109,7 +109,7 @@ def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict
 
 
 def _settle_dtype(ufunc: np.ufunc, kwargs: dict[str, Any]) -> dict[str, Any]:
-    """`dtype` names the output. Where that says nothing of the inputs, they are left as they are."""
+    """`dtype` is that of the output. For a ufunc that always gives booleans, drop it, so the inputs are not cast."""
     dtype = kwargs.get("dtype")
     if dtype is not None and all(types.endswith(("->?", "->O")) for types in ufunc.types):
         if kind(as_dtype(dtype)) != "b":

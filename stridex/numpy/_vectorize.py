@@ -93,7 +93,7 @@ class vectorize:
             pairs = zip(made, dtypes, strict=True)
             return tuple(xp.empty((*shape, *[lengths[name] for name in core]), dtype) for core, dtype in pairs)
         if dtypes is None and not self._cores and any(x.dtype != result_type(x.dtype.type(0).item()) for x in arrays):
-            # Python's numbers have lost their dtypes, so as in NumPy a call on the first elements shows the results'.
+            # Python numbers have no dtype. As in NumPy, a call on the first elements finds the result dtypes.
             first = once(*[x[(0,) * x.ndim] for x in arrays])
             dtypes, rows = [as_array(value).dtype for value in first], [first] if self.cache else []
         rows += [once(*values) for values in calls[len(rows) :]]

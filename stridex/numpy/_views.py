@@ -75,7 +75,7 @@ def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Array:
 
 
 def _at_least(func: Callable[[HostArray], HostArray], ndim: int, arys: Sequence[ArrayLike]) -> Any:
-    """Beside stridex arrays a NumPy array stays NumPy's, which alone can view it."""
+    """An ndarray passed along with stridex arrays stays an ndarray, since a stridex array could not be a view of it."""
     mixed = any(isinstance(a, Array) for a in arys)
     results = tuple(func(a) if mixed and isinstance(a, np.ndarray) else with_rank(a, ndim) for a in arys)
     return results[0] if len(results) == 1 else results

@@ -9,7 +9,7 @@ from stridex.numpy._defaults import picks_dtype
 
 
 def _window(length: ArrayLike, shape: Callable[[Array], Array]) -> Array:
-    """`shape` of points from -1 to 1."""
+    """The function `shape`, at `length` evenly spaced points from -1 to 1."""
     count = float(length)  # type: ignore[arg-type]
     if count <= 1:
         return xp.ones(int(count == 1))

@@ -1,4 +1,4 @@
-"""`numpy.random`: `stridex.random`, whose functions here give this spelling's one warning about 32 bits."""
+"""`numpy.random`: `stridex.random`, with a warning, given once, if a result has 32 bits where NumPy's has 64."""
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file

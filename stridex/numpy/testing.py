@@ -1,4 +1,4 @@
-"""`numpy.testing`. NumPy's assertions take an array of another type for one value, so these give them copies."""
+"""`numpy.testing`. NumPy's assertions treat an unknown array type as a scalar, so these pass them host copies."""
 
 from collections.abc import Callable
 from typing import Any
