@@ -2,8 +2,8 @@
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
+import typing as _typing
 from math import e as e, inf as inf, nan as nan, pi as pi
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from stridex import fft as fft, lib as lib, linalg as linalg, random as random, special as special
 from stridex._array import Array as Array
@@ -259,5 +259,5 @@ from stridex._transforms import (
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
-if not _TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
+if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
     __all__ = ["__array_namespace_info__", *(name for name in dir() if not name.startswith("_"))]

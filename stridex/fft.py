@@ -6,7 +6,7 @@ A length `n`, or each of `s`, cuts the signal or pads it with zeros. Precision f
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from stridex._functions.fourier import (
     fft as fft,
@@ -26,5 +26,5 @@ from stridex._functions.fourier import (
 )
 
 
-if not _TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
+if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
     __all__ = [name for name in dir() if not name.startswith("_")]

@@ -6,7 +6,7 @@ As in NumPy, a matrix that cannot be factorised (singular, indefinite or not fin
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.linalg import LinAlgError as LinAlgError
 
@@ -46,5 +46,5 @@ from stridex._functions.views import matrix_transpose as matrix_transpose
 for _result in (EigResult, EighResult, QRResult, SlogdetResult, SVDResult):
     _result.__module__ = __name__
 
-if not _TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
+if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
     __all__ = [name for name in dir() if not name.startswith("_") and not name.endswith("Result")]

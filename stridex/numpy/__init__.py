@@ -6,7 +6,7 @@ comes straight from `_functions`, and the modules here adapt the others. Names t
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy import (
     False_ as False_,
@@ -409,7 +409,7 @@ row_stack = vstack
 flatiter = _Flat
 
 # Hidden from type checkers: they cannot evaluate this `__all__`, and with `__getattr__` would accept any name.
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __all__ = ["__array_namespace_info__", "__version__", *(name for name in dir() if not name.startswith("_"))]
 
     def __getattr__(name: str) -> object:

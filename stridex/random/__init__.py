@@ -2,7 +2,7 @@
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
-from typing import TYPE_CHECKING as _TYPE_CHECKING, NoReturn as _NoReturn
+import typing as _typing
 
 import numpy as _np
 
@@ -63,8 +63,8 @@ weibull = _GLOBAL.weibull
 zipf = _GLOBAL.zipf
 
 # Hidden from type checkers: they cannot evaluate this `__all__`, and with `__getattr__` would accept any name.
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __all__ = [name for name in dir() if not name.startswith("_")]
 
-    def __getattr__(name: str) -> _NoReturn:
+    def __getattr__(name: str) -> _typing.NoReturn:
         raise _missing(__name__, name, _np.random)
