@@ -14,7 +14,7 @@ from stridex._functions.operands import as_mask
 from stridex._functions.reductions import extreme, total, truth
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
-from stridex.numpy._factories import named
+from stridex.numpy._factories import PublicFunction, named
 
 
 def _over(a: ArrayLike, axis: Axes) -> tuple[Array, Axes]:
@@ -28,7 +28,7 @@ def _accumulator(x: Array, dtype: DTypeLike | None, out: Out) -> DTypeLike | Non
     return result_type(x.dtype, out.dtype) if dtype is None and isinstance(out, Array | np.ndarray) else dtype
 
 
-class _Total(Protocol):
+class _Total(PublicFunction, Protocol):
     def __call__(
         self,
         a: ArrayLike,
@@ -42,7 +42,7 @@ class _Total(Protocol):
         """The sum or the product. The `nan` forms leave out NaN."""
 
 
-def _total(*, multiply: bool = False, skip_nan: bool = False) -> _Total:
+def _total(name: str, doc: str, *, multiply: bool = False, skip_nan: bool = False) -> _Total:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -57,16 +57,16 @@ def _total(*, multiply: bool = False, skip_nan: bool = False) -> _Total:
         result = total(x, axis, keepdims, dtype, multiply=multiply, mask=mask, skip_nan=skip_nan, initial=initial)
         return store(result, out, "unsafe")
 
-    return function
+    return picks_dtype(named(function, name, doc))
 
 
-sum = picks_dtype(named("sum", _total(), "The sum."))
-nansum = picks_dtype(named("nansum", _total(skip_nan=True), "The sum, leaving out NaN."))
-prod = picks_dtype(named("prod", _total(multiply=True), "The product."))
-nanprod = picks_dtype(named("nanprod", _total(multiply=True, skip_nan=True), "The product, leaving out NaN."))
+sum = _total("sum", "The sum.")
+nansum = _total("nansum", "The sum, leaving out NaN.", skip_nan=True)
+prod = _total("prod", "The product.", multiply=True)
+nanprod = _total("nanprod", "The product, leaving out NaN.", multiply=True, skip_nan=True)
 
 
-class _Extreme(Protocol):
+class _Extreme(PublicFunction, Protocol):
     def __call__(
         self,
         a: ArrayLike,
@@ -79,7 +79,7 @@ class _Extreme(Protocol):
         """The greatest or the least element. The `nan` forms leave out NaN."""
 
 
-def _extreme(*, highest: bool, skip_nan: bool = False) -> _Extreme:
+def _extreme(name: str, doc: str, *, highest: bool, skip_nan: bool = False) -> _Extreme:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -92,13 +92,13 @@ def _extreme(*, highest: bool, skip_nan: bool = False) -> _Extreme:
         result = extreme(x, axis, keepdims, highest=highest, mask=as_mask(where), skip_nan=skip_nan, initial=initial)
         return store(result, out, "unsafe")
 
-    return function
+    return named(function, name, doc)
 
 
-max = named("max", _extreme(highest=True), "The greatest element.")
-nanmax = named("nanmax", _extreme(highest=True, skip_nan=True), "The greatest element, leaving out NaN.")
-min = named("min", _extreme(highest=False), "The least element.")
-nanmin = named("nanmin", _extreme(highest=False, skip_nan=True), "The least element, leaving out NaN.")
+max = _extreme("max", "The greatest element.", highest=True)
+nanmax = _extreme("nanmax", "The greatest element, leaving out NaN.", highest=True, skip_nan=True)
+min = _extreme("min", "The least element.", highest=False)
+nanmin = _extreme("nanmin", "The least element, leaving out NaN.", highest=False, skip_nan=True)
 amax, amin = max, min
 
 
@@ -148,23 +148,23 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     return xp.count_nonzero(*_over(a, axis), keepdims=keepdims)
 
 
-class _Running(Protocol):
+class _Running(PublicFunction, Protocol):
     def __call__(self, a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
         """Running sums or products. The `nan` forms leave out NaN."""
 
 
-def _running(accumulate: Callable[..., Array]) -> _Running:
+def _running(name: str, doc: str, accumulate: Callable[..., Array]) -> _Running:
     def function(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
         x = any_array(a)
         return store(accumulate(x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
 
-    return function
+    return picks_dtype(named(function, name, doc))
 
 
-cumsum = picks_dtype(named("cumsum", _running(xp.cumsum), "Running sums."))
-nancumsum = picks_dtype(named("nancumsum", _running(xp.nancumsum), "Running sums, leaving out NaN."))
-cumprod = picks_dtype(named("cumprod", _running(xp.cumprod), "Running products."))
-nancumprod = picks_dtype(named("nancumprod", _running(xp.nancumprod), "Running products, leaving out NaN."))
+cumsum = _running("cumsum", "Running sums.", xp.cumsum)
+nancumsum = _running("nancumsum", "Running sums, leaving out NaN.", xp.nancumsum)
+cumprod = _running("cumprod", "Running products.", xp.cumprod)
+nancumprod = _running("nancumprod", "Running products, leaving out NaN.", xp.nancumprod)
 
 
 def _cumulative(

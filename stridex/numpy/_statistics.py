@@ -13,7 +13,7 @@ from stridex._functions.reductions import arithmetic_mean, variance
 from stridex._kernels.quantiles import PICKING
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
-from stridex.numpy._factories import named
+from stridex.numpy._factories import PublicFunction, named
 
 
 def _casting(x: Array, skip_nan: bool) -> Casting:
@@ -57,7 +57,7 @@ def nanmean(
     return _mean(True, a, axis, dtype, out, keepdims, where)
 
 
-class _Variance(Protocol):
+class _Variance(PublicFunction, Protocol):
     def __call__(
         self,
         a: ArrayLike,
@@ -74,7 +74,7 @@ class _Variance(Protocol):
         """The variance or the standard deviation. The `nan` forms leave out NaN."""
 
 
-def _variance(*, root: bool = False, skip_nan: bool = False) -> _Variance:
+def _variance(name: str, doc: str, *, root: bool = False, skip_nan: bool = False) -> _Variance:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -93,13 +93,13 @@ def _variance(*, root: bool = False, skip_nan: bool = False) -> _Variance:
         result = variance(x, axis, keepdims, dtype, ddof, root=root, mask=mask, skip_nan=skip_nan, center=mean)
         return store(result, out, _casting(x, skip_nan))
 
-    return function
+    return picks_dtype(named(function, name, doc))
 
 
-var = picks_dtype(named("var", _variance(), "The variance."))
-nanvar = picks_dtype(named("nanvar", _variance(skip_nan=True), "The variance, leaving out NaN."))
-std = picks_dtype(named("std", _variance(root=True), "The standard deviation."))
-nanstd = picks_dtype(named("nanstd", _variance(root=True, skip_nan=True), "The standard deviation, leaving out NaN."))
+var = _variance("var", "The variance.")
+nanvar = _variance("nanvar", "The variance, leaving out NaN.", skip_nan=True)
+std = _variance("std", "The standard deviation.", root=True)
+nanstd = _variance("nanstd", "The standard deviation, leaving out NaN.", root=True, skip_nan=True)
 
 
 @picks_dtype
@@ -118,7 +118,7 @@ def nanmedian(
     return store(xp.nanmedian(a, axis, keepdims=keepdims), out, "unsafe")
 
 
-class _Quantile(Protocol):
+class _Quantile(PublicFunction, Protocol):
     def __call__(
         self,
         a: ArrayLike,
@@ -134,7 +134,7 @@ class _Quantile(Protocol):
         """The values below which `q` of the elements lie, as fractions or per cent. The `nan` forms leave out NaN."""
 
 
-def _quantile(whole: int, *, skip_nan: bool = False) -> _Quantile:
+def _quantile(name: str, doc: str, *, whole: int, skip_nan: bool = False) -> _Quantile:
     def function(
         a: ArrayLike,
         q: ArrayLike,
@@ -153,13 +153,13 @@ def _quantile(whole: int, *, skip_nan: bool = False) -> _Quantile:
             result = result.reshape(getattr(out, "shape", ()))
         return store(result, out, "unsafe")
 
-    return function
+    return picks_dtype(named(function, name, doc))
 
 
 _FRACTIONS = "The values below which the fractions `q` of the elements lie"
 _PER_CENT = "The values below which `q` per cent of the elements lie"
 
-quantile = picks_dtype(named("quantile", _quantile(1), f"{_FRACTIONS}."))
-nanquantile = picks_dtype(named("nanquantile", _quantile(1, skip_nan=True), f"{_FRACTIONS}, leaving out NaN."))
-percentile = picks_dtype(named("percentile", _quantile(100), f"{_PER_CENT}."))
-nanpercentile = picks_dtype(named("nanpercentile", _quantile(100, skip_nan=True), f"{_PER_CENT}, leaving out NaN."))
+quantile = _quantile("quantile", f"{_FRACTIONS}.", whole=1)
+nanquantile = _quantile("nanquantile", f"{_FRACTIONS}, leaving out NaN.", whole=1, skip_nan=True)
+percentile = _quantile("percentile", f"{_PER_CENT}.", whole=100)
+nanpercentile = _quantile("nanpercentile", f"{_PER_CENT}, leaving out NaN.", whole=100, skip_nan=True)

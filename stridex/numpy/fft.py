@@ -12,30 +12,30 @@ from stridex._functions.fourier import Norm
 from stridex._runtime.placement import Device
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
-from stridex.numpy._factories import named
+from stridex.numpy._factories import PublicFunction, named
 
 
-class _OverAxis(Protocol):
+class _OverAxis(PublicFunction, Protocol):
     def __call__(self, a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
         """A Fourier transform, or its inverse, along one axis."""
 
 
-def _over_axis(transform: Callable[..., Array]) -> _OverAxis:
+def _over_axis(name: str, doc: str, transform: Callable[..., Array]) -> _OverAxis:
     def function(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
         return store(transform(a, n=n, axis=axis, norm=norm or "backward"), out)
 
-    return function
+    return named(function, name, doc)
 
 
-fft = named("fft", _over_axis(fourier.fft), "The discrete Fourier transform.")
-ifft = named("ifft", _over_axis(fourier.ifft), "The inverse of `fft`.")
-rfft = named("rfft", _over_axis(fourier.rfft), "Half of the transform of real data.")
-irfft = named("irfft", _over_axis(fourier.irfft), "The inverse of `rfft`.")
-hfft = named("hfft", _over_axis(fourier.hfft), "The real transform of Hermitian data.")
-ihfft = named("ihfft", _over_axis(fourier.ihfft), "The inverse of `hfft`.")
+fft = _over_axis("fft", "The discrete Fourier transform.", fourier.fft)
+ifft = _over_axis("ifft", "The inverse of `fft`.", fourier.ifft)
+rfft = _over_axis("rfft", "Half of the transform of real data.", fourier.rfft)
+irfft = _over_axis("irfft", "The inverse of `rfft`.", fourier.irfft)
+hfft = _over_axis("hfft", "The real transform of Hermitian data.", fourier.hfft)
+ihfft = _over_axis("ihfft", "The inverse of `hfft`.", fourier.ihfft)
 
 
-class _OverAxes(Protocol):
+class _OverAxes(PublicFunction, Protocol):
     def __call__(
         self,
         a: ArrayLike,
@@ -47,7 +47,9 @@ class _OverAxes(Protocol):
         """A Fourier transform, or its inverse, along several axes: by default all, or for `*fft2` the last two."""
 
 
-def _over_axes(transform: Callable[..., Array], default_axes: Sequence[int] | None = None) -> _OverAxes:
+def _over_axes(
+    name: str, doc: str, transform: Callable[..., Array], default_axes: Sequence[int] | None = None
+) -> _OverAxes:
     def function(
         a: ArrayLike,
         s: Sequence[int] | None = None,
@@ -57,17 +59,17 @@ def _over_axes(transform: Callable[..., Array], default_axes: Sequence[int] | No
     ) -> Array:
         return store(transform(a, s=s, axes=axes, norm=norm or "backward"), out)
 
-    return function
+    return named(function, name, doc)
 
 
-fftn = named("fftn", _over_axes(fourier.fftn), "`fft` along several axes.")
-ifftn = named("ifftn", _over_axes(fourier.ifftn), "`ifft` along several axes.")
-rfftn = named("rfftn", _over_axes(fourier.rfftn), "`rfft` along several axes.")
-irfftn = named("irfftn", _over_axes(fourier.irfftn), "`irfft` along several axes.")
-fft2 = named("fft2", _over_axes(fourier.fftn, (-2, -1)), "`fft` along two axes, by default the last.")
-ifft2 = named("ifft2", _over_axes(fourier.ifftn, (-2, -1)), "`ifft` along two axes, by default the last.")
-rfft2 = named("rfft2", _over_axes(fourier.rfftn, (-2, -1)), "`rfft` along two axes, by default the last.")
-irfft2 = named("irfft2", _over_axes(fourier.irfftn, (-2, -1)), "`irfft` along two axes, by default the last.")
+fftn = _over_axes("fftn", "`fft` along several axes.", fourier.fftn)
+ifftn = _over_axes("ifftn", "`ifft` along several axes.", fourier.ifftn)
+rfftn = _over_axes("rfftn", "`rfft` along several axes.", fourier.rfftn)
+irfftn = _over_axes("irfftn", "`irfft` along several axes.", fourier.irfftn)
+fft2 = _over_axes("fft2", "`fft` along two axes, by default the last.", fourier.fftn, (-2, -1))
+ifft2 = _over_axes("ifft2", "`ifft` along two axes, by default the last.", fourier.ifftn, (-2, -1))
+rfft2 = _over_axes("rfft2", "`rfft` along two axes, by default the last.", fourier.rfftn, (-2, -1))
+irfft2 = _over_axes("irfft2", "`irfft` along two axes, by default the last.", fourier.irfftn, (-2, -1))
 
 
 def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
