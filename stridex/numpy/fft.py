@@ -1,6 +1,9 @@
 """`numpy.fft`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import Axes
@@ -9,129 +12,64 @@ from stridex._functions.fourier import Norm
 from stridex._runtime.placement import Device
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
-
-__all__ = [
-    "fft",
-    "fft2",
-    "fftfreq",
-    "fftn",
-    "fftshift",
-    "hfft",
-    "ifft",
-    "ifft2",
-    "ifftn",
-    "ifftshift",
-    "ihfft",
-    "irfft",
-    "irfft2",
-    "irfftn",
-    "rfft",
-    "rfft2",
-    "rfftfreq",
-    "rfftn",
-]
+from stridex.numpy._factories import PublicFunction, named
 
 
-def fft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The discrete Fourier transform."""
-    return store(fourier.fft(a, n=n, axis=axis, norm=norm or "backward"), out)
+class _OverAxis(PublicFunction, Protocol):
+    def __call__(self, a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
+        """A Fourier transform, or its inverse, along one axis."""
 
 
-def ifft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The inverse of `fft`."""
-    return store(fourier.ifft(a, n=n, axis=axis, norm=norm or "backward"), out)
+def _over_axis(name: str, doc: str, transform: Callable[..., Array]) -> _OverAxis:
+    def function(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
+        return store(transform(a, n=n, axis=axis, norm=norm or "backward"), out)
+
+    return named(function, name, doc)
 
 
-def rfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """Half of the transform of real data."""
-    return store(fourier.rfft(a, n=n, axis=axis, norm=norm or "backward"), out)
+fft = _over_axis("fft", "The discrete Fourier transform.", fourier.fft)
+ifft = _over_axis("ifft", "The inverse of `fft`.", fourier.ifft)
+rfft = _over_axis("rfft", "Half of the transform of real data.", fourier.rfft)
+irfft = _over_axis("irfft", "The inverse of `rfft`.", fourier.irfft)
+hfft = _over_axis("hfft", "The real transform of Hermitian data.", fourier.hfft)
+ihfft = _over_axis("ihfft", "The inverse of `hfft`.", fourier.ihfft)
 
 
-def irfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The inverse of `rfft`."""
-    return store(fourier.irfft(a, n=n, axis=axis, norm=norm or "backward"), out)
+class _OverAxes(PublicFunction, Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = ...,
+        norm: Norm = None,
+        out: Out = None,
+    ) -> Array:
+        """A Fourier transform, or its inverse, along several axes: by default all, or for `*fft2` the last two."""
 
 
-def hfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The real transform of Hermitian data."""
-    return store(fourier.hfft(a, n=n, axis=axis, norm=norm or "backward"), out)
+def _over_axes(
+    name: str, doc: str, transform: Callable[..., Array], default_axes: Sequence[int] | None = None
+) -> _OverAxes:
+    def function(
+        a: ArrayLike,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = default_axes,
+        norm: Norm = None,
+        out: Out = None,
+    ) -> Array:
+        return store(transform(a, s=s, axes=axes, norm=norm or "backward"), out)
+
+    return named(function, name, doc)
 
 
-def ihfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
-    """The inverse of `hfft`."""
-    return store(fourier.ihfft(a, n=n, axis=axis, norm=norm or "backward"), out)
-
-
-def fftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`fft` along several axes."""
-    return store(fourier.fftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def fft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`fft` along two axes, by default the last."""
-    return fftn(a, s, axes, norm, out)
-
-
-def ifftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`ifft` along several axes."""
-    return store(fourier.ifftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def ifft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`ifft` along two axes, by default the last."""
-    return ifftn(a, s, axes, norm, out)
-
-
-def rfftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`rfft` along several axes."""
-    return store(fourier.rfftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def rfft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`rfft` along two axes, by default the last."""
-    return rfftn(a, s, axes, norm, out)
-
-
-def irfftn(
-    a: ArrayLike, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = None, out: Out = None
-) -> Array:
-    """`irfft` along several axes."""
-    return store(fourier.irfftn(a, s=s, axes=axes, norm=norm or "backward"), out)
-
-
-def irfft2(
-    a: ArrayLike,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = (-2, -1),
-    norm: Norm = None,
-    out: Out = None,
-) -> Array:
-    """`irfft` along two axes, by default the last."""
-    return irfftn(a, s, axes, norm, out)
+fftn = _over_axes("fftn", "`fft` along several axes.", fourier.fftn)
+ifftn = _over_axes("ifftn", "`ifft` along several axes.", fourier.ifftn)
+rfftn = _over_axes("rfftn", "`rfft` along several axes.", fourier.rfftn)
+irfftn = _over_axes("irfftn", "`irfft` along several axes.", fourier.irfftn)
+fft2 = _over_axes("fft2", "`fft` along two axes, by default the last.", fourier.fftn, (-2, -1))
+ifft2 = _over_axes("ifft2", "`ifft` along two axes, by default the last.", fourier.ifftn, (-2, -1))
+rfft2 = _over_axes("rfft2", "`rfft` along two axes, by default the last.", fourier.rfftn, (-2, -1))
+irfft2 = _over_axes("irfft2", "`irfft` along two axes, by default the last.", fourier.irfftn, (-2, -1))
 
 
 def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
@@ -154,3 +92,7 @@ def fftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
 def rfftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
     """The frequencies of `rfft` for `n` samples that are `d` apart."""
     return fourier.rfftfreq(n, d, device=device)
+
+
+if not TYPE_CHECKING:  # a type checker cannot evaluate this
+    __all__ = [name for name in dir() if name in np.fft.__all__]
