@@ -1,22 +1,40 @@
 """Bounds checks: at once for concrete indices, and at run time, when asked, for traced ones."""
 
+import math
+from functools import partial
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from stridex._access.extents.meeting import summarize
 from stridex._access.transfer import outside_trace, peek, to_jax
 from stridex._core.dtypes import HostArray, position_dtype
 from stridex._core.errors import out_of_bounds
+from stridex._core.mode import recorder
 from stridex._kernels.reductions import largest, smallest
 from stridex._lowering.coordinates import normalize_index
 from stridex._runtime import checks
+from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, View
+
+_FEW = 256  # entries, of which Python finds the extremes as quickly as NumPy does
 
 
 def extremes(index: Data) -> tuple[int, int]:
     """The least and the greatest entry of a concrete index that is not empty."""
-    host = _in_reach(index)
-    if host.size <= 64:
+    if isinstance(index, np.ndarray) or is_tracing():
+        return _extremes_of(_in_reach(index))
+    # An index is often used many times, and an accelerator would have to be waited for at each.
+    storage = index.storage
+    with storage.lock:
+        if storage.extremes is None or storage.extremes[:2] != (storage.version, index.layout):
+            storage.extremes = storage.version, index.layout, _extremes_of(_in_reach(index))
+        return storage.extremes[2]
+
+
+def _extremes_of(host: HostArray) -> tuple[int, int]:
+    if host.size <= _FEW:
         values = host.ravel().tolist()
         return min(values), max(values)
     return int(host.min()), int(host.max())
@@ -24,11 +42,14 @@ def extremes(index: Data) -> tuple[int, int]:
 
 def check_concrete(index: Data, axis: int | None, size: int) -> None:
     """Raise unless every entry of `index`, which is not empty, lies in [-size, size)."""
-    host = _in_reach(index)
-    # Seen as unsigned, a negative index is huge, so one pass clears the usual case.
-    if host.size > 64 and host.itemsize >= 4 and size < 2**31 and host.view(f"u{host.itemsize}").max() < size:
+    if isinstance(index, View) and (recording := recorder()) is not None:
+        recording.add_check(partial(check_concrete, axis=axis, size=size), index)
         return
-    low, high = extremes(host)
+    if math.prod(index.shape) > _FEW and index.dtype.itemsize >= 4 and size < 2**31:
+        index = _in_reach(index)
+        if index.view(f"u{index.itemsize}").max() < size:  # seen so, a negative index is huge: one pass will do
+            return
+    low, high = extremes(index)
     if low < -size or high >= size:
         raise out_of_bounds(high if high >= size else low, axis, size)
 

@@ -1,6 +1,5 @@
 """`x[key]`: a view where NumPy gives one, else one gather."""
 
-
 import jax.numpy as jnp
 
 from stridex._access.extents.forms import identity_of

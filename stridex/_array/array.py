@@ -25,9 +25,10 @@ from stridex._array.spelling import spelling
 from stridex._core.dtypes import DType, DTypeLike, HostArray, Scalar, as_dtype
 from stridex._core.layout import Shape, ShapeLike
 from stridex._dispatch import keys
-from stridex._dispatch.functions import planned
+from stridex._dispatch.functions import launches_planned, planned
+from stridex._indexing.basic import apply_basic
 from stridex._runtime.exact import demand
-from stridex._runtime.handle import view_of
+from stridex._runtime.handle import H, view_of
 from stridex._runtime.placement import Device, pinned_to
 from stridex._runtime.view import Padded, Placeholder, View
 
@@ -58,11 +59,19 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     @keys.reader
     def __getitem__(self, key: Key, /) -> Self:
-        return self._wrap(getitem(self._view, key))
+        view, entries = self._view, key if isinstance(key, tuple) else (key,)
+        if view.extents or (layout := apply_basic(view.layout, entries)) is None:
+            return _read(self, entries)
+        if layout.shape or ... in entries:
+            return self._wrap(view.derive(layout))
+        return _read(self._wrap(view.derive(layout)), ())  # the same signature for every element
 
     @keys.writer
     def __setitem__(self, key: Key, value: object, /) -> None:
-        setitem(self._view, key, value)
+        view, entries = self._view, key if isinstance(key, tuple) else (key,)
+        if view.extents or (layout := apply_basic(view.layout, entries)) is None:
+            return _write(self, entries, value)
+        return _write(self._wrap(view.derive(layout)), (), value)
 
     def __delitem__(self, key: Key, /) -> NoReturn:
         raise ValueError("an array's elements cannot be deleted; `stridex.numpy.delete` makes a copy without them")
@@ -291,6 +300,16 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
         if np.ndim(value):
             raise ValueError(f"fill takes one value, got shape {np.shape(value)}")
         assign(self._view, value)
+
+
+@launches_planned
+def _read(x: H, key: Key) -> H:
+    return x._wrap(getitem(view_of(x), key))  # noqa: SLF001
+
+
+@launches_planned
+def _write(x: Array, key: Key, value: object) -> None:
+    setitem(view_of(x), key, value)
 
 
 class _Padded(Array):

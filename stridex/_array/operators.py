@@ -20,6 +20,7 @@ from stridex._compute.elementwise import elementwise, update
 from stridex._core.dtypes import DType, check_cast, scalar_kind
 from stridex._core.layout import may_match
 from stridex._dispatch import elementwise as plans
+from stridex._dispatch.functions import launches_planned
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.ufunc import Ufunc
 from stridex._runtime.handle import H, Handle, view_of
@@ -126,14 +127,17 @@ def _mixed(operation: Callable[..., Any], first: Any, second: Any) -> Any:
 
 
 def _unary(ufunc: Ufunc) -> Callable[[H], H]:
-    def operator(self: H, /) -> H:
-        if (found := plans.apply(ufunc, (self,))) is not None:
-            return found  # type: ignore[no-any-return]
+    @launches_planned
+    def below(self: H, /) -> H:
         if type(self._view) is Mixed:
             return each(_PYTHON[ufunc], self)  # type: ignore[no-any-return]
         if self._view.storage.exact is not None:
             return _by_pythons_rules(self, ufunc, (self,))
         return self._wrap(elementwise(ufunc, (self,), "number" if self.__is_number__() else "scalar"))
+
+    def operator(self: H, /) -> H:
+        result: H | None = plans.apply(ufunc, (self,))
+        return below(self) if result is None else result
 
     return operator
 
@@ -162,7 +166,7 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
         numbers_only = self.__is_number__() and scalar_kind(other)
         return self._wrap(elementwise(ufunc, inputs, "number" if numbers_only else "scalar"))
 
-    return plans.binary(ufunc, operator, reflected=reflected)
+    return plans.binary(ufunc, launches_planned(operator), reflected=reflected)
 
 
 def _arithmetic(
@@ -171,7 +175,7 @@ def _arithmetic(
     """An operator, its reflection, and its form in place."""
     forward, augmented = _binary(ufunc, theirs), getattr(op, f"i{_PYTHON[ufunc].__name__.rstrip('_')}")
 
-    is_done = plans.in_place(ufunc)
+    is_done, change = plans.in_place(ufunc), launches_planned(lambda x, y: update(view_of(x), ufunc, y))
 
     def in_place(self: H, other: object, /) -> H:
         if type(host := self._host) is np.ndarray:
@@ -188,7 +192,7 @@ def _arithmetic(
         if is_mixed(other):
             _mixed(lambda x, y: augmented(x, y) is None, self, other)
         elif _is_plain(other) or not _written_by_other(self, theirs, other):
-            update(self._view, ufunc, other)
+            change(self, other)
         return self
 
     return forward, _binary(ufunc, theirs, reflected=True), in_place

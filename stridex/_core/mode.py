@@ -12,7 +12,12 @@ class Unplannable(BaseException):
     """The call that is being recorded must run in full each time. No `except Exception` may swallow this."""
 
 
+def recorder() -> Any:
+    """What is recording a plan, if anything is."""
+    return None if (found := mode.get()) is COMPILE else found
+
+
 def stop_recording() -> None:
-    """Call before anything that a plan could not repeat: a look at values, a write, a launch or a warning."""
-    if mode.get() not in (None, COMPILE):
+    """Call before anything that a plan could not repeat, such as a look at values or a warning."""
+    if recorder() is not None:
         raise Unplannable

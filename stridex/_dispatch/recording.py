@@ -10,7 +10,7 @@ write, a compiled call, a warning, or a storage from elsewhere. Then the signatu
 import math
 from collections.abc import Callable, Sequence
 from operator import itemgetter, methodcaller
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -24,13 +24,13 @@ from stridex._runtime.host import fresh, quietly
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, View
 
-# Takes each array, with its stamp and its `ndarray`. Gives `None` if a twin declines, or another thread has written.
+# Takes each array, with its stamp and its `ndarray`. Gives `NotImplemented` if a twin does, or a thread has written.
 Plan: TypeAlias = Callable[[list[tuple[Any, int, Any]]], Any]
 # Takes the values in all slots, and the arrays that there are for some of them.
 Output: TypeAlias = Callable[[list[Any], dict[int, Any]], Any]
 
 _ndarray = np.ndarray
-_LARGEST_CONSTANT = 2**12  # bytes
+LARGEST_CONSTANT = 2**12  # bytes
 
 
 class Step(NamedTuple):
@@ -43,25 +43,19 @@ class Step(NamedTuple):
 class Recorder:
     """Values lie in numbered slots: first the arguments, then constants and results as they come."""
 
+    on_host = True
+
     def __init__(self) -> None:
         self.slots: list[Any] = []  # only the constants are kept
         self.steps: list[Step] = []
         self.owners: dict[Storage, tuple[int, Layout]] = {}
         self.stand_ins: list[Handle] = []
 
-    def stand_in(self, value: Any) -> Any:
-        """Each gets a storage of its own, so that the plan does not depend on which arguments share one."""
-        if type(value) in (tuple, list):
-            return type(value)(map(self.stand_in, value))
-        if type(value) not in HANDLE_TYPES:
-            return value
-        view = view_of(value)
+    def stand_in(self, view: View) -> View:
         with view.storage.lock:
             storage = Storage.of_host(view.storage.on_host())
         self.owners[storage] = self._add_slot(), view.layout
-        self.stand_ins.append(x := result_of(type(value), None))
-        x._view = View(storage, view.layout, (), True, view.role)
-        return x
+        return View(storage, view.layout, (), True, view.role)
 
     def add_call(self, twin: Callable[..., Any], operands: Sequence[Data | None], results: Sequence[View]) -> None:
         sources, first = tuple(map(self._slot_of, operands)), len(self.slots)
@@ -71,13 +65,19 @@ class Recorder:
             self.owners[result.storage] = self._add_slot(), result.layout
         self.steps.append(Step(twin, sources, range(first, len(self.slots)), is_view=False))
 
+    def add_check(self, check: Callable[[Any], Any], index: View) -> None:
+        self.steps.append(Step(lambda host: check(host) or (), (self._slot_of(index),), range(0), is_view=False))
+
+    def add_launch(self, _: object) -> NoReturn:
+        raise Unplannable
+
     def _add_slot(self, constant: object = None) -> int:
         self.slots.append(constant)
         return len(self.slots) - 1
 
     def _slot_of(self, data: Data | None) -> int:
         if not isinstance(data, View):
-            if data is not None and data.nbytes > _LARGEST_CONSTANT:
+            if data is not None and data.nbytes > LARGEST_CONSTANT:
                 raise Unplannable
             return self._add_slot(data)
         if data.storage not in self.owners:
@@ -126,19 +126,31 @@ class Recorder:
 
 def record(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan | None:
     recorder = Recorder()
-    args, kwargs = recorder.stand_in(args), {name: recorder.stand_in(value) for name, value in kwargs.items()}
-
-    def run() -> Any:
-        mode.set(recorder)
-        with np.errstate(all="call", under="ignore", call=lambda *_: stop_recording()):  # NumPy would warn
-            return function(*args, **kwargs)
-
     try:
-        result = quietly().run(run)
-        output = recorder.output(result)
+        return _plan(recorder, recorder.output(run_on_stand_ins(recorder, function, args, kwargs)))
     except Unplannable:
         return None
-    return _plan(recorder, output)
+
+
+def run_on_stand_ins(recorder: Any, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Each array gets a storage of its own, so that the plan does not depend on which arguments share one."""
+
+    def replaced(value: Any) -> Any:
+        if type(value) in (tuple, list):
+            return type(value)(map(replaced, value))
+        if type(value) not in HANDLE_TYPES:
+            return value
+        recorder.stand_ins.append(x := result_of(type(value), None))
+        x._view = recorder.stand_in(view_of(value))
+        return x
+
+    def run() -> Any:
+        given, named = replaced(args), {name: replaced(value) for name, value in kwargs.items()}
+        mode.set(recorder)
+        with np.errstate(all="call", under="ignore", call=lambda *_: stop_recording()):  # NumPy would warn
+            return function(*given, **named)
+
+    return quietly().run(run)
 
 
 def _plan(recorder: Recorder, output: Output) -> Plan:
@@ -150,7 +162,7 @@ def _plan(recorder: Recorder, output: Output) -> Plan:
             operands = [values[slot] for slot in sources]
             result = function(*operands)
             if result is NotImplemented:
-                return None
+                return result
             if is_view:
                 values[targets[0]] = result
                 continue
@@ -159,12 +171,12 @@ def _plan(recorder: Recorder, output: Output) -> Plan:
         arrays = {}
         for slot, (x, stamp, _) in enumerate(given):
             if x._storage.stamp != stamp:
-                return None
+                return NotImplemented
             arrays[slot] = x
         try:
             return output(values, arrays)
         except Unplannable:
-            return None
+            return NotImplemented
 
     return lambda given: quietly().run(run, given)
 

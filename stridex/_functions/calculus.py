@@ -22,6 +22,7 @@ from stridex._core.dtypes import (
 )
 from stridex._core.errors import refusal
 from stridex._core.layout import Axes, broadcast_shapes, may_match, normalize_axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions import reductions
 from stridex._functions.calling import any_array, as_array, call, call_many, precision
 from stridex._functions.checking import refuse
@@ -46,6 +47,7 @@ from stridex._kernels import differences
 from stridex._kernels.covariance import correlation, covariance
 
 
+@planned
 def gradient(
     x: ArrayLike, /, *spacings: ArrayLike, axis: Axes = None, edge_order: int = 1
 ) -> Array | tuple[Array, ...]:
@@ -81,6 +83,7 @@ def gradient(
     return results[0] if len(results) == 1 else results
 
 
+@planned
 def diff(
     x: ArrayLike, /, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
 ) -> Array:
@@ -113,6 +116,7 @@ def _diff_by_slices(x: Array, parts: list[Array], n: int, axis: int, dtype: DTyp
     return x
 
 
+@planned
 def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None) -> Array:
     """The differences of the flattened array, between values that are joined on in its dtype."""
     x = ravel(ary)
@@ -128,6 +132,7 @@ def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike
     return concat(parts) if len(parts) > 1 else parts[0]
 
 
+@planned
 def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
     """The integral by the trapezoidal rule, which is 0 over no samples."""
     if x is None and scalar_kind(dx):
@@ -144,6 +149,7 @@ def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axi
     return call(differences.trapezoid, y, spacing, axis=axis, positions=x is not None, dtype=dtype)
 
 
+@planned
 def unwrap(p: ArrayLike, discont: ArrayLike | None = None, axis: int = -1, *, period: ArrayLike = 2 * math.pi) -> Array:
     """With each jump of more than half a `period` made short, by adding whole periods."""
     dtype, (x, period) = promote(as_array(p), period)
@@ -153,6 +159,7 @@ def unwrap(p: ArrayLike, discont: ArrayLike | None = None, axis: int = -1, *, pe
     return call(differences.unwrap, x, period, limit, axis=normalize_axis(axis, x.ndim), dtype=dtype)
 
 
+@planned
 def interp(
     x: ArrayLike,
     xp: ArrayLike,
@@ -225,6 +232,7 @@ def _observation_weights(name: str, given: ArrayLike | None, table: Array) -> Ar
     return weights
 
 
+@planned
 def cov(
     m: ArrayLike,
     y: ArrayLike | None = None,
@@ -247,6 +255,7 @@ def cov(
     return call(covariance, counts, ratings, *tables, ddof=int(lost), dtype=dtype)
 
 
+@planned
 def corrcoef(
     x: ArrayLike,
     y: ArrayLike | None = None,

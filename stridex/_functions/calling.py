@@ -16,6 +16,7 @@ from stridex._core.errors import data_dependent_shape, unknown_length
 from stridex._core.extents import Extent
 from stridex._core.layout import Axes, normalize_axes
 from stridex._dispatch import elementwise as plans
+from stridex._dispatch.functions import launches_planned
 from stridex._kernels.reductions import Reduction
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.scratch import Rule, broadcasting, reducing
@@ -96,7 +97,12 @@ def create(function: Function, /, *operands: object, dtype: DType, device: Devic
 
 def elementwise(ufunc: Ufunc, /, *operands: object) -> Array:
     result: Array | None = plans.apply(ufunc, operands)
-    return wrap(elementwise_views.elementwise(ufunc, operands)) if result is None else result
+    return _elementwise(ufunc, *operands) if result is None else result
+
+
+@launches_planned
+def _elementwise(ufunc: Ufunc, /, *operands: object) -> Array:
+    return wrap(elementwise_views.elementwise(ufunc, operands))
 
 
 def reduce(kernel: Reduction, x: object, axis: Axes, keepdims: bool, /, *extra: object, **options: object) -> Array:

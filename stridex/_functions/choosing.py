@@ -12,6 +12,7 @@ from stridex._access.resolve import is_traced
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import bool_, default_dtype, kind, result_type
 from stridex._core.layout import broadcast_shapes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, elementwise
 from stridex._functions.checking import require_between
 from stridex._functions.conversion import asarray
@@ -43,6 +44,7 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
     return compress(any_array(reshape_data(as_condition(condition), -1)), arr)
 
 
+@planned
 def choose(
     a: ArrayLike, choices: Array | Sequence[ArrayLike], *, mode: Literal["raise", "wrap", "clip"] = "raise"
 ) -> Array:
@@ -99,6 +101,7 @@ def where(
     return nonzero(condition) if x1 is None and x2 is None else elementwise(WHERE, condition, x1, x2)
 
 
+@planned
 def select(
     condlist: Array | Sequence[ArrayLike], choicelist: Array | Sequence[ArrayLike], default: ArrayLike = 0
 ) -> Array:

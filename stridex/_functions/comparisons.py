@@ -7,6 +7,7 @@ import numpy as np
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import kind, result_type, scalar_kind
 from stridex._core.layout import broadcast_shapes, may_match
+from stridex._dispatch.functions import planned
 from stridex._functions import elementwise, reductions
 from stridex._functions.calling import any_array, as_array, call_each
 from stridex._functions.operands import any_arrays, convert_if_scalar, promote_to_search, real_parameter
@@ -49,6 +50,7 @@ def _all_equal(x: Array, y: Array, *, equal_nan: bool, broadcasts: bool) -> Arra
     return same if fits is True else elementwise.logical_and(same, fits)
 
 
+@planned
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
 ) -> Array:
@@ -72,11 +74,13 @@ def allclose(
     return reductions.all(isclose(a, b, rtol, atol, equal_nan))
 
 
+@planned
 def iscomplex(x: ArrayLike) -> Array:
     """Where the imaginary part is not zero."""
     return elementwise.not_equal(elementwise.imag(x), 0)
 
 
+@planned
 def isreal(x: ArrayLike) -> Array:
     """Where the imaginary part is zero."""
     return elementwise.equal(elementwise.imag(x), 0)

@@ -3,12 +3,14 @@
 from stridex._access import transfer
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import DType, DTypeLike, as_dtype
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array
 from stridex._runtime.placement import Device, as_placement
 from stridex._runtime.precision import warn_if_narrowed
 from stridex._runtime.view import View
 
 
+@planned
 def asarray(
     obj: object, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = None
 ) -> Array:
@@ -41,6 +43,7 @@ def _converted(source: View, dtype: DType | None, device: Device, copy: bool | N
     return transfer.materialize(result) if copy and result is source else result
 
 
+@planned
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
     """`x` in another dtype. With `copy=False`, `x` itself when nothing changes."""
     x = any_array(x)

@@ -24,6 +24,7 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.layout import ShapeLike, broadcast_shapes, broadcasts_to, normalize_shape
+from stridex._dispatch.functions import planned
 from stridex._functions import conversion, elementwise, views
 from stridex._functions.calling import any_array, as_array, call, call_each, call_many, create
 from stridex._functions.checking import refuse
@@ -37,6 +38,7 @@ def _dtype_or_float(dtype: DTypeLike | None) -> DType:
     return default_dtype("f") if dtype is None else as_dtype(dtype)
 
 
+@planned
 def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array of `shape` filled with `fill_value`, which also gives the dtype if none is named.
 
@@ -54,21 +56,25 @@ def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
     return create(kernels.full, value, shape=shape, dtype=dtype, device=device)
 
 
+@planned
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array of zeros."""
     return full(shape, 0, _dtype_or_float(dtype), device=device)
 
 
+@planned
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array of ones."""
     return full(shape, 1, _dtype_or_float(dtype), device=device)
 
 
+@planned
 def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array to be written before it is read."""
     return zeros(shape, dtype, device=device)
 
 
+@planned
 def full_like(
     x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: Device = None
 ) -> Array:
@@ -92,16 +98,19 @@ def full_beside(x: Array, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeL
         return full(shape, fill_value, dtype)
 
 
+@planned
 def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """Zeros with the shape of `x`, and its dtype and device unless others are named."""
     return full_like(x, 0, dtype, device=device)
 
 
+@planned
 def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """Ones with the shape of `x`, and its dtype and device unless others are named."""
     return full_like(x, 1, dtype, device=device)
 
 
+@planned
 def empty_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
     """An array like `x`, to be written before it is read."""
     return zeros_like(x, dtype, device=device)
@@ -133,6 +142,7 @@ def _arange_length(start: float, stop: float, step: float) -> int:
     return max(math.ceil(steps), int(start < stop if step > 0 else start > stop))
 
 
+@planned
 def arange(
     start: ArrayLike,
     /,
@@ -173,6 +183,7 @@ def arange(
     return create(kernels.arange, *operands, length=length, dtype=dtype, device=device)
 
 
+@planned
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -206,6 +217,7 @@ def _diagonal_number(k: int, rows: int, columns: int) -> int:
     return max(-rows - 1, min(operator.index(k), columns + 1))
 
 
+@planned
 def eye(
     n_rows: int, n_cols: int | None = None, /, k: int = 0, dtype: DTypeLike | None = None, *, device: Device = None
 ) -> Array:
@@ -219,11 +231,13 @@ def _triangle(name: str, x: Array, k: int) -> Array:
     return call(kernels.keep_triangle, x, _diagonal_number(k, *x.shape[-2:]), lower=name == "tril")
 
 
+@planned
 def tril(x: ArrayLike, /, k: int = 0) -> Array:
     """Each matrix with the elements above diagonal `k` set to zero."""
     return _triangle("tril", as_array(x), k)
 
 
+@planned
 def triu(x: ArrayLike, /, k: int = 0) -> Array:
     """Each matrix with the elements below diagonal `k` set to zero."""
     return _triangle("triu", as_array(x), k)
@@ -242,6 +256,7 @@ def grid_views(vectors: Sequence[ArrayLike], indexing: Literal["xy", "ij"], spar
     return grids if sparse else views.broadcast_arrays(*grids)
 
 
+@planned
 def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
     """Coordinate grids from coordinate vectors; `"xy"` swaps the first two axes."""
     grids = grid_views(arrays, indexing)
@@ -260,6 +275,7 @@ def _finish(samples: Array, dtype: DTypeLike | None, axis: int) -> Array:
     return views.moveaxis(samples if dtype is None else cast(samples, as_dtype(dtype)), 0, axis)
 
 
+@planned
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,

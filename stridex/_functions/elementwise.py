@@ -7,6 +7,7 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import kind, scalar_kind
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, elementwise
 from stridex._functions.conversion import astype
 from stridex._kernels import elementwise as ufuncs
@@ -106,6 +107,7 @@ def _held(bound: Any, limit: int, *, lower: bool) -> Any:
     return wrap(View.of(view_of(held).storage, "number"))
 
 
+@planned
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
     """Hold each element between `min` and `max`. The dtype stays that of `x`, unless a bound is of a higher kind.
 
@@ -196,6 +198,7 @@ def hypot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return elementwise(ufuncs.HYPOT, x1, x2)
 
 
+@planned
 def imag(x: ArrayLike, /) -> Array:
     """The imaginary part, as a new array."""
     return elementwise(ufuncs.IMAG, x)
@@ -315,6 +318,7 @@ def pow(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return elementwise(ufuncs.POW, x1, x2)
 
 
+@planned
 def real(x: ArrayLike, /) -> Array:
     """The real part, as a new array."""
     return elementwise(ufuncs.REAL, x)
@@ -334,6 +338,7 @@ def remainder(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return elementwise(ufuncs.REMAINDER, x1, x2)
 
 
+@planned
 def round(x: ArrayLike, /) -> Array:
     """Round to the nearest whole number, halves to the even one, keeping the dtype."""
     return elementwise(ufuncs.ROUND, x)

@@ -49,7 +49,7 @@ def lower(x: ArrayLike, key: Key, /) -> Lowering:
     site, recipe = _lower(view, key)
     if 0 in recipe.shape:
         raise ValueError(f"the selection has shape {recipe.shape}, so there is nothing to gather or scatter")
-    corner = sum(site.lowered()[1])
+    corner = site.lowered()[1][0] * recipe.width
     starts = run(_starts, (recipe.index_dtype.type(corner)[...], *site.indices), (("recipe", recipe),))
     numbers = recipe.read_numbers
     indices = to_jax(starts)

@@ -18,6 +18,7 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.layout import Axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import as_array, call, create
 from stridex._functions.manipulation import roll
 from stridex._functions.operands import one_or_many
@@ -69,6 +70,7 @@ def _length(n: int | None) -> list[int | None]:
     return [n]
 
 
+@planned
 def fft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The discrete Fourier transform along `axis`.
 
@@ -78,31 +80,37 @@ def fft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "bac
     return _transform(x, _length(n), [axis], norm, inverse=False)
 
 
+@planned
 def ifft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `fft`."""
     return _transform(x, _length(n), [axis], norm, inverse=True)
 
 
+@planned
 def rfft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The `n // 2 + 1` terms of non-negative frequency in the transform of a real signal."""
     return _transform(x, _length(n), [axis], norm, inverse=False, real="input")
 
 
+@planned
 def irfft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `rfft`: `n` real samples, by default `2 * (x.shape[axis] - 1)`."""
     return _transform(x, _length(n), [axis], norm, inverse=True, real="output")
 
 
+@planned
 def hfft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The `n` real terms in the transform of a Hermitian signal, given its first half."""
     return _transform(x, _length(n), [axis], norm, inverse=False, real="output")
 
 
+@planned
 def ihfft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `hfft`."""
     return _transform(x, _length(n), [axis], norm, inverse=True, real="input")
 
 
+@planned
 def fftn(
     x: ArrayLike, /, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> Array:
@@ -110,6 +118,7 @@ def fftn(
     return _transform(x, s, axes, norm, inverse=False)
 
 
+@planned
 def ifftn(
     x: ArrayLike, /, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> Array:
@@ -117,6 +126,7 @@ def ifftn(
     return _transform(x, s, axes, norm, inverse=True)
 
 
+@planned
 def rfftn(
     x: ArrayLike, /, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> Array:
@@ -124,6 +134,7 @@ def rfftn(
     return _transform(x, s, axes, norm, inverse=False, real="input")
 
 
+@planned
 def irfftn(
     x: ArrayLike, /, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> Array:
@@ -143,6 +154,7 @@ def _frequencies(n: int, d: ArrayLike, dtype: DTypeLike | None, device: Device, 
     return create(fourier.frequencies, spacing, n=n, half=half, dtype=dtype, device=device)
 
 
+@planned
 def fftfreq(n: int, /, d: ArrayLike = 1.0, *, dtype: DTypeLike | None = None, device: Device = None) -> Array:
     """The frequency of each term of `fft`, for `n` samples `d` apart.
 
@@ -152,6 +164,7 @@ def fftfreq(n: int, /, d: ArrayLike = 1.0, *, dtype: DTypeLike | None = None, de
     return _frequencies(n, d, dtype, device, half=False)
 
 
+@planned
 def rfftfreq(n: int, /, d: ArrayLike = 1.0, *, dtype: DTypeLike | None = None, device: Device = None) -> Array:
     """The frequency of each term of `rfft`, for `n` samples `d` apart."""
     return _frequencies(n, d, dtype, device, half=True)
@@ -163,11 +176,13 @@ def _shift(x: ArrayLike, axes: Axes, direction: int) -> Array:
     return roll(x, [direction * (x.shape[axis] // 2) for axis in axes], axes)
 
 
+@planned
 def fftshift(x: ArrayLike, /, axes: Axes = None) -> Array:
     """Move the zero-frequency term to the middle of `axes`, by default all of them."""
     return _shift(x, axes, 1)
 
 
+@planned
 def ifftshift(x: ArrayLike, /, axes: Axes = None) -> Array:
     """The inverse of `fftshift`."""
     return _shift(x, axes, -1)

@@ -14,6 +14,7 @@ from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import DType, bool_, default_dtype, int64, kind
 from stridex._core.extents import capacity_shape
 from stridex._core.layout import ShapeLike, normalize_shape
+from stridex._dispatch.functions import planned
 from stridex._functions import manipulation, views
 from stridex._functions.calling import any_array, as_array, call, call_many
 from stridex._functions.checking import require_between
@@ -27,6 +28,7 @@ from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import View, hosted
 
 
+@planned
 def take(
     x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: Literal["raise", "wrap", "clip"] = "raise"
 ) -> Array:
@@ -41,6 +43,7 @@ def take(
     return wrap(read(view_of(x), plan_take(view_of(x), as_positions(indices), axis, as_mode(mode))))
 
 
+@planned
 def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) -> Array:
     """From each 1-d slice of `x` along `axis`, the entries that the matching slice of `indices` names."""
     x = any_array(x)

@@ -9,6 +9,7 @@ import numpy as np
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, as_dtype, check_cast, result_type
 from stridex._core.layout import Axes, normalize_axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions import conversion, indexing, manipulation, reductions, views
 from stridex._functions.calling import any_array, as_array, require_concrete
 from stridex._functions.operands import any_arrays, cast, frozen, rank_of, require_rank, to_host
@@ -38,22 +39,26 @@ def in_sequence(arrays: Iterable[ArrayLike]) -> Iterable[ArrayLike]:
     return arrays
 
 
+@planned
 def vstack(tup: Iterable[ArrayLike], *, dtype: DTypeLike | None = None, casting: Casting = "same_kind") -> Array:
     """Join as rows."""
     return join(manipulation.concat, [views.with_rank(part, 2) for part in in_sequence(tup)], 0, dtype, casting)
 
 
+@planned
 def hstack(tup: Iterable[ArrayLike], *, dtype: DTypeLike | None = None, casting: Casting = "same_kind") -> Array:
     """Join side by side."""
     parts = [views.with_rank(part, 1) for part in in_sequence(tup)]
     return join(manipulation.concat, parts, 1 if parts and parts[0].ndim > 1 else 0, dtype, casting)
 
 
+@planned
 def dstack(tup: Iterable[ArrayLike]) -> Array:
     """Join along the third axis."""
     return manipulation.concat([views.with_rank(part, 3) for part in in_sequence(tup)], axis=2)
 
 
+@planned
 def column_stack(tup: Iterable[ArrayLike]) -> Array:
     """Join as columns."""
     return manipulation.concat(
@@ -61,6 +66,7 @@ def column_stack(tup: Iterable[ArrayLike]) -> Array:
     )
 
 
+@planned
 def block(arrays: ArrayLike) -> Array:
     """Assemble nested lists of blocks: the innermost list joins along the last axis."""
 
@@ -85,6 +91,7 @@ def block(arrays: ArrayLike) -> Array:
     return assemble(arrays, levels) if levels else as_array(arrays).copy()
 
 
+@planned
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     """`values` joined to the end."""
     return manipulation.concat(any_arrays(arr, values), axis=axis)

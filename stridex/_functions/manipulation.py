@@ -13,6 +13,7 @@ from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import Axes, Shape, broadcasts_to, may_match, normalize_axis, normalize_shape
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, precision, require_concrete
 from stridex._functions.conversion import asarray
 from stridex._functions.operands import frozen, non_negative, one_or_many
@@ -38,6 +39,7 @@ def _joinable(name: str, arrays: Iterable[ArrayLike]) -> tuple[list[Array], DTyp
     return parts, result_type(*dict.fromkeys(x.dtype for x in parts))
 
 
+@planned
 def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
     """Join arrays along an existing axis; with `axis=None`, flatten them first."""
     parts, dtype = _joinable("concat", arrays)
@@ -56,6 +58,7 @@ def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
     return wrap(join.concatenate(list(map(view_of, parts)), axis, dtype))
 
 
+@planned
 def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
     parts, dtype = _joinable("stack", arrays)
@@ -65,6 +68,7 @@ def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     return wrap(join.stack(list(map(view_of, parts)), normalize_axis(axis, parts[0].ndim + 1), dtype))
 
 
+@planned
 def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
     """Repeat each element, or each slice along `axis`. The counts decide the shape, so they cannot be traced.
 
@@ -93,6 +97,7 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Arra
     )
 
 
+@planned
 def roll(x: ArrayLike, /, shift: ArrayLike | Sequence[int], axis: Axes = None) -> Array:
     """Shift elements along `axis`, bringing those that leave back in at the other end; by default as if flat.
 
@@ -122,6 +127,7 @@ def _shift_operand(shift: int | Array | jax.Array, size: int) -> ArrayLike:
     return shift
 
 
+@planned
 def tile(x: ArrayLike, repetitions: int | Sequence[int], /) -> Array:
     """Lay copies of `x` side by side; the shorter of its shape and `repetitions` is padded with leading ones."""
     return call(jnp.tile, x, reps=tuple(non_negative("repetitions", n) for n in one_or_many(repetitions)))
@@ -141,6 +147,7 @@ _OPTIONS = {
 }
 
 
+@planned
 def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: ArrayLike | None) -> Array:
     """`x` with `pad_width` elements added before and after each axis, by any of `numpy.pad`'s named modes.
 

@@ -12,6 +12,7 @@ from numpy.linalg import LinAlgError
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DType, DTypeLike, default_dtype, float32, kind, result_type, to_inexact
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions import choosing, products, reductions, views
 from stridex._functions.calling import any_array, as_array, call, call_many, reduce
 from stridex._functions.checking import known, refuse_if, require_elements
@@ -93,6 +94,7 @@ def _iterate(kernel: matrices.Factorisation, x: Array, *extra: ArrayLike | None,
     return _checked(outputs, "The factorisation cannot converge: the matrix holds NaN or infinity")
 
 
+@planned
 def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
     """The triangular `L` with `L @ conj(L.mT) == x`, or its conjugate transpose; reads that triangle of `x` alone."""
     x = _matrices("cholesky", x, square=True)
@@ -100,6 +102,7 @@ def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
     return _checked(outputs, "Matrix is not positive definite")[0]
 
 
+@planned
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Cross products of the 3-vectors along `axis`; the other axes broadcast."""
     a, b = as_arrays(x1, x2)
@@ -108,12 +111,14 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     return products.cross(a, b, axis=axis)
 
 
+@planned
 def det(x: ArrayLike, /) -> Array:
     """The determinant."""
     x = _matrices("det", x, square=True)
     return delegate(jnp.linalg.det, x, dtype=_factor_dtype(x))
 
 
+@planned
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
     """A read-only view of one diagonal of each matrix; a positive `offset` is above the main one."""
     return views.diagonal(x, offset, -2, -1)
@@ -124,6 +129,7 @@ def eig(x: ArrayLike, /) -> EigResult:
     return EigResult(*_iterate(jnp.linalg.eig, _matrices("eig", x, square=True)))
 
 
+@planned
 def eigh(x: ArrayLike, /) -> EighResult:
     """Ascending eigenvalues, and eigenvectors as columns, of Hermitian matrices; reads the lower triangle alone."""
     x = _matrices("eigh", x, square=True)
@@ -135,12 +141,14 @@ def eigvals(x: ArrayLike, /) -> Array:
     return _iterate(jnp.linalg.eigvals, _matrices("eigvals", x, square=True))[0]
 
 
+@planned
 def eigvalsh(x: ArrayLike, /) -> Array:
     """Ascending eigenvalues of Hermitian matrices; reads the lower triangle alone."""
     x = _matrices("eigvalsh", x, square=True)
     return call(matrices.eigvalsh, x, dtype=_factor_dtype(x))
 
 
+@planned
 def inv(x: ArrayLike, /) -> Array:
     """The inverse.
 
@@ -152,6 +160,7 @@ def inv(x: ArrayLike, /) -> Array:
     return _checked(call_many(matrices.inv, x, dtype=_factor_dtype(x)), "Singular matrix")[0]
 
 
+@planned
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro") -> Array:
     """A matrix norm: Frobenius, nuclear, or the extreme column sum (±1), singular value (±2) or row sum (±inf)."""
     x = any_array(x)
@@ -164,6 +173,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal
     return call(matrices.matrix_norm, x, keepdims=bool(keepdims), ord=ord, dtype=to_inexact(x.dtype))
 
 
+@planned
 def matrix_power(x: ArrayLike, n: int, /) -> Array:
     """The `n`-th power; a negative one is a power of the inverse."""
     x, n = _matrices("matrix_power", x, square=True), operator.index(n)
@@ -176,6 +186,7 @@ def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     return _iterate(matrices.rank, x, real_parameter(rtol, _factor_dtype(x)), index_dtype=default_dtype("i"))[0]
 
 
+@planned
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The outer product of two vectors."""
     a, b = any_array(x1), any_array(x2)
@@ -184,12 +195,14 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return a[:, None] * b
 
 
+@planned
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """The pseudo-inverse, dropping singular values up to `rtol` times the largest; by default `max(M, N) * eps`."""
     x = _matrices("pinv", x)
     return _iterate(matrices.pinv, x, real_parameter(rtol, _factor_dtype(x)))[0]
 
 
+@planned
 def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """`Q` with orthonormal columns and upper triangular `R`, such that `Q @ R == x`."""
     if mode not in ("reduced", "complete"):
@@ -198,12 +211,14 @@ def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRR
     return QRResult(*call_many(matrices.qr, x, mode=mode, dtype=_factor_dtype(x)))
 
 
+@planned
 def slogdet(x: ArrayLike, /) -> SlogdetResult:
     """The determinant's sign and the logarithm of its size, which stay in range where it would not."""
     x = _matrices("slogdet", x, square=True)
     return SlogdetResult(*call_many(matrices.slogdet, x, dtype=_factor_dtype(x)))
 
 
+@planned
 def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The `x` for which `x1 @ x == x2`. `x2` is a vector if it is 1-d, and otherwise a stack of matrices.
 
@@ -217,16 +232,19 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return _checked(call_many(matrices.solve, a, b, dtype=_factor_dtype(a, b)), "Singular matrix")[0]
 
 
+@planned
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with the values `S` in descending order."""
     return SVDResult(*_iterate(jnp.linalg.svd, _matrices("svd", x), full_matrices=bool(full_matrices)))
 
 
+@planned
 def svdvals(x: ArrayLike, /) -> Array:
     """Singular values, in descending order."""
     return _iterate(jnp.linalg.svdvals, _matrices("svdvals", x))[0]
 
 
+@planned
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum along one diagonal of each matrix, in the dtype that `sum` would give."""
     x = any_array(x)
@@ -234,6 +252,7 @@ def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -
     return products.trace(x, offset, -2, -1, dtype)
 
 
+@planned
 def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float | None = 2) -> Array:
     """The `ord`-norm of the vectors along `axis`; by default, of all the elements.
 
@@ -268,6 +287,7 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -
     return views.reshape(solve(views.reshape(a, (count, count)), views.ravel(b)), shape)
 
 
+@planned
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """A vector norm along one axis, or a matrix norm over two."""
     x = any_array(x)

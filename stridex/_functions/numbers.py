@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import bool_, default_dtype, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import ShapeLike, broadcast_shapes
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, call_each, call_many, elementwise
 from stridex._functions.elementwise import round as round_to_whole
 from stridex._functions.operands import cast, convert_if_scalar, delegate, frozen, scalars_or_arrays
@@ -16,6 +17,7 @@ from stridex._kernels.numpy_elementwise import make_finite, rounding, scale_by_t
 from stridex._kernels.special import I0, SINC
 
 
+@planned
 def nan_to_num(
     x: ArrayLike,
     copy: bool | None = True,
@@ -44,6 +46,7 @@ def round_to(a: ArrayLike, decimals: int) -> Array:
     return elementwise(rounding(min(max(decimals, -308), 308)), a)
 
 
+@planned
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """The angle from the positive real axis, in radians or in degrees."""
     z = any_array(z)
@@ -58,6 +61,7 @@ def i0(x: ArrayLike) -> Array:
     return elementwise(I0, x)
 
 
+@planned
 def sinc(x: ArrayLike) -> Array:
     """`sin(pi * x) / (pi * x)`, which is 1 at 0."""
     return elementwise(SINC, x)
@@ -76,11 +80,13 @@ def unpackbits(a: ArrayLike, /, axis: int | None = None, count: int | None = Non
     return delegate(jnp.unpackbits, a, axis=axis, count=count, bitorder=bitorder)
 
 
+@planned
 def resize(a: ArrayLike, new_shape: ShapeLike) -> Array:
     """A new array, filled with as many rounds of the elements as it takes."""
     return delegate(jnp.resize, a, new_shape=new_shape)
 
 
+@planned
 def diagflat(v: ArrayLike, k: int = 0) -> Array:
     """A new matrix with the flattened `v` on diagonal `k`."""
     return delegate(jnp.diagflat, v, k=k)

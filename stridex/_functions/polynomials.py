@@ -8,6 +8,7 @@ import numpy as np
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import complex64, default_dtype, result_type, to_inexact
 from stridex._core.layout import broadcast_shapes
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, call_many, require_concrete
 from stridex._functions.creation import arange, eye, zeros
 from stridex._functions.joining import trim_zeros
@@ -125,6 +126,7 @@ def polyfit(
     return coefficients, covariance if y.ndim == 2 else covariance[..., 0]
 
 
+@planned
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
     """Columns of powers. Integers are promoted with the default one first."""
     x = any_array(x)

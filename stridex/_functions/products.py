@@ -13,6 +13,7 @@ from stridex._compute.reduce import repeats_itself
 from stridex._core.dtypes import DType, DTypeLike, kind, result_type
 from stridex._core.layout import Shape, broadcast_shapes, expand, may_match, normalize_axes, normalize_axis, permute
 from stridex._dispatch import elementwise as plans
+from stridex._dispatch.functions import planned
 from stridex._functions import reductions
 from stridex._functions.calling import any_array, call, call_by, reduce
 from stridex._functions.creation import arange
@@ -55,8 +56,12 @@ def _contraction(operands: tuple[Labels, ...], result: Labels, *, broadcasts: bo
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """`x1 @ x2`: products of stacks of matrices, where a vector counts as a row on the left, a column on the right."""
-    if (found := plans.matmul(x1, x2)) is not None:
-        return found  # type: ignore[no-any-return]
+    result: Array | None = plans.matmul(x1, x2)
+    return _matmul(x1, x2) if result is None else result
+
+
+@planned
+def _matmul(x1: ArrayLike, x2: ArrayLike) -> Array:
     dtype, (a, b) = promote(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError(f"matmul needs arrays of 1 or more dimensions, got shapes {a.shape} and {b.shape}; use `*`")
@@ -72,6 +77,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return call_by(_contraction((left, right), result), products.matmul, a, b, dtype=dtype)
 
 
+@planned
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
     """Sum products over the last `axes` axes of `x1` and the first of `x2`, or over a pair of lists of axes."""
     dtype, (a, b) = promote(x1, x2)
@@ -94,6 +100,7 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[int | Sequen
     return call_by(rule, products.tensordot, a, b, left=left, right=right, dtype=dtype)
 
 
+@planned
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Dot products along `axis`, conjugating `x1`; the other axes broadcast.
 
@@ -115,6 +122,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     return call_by(rule, products.vecdot, a, b, left=left, right=right, dtype=dtype)
 
 
+@planned
 def cross(
     a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Array:
@@ -135,17 +143,20 @@ def cross(
     return moveaxis(result, -1, axisc) if 3 in (x.shape[-1], y.shape[-1]) else result
 
 
+@planned
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Sum products over the last axis of each."""
     x, y = any_arrays(a, b)
     return tensordot(x, y, axes=(-1, -1)) if x.ndim and y.ndim else x * y
 
 
+@planned
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The dot product of the flattened arrays, conjugating the first."""
     return vecdot(*map(ravel, any_arrays(a, b)))
 
 
+@planned
 def kron(a: ArrayLike, b: ArrayLike) -> Array:
     """A block for each element of `a`: that element times `b`."""
     arrays = as_arrays(a, b)
@@ -170,11 +181,13 @@ def _sliding_product(a: ArrayLike, v: ArrayLike, mode: str, *, correlation: bool
     return call(products.convolve, longer, shorter, start=start, length=count, dtype=dtype)
 
 
+@planned
 def convolve(a: ArrayLike, v: ArrayLike, mode: str | None = "full") -> Array:
     """The convolution of two vectors."""
     return _sliding_product(a, v, "full" if mode is None else mode, correlation=False)
 
 
+@planned
 def correlate(a: ArrayLike, v: ArrayLike, mode: str | None = "valid") -> Array:
     """The cross-correlation of two vectors."""
     return _sliding_product(a, v, "valid" if mode is None else mode, correlation=True)
@@ -219,6 +232,7 @@ Optimize = bool | str | Sequence[str | Sequence[int]]
 _LABELS = ascii_uppercase + ascii_lowercase
 
 
+@planned
 def einsum(*operands: Operand, optimize: Optimize = False) -> Array:
     """Einstein summation, from a string of subscripts or from NumPy's lists of axis numbers.
 

@@ -16,6 +16,7 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.layout import Axes, normalize_axes
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call_by, is_traced, precision, reduce
 from stridex._functions.checking import refuse, require_elements
 from stridex._functions.reductions import align_weights
@@ -24,6 +25,7 @@ from stridex._lowering.scratch import reducing
 from stridex._runtime import checks
 
 
+@planned
 def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The middle value over `axis`, or the mean of the middle two; NaN where a NaN is among them.
 
@@ -33,11 +35,13 @@ def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Arr
     return order_statistic(any_array(x), None, axis, "midpoint", keepdims, skip_nan=False)
 
 
+@planned
 def nanmedian(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """`median` of the values that are not NaN."""
     return order_statistic(any_array(x), None, axis, "midpoint", keepdims, skip_nan=True)
 
 
+@planned
 def quantile(
     x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
 ) -> Array:
@@ -49,6 +53,7 @@ def quantile(
     return order_statistic(any_array(x), q, axis, method, keepdims, skip_nan=False)
 
 
+@planned
 def nanquantile(
     x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
 ) -> Array:

@@ -21,6 +21,7 @@ from stridex._core.dtypes import (
     to_inexact,
 )
 from stridex._core.layout import Axes, broadcasts_to, may_match, normalize_axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import (
     any_array,
     as_array,
@@ -155,31 +156,37 @@ def variance(
     return cast(result, jnp.finfo(as_dtype(dtype)).dtype if kind(as_dtype(dtype)) == "c" else as_dtype(dtype))
 
 
+@planned
 def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The largest element over `axis`; NaN if there is one."""
     return extreme(any_array(x), axis, keepdims, highest=True)
 
 
+@planned
 def mean(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Arithmetic mean over `axis`; integers give the default floating dtype."""
     return arithmetic_mean(any_array(x), axis, keepdims, None)
 
 
+@planned
 def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The smallest element over `axis`; NaN if there is one."""
     return extreme(any_array(x), axis, keepdims, highest=False)
 
 
+@planned
 def prod(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """Product over `axis`, in `dtype`; by default, integers narrower than the default one are widened."""
     return total(any_array(x), axis, keepdims, dtype, multiply=True)
 
 
+@planned
 def std(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
     """Standard deviation over `axis`: the square root of `var`."""
     return variance(any_array(x), axis, keepdims, None, correction, root=True)
 
 
+@planned
 def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """Sum over `axis`, in `dtype`; by default, integers narrower than the default one are widened.
 
@@ -189,6 +196,7 @@ def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, k
     return total(any_array(x), axis, keepdims, dtype)
 
 
+@planned
 def var(x: ArrayLike, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False) -> Array:
     """Variance over `axis`, dividing by the count less `correction`; NaN unless that is positive.
 
@@ -203,23 +211,27 @@ def _refuse_out(name: str, out: object) -> None:
         raise TypeError(f"stridex.{name} returns a new array; to write into `out`, call numpy.{name}")
 
 
+@planned
 def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether every element over `axis` is nonzero. `out` is for xarray, which passes NumPy's `out=None` on."""
     _refuse_out("all", out)
     return truth(any_array(x), axis, keepdims, every=True)
 
 
+@planned
 def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether some element over `axis` is nonzero. `out` is as for `all`."""
     _refuse_out("any", out)
     return truth(any_array(x), axis, keepdims, every=False)
 
 
+@planned
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The number of nonzero elements over `axis`."""
     return reduce(reductions.count_nonzero, x, axis, keepdims, dtype=default_dtype("i"))
 
 
+@planned
 def nansum(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """Sum over `axis`, taking NaN as 0.
 
@@ -229,21 +241,25 @@ def nansum(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None
     return total(any_array(x), axis, keepdims, dtype, skip_nan=True)
 
 
+@planned
 def nanprod(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """Product over `axis`, taking NaN as 1."""
     return total(any_array(x), axis, keepdims, dtype, multiply=True, skip_nan=True)
 
 
+@planned
 def nanmin(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Smallest number over `axis`; NaN where there is none."""
     return extreme(any_array(x), axis, keepdims, highest=False, skip_nan=True)
 
 
+@planned
 def nanmax(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Largest number over `axis`; NaN where there is none."""
     return extreme(any_array(x), axis, keepdims, highest=True, skip_nan=True)
 
 
+@planned
 def nanmean(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """Mean of the numbers over `axis`; NaN where there is none.
 
@@ -253,6 +269,7 @@ def nanmean(x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = Non
     return arithmetic_mean(any_array(x), axis, keepdims, dtype, skip_nan=True)
 
 
+@planned
 def nanvar(
     x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, ddof: float = 0, keepdims: bool = False
 ) -> Array:
@@ -260,6 +277,7 @@ def nanvar(
     return variance(any_array(x), axis, keepdims, dtype, ddof, skip_nan=True)
 
 
+@planned
 def nanstd(
     x: ArrayLike, /, axis: Axes = None, *, dtype: DTypeLike | None = None, ddof: float = 0, keepdims: bool = False
 ) -> Array:
@@ -285,6 +303,7 @@ def _surely_weighs(x: Array, weights: Array) -> bool:
     return values is not None and kind(values.dtype) != "c" and bool((values > 0).all())
 
 
+@planned
 def average(
     a: ArrayLike, axis: Axes = None, weights: ArrayLike | None = None, returned: bool = False, *, keepdims: bool = False
 ) -> Array | tuple[Array, Array]:
@@ -330,6 +349,7 @@ def _running(
     )
 
 
+@planned
 def cumulative_prod(
     x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False
 ) -> Array:
@@ -337,6 +357,7 @@ def cumulative_prod(
     return _running(x, axis, dtype, include_initial, multiply=True)
 
 
+@planned
 def cumulative_sum(
     x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False
 ) -> Array:
@@ -348,6 +369,7 @@ def cumulative_sum(
     return _running(x, axis, dtype, include_initial, multiply=False)
 
 
+@planned
 def cumsum(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running sum along `axis`, or along the flattened array.
 
@@ -357,16 +379,19 @@ def cumsum(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None 
     return _running(*along(x, axis), dtype, multiply=False)
 
 
+@planned
 def cumprod(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running product along `axis`, or along the flattened array."""
     return _running(*along(x, axis), dtype, multiply=True)
 
 
+@planned
 def nancumsum(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running sum along `axis`, or along the flattened array, taking NaN as 0."""
     return _running(*along(x, axis), dtype, multiply=False, skip_nan=True)
 
 
+@planned
 def nancumprod(x: ArrayLike, /, axis: int | None = None, *, dtype: DTypeLike | None = None) -> Array:
     """Running product along `axis`, or along the flattened array, taking NaN as 1."""
     return _running(*along(x, axis), dtype, multiply=True, skip_nan=True)

@@ -10,6 +10,7 @@ from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import default_dtype, result_type
 from stridex._core.extents import Extent
 from stridex._core.layout import normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions import indexing, manipulation, sorting, views
 from stridex._functions.calling import any_array, call, call_each
 from stridex._functions.creation import at_capacity, with_length
@@ -43,6 +44,7 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+@planned
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`.
 

@@ -16,6 +16,7 @@ from stridex._core.dtypes import (
     scalar_kind,
 )
 from stridex._core.layout import normalize_axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, call_along, call_each, call_many_by, reduce
 from stridex._functions.checking import known, refuse, refuse_if, require_between, require_elements
 from stridex._functions.choosing import where
@@ -29,6 +30,7 @@ from stridex._runtime import checks
 from stridex._runtime.tracing import is_tracing
 
 
+@planned
 def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:
     """The indices that sort `x` along `axis`; with `axis=None`, the flattened `x`.
 
@@ -40,6 +42,7 @@ def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False,
     return call_along(ordering.argsort, x, axis, prefix, descending=bool(descending), dtype=default_dtype("i"))
 
 
+@planned
 def sort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:
     """A copy of `x` sorted along `axis`; with `axis=None`, flattened first."""
     x, axis = (ravel(x), 0) if axis is None else (any_array(x), axis)
@@ -53,6 +56,7 @@ def sort_complex(a: ArrayLike) -> Array:
     return cast(sort(a), result_type(a.dtype, complex64 if narrow else default_dtype("c")))
 
 
+@planned
 def lexsort(keys: Array | Sequence[ArrayLike], axis: int = -1) -> Array:
     """The order by several keys, of which the last counts most."""
     if len(keys) == 0:
@@ -93,6 +97,7 @@ def as_sought(value: ArrayLike, table: Array) -> ArrayLike:
     return number
 
 
+@planned
 def searchsorted(
     x1: ArrayLike, x2: ArrayLike, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
@@ -150,11 +155,13 @@ def _position_of_extreme(x: ArrayLike, axis: int | None, keepdims: bool, highest
     return reduce(position_of_extreme, x, axis if x.ndim else None, keepdims, highest=highest, dtype=default_dtype("i"))
 
 
+@planned
 def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """The index of the first maximum, or first NaN, along `axis` or in the flattened array."""
     return _position_of_extreme(x, axis, keepdims, highest=True)
 
 
+@planned
 def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """The index of the first minimum, or first NaN, along `axis` or in the flattened array."""
     return _position_of_extreme(x, axis, keepdims, highest=False)

@@ -18,6 +18,7 @@ from stridex._core.layout import (
     normalize_axis,
     normalize_shape,
 )
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array
 from stridex._kernels.casts import cast
 from stridex._runtime.calls import run
@@ -38,31 +39,37 @@ def relaid(x: Array, layout: Layout, *, writeable: bool = True) -> Array:
     return wrap(view_of(x).derive(layout, writeable=writeable), x)
 
 
+@planned
 def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
     """The same elements in another shape: a view when the strides allow, else a copy."""
     return _viewed(views.reshape, x, shape, copy)
 
 
+@planned
 def ravel(x: ArrayLike, /) -> Array:
     """The elements along one axis: a view if they are contiguous, else a copy."""
     return _viewed(views.ravel, x)
 
 
+@planned
 def permute_dims(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
     """A view with the axes in the order `axes`, or reversed."""
     return _viewed(views.permute, x, axes)
 
 
+@planned
 def matrix_transpose(x: ArrayLike, /) -> Array:
     """A view with the last two axes swapped."""
     return _viewed(views.matrix_transpose, x)
 
 
+@planned
 def swapaxes(x: ArrayLike, /, axis1: int, axis2: int) -> Array:
     """A view with two axes swapped."""
     return _viewed(views.swap, x, axis1, axis2)
 
 
+@planned
 def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
     """A view with the axes `source` moved to `destination`, and the others in their old order."""
     x = any_array(x)
@@ -75,22 +82,26 @@ def moveaxis(x: ArrayLike, /, source: int | Sequence[int], destination: int | Se
     return permute_dims(x, order)
 
 
+@planned
 def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
     """A view with new axes of length 1 at the positions `axis` of the result."""
     x, axes = any_array(x), as_ints(axis)
     return _viewed(views.expand, x, normalize_axes(axes, x.ndim + len(axes)))
 
 
+@planned
 def squeeze(x: ArrayLike, /, axis: Axes = None) -> Array:
     """A view without the given axes of length 1, or without all of them."""
     return _viewed(views.squeeze, x, axis)
 
 
+@planned
 def flip(x: ArrayLike, /, axis: Axes = None) -> Array:
     """A view with the order of the elements reversed along `axis`, or along every axis."""
     return _viewed(views.flip, x, axis)
 
 
+@planned
 def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
     """A read-only view of `x` repeated to `shape`."""
     x = as_array(x)
@@ -112,6 +123,7 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moveaxis(x, normalize_axis(axis, x.ndim), 0))
 
 
+@planned
 def diagonal(x: ArrayLike, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view of the diagonal `offset` above the main one, as the last axis."""
     return _viewed(views.diagonal, x, offset, axis1, axis2)
@@ -136,6 +148,7 @@ def along(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
     return x, axis
 
 
+@planned
 def transpose(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
     """A view with the axes in the order `axes`; by default, reversed.
 

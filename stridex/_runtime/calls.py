@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import jax
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from stridex._core.dtypes import DType, HostArray, x64_enabled
 from stridex._core.extents import Extents
 from stridex._core.layout import Layout, Shape
-from stridex._core.mode import stop_recording
+from stridex._core.mode import recorder
 from stridex._host.indexing import WRITERS, Selector
 from stridex._host.table import TWINS
 from stridex._indexing.selection import Pattern, Picker
@@ -45,16 +45,17 @@ class Site(NamedTuple):
         return self.pattern.result_shape
 
     def lowered(self) -> tuple[Recipe | Loose, tuple[int, ...]]:
-        """How a kernel reaches the elements, and the integers that it needs for that."""
+        """How a kernel reaches the elements, and the integers, of which it takes `width`."""
         if self.loose is not None:
             return Loose(self.pattern), Loose.integers(self.loose)
         recipe, corner = lower_pattern(self.storage.layout.shape, self.pattern, self.offset, self.storage.sharded)
-        return recipe, (corner,) if recipe.width else ()
+        return recipe, (corner,)
 
 
 # A host array must be one that nobody else can change: JAX reads its arguments late.
 Operand: TypeAlias = View | Site | HostArray | None
 Argument: TypeAlias = Storage | HostArray | jax.Array
+Corner: TypeAlias = tuple[Storage, Recipe | Loose, tuple[int, ...]]  # a site's storage, its reader, and its corner
 
 
 class KernelCall(NamedTuple):
@@ -65,6 +66,8 @@ class KernelCall(NamedTuple):
     trace: Trace
     role: Role = "array"  # of a 0-d result
     extents: Extents | None = None  # of the result; None if the kernel is for exact shapes
+    corners: Sequence[Corner] = ()
+    recorder: Any = None  # if set, it takes the call in place of XLA
 
 
 Call: TypeAlias = KernelCall | HostCall
@@ -161,13 +164,12 @@ def _prepare_kernel(
     device: Placement = None,
     writes: bool = False,
 ) -> KernelCall:
-    stop_recording()
     trace = current_trace()
     if writes and trace is not None and (guard := stopping.write_guard()) is not None:
         function, operands = guarded(function), [*operands, View.of(Storage(guard, trace, shared=True))]
     arguments: list[Argument] = []
-    integers: list[int] = []
-    specs = tuple([_describe(operand, arguments, integers) for operand in operands])
+    corners: list[Corner] = []
+    specs = tuple([_describe(operand, arguments, corners) for operand in operands])
     tracing = trace is not None
     if writes and not tracing and id(arguments[0]) in map(id, arguments[1:]):
         return _prepare_kernel(function, _read_first(*operands), options, role, extents, writes=True)
@@ -175,11 +177,11 @@ def _prepare_kernel(
     types = tuple([type(value) for _, value in options])
     bits = x64_enabled(), tracing, tracing and borrows_x64()
     kernel = kernel_for(function, options, specs, writes, donates, *bits, device, types, forced.platform)
-    if integers:
+    if integers := [number for _, reader, numbers in corners for number in numbers[: reader.width]]:
         arguments.append(kernel.pack(integers))
     if kernel.width.narrows:
         kernel.width.warn(a.buffer if isinstance(a, Storage) and not a.resident else a for a in arguments)
-    return KernelCall(kernel, arguments, trace, role, extents)
+    return KernelCall(kernel, arguments, trace, role, extents, corners, recorder())
 
 
 def launch(call: Call) -> View:
@@ -187,7 +189,9 @@ def launch(call: Call) -> View:
     if isinstance(call, HostCall):
         results = host.compute(call)
         return launch(_instead(call)) if results is None else results[0]
-    kernel, arguments, trace, role, extents = call
+    kernel, arguments, trace, role, extents, _, recording = call
+    if recording is not None:
+        return launch_many(call)[0]
     if kernel.fresh_bytes and trace is None and (spare := recycling.spare_for(kernel)) is not None:
         buffer = execute(kernel.into_spare, [spare, *arguments], None)
     else:
@@ -207,6 +211,9 @@ def launch_many(call: Call) -> list[View]:
     """The results of a call that gives several."""
     if isinstance(call, HostCall):
         return host.compute(call) or launch_many(_instead(call))
+    if call.recorder is not None:
+        results: list[View] = call.recorder.add_launch(call)
+        return results
     buffers = execute(call.kernel, call.arguments, call.trace)
     return [View.of(_storage(buffer, call.trace), call.role, call.extents) for buffer in buffers]
 
@@ -215,6 +222,8 @@ def store(call: Call | None) -> None:
     """Make a call that writes, if there is anything to write."""
     if isinstance(call, HostCall):
         host.write(call)
+    elif call is not None and call.recorder is not None:
+        call.recorder.add_launch(call)
     elif call is not None:
         execute(call.kernel, call.arguments, call.trace)
 
@@ -244,8 +253,8 @@ def _read_first(target: Operand, *operands: Operand) -> list[Operand]:
     return [target._replace(indices=tuple(map(apart, target.indices))), *map(apart, operands)]
 
 
-def _describe(operand: Operand, arguments: list[Argument], integers: list[int]) -> Spec | None:
-    """An operand's spec. Its storage or host array goes to `arguments`, its offsets to `integers`."""
+def _describe(operand: Operand, arguments: list[Argument], corners: list[Corner]) -> Spec | None:
+    """An operand's spec. Its storage or host array goes to `arguments`, its offsets to `corners`."""
     if operand is None:
         return None
     if isinstance(operand, np.ndarray):
@@ -258,6 +267,6 @@ def _describe(operand: Operand, arguments: list[Argument], integers: list[int]) 
             return storage.spec
         operand = locate(operand)
     reader, numbers = operand.lowered()
-    integers += numbers
-    indices = tuple([_describe(index, arguments, integers) for index in operand.indices])
+    corners.append((storage, reader, numbers))
+    indices = tuple([_describe(index, arguments, corners) for index in operand.indices])
     return Spec(reader, storage.layout.shape, storage.dtype, storage.placement, indices)

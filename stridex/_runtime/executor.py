@@ -11,12 +11,13 @@ from jax.extend.core import find_top_trace
 
 from stridex._core.dtypes import complex64, complex128, float32, float64
 from stridex._core.layout import Shape
-from stridex._core.mode import COMPILE, mode
+from stridex._core.mode import COMPILE, mode, recorder
 from stridex._kernels import casts, creation, manipulation, ordering, products, reductions
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.ufunc import Ufunc, apply
 from stridex._lowering import emit
 from stridex._lowering.strategy import forced
+from stridex._runtime.donation import may_donate
 from stridex._runtime.placement import first_device
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL
@@ -100,5 +101,13 @@ def takes(operands: Iterable[Data | None], limit: float = LIMIT, size: int = 0) 
                 return False
         elif data is not None and not (type(data) is np.ndarray and data.size <= limit and data.ndim <= MAX_RANK):
             return False
-    is_recording = _mode() not in (None, COMPILE)  # which begins only where the host is on
-    return size <= limit and (is_recording or is_on()) and is_first_cpu(None)
+    return (
+        size <= limit and (is_on() if (recording := recorder()) is None else recording.on_host) and is_first_cpu(None)
+    )
+
+
+def compiles_all() -> bool:
+    """Whether every call is eager, and XLA's: then it is XLA's launches that are worth a plan."""
+    if find_top_trace(()) is not TOP_LEVEL or forced.strategy or forced.platform or not may_donate():
+        return False
+    return _mode() is COMPILE or (_mode() is None and (forced.compiles or not is_first_cpu(_default_device.value)))

@@ -14,6 +14,7 @@ import numpy as np
 from stridex._core.dtypes import HostArray, MaybeNumber
 from stridex._core.layout import Layout
 from stridex._runtime.executor import MAX_RANK
+from stridex._runtime.placement import first_device
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View, elements
 
@@ -76,6 +77,8 @@ class Handle(MaybeNumber):
         storage = view.storage
         with storage.lock:
             if not storage.stamp or view.pins or view.role == "number" or len(view.layout.shape) > MAX_RANK:
+                return False
+            if storage.device != first_device():  # it was made while another device was the default
                 return False
             host = elements(view)
             if not view.writeable:

@@ -74,6 +74,7 @@ class Storage:
     lent = False  # XLA may still be reading the buffer
     loans = 0  # counts the compiled calls that were passed it as an `ndarray`
     version = 0  # counts the writes
+    extremes: tuple[int, Layout, tuple[int, int]] | None = None  # of a view that indexes, at a version
     traced = False
     placement: Placement = None
     sharded = False
@@ -143,6 +144,7 @@ class Storage:
         with self.lock:
             if self.resident and self.is_only_on_host:
                 return first_device()
+            stop_recording()
             if self.placement is None and not self.traced and not self.is_only_on_host:
                 return self.buffer.device
         return device_of(self.placement)

@@ -9,6 +9,7 @@ from stridex._array import Array, ArrayLike, view_of
 from stridex._core.dtypes import DTypeLike, as_dtype
 from stridex._core.errors import refusal
 from stridex._core.layout import ShapeLike, normalize_shape
+from stridex._dispatch.functions import planned
 from stridex._functions import orders
 from stridex._functions.calling import any_array, as_array
 from stridex._functions.checking import refuse_if
@@ -21,6 +22,7 @@ from stridex.numpy._defaults import picks_dtype
 T = TypeVar("T")
 
 
+@planned
 @picks_dtype
 def asarray(
     a: object,
@@ -43,6 +45,7 @@ def asarray(
     return result
 
 
+@planned
 @picks_dtype
 def asanyarray(
     a: object,
@@ -66,6 +69,7 @@ def asarray_chkfinite(a: object, dtype: DTypeLike | None = None, order: Order = 
     return x
 
 
+@planned
 @picks_dtype
 def array(
     object: object,
@@ -85,6 +89,7 @@ def array(
     return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x
 
 
+@planned
 @picks_dtype
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """`a` in C order, with at least one axis."""
@@ -115,11 +120,13 @@ def require(
     return orders.copy(x, order) if lacking else x
 
 
+@planned
 def copy(a: ArrayLike, order: Order = "K", subok: bool = False) -> Array:
     """An independent array with the same values."""
     return orders.copy(asarray(a), order)
 
 
+@planned
 @picks_dtype
 def empty(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
@@ -128,6 +135,7 @@ def empty(
     return in_order(xp.empty(shape, dtype, device=device), read_order(order))
 
 
+@planned
 @picks_dtype
 def zeros(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
@@ -136,6 +144,7 @@ def zeros(
     return in_order(xp.zeros(shape, dtype, device=device), read_order(order))
 
 
+@planned
 @picks_dtype
 def ones(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
@@ -144,6 +153,7 @@ def ones(
     return in_order(xp.ones(shape, dtype, device=device), read_order(order))
 
 
+@planned
 @picks_dtype
 def full(
     shape: ShapeLike,
@@ -158,6 +168,7 @@ def full(
     return in_order(xp.full(shape, fill_value, dtype=dtype, device=device), read_order(order))
 
 
+@planned
 @picks_dtype
 def full_like(
     a: ArrayLike,
@@ -178,6 +189,7 @@ def full_like(
     return in_order(result, read_order(order, a))
 
 
+@planned
 @picks_dtype
 def zeros_like(
     a: ArrayLike,
@@ -192,6 +204,7 @@ def zeros_like(
     return full_like(a, 0, dtype, order, subok, shape, device=device)
 
 
+@planned
 @picks_dtype
 def ones_like(
     a: ArrayLike,
@@ -206,6 +219,7 @@ def ones_like(
     return full_like(a, 1, dtype, order, subok, shape, device=device)
 
 
+@planned
 @picks_dtype
 def empty_like(
     prototype: ArrayLike,
@@ -220,6 +234,7 @@ def empty_like(
     return full_like(prototype, 0, dtype, order, subok, shape, device=device)
 
 
+@planned
 @picks_dtype
 def arange(
     start: ArrayLike | None = None,
@@ -236,6 +251,7 @@ def arange(
     return xp.arange(0 if start is None else start, stop, 1 if step is None else step, dtype=dtype, device=device)
 
 
+@planned
 @picks_dtype
 def eye(
     N: int,
@@ -251,12 +267,14 @@ def eye(
     return in_order(xp.eye(N, M, k=k, dtype=dtype, device=device), read_order(order))
 
 
+@planned
 @picks_dtype
 def identity(n: int, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """The identity matrix."""
     return xp.eye(n, dtype=dtype)
 
 
+@planned
 @picks_dtype
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float, *, like: object = None) -> Array:
     """Ones on and below diagonal `k`."""
@@ -269,11 +287,13 @@ def _as_matrices(m: ArrayLike) -> Array:
     return xp.broadcast_to(x, x.shape * 2) if x.ndim == 1 else x
 
 
+@planned
 def tril(m: ArrayLike, k: int = 0) -> Array:
     """Each matrix with zeros above diagonal `k`."""
     return xp.tril(_as_matrices(m), k=k)
 
 
+@planned
 def triu(m: ArrayLike, k: int = 0) -> Array:
     """Each matrix with zeros below diagonal `k`."""
     return xp.triu(_as_matrices(m), k=k)
@@ -312,6 +332,7 @@ def linspace(
     *,
     device: Device = None,
 ) -> Any: ...
+@planned
 @picks_dtype
 def linspace(
     start: ArrayLike,

@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Iterable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -32,7 +32,9 @@ def picks_dtype(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _is_called_by_stridex() -> bool:
-    caller = sys._getframe(2)  # noqa: SLF001
+    caller: Any = sys._getframe(2)  # noqa: SLF001
+    while caller.f_globals.get("__name__", "").startswith("stridex._dispatch."):
+        caller = caller.f_back
     return str(caller.f_globals.get("__name__")).startswith("stridex.")
 
 

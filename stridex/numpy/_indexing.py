@@ -8,6 +8,7 @@ import numpy as np
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, HostArray
+from stridex._dispatch.functions import planned
 from stridex._functions.operands import to_host
 from stridex._functions.orders import Order, read_order
 from stridex.numpy._arguments import Out, store
@@ -55,11 +56,13 @@ def putmask(a: Target, mask: ArrayLike, values: ArrayLike) -> None:
     _write(np.putmask, xp.putmask, a, mask, values)
 
 
+@planned
 def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: Mode = "raise") -> Array:
     """The elements at `indices` along `axis`, or in the flattened array."""
     return store(xp.take(a, indices, axis=axis, mode=mode), out)
 
 
+@planned
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:
     """One element along `axis` for each index."""
     return xp.take_along_axis(arr, indices, axis)

@@ -7,6 +7,7 @@ import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike
 from stridex._core.layout import Axes
+from stridex._dispatch.functions import planned
 from stridex._functions.joining import in_sequence, join
 from stridex._functions.manipulation import Widths, pad_by_function
 from stridex._functions.operands import promote
@@ -29,6 +30,7 @@ def _join_into(
     return store(join(combine, in_sequence(arrays), axis, dtype if out is None else out.dtype, casting), out)
 
 
+@planned
 def concatenate(
     arrays: Iterable[ArrayLike],
     axis: int | None = 0,
@@ -43,6 +45,7 @@ def concatenate(
     return _join_into(xp.concat, arrays, axis, out, dtype, casting)
 
 
+@planned
 def stack(
     arrays: Iterable[ArrayLike],
     axis: int = 0,
@@ -55,21 +58,25 @@ def stack(
     return _join_into(xp.stack, arrays, axis, out, dtype, casting)
 
 
+@planned
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Each element or slice, several times."""
     return xp.repeat(a, repeats, axis=axis)
 
 
+@planned
 def tile(A: ArrayLike, reps: int | Sequence[int]) -> Array:
     """Copies side by side."""
     return xp.tile(A, reps)
 
 
+@planned
 def roll(a: ArrayLike, shift: ArrayLike, axis: Axes = None) -> Array:
     """Shifted, with what leaves at one end coming in at the other."""
     return xp.roll(a, shift, axis=axis)
 
 
+@planned
 def pad(array: ArrayLike, pad_width: Widths, mode: str | Callable[..., object] = "constant", **kwargs: Any) -> Array:
     """With a border, made by a named `mode` or written by a function."""
     if callable(mode):

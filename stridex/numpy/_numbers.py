@@ -6,6 +6,7 @@ import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import kind, result_type
 from stridex._core.layout import Axes
+from stridex._dispatch.functions import planned
 from stridex._functions import comparisons
 from stridex._functions.calling import any_array, is_traced
 from stridex._functions.numbers import round_to
@@ -14,6 +15,7 @@ from stridex.numpy._arguments import NO_VALUE, Out, store
 from stridex.numpy._ufuncs import apply
 
 
+@planned
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = NO_VALUE,
@@ -43,21 +45,25 @@ def clip(
     return clipped
 
 
+@planned
 def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array:
     """Rounded to `decimals` places, halves to even."""
     return store(round_to(a, decimals), out)
 
 
+@planned
 def around(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array:
     """`round`."""
     return round(a, decimals, out)
 
 
+@planned
 def fix(x: ArrayLike, out: Out = None) -> Array:
     """Rounded towards zero."""
     return store(xp.trunc(x), out)
 
 
+@planned
 def diff(
     a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
 ) -> Array:
@@ -70,6 +76,7 @@ def diff(
     return xp.diff(a, n=n, axis=axis, prepend=before, append=after)
 
 
+@planned
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
     """Central differences: one array for one axis, else a tuple."""
     return xp.gradient(f, *varargs, axis=axis, edge_order=edge_order)

@@ -10,6 +10,7 @@ import numpy as np
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike, HostArray
+from stridex._dispatch.functions import planned
 from stridex._functions import polynomials
 from stridex._functions.joining import trim_zeros
 from stridex._functions.operands import non_negative
@@ -127,6 +128,7 @@ def _as_given(result: Array, *given: object) -> Any:
     return poly1d(result) if any(isinstance(p, poly1d) for p in given) else result
 
 
+@planned
 def polyval(p: ArrayLike | poly1d, x: ArrayLike | poly1d) -> Any:
     """The polynomial's value at each `x`."""
     return poly1d(p)(x) if isinstance(x, poly1d) else polynomials.polyval(_coefficients(p), x)

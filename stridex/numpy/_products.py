@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, as_dtype, check_cast
+from stridex._dispatch.functions import planned
 from stridex._functions import products
 from stridex._functions.calling import any_array
 from stridex._functions.operands import any_arrays, cast
@@ -18,16 +19,19 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     return store(products.dot(a, b), out, "no")
 
 
+@planned
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     """The outer product of the flattened arrays."""
     return store(xp.linalg.outer(*map(xp.ravel, any_arrays(a, b))), out)
 
 
+@planned
 def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
     """Sum products over pairs of axes."""
     return xp.tensordot(a, b, axes=axes)
 
 
+@planned
 def trace(
     a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None, out: Out = None
 ) -> Array:
@@ -35,6 +39,7 @@ def trace(
     return store(products.trace(a, offset, axis1, axis2, dtype), out, "unsafe")
 
 
+@planned
 def einsum(
     *operands: Operand,
     out: Out = None,

@@ -9,6 +9,7 @@ import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike, result_type
 from stridex._core.layout import Axes
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array
 from stridex._functions.operands import as_mask
 from stridex._functions.reductions import extreme, total, truth
@@ -57,7 +58,7 @@ def _total(name: str, doc: str, *, multiply: bool = False, skip_nan: bool = Fals
         result = total(x, axis, keepdims, dtype, multiply=multiply, mask=mask, skip_nan=skip_nan, initial=initial)
         return store(result, out, "unsafe")
 
-    return picks_dtype(named(function, name, doc))
+    return planned(picks_dtype(named(function, name, doc)))
 
 
 sum = _total("sum", "The sum.")
@@ -92,7 +93,7 @@ def _extreme(name: str, doc: str, *, highest: bool, skip_nan: bool = False) -> _
         result = extreme(x, axis, keepdims, highest=highest, mask=as_mask(where), skip_nan=skip_nan, initial=initial)
         return store(result, out, "unsafe")
 
-    return named(function, name, doc)
+    return planned(named(function, name, doc))
 
 
 max = _extreme("max", "The greatest element.", highest=True)
@@ -102,22 +103,26 @@ nanmin = _extreme("nanmin", "The least element, leaving out NaN.", highest=False
 amax, amin = max, min
 
 
+@planned
 def ptp(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:
     """The maximum less the minimum."""
     a, axis = _over(a, axis)
     return store(xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims), out)
 
 
+@planned
 def all(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
     """Whether every element is true."""
     return store(truth(*_over(a, axis), keepdims, every=True, mask=as_mask(where)), out, "unsafe")
 
 
+@planned
 def any(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
     """Whether any element is true."""
     return store(truth(*_over(a, axis), keepdims, every=False, mask=as_mask(where)), out, "unsafe")
 
 
+@planned
 @picks_dtype
 def argmax(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
     """The position of the first greatest element."""
@@ -130,6 +135,7 @@ def nanargmax(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdim
     return store(xp.nanargmax(a, axis=axis, keepdims=keepdims), out)
 
 
+@planned
 @picks_dtype
 def argmin(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
     """The position of the first least element."""
@@ -142,6 +148,7 @@ def nanargmin(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdim
     return store(xp.nanargmin(a, axis=axis, keepdims=keepdims), out)
 
 
+@planned
 @picks_dtype
 def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements are nonzero."""
@@ -158,7 +165,7 @@ def _running(name: str, doc: str, accumulate: Callable[..., Array]) -> _Running:
         x = any_array(a)
         return store(accumulate(x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
 
-    return picks_dtype(named(function, name, doc))
+    return planned(picks_dtype(named(function, name, doc)))
 
 
 cumsum = _running("cumsum", "Running sums.", xp.cumsum)
@@ -180,6 +187,7 @@ def _cumulative(
     return store(result, out, "unsafe")
 
 
+@planned
 @picks_dtype
 def cumulative_sum(
     x: ArrayLike,
@@ -194,6 +202,7 @@ def cumulative_sum(
     return _cumulative(xp.cumulative_sum, x, axis, dtype, out, include_initial)
 
 
+@planned
 @picks_dtype
 def cumulative_prod(
     x: ArrayLike,

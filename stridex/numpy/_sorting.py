@@ -6,6 +6,7 @@ from typing import Literal
 import stridex as xp
 from stridex._array import Array, ArrayLike, view_of
 from stridex._core.layout import normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array
 from stridex._functions.checking import known, refuse, require_between
 from stridex._functions.sorting import as_sought
@@ -25,6 +26,7 @@ def _check_kind(kind: str | None, order: object, stable: bool | None) -> None:
         raise ValueError(f"kind must name a sort, and cannot come with stable; got {kind!r}")
 
 
+@planned
 def sort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -39,6 +41,7 @@ def sort(
     return xp.sort(a, axis=axis, descending=bool(descending))
 
 
+@planned
 @picks_dtype
 def argsort(
     a: ArrayLike,
@@ -75,6 +78,7 @@ def _check_partition(a: Array, kth: ArrayLike, axis: int | None, kind: str, orde
         refuse("kth must lie within the axis", lambda k, n, size: ((k < -n) | (k >= n)) & (size > 0), given, n, size)
 
 
+@planned
 def partition(
     a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: object = None
 ) -> Array:
@@ -84,6 +88,7 @@ def partition(
     return xp.sort(a, axis=axis)
 
 
+@planned
 def argpartition(
     a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: object = None
 ) -> Array:
@@ -93,6 +98,7 @@ def argpartition(
     return xp.argsort(a, axis=axis)
 
 
+@planned
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
@@ -101,6 +107,7 @@ def searchsorted(
     return xp.searchsorted(a, as_sought(v, a), side=side, sorter=sorter)
 
 
+@planned
 def isin(
     element: ArrayLike,
     test_elements: ArrayLike,

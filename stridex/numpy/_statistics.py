@@ -6,6 +6,7 @@ import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike, kind
 from stridex._core.layout import Axes
+from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array
 from stridex._functions.operands import as_mask
 from stridex._functions.quantiles import order_statistic
@@ -29,6 +30,7 @@ def _mean(
     return store(result, out, _casting(x, skip_nan))
 
 
+@planned
 @picks_dtype
 def mean(
     a: ArrayLike,
@@ -43,6 +45,7 @@ def mean(
     return _mean(False, a, axis, dtype, out, keepdims, where)
 
 
+@planned
 @picks_dtype
 def nanmean(
     a: ArrayLike,
@@ -93,7 +96,7 @@ def _variance(name: str, doc: str, *, root: bool = False, skip_nan: bool = False
         result = variance(x, axis, keepdims, dtype, ddof, root=root, mask=mask, skip_nan=skip_nan, center=mean)
         return store(result, out, _casting(x, skip_nan))
 
-    return picks_dtype(named(function, name, doc))
+    return planned(picks_dtype(named(function, name, doc)))
 
 
 var = _variance("var", "The variance.")
@@ -102,6 +105,7 @@ std = _variance("std", "The standard deviation.", root=True)
 nanstd = _variance("nanstd", "The standard deviation, leaving out NaN.", root=True, skip_nan=True)
 
 
+@planned
 @picks_dtype
 def median(
     a: ArrayLike, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
@@ -110,6 +114,7 @@ def median(
     return store(xp.median(a, axis, keepdims=keepdims), out, "unsafe")
 
 
+@planned
 @picks_dtype
 def nanmedian(
     a: ArrayLike, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
@@ -153,7 +158,7 @@ def _quantile(name: str, doc: str, *, whole: int, skip_nan: bool = False) -> _Qu
             result = result.reshape(getattr(out, "shape", ()))
         return store(result, out, "unsafe")
 
-    return picks_dtype(named(function, name, doc))
+    return planned(picks_dtype(named(function, name, doc)))
 
 
 _FRACTIONS = "The values below which the fractions `q` of the elements lie"

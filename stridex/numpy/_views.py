@@ -11,6 +11,7 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import ALL, HostArray
 from stridex._core.errors import refusal
 from stridex._core.layout import Axes, normalize_axes, normalize_axis
+from stridex._dispatch.functions import planned
 from stridex._functions import orders
 from stridex._functions.calling import any_array, as_array
 from stridex._functions.creation import grid_views
@@ -20,16 +21,19 @@ from stridex._functions.views import with_rank
 from stridex.numpy._arguments import read_only
 
 
+@planned
 def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
     """The axes in the order `axes`; by default, reversed."""
     return xp.transpose(a, axes)
 
 
+@planned
 def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
     """Two axes swapped."""
     return xp.swapaxes(a, axis1, axis2)
 
 
+@planned
 def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
     """Axes moved to new positions."""
     return xp.moveaxis(a, source, destination)
@@ -43,6 +47,7 @@ def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> Array:
     return xp.moveaxis(a, axis, start - (axis < start))
 
 
+@planned
 def reshape(
     a: ArrayLike,
     /,
@@ -59,16 +64,19 @@ def reshape(
     return orders.reshape(any_array(a), lengths, order, copy)
 
 
+@planned
 def ravel(a: ArrayLike, order: Order = "C") -> Array:
     """The elements in one dimension: a view if they are contiguous in `order`."""
     return orders.ravel(any_array(a), order)
 
 
+@planned
 def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
     """Without the axes `axis`; by default, all those of length 1."""
     return xp.squeeze(a, axis=axis)
 
 
+@planned
 def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Array:
     """With new axes of length 1."""
     return xp.expand_dims(a, axis=axis)
@@ -85,6 +93,7 @@ def _at_least(func: Callable[[HostArray], HostArray], ndim: int, arys: Sequence[
 def atleast_1d(ary: ArrayLike, /) -> Array: ...
 @overload
 def atleast_1d(first: ArrayLike, second: ArrayLike, /, *arys: ArrayLike) -> tuple[Array, ...]: ...
+@planned
 def atleast_1d(*arys: ArrayLike) -> Any:
     """Each array with at least one axis: one array, or a tuple of several."""
     return _at_least(np.atleast_1d, 1, arys)
@@ -94,6 +103,7 @@ def atleast_1d(*arys: ArrayLike) -> Any:
 def atleast_2d(ary: ArrayLike, /) -> Array: ...
 @overload
 def atleast_2d(first: ArrayLike, second: ArrayLike, /, *arys: ArrayLike) -> tuple[Array, ...]: ...
+@planned
 def atleast_2d(*arys: ArrayLike) -> Any:
     """Each array with at least two axes: one array, or a tuple of several."""
     return _at_least(np.atleast_2d, 2, arys)
@@ -103,26 +113,31 @@ def atleast_2d(*arys: ArrayLike) -> Any:
 def atleast_3d(ary: ArrayLike, /) -> Array: ...
 @overload
 def atleast_3d(first: ArrayLike, second: ArrayLike, /, *arys: ArrayLike) -> tuple[Array, ...]: ...
+@planned
 def atleast_3d(*arys: ArrayLike) -> Any:
     """Each array with at least three axes: one array, or a tuple of several."""
     return _at_least(np.atleast_3d, 3, arys)
 
 
+@planned
 def flip(m: ArrayLike, axis: Axes = None) -> Array:
     """Reversed along `axis`; by default, along all."""
     return xp.flip(m, axis=axis)
 
 
+@planned
 def flipud(m: ArrayLike) -> Array:
     """With the rows reversed."""
     return xp.flip(m, axis=0)
 
 
+@planned
 def fliplr(m: ArrayLike) -> Array:
     """With the columns reversed."""
     return xp.flip(m, axis=1)
 
 
+@planned
 def rot90(m: ArrayLike, k: float = 1, axes: Sequence[int] = (0, 1)) -> Array:
     """Turned `k` quarters in the plane of `axes`."""
     if len(axes) != 2:
@@ -136,6 +151,7 @@ def rot90(m: ArrayLike, k: float = 1, axes: Sequence[int] = (0, 1)) -> Array:
     return xp.swapaxes(flipped, first, second) if turns % 2 else flipped
 
 
+@planned
 def broadcast_to(array: ArrayLike, shape: int | Sequence[int], subok: bool = False) -> Array:
     """A read-only view of `shape`. There are no subclasses for `subok` to keep."""
     return xp.broadcast_to(array, shape)
@@ -162,6 +178,7 @@ def _is_foreign(value: object) -> bool:
     return not isinstance(value, Array | jax.Array) and np.asarray(value).dtype.newbyteorder("=") not in ALL
 
 
+@planned
 def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
 ) -> tuple[Array, ...]:
@@ -169,11 +186,13 @@ def meshgrid(
     return tuple(grid.copy() if copy else grid for grid in grid_views(xi, indexing, sparse))
 
 
+@planned
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view of a diagonal."""
     return xp.diagonal(a, offset, axis1, axis2)
 
 
+@planned
 def diag(v: ArrayLike, k: int = 0) -> Array:
     """A read-only view of a matrix's diagonal, or a new matrix with a vector on its diagonal."""
     v = any_array(v)
@@ -182,11 +201,13 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
     return xp.diagonal(v, k) if v.ndim == 2 else diagflat(v, k)
 
 
+@planned
 def real(val: ArrayLike) -> Array:
     """A real array itself; of a complex one, a read-only copy of the real part."""
     return any_array(val).real
 
 
+@planned
 def imag(val: ArrayLike) -> Array:
     """The imaginary part, read-only."""
     return any_array(val).imag

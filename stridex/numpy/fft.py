@@ -7,6 +7,7 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import Axes
+from stridex._dispatch.functions import planned
 from stridex._functions import fourier
 from stridex._functions.fourier import Norm
 from stridex._runtime.placement import Device
@@ -24,7 +25,7 @@ def _over_axis(name: str, doc: str, transform: Callable[..., Array]) -> _OverAxi
     def function(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None) -> Array:
         return store(transform(a, n=n, axis=axis, norm=norm or "backward"), out)
 
-    return named(function, name, doc)
+    return planned(named(function, name, doc))
 
 
 fft = _over_axis("fft", "The discrete Fourier transform.", fourier.fft)
@@ -59,7 +60,7 @@ def _over_axes(
     ) -> Array:
         return store(transform(a, s=s, axes=axes, norm=norm or "backward"), out)
 
-    return named(function, name, doc)
+    return planned(named(function, name, doc))
 
 
 fftn = _over_axes("fftn", "`fft` along several axes.", fourier.fftn)

@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError as LinAlgError
 
 import stridex as xp
 from stridex import linalg
+from stridex._dispatch.functions import planned
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import scalar_kind
 from stridex._core.errors import refusal
@@ -44,16 +45,19 @@ from stridex.numpy._arguments import Out, store
 _PINV_CUTOFF = 1e-15  # NumPy's default
 
 
+@planned
 def det(a: ArrayLike) -> Array:
     """The determinant."""
     return linalg.det(a)
 
 
+@planned
 def slogdet(a: ArrayLike) -> linalg.SlogdetResult:
     """The sign of the determinant, and the logarithm of its size."""
     return linalg.slogdet(a)
 
 
+@planned
 def inv(a: ArrayLike) -> Array:
     """The inverse."""
     return linalg.inv(a)
@@ -77,26 +81,31 @@ def _as_lower(a: ArrayLike, triangle: str) -> Array:
     return x if triangle.upper() == "L" or x.ndim < 2 else xp.conj(x.mT)
 
 
+@planned
 def eigh(a: ArrayLike, UPLO: str = "L") -> linalg.EighResult:
     """Eigenvalues and eigenvectors of Hermitian matrices, of which one triangle is read."""
     return linalg.eigh(_as_lower(a, UPLO))
 
 
+@planned
 def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
     """Eigenvalues of Hermitian matrices, of which one triangle is read."""
     return linalg.eigvalsh(_as_lower(a, UPLO))
 
 
+@planned
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     """The Cholesky factor."""
     return linalg.cholesky(a, upper=upper)
 
 
+@planned
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
     """The `x` for which `a @ x == b`."""
     return linalg.solve(a, b)
 
 
+@planned
 def matrix_power(a: ArrayLike, n: int) -> Array:
     """The `n`-th power; the first is `a` itself."""
     a = as_array(a)
@@ -125,6 +134,7 @@ def _from_lower_triangle(x: Array) -> Array:
     return xp.tril(x) + xp.conj(xp.tril(x, k=-1).mT)
 
 
+@planned
 def pinv(
     a: ArrayLike, rcond: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = _PINV_CUTOFF
 ) -> Array:
@@ -141,6 +151,7 @@ def pinv(
 def qr(a: ArrayLike, mode: Literal["reduced", "complete"] = "reduced") -> linalg.QRResult: ...
 @overload
 def qr(a: ArrayLike, mode: Literal["r"]) -> Array: ...
+@planned
 def qr(a: ArrayLike, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> linalg.QRResult | Array:
     """The QR factors, or with mode "r" the second alone."""
     if mode == "raw":
@@ -148,12 +159,14 @@ def qr(a: ArrayLike, mode: Literal["reduced", "complete", "r", "raw"] = "reduced
     return linalg.qr(a).R if mode == "r" else linalg.qr(a, mode=mode)
 
 
+@planned
 def svd(a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
     """The singular value decomposition, or the values alone."""
     a = _from_lower_triangle(as_array(a)) if hermitian else a
     return linalg.svd(a, full_matrices=full_matrices) if compute_uv else linalg.svdvals(a)
 
 
+@planned
 def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     """The product of several matrices, in the cheapest order."""
     return store(delegate(matrices.multi_dot, *arrays), out, "unsafe")

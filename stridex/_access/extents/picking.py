@@ -44,7 +44,9 @@ def locate_picks(view: View, plan: Plan, *, writing: bool, in_buckets: bool = Tr
     """What an advanced key selects, whatever its lengths."""
     if has_traced_length(plan):
         return _locate_traced(view, plan, writing=writing)
-    picked = _locate_in_buckets(view, plan, writing=writing) if in_buckets else None
+    picked = (
+        _locate_in_buckets(view, plan, writing=writing) if in_buckets and (plan.picks or plan.layout.shape) else None
+    )
     return picked or Picked(resolve(view, plan), (), ())
 
 
