@@ -1,22 +1,11 @@
 """Arithmetic where NumPy's own answer is not the kernel's. Operands have one dtype, and results are fresh."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, float32, int32
-from stridex._host.casts import cast, from_parts
-from stridex._host.operands import widened
-
-HostFunction = Callable[..., Any]
-
-_SAME_WIDTH = {np.dtype(f"f{size}"): np.dtype(f"i{size}") for size in (2, 4, 8)}
-
-
-def bits(x: HostArray) -> HostArray:
-    """Floats as the integers of the same bits, and so of the same sign."""
-    return x.view(_SAME_WIDTH[x.dtype])
+from stridex._kernels.on_host import HostFunction, bits, cast, widened
 
 
 def _ordering_zeros(extreme: np.ufunc, sign: np.ufunc) -> HostFunction:
@@ -68,31 +57,6 @@ def reciprocal_of_integers(x: HostArray) -> HostArray:
     return np.where(np.abs(x) == 1, x, 0)
 
 
-def round_to(x: HostArray, *, decimals: int) -> Any:
-    """`x` rounded to `decimals` places, which for integers are negative."""
-    if x.dtype.kind == "c":
-        return from_parts(round_to(x.real, decimals=decimals), round_to(x.imag, decimals=decimals))
-    if x.dtype.kind != "f":
-        unit = 10**-decimals
-        if unit > np.iinfo(x.dtype).max:
-            return np.zeros_like(x)
-        units, rest = np.divmod(x, unit)
-        return np.multiply(units + ((rest > unit // 2) | ((rest == unit // 2) & (units % 2 == 1))), unit)
-    scale = 10.0 ** min(abs(decimals), int(np.log10(np.finfo(x.dtype).max)))
-    if decimals < 0:
-        return np.rint(x / scale) * scale
-    scaled = x * scale
-    return np.where(np.isfinite(scaled), np.rint(scaled) / scale, x)
-
-
 def scale_by_two(x: HostArray, exponent: HostArray, *, dtype: DType) -> HostArray:
     """`x * 2**exponent`, in `dtype`."""
     return cast(np.ldexp(widened(x, dtype), cast(np.clip(cast(exponent, float32), -9999, 9999), int32)), dtype)
-
-
-def make_finite(x: HostArray, *fills: HostArray) -> HostArray:
-    """`x` with the three `fills` for NaN, infinity and minus infinity."""
-    if x.dtype.kind == "c":
-        return from_parts(make_finite(x.real, *fills), make_finite(x.imag, *fills))
-    nan, posinf, neginf = (cast(fill, x.dtype) for fill in fills)
-    return np.where(np.isnan(x), nan, np.where(np.isinf(x), np.where(np.signbit(x), neginf, posinf), x))

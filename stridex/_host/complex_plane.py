@@ -3,35 +3,18 @@
 Each works on the parts `a + bj`, and mirrors its namesake among the kernels.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stridex._core.dtypes import HostArray
-from stridex._host.arithmetic import HostFunction
-from stridex._host.casts import from_parts
-
-
-def _turned(function: HostFunction, z: HostArray) -> HostArray:
-    """`-1j * function(1j * z)`, with the parts swapped instead of multiplied, which would spread NaN."""
-    w = function(from_parts(-z.imag, z.real))
-    return from_parts(w.imag, -w.real)
+from stridex._kernels import complex_plane as kernels
+from stridex._kernels.on_host import from_parts
 
 
 def exp(z: HostArray) -> HostArray:
     return np.where(np.isneginf(z.real) & ~np.isfinite(z.imag), 0, np.exp(z))
-
-
-def expm1(z: HostArray) -> HostArray:
-    a, b, whole = z.real, z.imag, exp(z)
-    near = np.expm1(a) * np.cos(b) - 2 * np.square(np.sin(b / 2))
-    return from_parts(np.where(z == 0, 0, np.where(np.abs(a) < 1, near, whole.real - 1)), whole.imag)
-
-
-def log1p(z: HostArray) -> HostArray:
-    a, b = z.real, z.imag
-    far = np.log(from_parts(a + 1, b))
-    return from_parts(np.where(np.abs(z) < 0.5, np.log1p(a * (2 + a) + b * b) / 2, far.real), far.imag)
 
 
 def sinh(z: HostArray) -> HostArray:
@@ -50,16 +33,8 @@ def tanh(z: HostArray) -> HostArray:
     return from_parts(np.where(a == 0, a, w.real), np.where(np.isinf(a), np.copysign(0, z.imag), w.imag))
 
 
-def sin(z: HostArray) -> HostArray:
-    return _turned(sinh, z)
-
-
 def cos(z: HostArray) -> HostArray:
     return cosh(from_parts(-z.imag, z.real))
-
-
-def tan(z: HostArray) -> HostArray:
-    return _turned(tanh, z)
 
 
 def sign(z: HostArray) -> HostArray:
@@ -86,3 +61,9 @@ def power(x: HostArray, y: HostArray) -> HostArray:
         result = np.where(whole, result, exp(np.multiply(y, np.log(x))))
     of_zero = np.where(y.real > 0, 0, x.dtype.type(complex(np.nan, np.nan)))
     return np.where((x == 0) & (y != 0), of_zero, result)
+
+
+expm1 = partial(kernels.expm1, exp)
+log1p = partial(kernels.log1p, np.log)
+sin = partial(kernels.turned, sinh)
+tan = partial(kernels.turned, tanh)

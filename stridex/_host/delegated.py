@@ -4,12 +4,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, complex64, kind, result_type
-from stridex._host.casts import cast
 from stridex._host.linalg import det
-from stridex._host.operands import real_dtype, widened
 from stridex._host.products import stack_size
 from stridex._host.twin import Twin
 from stridex._kernels import delegated as kernels
+from stridex._kernels.on_host import cast, real_dtype, widened
 
 
 def _angle(z: HostArray, *, deg: bool) -> HostArray:

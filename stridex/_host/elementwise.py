@@ -8,15 +8,14 @@ import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, bfloat16, bool_, float16, float32, kind
 from stridex._host import arithmetic, casts, special
-from stridex._host.arithmetic import HostFunction
-from stridex._host.casts import HALVES, cast
-from stridex._host.operands import broadcast_size
+from stridex._host.sizes import broadcast_size
 from stridex._host.twin import Twin
 from stridex._host.ufuncs import function_of
 from stridex._kernels import casts as cast_kernels
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels import numpy_elementwise
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
+from stridex._kernels.on_host import HALVES, HostFunction, cast
 from stridex._kernels.ufunc import Ufunc, apply, unsigned_beside_signed
 
 # In half precision these need no float32: they use it inside, only move numbers, or depend on the format.
@@ -75,10 +74,8 @@ TWINS: dict[object, Twin] = {
     apply: Twin(_apply, broadcast_size),
     cast_kernels.bitcast: Twin(casts.bitcast, lambda value, dtype: value.nbytes // dtype.itemsize),
     cast_kernels.cast: Twin(cast),
-    cast_kernels.identity: Twin(lambda value: value),
     cast_kernels.replace_part: Twin(casts.replace_part, broadcast_size),
     jnp.imag: Twin(np.imag),
     jnp.real: Twin(np.real),
-    numpy_elementwise.make_finite: Twin(arithmetic.make_finite, broadcast_size),
     numpy_elementwise.scale_by_two: Twin(arithmetic.scale_by_two, broadcast_size),
 }

@@ -5,19 +5,16 @@ from typing import Any
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, bool_
-from stridex._host.arithmetic import bits
-from stridex._host.casts import cast
 from stridex._host.elementwise import specialised
-from stridex._host.operands import widened
-from stridex._host.totals import binned_total
+from stridex._host.reductions import binned_total
 from stridex._host.twin import Twin
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels import folds
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
-from stridex._kernels.reductions import Axis
+from stridex._kernels.on_host import Axis, bits, cast
 from stridex._kernels.ufunc import Ufunc
 
-# With each extreme, what gives its sign from the operands' bits: the kernel puts -0.0 below 0.0.
+# NumPy's ufunc, and the bitwise one that gives the result's sign, since the kernel puts -0.0 below 0.0.
 _EXTREMES: dict[Ufunc, tuple[np.ufunc, np.ufunc]] = {
     ufuncs.MAXIMUM: (np.maximum, np.bitwise_and),
     ufuncs.MINIMUM: (np.minimum, np.bitwise_or),
@@ -40,10 +37,6 @@ def _partial_results(ufunc: Ufunc, x: HostArray, axis: int) -> Any:
     return NotImplemented
 
 
-def _to_fold(x: HostArray, ufunc: np.ufunc, dtype: DType) -> HostArray:
-    return widened(x, dtype) if ufunc in folds.ARITHMETIC else cast(x, dtype)
-
-
 def _fold(
     x: HostArray,
     start: HostArray | None,
@@ -58,9 +51,9 @@ def _fold(
     if mask is not None or where is not None or x.size == 0:
         return NotImplemented
     kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
-    rows = np.moveaxis(np.asarray(_to_fold(x, ufunc, dtype)), axis, range(len(axis))).reshape(-1, *kept)
+    rows = np.moveaxis(np.asarray(folds.to_fold(x, ufunc, dtype)), axis, range(len(axis))).reshape(-1, *kept)
     if start is not None:
-        rows = np.concatenate([np.broadcast_to(_to_fold(start, ufunc, dtype), (1, *kept)), rows])
+        rows = np.concatenate([np.broadcast_to(folds.to_fold(start, ufunc, dtype), (1, *kept)), rows])
     results = _partial_results(ELEMENTWISE[ufunc], rows, 0)  # `reduce` may change the order
     if results is NotImplemented:
         return results

@@ -1,4 +1,4 @@
-"""Twins of the discrete Fourier transforms."""
+"""The twin of the discrete Fourier transforms."""
 
 import math
 from typing import Literal, TypeAlias
@@ -7,10 +7,10 @@ import numpy as np
 
 from stridex._core.dtypes import DType, HostArray
 from stridex._core.layout import Shape
-from stridex._host.casts import cast
 from stridex._host.twin import Twin
 from stridex._kernels import fourier as kernels
 from stridex._kernels.fourier import RealSide
+from stridex._kernels.on_host import cast
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 
@@ -47,14 +47,4 @@ def _transformed_size(x: HostArray, *, lengths: Shape, axes: Shape, **_: object)
     return math.prod(shape)
 
 
-def frequencies(spacing: HostArray, *, n: int, half: bool, dtype: DType) -> HostArray:
-    cycles = np.arange(n // 2 + 1 if half else n)
-    if not half:
-        cycles[(n + 1) // 2 :] -= n
-    return cast(cycles.astype(spacing.dtype) * (1 / (n * spacing)), dtype)
-
-
-TWINS: dict[object, Twin] = {
-    kernels.transform: Twin(transform, _transformed_size),
-    kernels.frequencies: Twin(frequencies, lambda spacing, *, n, **_: n),
-}
+TWINS: dict[object, Twin] = {kernels.transform: Twin(transform, _transformed_size)}

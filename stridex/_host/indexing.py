@@ -9,9 +9,9 @@ import numpy as np
 
 from stridex._core.dtypes import HostArray, kind
 from stridex._core.layout import Shape
-from stridex._host.casts import cast
 from stridex._host.twin import Twin
 from stridex._indexing.selection import Pattern, Picker
+from stridex._kernels.on_host import cast
 from stridex._lowering import emit
 from stridex._lowering.gather import Combine
 from stridex._lowering.values import fill_value

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, complex64, kind
-from stridex._host.operands import real_dtype
+from stridex._kernels.on_host import real_dtype
 
 _BLOCK = 64  # columns of workspace for each of the matrix, so that LAPACK may use its blocked algorithms
 

@@ -10,11 +10,10 @@ import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, int32, kind
 from stridex._host import lapack
-from stridex._host.casts import cast
-from stridex._host.operands import real_dtype, widened
-from stridex._host.products import matmul, stack_size
+from stridex._host.products import stack_size
 from stridex._host.twin import Twin
 from stridex._kernels import matrices as kernels
+from stridex._kernels.on_host import cast, real_dtype, widened
 
 Results: TypeAlias = tuple[HostArray, ...]
 Result = TypeVar("Result")
@@ -22,7 +21,7 @@ Result = TypeVar("Result")
 _MOST_MATRICES = 128  # each costs a call from Python, so XLA is faster on a deeper stack
 
 
-def _suits(stack: tuple[int, ...], x: HostArray) -> bool:
+def _lapack_takes(stack: tuple[int, ...], x: HostArray) -> bool:
     # How far a NaN spreads depends on JAX's version, and on an infinity LAPACK may never return.
     return x.size > 0 and 0 < math.prod(stack) <= _MOST_MATRICES and bool(np.isfinite(x).all())
 
@@ -32,7 +31,7 @@ def by_lapack(twin: Callable[..., Result]) -> Callable[..., Result]:
 
     @wraps(twin)
     def guarded(x: HostArray, *operands: HostArray | None, **options: object) -> Result:
-        if not _suits(x.shape[:-2], x):
+        if not _lapack_takes(x.shape[:-2], x):
             return NotImplemented  # type: ignore[no-any-return]
         return twin(x, *operands, **options)
 
@@ -65,7 +64,7 @@ def solve(a: HostArray, b: HostArray, *, dtype: DType) -> Results:
     if stack != columns.shape[:-2]:
         stack = np.broadcast_shapes(stack, columns.shape[:-2])
         a, columns = (np.broadcast_to(x, stack + x.shape[-2:]) for x in (a, columns))
-    if not _suits(stack, a):
+    if not _lapack_takes(stack, a):
         return NotImplemented  # type: ignore[no-any-return]
     solution, singular = _each(lapack.solve, a, columns)
     return solution if b.ndim > 1 else solution[..., 0], np.asarray(singular.any())
@@ -79,12 +78,6 @@ def inv(x: HostArray, *, dtype: DType) -> Results:
     return solve(x, np.eye(x.shape[-1], dtype=dtype), dtype=dtype)
 
 
-def power(x: HostArray, *, n: int) -> HostArray:
-    if n == 0:
-        return np.broadcast_to(np.eye(x.shape[-1], dtype=x.dtype), x.shape)
-    return kernels.by_squaring(matmul, x, n)
-
-
 @by_lapack
 def slogdet(x: HostArray, *, dtype: DType) -> Results:
     factors, pivots = _each(lapack.lu, cast(x, dtype))
@@ -96,7 +89,7 @@ def slogdet(x: HostArray, *, dtype: DType) -> Results:
 
 
 def det(x: HostArray) -> HostArray:
-    """As in JAX, the smallest go by their formulas, which are exact for whole numbers."""
+    """As in JAX, 2 x 2 and 3 x 3 matrices use the closed formulas, which are exact for whole numbers."""
     result: HostArray
     if x.shape[-1] == 2:
         result = x[..., 0, 0] * x[..., 1, 1] - x[..., 0, 1] * x[..., 1, 0]
@@ -178,7 +171,7 @@ def _iterated_size(x: HostArray, rtol: HostArray | None = None, *, full_matrices
 
 def matrix_norm(x: HostArray, *, keepdims: bool, ord: float | str, dtype: DType) -> HostArray:
     x, spectral = widened(x, dtype), ord in ("nuc", 2, -2)
-    if not _suits(x.shape[:-2] if spectral else (), x):
+    if not _lapack_takes(x.shape[:-2] if spectral else (), x):
         return NotImplemented  # type: ignore[no-any-return]
     sizes = _svdvals(x)[0] if spectral else np.abs(x).sum(-2 if ord in (1, -1) else -1)
     norms = sizes.sum(-1) if isinstance(ord, str) else sizes.max(-1) if ord > 0 else sizes.min(-1)
@@ -201,7 +194,6 @@ TWINS: dict[object, Twin] = {
     kernels.cholesky: Twin(cholesky),
     kernels.solve: Twin(solve, _solution_size),
     kernels.inv: Twin(inv),
-    kernels.power: Twin(power),
     kernels.slogdet: Twin(slogdet),
     kernels.eigh: Twin(eigh),
     kernels.eigvalsh: Twin(eigvalsh),

@@ -1,16 +1,13 @@
 """Twins of sorting, searching and sets. NumPy's stable order is ours, but it has none for bfloat16."""
 
 import math
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, kind
-from stridex._host.operands import widened
 from stridex._host.twin import Twin
 from stridex._kernels import ordering as kernels
-
-Side: TypeAlias = Literal["left", "right"]
+from stridex._kernels.on_host import Side, searchsorted, widened
 
 
 def _order(x: HostArray, axis: int, descending: bool = False) -> HostArray:
@@ -32,34 +29,20 @@ def argsort(x: HostArray, *, axis: int, dtype: DType, descending: bool = False) 
     return _order(x if x.ndim else x[None], axis, descending).astype(dtype, copy=False)
 
 
-def _recast(x: HostArray, dtype: DType) -> tuple[HostArray, HostArray]:
-    """Integers in another integer dtype, and which of them it holds."""
-    recast = x.astype(dtype)
-    return recast, (recast.astype(x.dtype) == x) & ((recast < 0) == (x < 0))
-
-
-def searchsorted(table: HostArray, values: HostArray, side: Side, common: DType | None) -> HostArray:
-    """Where each of `values` belongs, compared as `common`; with `None`, as integers of any two dtypes."""
-    if common is not None:
-        return widened(table, common).searchsorted(widened(values, common), side)
-    recast, fits = _recast(values, table.dtype)
-    return np.where(fits, table.searchsorted(recast, side), np.where(values < 0, 0, table.size))
-
-
 def search_by(
     table: HostArray, sorter: HostArray | None, values: HostArray, *, side: Side, common: DType | None, dtype: DType
 ) -> HostArray:
     if sorter is not None:
         order = sorter.astype(dtype)
         table = table.take(np.where(order < 0, order + table.size, order), mode="clip")
-    return searchsorted(table, values, side, common).astype(dtype)
+    return searchsorted(table, values, side=side, common=common, dtype=dtype).astype(dtype)
 
 
 def isin(candidates: HostArray, x: HostArray, *, common: DType | None, invert: bool) -> HostArray:
     if candidates.size == 0:
         return np.full(x.shape, invert)
     if common is None:
-        x, possible = _recast(x, candidates.dtype)
+        x, possible = kernels.recast(x, candidates.dtype)
     else:
         x, candidates, possible = widened(x, common), widened(candidates, common), np.array(True)
     table = np.sort(candidates, None)

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stridex._core.dtypes import DType, HostArray, kind
+from stridex._core.dtypes import DType, HostArray
 from stridex._core.layout import Shape
-from stridex._host.casts import cast
-from stridex._host.operands import widened
 from stridex._host.twin import Twin
 from stridex._kernels import products as kernels
+from stridex._kernels.on_host import cast, other_axes, tensordot, widened
 
 # From this many multiplications, it pays to look for an order of contraction, and to use BLAS.
 _WORTH_A_PATH = 2**14
@@ -36,32 +35,8 @@ def _matmul_size(x: HostArray, y: HostArray, *, dtype: DType) -> int:
     return stack_size(x.shape[:-2], y.shape[:-2]) * rows * columns
 
 
-def tensordot(x: HostArray, y: HostArray, *, left: Shape, right: Shape, dtype: DType) -> HostArray:
-    x, y = widened(x, dtype), widened(y, dtype)
-    rows, columns = _other_axes(x, left), _other_axes(y, right)
-    outer, inner = [x.shape[axis] for axis in rows], math.prod([x.shape[axis] for axis in left])
-    trailing = [y.shape[axis] for axis in columns]
-    # Not `np.tensordot`, for which zero times NaN is zero if an operand has one element.
-    a = x.transpose((*rows, *left)).reshape(math.prod(outer), inner)
-    b = y.transpose((*right, *columns)).reshape(inner, math.prod(trailing))
-    return cast((a * b if inner == 1 else a @ b).reshape(outer + trailing), dtype)
-
-
-def _other_axes(x: HostArray, axes: Shape) -> list[int]:
-    return [axis for axis in range(x.ndim) if axis not in axes]
-
-
 def _tensordot_size(x: HostArray, y: HostArray, *, left: Shape, right: Shape, dtype: DType) -> int:
-    return math.prod([x.shape[a] for a in _other_axes(x, left)] + [y.shape[a] for a in _other_axes(y, right)])
-
-
-def weighted_sum(
-    x: HostArray, weights: HostArray, *, axis: Shape, keepdims: bool, conjugate: bool, dtype: DType
-) -> HostArray:
-    x = x.conj() if conjugate and kind(x.dtype) == "c" else x
-    weights = weights.reshape([x.shape[a] for a in axis])
-    result = tensordot(x, weights, left=axis, right=tuple(range(len(axis))), dtype=dtype)
-    return np.expand_dims(result, axis) if keepdims else result
+    return math.prod([x.shape[a] for a in other_axes(x, left)] + [y.shape[a] for a in other_axes(y, right)])
 
 
 def vecdot(x: HostArray, y: HostArray, *, left: int, right: int, dtype: DType) -> HostArray:
@@ -71,7 +46,7 @@ def vecdot(x: HostArray, y: HostArray, *, left: int, right: int, dtype: DType) -
 
 def _vecdot_size(x: HostArray, y: HostArray, *, left: int, right: int, dtype: DType) -> int:
     return stack_size(
-        *(tuple(v.shape[a] for a in _other_axes(v, (axis % v.ndim,))) for v, axis in ((x, left), (y, right)))
+        *(tuple(v.shape[a] for a in other_axes(v, (axis % v.ndim,))) for v, axis in ((x, left), (y, right)))
     )
 
 
@@ -82,7 +57,7 @@ class _Contraction(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _contraction(subscripts: str, shapes: tuple[Shape, ...]) -> _Contraction | None:
-    """`None` for subscripts that are wrong or unusual, of which the kernel is the judge."""
+    """`None` for subscripts that are wrong or unusual, which are left to the kernel to check."""
     given, arrow, output = subscripts.partition("->")
     terms = given.split(",")
     if len(terms) != len(shapes) or not all(map(_SUBSCRIPTS.fullmatch, (*terms, output))):
@@ -126,7 +101,6 @@ def convolve(longer: HostArray, shorter: HostArray, *, start: int, length: int, 
 TWINS: dict[object, Twin] = {
     kernels.matmul: Twin(matmul, _matmul_size),
     kernels.tensordot: Twin(tensordot, _tensordot_size),
-    kernels.weighted_sum: Twin(weighted_sum),
     kernels.vecdot: Twin(vecdot, _vecdot_size),
     kernels.contract: Twin(contract, _contracted_size),
     kernels.convolve: Twin(convolve, lambda longer, shorter, *, length, **_: length),

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from stridex._core.dtypes import HostArray
-from stridex._host.arithmetic import HostFunction
 from stridex._kernels import special
+from stridex._kernels.on_host import HostFunction
 from stridex._kernels.ufunc import Ufunc
 
 
@@ -40,7 +40,7 @@ _AS_IN_SCIPY = frozenset(
 )
 
 # Each takes SciPy's function first.
-_MENDED: dict[Ufunc, HostFunction] = {
+_CORRECTED: dict[Ufunc, HostFunction] = {
     special.ENTR: lambda entr, x: np.where(x == 0, -0.0, entr(x)),
     special.ERFINV: _odd,
     special.GAMMALN: lambda gammaln, x: np.where(np.isinf(x), np.inf, gammaln(x)),
@@ -58,8 +58,8 @@ def function_of(ufunc: Ufunc, kind: str) -> HostFunction | None:
     """The twin of the kernel of a special function, for operands of this `kind`, if there is one."""
     if kind != "f":
         return None
-    if ufunc not in _AS_IN_SCIPY and ufunc not in _MENDED:
+    if ufunc not in _AS_IN_SCIPY and ufunc not in _CORRECTED:
         return _OWN.get(ufunc)
     # Imported on first use, as it takes longer than all of stridex.
     function: HostFunction = getattr(importlib.import_module("scipy.special"), ufunc.name)
-    return partial(_MENDED[ufunc], function) if ufunc in _MENDED else function
+    return partial(_CORRECTED[ufunc], function) if ufunc in _CORRECTED else function

@@ -1,32 +1,62 @@
-"""The one table: for each kernel's function, its twin. A kernel that is not here is always compiled."""
+"""For each kernel, the function that the host runs. A kernel that is not here is always compiled."""
 
-from stridex._host import (
-    creation,
-    delegated,
-    differences,
-    elementwise,
-    fourier,
-    histograms,
-    linalg,
-    manipulation,
-    ordering,
-    padding,
-    products,
-    reductions,
-)
+import math
+from collections.abc import Callable
+from typing import Any
+
+from stridex._core.dtypes import HostArray
+from stridex._host import creation, delegated, elementwise, folds, fourier, linalg, ordering, padding, products, sizes
+from stridex._host import manipulation as host_manipulation
+from stridex._host import reductions as host_reductions
 from stridex._host.twin import Twin
+from stridex._kernels import casts, differences, histograms, manipulation, matrices, numpy_elementwise, reductions
+from stridex._kernels.creation import arange, copies, linspace
+from stridex._kernels.fourier import frequencies
+from stridex._kernels.products import weighted_sum
 
-TWINS: dict[object, Twin] = {
-    **creation.TWINS,
-    **delegated.TWINS,
-    **differences.TWINS,
-    **elementwise.TWINS,
-    **fourier.TWINS,
-    **histograms.TWINS,
-    **linalg.TWINS,
-    **manipulation.TWINS,
-    **ordering.TWINS,
-    **padding.TWINS,
-    **products.TWINS,
-    **reductions.TWINS,
+# The kernels that are written over a namespace, and so are their own twins. Each has its `Twin.size`.
+SHARED: dict[Callable[..., Any], Callable[..., int] | None] = {
+    arange: lambda start, step, *, length, dtype: length,
+    copies: None,
+    linspace: lambda start, stop, *, num, **_: num * sizes.broadcast_size(start, stop),
+    frequencies: lambda spacing, *, n, **_: n,
+    weighted_sum: None,
+    casts.identity: None,
+    differences.gradients: None,
+    differences.interpolate: None,
+    differences.is_close: sizes.broadcast_size,
+    differences.joined_diff: sizes.joined_diff_size,
+    histograms.binned_counts: sizes.bin_count,
+    histograms.even_edges: lambda low, high, *, count, nearest: count + 1,
+    manipulation.coordinates: None,
+    manipulation.flat_positions: sizes.broadcast_size,
+    manipulation.grid: lambda *ranks, dtype: math.prod(rank.size for rank in ranks),
+    manipulation.rewrapped: None,
+    manipulation.unravel: None,
+    matrices.power: None,
+    matrices.vector_norm: sizes.reduced_size,
+    numpy_elementwise.make_finite: sizes.broadcast_size,
+    reductions.running: sizes.running_size,
+    **dict.fromkeys((reductions.total, reductions.product, reductions.count_nonzero), sizes.reduced_size),
+    **dict.fromkeys((reductions.mean, reductions.weighted_mean, reductions.variance), sizes.reduced_size),
+    **dict.fromkeys((reductions.every, reductions.some), sizes.reduced_size),
+    **dict.fromkeys((reductions.largest, reductions.smallest, reductions.extreme_or_nan)),
+    **dict.fromkeys((reductions.position_of_extreme, reductions.position_among_numbers)),
 }
+
+
+def _over_part(x: HostArray, mask: Any, *extra: Any, kernel: object, skip_nan: bool, **options: Any) -> Any:
+    options["where"] = reductions.counted(x, mask, options.get("where"), skip_nan)
+    return TWINS[kernel].function(x, *extra, **options) if kernel in TWINS else NotImplemented
+
+
+def _size_over_part(x: HostArray, mask: object, *extra: object, kernel: object, skip_nan: bool, **options: Any) -> int:
+    size = TWINS[kernel].size if kernel in TWINS else None
+    return x.size if size is None else size(x, *extra, **options)
+
+
+TWINS: dict[object, Twin] = {kernel: Twin(kernel, size) for kernel, size in SHARED.items()}
+TWINS[reductions.over_part] = Twin(_over_part, _size_over_part)
+for _topic in (creation, delegated, elementwise, folds, fourier, linalg, ordering, padding, products):
+    TWINS |= _topic.TWINS
+TWINS |= host_manipulation.TWINS | host_reductions.TWINS

@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from stridex._host import arithmetic, complex_plane, special
-from stridex._host.arithmetic import HostFunction, maximum, minimum, skipping_nan
+from stridex._host.arithmetic import maximum, minimum, skipping_nan
 from stridex._kernels import elementwise as standard
-from stridex._kernels.numpy_elementwise import ELEMENTWISE, PAIRS, SHIELD, rounding
+from stridex._kernels.numpy_elementwise import ELEMENTWISE, PAIRS, SHIELD, round_to, rounding
+from stridex._kernels.on_host import HostFunction
 from stridex._kernels.ufunc import Ufunc
 
 _copy: HostFunction = np.array
@@ -64,5 +65,5 @@ def function_of(ufunc: Ufunc, kind: str) -> HostFunction | None:
         return _PLAIN[ufunc]
     decimals = getattr(ufunc.kernel, "keywords", {}).get("decimals")
     if decimals is not None and ufunc is rounding(decimals):
-        return partial(arithmetic.round_to, decimals=decimals)
+        return partial(round_to, decimals=decimals)
     return special.function_of(ufunc, kind)

@@ -1,1 +1,1 @@
-"""Kernels: pure functions of JAX arrays that give the standard's and NumPy's answers. None of them sees an Array."""
+"""Kernels: pure functions of JAX arrays, or through `namespace.py` also of `ndarray`s, with NumPy's answers."""

@@ -1,5 +1,6 @@
 """Comparisons that are exact for subnormals and for mixed integer dtypes, and order complex numbers as NumPy does."""
 
+import math
 import operator
 from collections.abc import Callable
 
@@ -11,6 +12,13 @@ from stridex._core.dtypes import DType, kind
 from stridex._kernels.rules import Kernel
 
 Comparison = Callable[[jax.Array, jax.Array], jax.Array]
+
+
+def limits(dtype: DType) -> tuple[float, float]:
+    """The lowest and highest values of a real dtype."""
+    if kind(dtype) in "iu":
+        return jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
+    return (False, True) if kind(dtype) == "b" else (-math.inf, math.inf)
 
 
 def _reflect(bits: jax.Array) -> jax.Array:

@@ -4,13 +4,15 @@ Each works on the parts `a + bj`. They give values only: `transcendental` suppli
 """
 
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._kernels.arithmetic import hypot
-from stridex._kernels.rules import Kernel
+from stridex._kernels.namespace import AnyArray, namespace_of
+
+Function = Callable[[AnyArray], AnyArray]
 
 
 def _overflows(a: jax.Array) -> jax.Array:
@@ -35,10 +37,11 @@ def _times_sinh(factor: jax.Array, a: jax.Array) -> jax.Array:
     return jnp.where(jnp.abs(a) > 20, _times_exp(jnp.sign(a) * factor / 2, jnp.abs(a)), factor * jnp.sinh(a))
 
 
-def _turned(function: Kernel, z: jax.Array) -> jax.Array:
+def turned(function: Function, z: AnyArray) -> AnyArray:
     """`-1j * function(1j * z)`, with the parts swapped instead of multiplied, which would spread NaN."""
-    w = function(lax.complex(-z.imag, z.real))
-    return lax.complex(w.imag, -w.real)
+    xp = namespace_of(z)
+    w = function(xp.complex(-z.imag, z.real))
+    return xp.complex(w.imag, -w.real)
 
 
 def exp(z: jax.Array) -> jax.Array:
@@ -50,12 +53,13 @@ def exp(z: jax.Array) -> jax.Array:
     return lax.complex(real, jnp.where(b == 0, b, imag))
 
 
-def expm1(z: jax.Array) -> jax.Array:
-    """`exp(z) - 1`, without cancellation near zero."""
+def expm1(exp: Function, z: AnyArray) -> AnyArray:
+    """`exp(z) - 1`, without cancellation near zero, from either executor's `exp`."""
+    xp = namespace_of(z)
     a, b = z.real, z.imag
     whole = exp(z)
-    near = jnp.expm1(a) * jnp.cos(b) - 2 * jnp.square(jnp.sin(b / 2))
-    return lax.complex(jnp.where(z == 0, 0, jnp.where(jnp.abs(a) < 1, near, whole.real - 1)), whole.imag)
+    near = xp.expm1(a) * xp.cos(b) - 2 * xp.square(xp.sin(b / 2))
+    return xp.complex(xp.where(z == 0, 0, xp.where(xp.abs(a) < 1, near, whole.real - 1)), whole.imag)
 
 
 def sinh(z: jax.Array) -> jax.Array:
@@ -86,9 +90,9 @@ def tanh(z: jax.Array) -> jax.Array:
     return lax.complex(jnp.where(a == 0, a, real), imag)
 
 
-def sin(z: jax.Array) -> jax.Array:
+def sin(z: AnyArray) -> AnyArray:
     """`-1j * sinh(1j * z)`."""
-    return _turned(sinh, z)
+    return turned(sinh, z)
 
 
 def cos(z: jax.Array) -> jax.Array:
@@ -96,9 +100,9 @@ def cos(z: jax.Array) -> jax.Array:
     return cosh(lax.complex(-z.imag, z.real))
 
 
-def tan(z: jax.Array) -> jax.Array:
+def tan(z: AnyArray) -> AnyArray:
     """`-1j * tanh(1j * z)`."""
-    return _turned(tanh, z)
+    return turned(tanh, z)
 
 
 def sqrt(z: jax.Array) -> jax.Array:
@@ -116,11 +120,12 @@ def log(z: jax.Array) -> jax.Array:
     return lax.complex(jnp.where(jnp.isinf(z), jnp.inf, jnp.log(z).real), jnp.atan2(z.imag, z.real))
 
 
-def log1p(z: jax.Array) -> jax.Array:
-    """`log(1 + z)`, without cancellation near zero."""
+def log1p(log: Function, z: AnyArray) -> AnyArray:
+    """`log(1 + z)`, without cancellation near zero, from either executor's `log`."""
+    xp = namespace_of(z)
     a, b = z.real, z.imag
-    far = log(lax.complex(a + 1, b))
-    return lax.complex(jnp.where(hypot(a, b) < 0.5, jnp.log1p(a * (2 + a) + b * b) / 2, far.real), far.imag)
+    far = log(xp.complex(a + 1, b))
+    return xp.complex(xp.where(xp.absolute(z) < 0.5, xp.log1p(a * (2 + a) + b * b) / 2, far.real), far.imag)
 
 
 def acos(z: jax.Array) -> jax.Array:
@@ -147,9 +152,9 @@ def asinh(z: jax.Array) -> jax.Array:
     return lax.complex(jnp.copysign(real, z.real), jnp.copysign(imag, z.imag))
 
 
-def asin(z: jax.Array) -> jax.Array:
+def asin(z: AnyArray) -> AnyArray:
     """`-1j * asinh(1j * z)`."""
-    return _turned(asinh, z)
+    return turned(asinh, z)
 
 
 def atanh(z: jax.Array) -> jax.Array:
@@ -164,6 +169,6 @@ def atanh(z: jax.Array) -> jax.Array:
     return lax.complex(jnp.copysign(real, z.real), jnp.copysign(imag, z.imag))
 
 
-def atan(z: jax.Array) -> jax.Array:
+def atan(z: AnyArray) -> AnyArray:
     """`-1j * atanh(1j * z)`."""
-    return _turned(atanh, z)
+    return turned(atanh, z)

@@ -2,14 +2,13 @@
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from stridex._core.dtypes import DType, kind
 from stridex._core.layout import Shape
-from stridex._kernels.arithmetic import divide, widen
 from stridex._kernels.casts import cast
 from stridex._kernels.matrices import diagonal_numbers
-from stridex._kernels.rounding import rounded
+from stridex._kernels.namespace import HOST, AnyArray, namespace_of
+from stridex._kernels.on_host import real_dtype
 
 
 def full(value: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
@@ -20,21 +19,26 @@ def full_like(x: jax.Array, value: jax.Array, *, dtype: DType) -> jax.Array:
     return full(value, shape=jnp.broadcast_shapes(x.shape, value.shape), dtype=dtype)
 
 
-def arange(start: jax.Array, step: jax.Array, *, length: int, dtype: DType) -> jax.Array:
-    offsets = lax.iota(start.dtype, length) * step
-    return rounded(start + rounded(offsets), product=False).astype(dtype)
+def arange(start: AnyArray, step: AnyArray, *, length: int, dtype: DType) -> AnyArray:
+    xp = namespace_of(start)
+    offsets = xp.iota(start.dtype, length) * step
+    return xp.astype(xp.rounded(start + xp.rounded(offsets), product=False), dtype)
 
 
-def linspace(start: jax.Array, stop: jax.Array, *, num: int, endpoint: bool, working: DType, dtype: DType) -> jax.Array:
-    start, stop = jnp.broadcast_arrays(widen(start.astype(working)), widen(stop.astype(working)))
-    index = jnp.arange(num).reshape((num,) + (1,) * start.ndim)
-    intervals = jnp.asarray(max(num - endpoint, 1), start.dtype)
+def linspace(start: AnyArray, stop: AnyArray, *, num: int, endpoint: bool, working: DType, dtype: DType) -> AnyArray:
+    xp = namespace_of(start)
+    start, stop = xp.widened(start, working), xp.widened(stop, working)
+    index = xp.arange(num).reshape((num,) + (1,) * max(start.ndim, stop.ndim))
+    intervals = xp.scalar(max(num - endpoint, 1), start.dtype)
     # Work at half scale where the distance between two finite bounds overflows.
-    scale = jnp.where(jnp.isinf(stop - start), 2, 1).astype(jnp.finfo(start.dtype).dtype)
+    scale = xp.where(xp.isinf(stop - start), 2, 1).astype(real_dtype(start.dtype))
     low, high = start * (1 / scale), stop * (1 / scale)
-    result = (rounded(index.astype(start.dtype) * divide(high - low, intervals)) + low) * scale
-    result = jnp.where(index == 0, start, jnp.where(endpoint & (index == num - 1), stop, result))
-    return (jnp.floor(result) if kind(dtype) in "iu" else result).astype(dtype)
+    result = (xp.rounded(index.astype(start.dtype) * xp.divide(high - low, intervals)) + low) * scale
+    if xp is HOST:  # quicker than two selects
+        result[num - endpoint :], result[:1] = stop, start
+    else:
+        result = xp.where(index == 0, start, xp.where(endpoint & (index == num - 1), stop, result))
+    return xp.astype(xp.floor(result) if kind(dtype) in "iu" else result, dtype)
 
 
 def eye(k: jax.Array, *, shape: Shape, dtype: DType) -> jax.Array:
@@ -46,6 +50,6 @@ def keep_triangle(x: jax.Array, k: jax.Array, *, lower: bool) -> jax.Array:
     return jnp.where(numbers <= k if lower else numbers >= k, x, jnp.zeros((), x.dtype))
 
 
-def copies(*arrays: jax.Array) -> tuple[jax.Array, ...]:
-    """Several views, made arrays of their own by one kernel."""
+def copies(*arrays: AnyArray) -> tuple[AnyArray, ...]:
+    """Copy several views in one launch. The executor copies a result that is an operand."""
     return arrays

@@ -8,17 +8,18 @@ import numpy as np
 
 from stridex._core.dtypes import DType, bool_
 from stridex._kernels import reductions
-from stridex._kernels.arithmetic import widen
 from stridex._kernels.casts import cast
+from stridex._kernels.namespace import AnyArray, namespace_of
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._kernels.ufunc import Ufunc
 
 ARITHMETIC = (np.add, np.subtract, np.multiply, np.divide)  # NumPy reduces half precision by these in float32
 
 
-def _to_fold(x: jax.Array, ufunc: np.ufunc, dtype: DType) -> jax.Array:
+def to_fold(x: AnyArray, ufunc: np.ufunc, dtype: DType) -> AnyArray:
     """`x` in the dtype that a reduction to `dtype` keeps its running result in."""
-    return widen(cast(x, dtype)) if ufunc in ARITHMETIC else cast(x, dtype)
+    xp = namespace_of(x)
+    return xp.widened(xp.cast(x, dtype)) if ufunc in ARITHMETIC else xp.cast(x, dtype)
 
 
 def fold(
@@ -50,10 +51,10 @@ def fold(
         combined = ELEMENTWISE[ufunc].kernel(*(jnp.where(counts, v, jnp.ones_like(v)) for v in (total, value)))
         return jnp.where(counts, combined.astype(total.dtype), total), None
 
-    values = rows(_to_fold(x, ufunc, dtype))
+    values = rows(to_fold(x, ufunc, dtype))
     counts = None if mask is None else rows(mask)
     if start is not None:
-        first = jnp.full(kept, _to_fold(start, ufunc, dtype))
+        first = jnp.full(kept, to_fold(start, ufunc, dtype))
     elif counts is None:
         first, values = values[0], values[1:]
     else:
@@ -92,7 +93,7 @@ def fold_segments(
     x: jax.Array, owners: jax.Array, lasts: jax.Array, *, ufunc: np.ufunc, axis: int, dtype: DType
 ) -> jax.Array:
     """The fold of each segment. `owners` numbers the segment of each element, and `lasts` says where each ends."""
-    rows = jnp.moveaxis(_to_fold(x, ufunc, dtype), axis, 0)
+    rows = jnp.moveaxis(to_fold(x, ufunc, dtype), axis, 0)
     if ufunc is np.add and dtype != bool_:
         results = reductions.binned_total(rows, owners, length=len(lasts), dtype=rows.dtype)
     else:

@@ -9,7 +9,7 @@ from jax import lax
 
 from stridex._core.dtypes import DType
 from stridex._core.layout import Shape
-from stridex._kernels.arithmetic import divide
+from stridex._kernels.namespace import HOST, AnyArray, namespace_of
 
 # Which side of a transform is real, if either; the other side then holds half of the last axis.
 RealSide = Literal["input", "output"] | None
@@ -60,8 +60,12 @@ def transform(
     return x if power == 0 else x * math.prod(lengths) ** power
 
 
-def frequencies(spacing: jax.Array, *, n: int, half: bool, dtype: DType) -> jax.Array:
+def frequencies(spacing: AnyArray, *, n: int, half: bool, dtype: DType) -> AnyArray:
     """The frequency of each term of a transform of `n` samples, or with `half` of a real-input one."""
-    index = jnp.arange(n // 2 + 1 if half else n)
-    cycles = index if half else jnp.where(index < (n + 1) // 2, index, index - n)
-    return (cycles.astype(spacing.dtype) * divide(jnp.ones_like(spacing), n * spacing)).astype(dtype)
+    xp, positive = namespace_of(spacing), (n + 1) // 2
+    cycles = xp.arange(n // 2 + 1 if half else n)
+    if xp is HOST and not half:
+        cycles[positive:] -= n
+    elif not half:
+        cycles = xp.where(cycles < positive, cycles, cycles - n)
+    return xp.astype(cycles.astype(spacing.dtype) * xp.divide(xp.scalar(1, spacing.dtype), n * spacing), dtype)

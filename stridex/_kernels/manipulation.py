@@ -1,14 +1,18 @@
 """Repeating and moving elements, and going between their coordinates and flat positions."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import DType, position_dtype
 from stridex._core.layout import Shape
 from stridex._kernels.casts import cast
+from stridex._kernels.namespace import AnyArray, namespace_of
 
 
 def repeat_unevenly(x: jax.Array, ends: jax.Array, *, length: int, axis: int | None) -> jax.Array:
@@ -30,39 +34,40 @@ def roll(x: jax.Array, *shifts: jax.Array, axes: tuple[int, ...], flat: bool) ->
     return result.reshape(x.shape)
 
 
-def flat_positions(*coordinates: jax.Array, shape: Shape, modes: tuple[str, ...], dtype: DType) -> jax.Array:
-    position, outside = jnp.zeros((), dtype), jnp.zeros((), bool)
+def flat_positions(*coordinates: AnyArray, shape: Shape, modes: tuple[str, ...], dtype: DType) -> AnyArray:
+    xp = namespace_of(coordinates[0] if coordinates else np.zeros(()))
+    position, outside = xp.zeros((), dtype), xp.zeros((), bool)
     for coordinate, length, mode in zip(coordinates, shape, modes, strict=True):
         value = coordinate.astype(dtype)
-        value = value % length if mode == "wrap" else jnp.clip(value, 0, length - 1) if mode == "clip" else value
+        value = value % length if mode == "wrap" else value.clip(0, length - 1) if mode == "clip" else value
         position, outside = position * length + value, outside | (value < 0) | (value >= length)
-    return jnp.where(outside, math.prod(shape), position)
+    return xp.where(outside, math.prod(shape), position)
 
 
-def coordinates(positions: jax.Array, *lengths: jax.Array, dtype: DType) -> list[jax.Array]:
-    """`unravel` of positions that are in range. The `lengths` are those of every axis but the first."""
+def _split(positions: AnyArray, lengths: Sequence[Any], divmod: Callable[..., Any], dtype: DType) -> list[AnyArray]:
     found = []
-    for length in lengths[::-1]:
-        found.append(lax.rem(positions, length.astype(positions.dtype)))
-        positions = lax.div(positions, length.astype(positions.dtype))
-    return [each.astype(dtype) for each in (positions, *found[::-1])]
+    for length in reversed(lengths):
+        positions, coordinate = divmod(positions, length)
+        found.append(coordinate)
+    return [each.astype(dtype) for each in (positions, *reversed(found))]
 
 
-def grid(*ranks: jax.Array, dtype: DType) -> list[jax.Array]:
-    """For each element in C order, its entry of the vector that goes with each axis."""
-    return [each.ravel().astype(dtype) for each in jnp.meshgrid(*ranks, indexing="ij")]
+def coordinates(positions: AnyArray, *lengths: AnyArray, dtype: DType) -> list[AnyArray]:
+    """`unravel` of positions that are in range. The `lengths` are those of every axis but the first."""
+    divisors = [length.astype(positions.dtype) for length in lengths]
+    return _split(positions, divisors, namespace_of(positions).divmod_unsigned, dtype)
 
 
-def unravel(indices: jax.Array, *, shape: Shape, dtype: DType) -> list[jax.Array]:
+def grid(*ranks: AnyArray, dtype: DType) -> list[AnyArray]:
+    """`meshgrid` of one vector for each axis, with each result flattened in C order."""
+    return [each.ravel().astype(dtype) for each in namespace_of(ranks[0]).meshgrid(*ranks, indexing="ij")]
+
+
+def unravel(indices: AnyArray, *, shape: Shape, dtype: DType) -> list[AnyArray]:
     """An index that is out of range gives a first coordinate that is too."""
-    size = math.prod(shape)
-    rest = indices.astype(jnp.promote_types(dtype, position_dtype(size)))
-    rest = jnp.where(rest < 0, size, rest)
-    coordinates = []
-    for length in shape[:0:-1]:
-        rest, coordinate = jnp.divmod(rest, max(length, 1))
-        coordinates.append(coordinate)
-    return [each.astype(dtype) for each in (rest, *coordinates[::-1])]
+    xp, size = namespace_of(indices), math.prod(shape)
+    rest = indices.astype(xp.promote_types(dtype, position_dtype(size)))
+    return _split(xp.where(rest < 0, size, rest), [max(length, 1) for length in shape[1:]], xp.divmod, dtype)
 
 
 def joined_parts(*parts: jax.Array, axis: int | None, dtype: DType, new_axis: bool) -> jax.Array:
@@ -72,8 +77,8 @@ def joined_parts(*parts: jax.Array, axis: int | None, dtype: DType, new_axis: bo
     return lax.concatenate([lax.expand_dims(value, [axis]) for value in values] if new_axis else values, axis)
 
 
-def rewrapped(index: jax.Array, *, period: int, wrap: bool) -> jax.Array:
-    """A negative entry counted from the end, or else put out of range."""
+def rewrapped(index: AnyArray, *, period: int, wrap: bool) -> AnyArray:
+    """With `wrap`, count a negative index from the end; without, put it out of range."""
     if index.dtype.itemsize < position_dtype(period).itemsize:
         index = index.astype(position_dtype(period))
-    return jnp.where(index < 0, index + period if wrap else period, index)
+    return namespace_of(index).where(index < 0, index + period if wrap else period, index)

@@ -6,19 +6,19 @@ A kernel that can fail returns a flag last: XLA cannot raise, so the caller does
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._core.dtypes import DType, HostArray, int32
+from stridex._core.dtypes import DType, int32
 from stridex._kernels.arithmetic import absolute, widen
-from stridex._kernels.products import matmul
-from stridex._kernels.reductions import largest, smallest, total
+from stridex._kernels.namespace import XLA, AnyArray, namespace_of
+from stridex._kernels.on_host import real_dtype
+from stridex._kernels.reductions import largest, select, smallest, total
 from stridex._kernels.rules import differentiated_as, own_rules
 
-Matrix = TypeVar("Matrix", jax.Array, HostArray)
 Factorisation = Callable[..., jax.Array | tuple[jax.Array, ...]]
 
 
@@ -72,20 +72,16 @@ def inv(x: jax.Array, *, dtype: DType) -> tuple[jax.Array, jax.Array]:
     return solve(x, jnp.broadcast_to(jnp.eye(x.shape[-1], dtype=dtype), x.shape), dtype=dtype)
 
 
-def power(x: jax.Array, *, n: int) -> jax.Array:
+def power(x: AnyArray, *, n: int) -> AnyArray:
     """`x` multiplied by itself `n >= 0` times."""
+    xp = namespace_of(x)
     if n == 0:
-        return jnp.broadcast_to(jnp.eye(x.shape[-1], dtype=x.dtype), x.shape)
-    return by_squaring(matmul, x, n)
-
-
-def by_squaring(multiply: Callable[..., Matrix], x: Matrix, n: int) -> Matrix:
-    """The power `n >= 1`, by either executor's product."""
+        return xp.broadcast_to(xp.eye(x.shape[-1], dtype=x.dtype), x.shape)
     result = x
     for bit in f"{n:b}"[1:]:
-        result = multiply(result, result, dtype=x.dtype)
+        result = xp.matmul(result, result)
         if bit == "1":
-            result = multiply(result, x, dtype=x.dtype)
+            result = xp.matmul(result, x)
     return result
 
 
@@ -107,7 +103,7 @@ def eigvalsh(x: jax.Array, *, dtype: DType) -> jax.Array:
 def qr(x: jax.Array, *, mode: str, dtype: DType) -> tuple[jax.Array, ...]:
     """The factors Q and R."""
     factorise: Callable[..., Any] = partial(lax.linalg.qr, full_matrices=mode == "complete")
-    # Unlike its others, JAX's rule for this derivative names no precision, so it must be traced under ours.
+    # JAX's derivative of QR sets no matmul precision, so it must be traced under `own_rules`.
     return tuple(differentiated_as(factorise)(lambda x: factorise(x))(x.astype(dtype)))
 
 
@@ -148,28 +144,34 @@ def _push_inverse(primals: tuple[jax.Array, ...], tangents: tuple[jax.Array, ...
 
 
 def vector_norm(
-    x: jax.Array, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType, where: jax.Array | None = None
-) -> jax.Array:
+    x: AnyArray, *, axis: tuple[int, ...], keepdims: bool, ord: float, dtype: DType, where: AnyArray | None = None
+) -> AnyArray:
     """The `ord`-norm over `axis`."""
-    x = widen(x.astype(dtype))
-    x = x if where is None else jnp.where(where, x, 1)
-    size, add = absolute(x), partial(jnp.sum, axis=axis, keepdims=keepdims, where=where)
-    if ord == math.inf:
-        size = size if where is None else jnp.where(where, size, 0)
-        result = largest(size, axis=axis, keepdims=keepdims) if x.size else add(size)
-    elif ord == -math.inf:
-        result = smallest(size, axis=axis, keepdims=keepdims, where=where)
-    elif ord == 0:
-        result = add(x != 0)
-    elif ord == 1:
-        result = add(size)
+    xp = namespace_of(x)
+    x = xp.widened(x, dtype)
+    if xp is XLA:
+        x = select(x, where, 1)  # or the slope at an element that does not count might be NaN
+
+    def add(terms: AnyArray) -> AnyArray:
+        return xp.add_up(terms if where is None else select(terms, where, 0), axis, keepdims, terms.dtype)
+
+    if ord == 2 and dtype.kind == "c":
+        result = xp.sqrt(add(x.real * x.real + x.imag * x.imag))
     elif ord == 2:
-        result = jnp.sqrt(add((jnp.conj(x) * x).real))
-        if result.size == x.size and where is None and jnp.isrealobj(x):
-            result = add(size)  # the square of a lone element might overflow, and only some versions of XLA drop it
+        result = xp.sqrt(add(x * x))
+        if result.size == x.size and where is None:
+            result = add(xp.absolute(x))  # a lone element's square might overflow; only some versions of XLA drop it
+    elif ord == math.inf and x.size:
+        result = largest(select(xp.absolute(x), where, 0), axis=axis, keepdims=keepdims)
+    elif ord == -math.inf:
+        result = smallest(xp.absolute(x), axis=axis, keepdims=keepdims, where=where)
+    elif ord == 0:
+        result = select(x != 0, where, False).sum(axis, keepdims=keepdims)
+    elif ord in (1, math.inf):
+        result = add(xp.absolute(x))
     else:
-        result = add(size**ord) ** (1 / ord)
-    return result.astype(jnp.finfo(dtype).dtype)
+        result = xp.power(add(xp.power(xp.absolute(x), ord)), 1 / ord)
+    return xp.astype(result, real_dtype(dtype))
 
 
 def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType) -> jax.Array:
@@ -177,7 +179,8 @@ def matrix_norm(x: jax.Array, *, keepdims: bool, ord: float | str, dtype: DType)
     x = widen(x.astype(dtype))
     sizes = jnp.linalg.svdvals(x) if ord in ("nuc", 2, -2) else jnp.sum(absolute(x), axis=-2 if ord in (1, -1) else -1)
     outer = 1 if isinstance(ord, str) else math.copysign(math.inf, ord)
-    result = vector_norm(sizes, axis=(-1,), keepdims=False, ord=outer, dtype=sizes.dtype).astype(jnp.finfo(dtype).dtype)
+    result: jax.Array = vector_norm(sizes, axis=(-1,), keepdims=False, ord=outer, dtype=sizes.dtype)
+    result = result.astype(real_dtype(dtype))
     return result[..., None, None] if keepdims else result
 
 

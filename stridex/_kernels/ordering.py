@@ -9,8 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._core.dtypes import DType, kind
-from stridex._kernels.comparison import equal, from_ordinals, not_equal, ordinals
-from stridex._kernels.reductions import limits
+from stridex._kernels.comparison import equal, from_ordinals, limits, not_equal, ordinals
 from stridex._kernels.rules import differentiated_as
 
 # Below this many candidates, comparing with each is faster than sorting them.
@@ -50,7 +49,7 @@ def _sort_floats(x: jax.Array, axis: int, descending: bool) -> jax.Array:
 
 
 def sort(x: jax.Array, *, axis: int, descending: bool = False, where: jax.Array | None = None) -> jax.Array:
-    """Stable sort along `axis`. What is outside `where` gives way to values that go last."""
+    """Stable sort along `axis`. Elements outside `where` are replaced by values that sort last."""
     if where is not None:
         x = jnp.where(where, x, _last(x, where, descending))
     if kind(x.dtype) in "biu":
@@ -93,8 +92,8 @@ def _precedes(x: jax.Array, y: jax.Array) -> jax.Array:
     return result
 
 
-def _recast(x: jax.Array, dtype: DType) -> tuple[jax.Array, jax.Array]:
-    """Integers in another integer dtype, and which of them it holds."""
+def recast(x: Any, dtype: DType) -> tuple[Any, Any]:
+    """Integers in another integer dtype, and which of them it holds. Either executor's arrays will do."""
     cast = x.astype(dtype)
     return cast, (cast.astype(x.dtype) == x) & ((cast < 0) == (x < 0))
 
@@ -111,7 +110,7 @@ def searchsorted(
     """Binary search for each of `values`, compared as `common`; with `None`, as integers of any two dtypes."""
     size = table.shape[0]
     if common is None:
-        cast, fits = _recast(values, table.dtype)
+        cast, fits = recast(values, table.dtype)
         found = searchsorted(table, cast, sorter, side=side, common=table.dtype, dtype=dtype)
         return jnp.where(fits, found, jnp.where(values < 0, 0, size))
     count = jnp.zeros(values.shape, dtype)
@@ -132,7 +131,7 @@ def searchsorted(
 
 
 def search_by(table: jax.Array, sorter: jax.Array | None, values: jax.Array, **options: Any) -> jax.Array:
-    """`searchsorted`, with the operand that it is elementwise in last."""
+    """`searchsorted`, with `values` last, as a kernel that is elementwise in one operand must have it."""
     return searchsorted(table, values, sorter, **options)
 
 
@@ -140,7 +139,7 @@ def isin(candidates: jax.Array, x: jax.Array, *, common: DType | None, invert: b
     """Whether each element of `x` equals a candidate, compared as `common`; with `None`, as integers."""
     candidates = candidates.ravel()
     if common is None:
-        x, possible = _recast(x, candidates.dtype)
+        x, possible = recast(x, candidates.dtype)
     else:
         x, candidates, possible = x.astype(common), candidates.astype(common), jnp.asarray(True)
     if candidates.size <= _FEW_CANDIDATES:
@@ -149,7 +148,8 @@ def isin(candidates: jax.Array, x: jax.Array, *, common: DType | None, invert: b
         table = sort(candidates, axis=0)
         position = searchsorted(table, x, side="left", common=x.dtype, dtype=jnp.dtype(jnp.result_type(int)))
         found = equal(table[jnp.minimum(position, table.size - 1)], x)
-    return (found & possible) != invert
+    result: jax.Array = (found & possible) != invert
+    return result
 
 
 def unique(

@@ -10,6 +10,7 @@ from stridex._core.dtypes import float32, kind, to_inexact
 from stridex._kernels import differences, reductions
 from stridex._kernels.arithmetic import divide
 from stridex._kernels.casts import cast
+from stridex._kernels.namespace import AnyArray
 from stridex._kernels.quantiles import quantiles
 from stridex._kernels.rounding import rounded
 
@@ -83,7 +84,7 @@ def pad_with_statistic(x: jax.Array, *, widths: Pairs, lengths: Pairs, mode: str
     return _extend(x, widths, lambda x, axis, side: _statistic(_end(x, axis, side, lengths[axis][side]), axis, mode))
 
 
-def _statistic(x: jax.Array, axis: int, mode: str) -> jax.Array:
+def _statistic(x: jax.Array, axis: int, mode: str) -> AnyArray:
     if mode in ("maximum", "minimum"):
         return (reductions.largest if mode == "maximum" else reductions.smallest)(x, axis=(axis,), keepdims=True)
     if kind(x.dtype) in "iu" and x.size:

@@ -1,5 +1,6 @@
 """Products of vectors, matrices and tensors, each computed in the `dtype` that its operands promote to."""
 
+from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -7,7 +8,9 @@ import jax.numpy as jnp
 from jax import lax
 
 from stridex._core.dtypes import DType, float32, kind, result_type
+from stridex._kernels import on_host
 from stridex._kernels.arithmetic import widen
+from stridex._kernels.namespace import HOST, AnyArray, namespace_of
 
 
 def matmul(x: jax.Array, y: jax.Array, *, dtype: DType) -> jax.Array:
@@ -21,13 +24,15 @@ def tensordot(x: jax.Array, y: jax.Array, *, left: tuple[int, ...], right: tuple
 
 
 def weighted_sum(
-    x: jax.Array, weights: jax.Array, *, axis: tuple[int, ...], keepdims: bool, conjugate: bool, dtype: DType
-) -> jax.Array:
+    x: AnyArray, weights: AnyArray, *, axis: tuple[int, ...], keepdims: bool, conjugate: bool, dtype: DType
+) -> AnyArray:
     """As a reduction: contract `axis` of `x`, or of its conjugate, with `weights`, whose other axes have length 1."""
-    x = jnp.conj(x) if conjugate else x
+    xp = namespace_of(x)
+    x = x.conj() if conjugate and kind(x.dtype) == "c" else x
     weights = weights.reshape([x.shape[a] for a in axis])
-    result = tensordot(x, weights, left=axis, right=tuple(range(len(axis))), dtype=dtype)
-    return jnp.expand_dims(result, axis) if keepdims else result
+    product: Callable[..., AnyArray] = on_host.tensordot if xp is HOST else tensordot
+    result = product(x, weights, left=axis, right=tuple(range(len(axis))), dtype=dtype)
+    return xp.expand_dims(result, axis) if keepdims else result
 
 
 def vecdot(x: jax.Array, y: jax.Array, *, left: int, right: int, dtype: DType) -> jax.Array:

@@ -2,15 +2,16 @@
 
 import math
 from functools import partial
-from types import ModuleType
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from stridex._core.dtypes import DType, kind, result_type
+from stridex._core.dtypes import NARROWED, DType, default_dtype, float64, kind, result_type
 from stridex._kernels import ordering, reductions
-from stridex._kernels.arithmetic import divide, widen
+from stridex._kernels.arithmetic import divide
+from stridex._kernels.comparison import limits
+from stridex._kernels.namespace import HOST, XLA, AnyArray, namespace_of
+from stridex._kernels.reductions import select
 
 # Hyndman and Fan's (alpha, beta): quantile q lies at q * (n + 1 - alpha - beta) + alpha - 1, counting from 0.
 _PLOTTING_POSITIONS = {
@@ -27,9 +28,9 @@ METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *PICKING, *_PLOTTING_P
 
 
 def quantiles(
-    x: jax.Array,
-    q: jax.Array,
-    weights: jax.Array | None = None,
+    x: AnyArray,
+    q: AnyArray,
+    weights: AnyArray | None = None,
     *,
     axis: tuple[int, ...],
     method: str,
@@ -37,43 +38,44 @@ def quantiles(
     dtype: DType,
     skip_nan: bool = False,
     whole: int = 1,
-    where: jax.Array | None = None,
-) -> jax.Array:
-    """The values below which `q` parts in `whole` of `x`, or of its `weights`, lie. The axes of `q` come first."""
+    where: AnyArray | None = None,
+) -> AnyArray:
+    """The quantiles `q / whole` of `x`, whose elements may have `weights`. The axes of `q` come first."""
+    xp = namespace_of(x)
     kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
     shape = q.shape + (tuple(1 if each in axis else n for each, n in enumerate(x.shape)) if keepdims else kept)
     if x.size == 0:
-        return jnp.full(shape, jnp.nan, dtype)
+        return xp.astype(xp.full(shape, xp.nan), dtype)
 
-    def as_columns(values: jax.Array) -> jax.Array:
-        return jnp.moveaxis(jnp.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(-1, math.prod(kept))
+    def as_columns(values: AnyArray) -> AnyArray:
+        return xp.moveaxis(xp.broadcast_to(values, x.shape), axis, range(len(axis))).reshape(-1, math.prod(kept))
 
-    columns = as_columns(x.astype(dtype))
+    columns = as_columns(xp.astype(x, dtype))
     valid = None if where is None else as_columns(where)
-    numbers = ~jnp.isnan(columns) if valid is None else valid & ~jnp.isnan(columns)
-    count, size = jnp.sum(numbers, axis=0), len(columns) if valid is None else jnp.sum(valid, axis=0)
-    fractions = widen(q.astype(q.dtype if kind(q.dtype) == "f" else float)).reshape(-1, 1)
-    fractions = fractions if whole == 1 else divide(fractions, jnp.asarray(whole, fractions.dtype))
-    last = jnp.maximum(count - 1, 0)
+    numbers = ~xp.isnan(columns) if valid is None else valid & ~xp.isnan(columns)
+    count, size = numbers.sum(0), len(columns) if valid is None else valid.sum(0)
+    if kind(q.dtype) != "f":  # on XLA, a 64-bit dtype has turned x64 on, and so changed the default
+        q = q.astype(float64 if xp is HOST and NARROWED.keys() & {x.dtype, q.dtype, dtype} else default_dtype("f"))
+    fractions = xp.widened(q).reshape(-1, 1)
+    fractions = fractions if whole == 1 else xp.divide(fractions, xp.scalar(whole, fractions.dtype))
+    last = xp.maximum(count - 1, 0)
     if weights is not None:
         order = ordering.argsort(columns, axis=0, dtype=count.dtype)
-        ranked = jnp.take_along_axis(jnp.where(numbers, as_columns(weights), 0), order, axis=0)
-        last = jnp.maximum(jnp.sum(~jnp.isnan(columns), axis=0) - 1, 0)
-        place = jnp.minimum(_weighted_position(ranked, fractions[:, 0], count.dtype), last)
-        result = jnp.take_along_axis(columns, jnp.take_along_axis(order, place, axis=0), axis=0)
+        ranked = xp.take_along_axis(xp.where(numbers, as_columns(weights), 0), order, axis=0)
+        last = xp.maximum(xp.sum(~xp.isnan(columns), axis=0) - 1, 0)
+        place = xp.minimum(_weighted_position(ranked, fractions[:, 0], count.dtype), last)
+        result = xp.take_along_axis(columns, xp.take_along_axis(order, place, axis=0), axis=0)
     else:
-        ordered = ordering.sort(columns, axis=0, descending=False, where=valid)  # NaN goes last
-        position = jnp.clip(_position(method, fractions, count.astype(fractions.dtype)), 0, last)
-        places = (jnp.minimum(end(position).astype(count.dtype), last) for end in (jnp.floor, jnp.ceil))
-        # A count beyond 2**24 is rounded in float32, which must not cost the maximum.
-        places = (jnp.where(fractions == 1, last, place) for place in places)
-        below, above = (jnp.take_along_axis(ordered, place, axis=0) for place in places)
-        result = (
-            below if method in PICKING else between(jnp, widen(below), widen(above), position - jnp.floor(position))
-        )
+        ordered = _sorted(columns, valid)
+        position = _position(method, fractions, count.astype(fractions.dtype)).clip(0, last.astype(fractions.dtype))
+        places = [xp.astype(end(position), count.dtype) for end in (xp.floor, xp.ceil)]
+        if xp is XLA:  # float32 rounds a count beyond 2**24, and `q == 1` must still give the maximum
+            places = [xp.where(fractions == 1, last, xp.minimum(place, last)) for place in places]
+        below, above = (xp.take_along_axis(ordered, place, axis=0) for place in places)
+        result = below if method in PICKING else _between(below, above, position - xp.floor(position))
     if kind(dtype) in "fc":
-        result = jnp.where(count == 0 if skip_nan else (count < size) | (count == 0), jnp.nan, result)
-    return result.astype(dtype).reshape(shape)
+        result = xp.where(count == 0 if skip_nan else (count < size) | (count == 0), xp.nan, result)
+    return xp.astype(result, dtype).reshape(shape)
 
 
 def _weighted_position(weights: jax.Array, q: jax.Array, dtype: DType) -> jax.Array:
@@ -88,16 +90,19 @@ def _weighted_position(weights: jax.Array, q: jax.Array, dtype: DType) -> jax.Ar
     return jax.vmap(search, (1, None), 1)(shares, q)
 
 
-def _position(method: str, q: jax.Array, n: jax.Array) -> Any:
-    # Behind the barrier the product is rounded before it is used, which decides ties as NumPy does.
-    return position_by(jnp, method, q, *map(jnp.asarray, jax.lax.optimization_barrier((q * (n - 1), q * n))))
+def _sorted(columns: AnyArray, valid: AnyArray | None) -> AnyArray:
+    """Each column in ascending order, with NaN and the elements that are not `valid` last."""
+    if namespace_of(columns) is XLA:
+        return ordering.sort(columns, axis=0, descending=False, where=valid)
+    last = math.nan if kind(columns.dtype) in "fc" else limits(columns.dtype)[1]
+    return HOST.sort(select(HOST.widened(columns), valid, last), axis=0, kind="stable")
 
 
-def position_by(xp: ModuleType, method: str, q: Any, plain: Any, rank: Any) -> Any:
-    """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number.
-
-    `plain` is `q * (n - 1)`, and `rank` is `q * n`. The twin passes NumPy for `xp`.
-    """
+def _position(method: str, q: AnyArray, n: AnyArray) -> AnyArray:
+    """Where quantile `q` lies among `n` sorted values: between two of them if it is not a whole number."""
+    xp = namespace_of(q)
+    # Behind the barrier a product is rounded before it is used, which decides ties as NumPy does.
+    plain, rank = xp.barrier((q * (n - 1), q * n))
     match method:
         case "linear":
             return plain
@@ -119,8 +124,10 @@ def position_by(xp: ModuleType, method: str, q: Any, plain: Any, rank: Any) -> A
     return rank + (alpha + q * (1 - alpha - beta)) - 1
 
 
-def between(xp: ModuleType, below: Any, above: Any, weight: Any) -> Any:
+def _between(below: AnyArray, above: AnyArray, weight: AnyArray) -> AnyArray:
     """Linear interpolation that is exact at both ends and in the middle, also between infinities."""
+    xp = namespace_of(below)
+    below, above = xp.widened(below), xp.widened(above)
     gap = above - below
     line = xp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
     line = xp.where(xp.isfinite(gap), line, below * (1 - weight) + above * weight)

@@ -2,9 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import jax
+
+in_xla_kernel = ContextVar("in_xla_kernel", default=False)  # set by `own_rules`
 
 
 @contextlib.contextmanager
@@ -14,8 +17,12 @@ def own_rules() -> Iterator[None]:
     Accelerators multiply float32 with fewer bits unless told not to; a precision that the user has set stands.
     """
     precision = jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"), precision:
-        yield
+    token = in_xla_kernel.set(True)
+    try:
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"), precision:
+            yield
+    finally:
+        in_xla_kernel.reset(token)
 
 
 T = TypeVar("T")
@@ -30,8 +37,8 @@ def differentiated_as(
     Differentiating through `where` would send NaN back from the branches not taken, and zero from constant ones.
     """
 
-    def decorate(mended: Callable[..., T]) -> Callable[..., T]:
-        kernel = jax.custom_jvp(mended)
+    def decorate(function: Callable[..., T]) -> Callable[..., T]:
+        kernel = jax.custom_jvp(function)
 
         @own_rules()  # this is traced after the kernel, under whatever is set by then
         def push(primals: tuple[jax.Array, ...], tangents: tuple[Any, ...]) -> tuple[T, T]:

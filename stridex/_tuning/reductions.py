@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._kernels.reductions import limits
+from stridex._kernels.comparison import limits
 from stridex._tuning.building import Builder, Rule
 from stridex._tuning.graph import REDUCTIONS, Node
 from stridex._tuning.runs import beyond_run, ends

@@ -6,8 +6,8 @@ import pytest
 from twin_cases import Families, case, check_family, inexact, of_kinds
 from twin_checks import ordinary_values, special_values
 
-from stridex import _host
 from stridex._core.dtypes import bool_, complex64, float32, float64, int8, int32, int64, kind, result_type, uint64
+from stridex._host.table import TWINS
 from stridex._kernels import creation, differences, fourier, histograms, manipulation, ordering, padding
 
 family = Families()
@@ -293,4 +293,5 @@ def test_twin_agrees_with_kernel(name):
 
 def test_every_twin_has_cases():
     topics = ("creation", "differences", "fourier", "histograms", "manipulation", "ordering", "padding")
-    assert {kernel for topic in topics for kernel in getattr(_host, topic).TWINS} == family.kernels()
+    modules = {f"stridex._kernels.{topic}" for topic in topics}
+    assert {jnp.repeat, jnp.tile, *(kernel for kernel in TWINS if kernel.__module__ in modules)} == family.kernels()

@@ -30,7 +30,7 @@ from stridex._core.dtypes import (
     result_type,
     uint64,
 )
-from stridex._host.elementwise import TWINS
+from stridex._host.table import TWINS
 from stridex._kernels import casts, elementwise, numpy_elementwise, special
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, PAIRS, SHIELD, rounding
 from stridex._kernels.ufunc import Ufunc, apply

@@ -221,7 +221,8 @@ def test_executors_agree_on_a_matrix_that_is_not_finite(name, value):
 
 
 def test_every_twin_has_cases():
-    assert {*_host.products.TWINS, *_host.linalg.TWINS, *_host.delegated.TWINS} == family.kernels()
+    shared = (products.weighted_sum, matrices.power)
+    assert {*_host.products.TWINS, *_host.linalg.TWINS, *_host.delegated.TWINS, *shared} == family.kernels()
     options = [options for each in family.values() for _, options in each.cases(each.dtypes[0])]
     assert {each["function"] for each in options if "function" in each} == set(_host.delegated.FUNCTIONS)
     assert {each["kernel"] for each in options if "kernel" in each} == set(_host.linalg._ITERATIONS)

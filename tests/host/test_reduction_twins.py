@@ -8,7 +8,7 @@ from twin_cases import Families, case, check_family, inexact, of_kinds
 from twin_checks import HEAVY, assert_agree, ordinary_values, run_twin, special_values
 
 from stridex._core.dtypes import ALL, bfloat16, bool_, complex64, float16, float32, float64, int8, int32, int64, kind
-from stridex._host.reductions import TWINS
+from stridex._host.table import TWINS
 from stridex._kernels import elementwise, folds, matrices, quantiles, reductions
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 

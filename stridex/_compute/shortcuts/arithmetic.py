@@ -11,12 +11,12 @@ from stridex._compute.promotion import common_dtype
 from stridex._compute.shortcuts.operands import NUMBERS, plain
 from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, accumulator, convert_scalar, to_inexact
 from stridex._core.layout import Shape, broadcast_shapes
-from stridex._host.casts import HALVES
 from stridex._host.elementwise import specialised
 from stridex._host.special import INCOMPLETE
 from stridex._host.table import TWINS
 from stridex._kernels import reductions
 from stridex._kernels.elementwise import POW, SQUARE
+from stridex._kernels.on_host import HALVES
 from stridex._kernels.ufunc import Ufunc
 from stridex._runtime.host import NO_AXES, elements, fits, is_on, quietly, result_view
 from stridex._runtime.view import Handle, View, view_of
