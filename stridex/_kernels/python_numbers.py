@@ -111,7 +111,7 @@ def hypot(*sides: jax.Array) -> jax.Array:
 
 @differentiated_as(jnp.cbrt)
 def cbrt(x: jax.Array) -> jax.Array:
-    """At a small cube this is the host's own answer, which in some C libraries is not the whole number."""
+    """For a small perfect cube, give the C library's answer, which is not always the whole number."""
     rough = jnp.cbrt(size := jnp.abs(x))
     whole, refined = jnp.round(rough), rough - (rough - divide(size, rough * rough)) / 3
     listed = jnp.asarray(_CUBES, x.dtype).at[whole.astype(np.int32)].get(mode="clip")
@@ -135,7 +135,7 @@ def _halves(x: Any) -> Pair:
 
 
 def _product(x: Any, y: Any) -> Pair:
-    """Dekker's: the rounded product, and its error."""
+    """Dekker's product: the rounded result and its rounding error."""
     (a, b), (c, d), near = _halves(x), _halves(y), rounded(x * y)
     return near, (((a * c - near) + a * d) + b * c) + b * d
 
@@ -160,7 +160,7 @@ def _natural_log(x: jax.Array) -> Pair:
 
 
 def _logarithm(plain: Kernel, narrow: Kernel, base: int | None) -> Kernel:
-    """XLA's is often one bit off, which `int(log(n, 3))` shows. This one rounds correctly as often as C's does."""
+    """XLA's logarithm is often one bit off, which `int(log(n, 3))` shows. This one is as accurate as C's."""
     factor = None if base is None else _as_pair(_DIGITS.divide(1, _DIGITS.ln(base)))
 
     def kernel(x: jax.Array) -> jax.Array:

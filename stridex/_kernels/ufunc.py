@@ -31,7 +31,7 @@ def unsigned_beside_signed(dtypes: set[DType]) -> list[DType]:
 def apply(
     *operands: jax.Array, ufunc: Ufunc, dtype: DType, result: DType | None = None, inlined: bool = False
 ) -> jax.Array:
-    """If it is `inlined`, it is compiled together with the operations that use its result."""
+    """`ufunc` of `operands` cast to `dtype`. `inlined` says that it is compiled with the users of its result."""
     dtypes = {operand.dtype for operand in operands}
     if ufunc.compares and float32 in dtypes and kind(dtype) in "biu":
         dtype = float32  # an int that was out of range

@@ -17,7 +17,7 @@ def random(source: Source) -> Array:
 
 def uniform(source: Source, low: Array, high: Array) -> Array:
     sample = low + (high - low) * random(source)
-    return jnp.where(sample == high, low, sample)  # which rounding gives often enough, in 32 bits
+    return jnp.where(sample == high, low, sample)  # in 32 bits, rounding often reaches `high`
 
 
 def standard_normal(source: Source) -> Array:
@@ -104,7 +104,7 @@ def vonmises(source: Source, mu: Array, kappa: Array) -> Array:
 
 @jax.custom_jvp
 def _following(shape: Array, sample: Array) -> Array:
-    """A gamma `sample`, which moves with `shape` so as to stay at its quantile. Rejection has no derivative."""
+    """A gamma `sample` with its implicit reparameterisation gradient, as rejection sampling has no derivative."""
     return sample
 
 
@@ -188,7 +188,7 @@ def _root(cov: Array) -> Array:
 
 @_root.defjvp
 def _root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    """That of `eigh` is NaN where two eigenvalues are equal, as for the identity."""
+    """The derivative through `eigh` is NaN where two eigenvalues are equal, as for the identity."""
     (cov,), (change,) = primals, tangents
     values, vectors = jnp.linalg.eigh(cov)
     roots = jnp.sqrt(jnp.abs(values))

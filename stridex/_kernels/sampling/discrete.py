@@ -82,7 +82,7 @@ def binomial(source: Source, n: Array, p: Array) -> Array:
     none = jnp.where(is_large, 1, jnp.exp(trials * jnp.log1p(-rare)))
     small = _search(source, none, lambda k: odds * (trials - k) / (k + 1))
 
-    def log_chance(k: Array, excess: Array) -> Array:  # but for a constant
+    def log_chance(k: Array, excess: Array) -> Array:  # up to an additive constant
         both = _log_poisson(k, mean, excess) + _log_poisson(trials - k, trials - mean, -excess)
         return jnp.where(k > trials, -jnp.inf, both)
 
@@ -122,7 +122,7 @@ def zipf(source: Source, a: Array) -> Array:
 
 
 def hypergeometric(source: Source, good: Array, bad: Array, drawn: Array) -> Array:
-    """Stadlober's ratio of uniforms, for the smallest cell of the table of kind by fate, which rounds the least."""
+    """Stadlober's ratio of uniforms, for the smallest cell of the 2 x 2 contingency table, which rounds least."""
     good, bad, drawn = jnp.broadcast_arrays(*[x.astype(source.dtype) for x in (good, bad, drawn)])
     left = good + bad - drawn
     row, column = jnp.minimum(good, bad), jnp.minimum(drawn, left)
@@ -134,7 +134,7 @@ def hypergeometric(source: Source, good: Array, bad: Array, drawn: Array) -> Arr
     whole, signs = jnp.floor(mean), np.array([1, -1, -1, 1], source.real)
     corners = jnp.stack([0 * row, row, column, good + bad - row - column], axis=-1).astype(source.real)
 
-    def log_chance(offset: Array) -> Array:  # of `whole + offset`, but for a constant
+    def log_chance(offset: Array) -> Array:  # of `whole + offset`, up to an additive constant
         cells, means = (corners + signs * x[..., None] for x in (whole + offset, mean))
         return _log_poisson(cells, means, signs * (offset - (mean - whole))[..., None]).sum(axis=-1)
 

@@ -9,7 +9,7 @@ from stridex._kernels.sampling.source import Source
 
 
 def between(source: Source, low: Array, high: Array) -> Array:
-    """From `low` to `high`, with both. All arithmetic wraps, so a bound counts only modulo the word."""
+    """From `low` to `high` inclusive. All arithmetic wraps, so a bound counts only modulo the word."""
     word = uint64 if source.dtype.itemsize == 8 else uint32
     low = low.astype(word)
     span = high.astype(word) - low
@@ -27,7 +27,7 @@ def between(source: Source, low: Array, high: Array) -> Array:
 
 
 def below(source: Source, low: Array, high: Array) -> Array:
-    """`between`, without `high`."""
+    """`between`, with `high` excluded."""
     return between(source, low, high.astype(uint64 if source.dtype.itemsize == 8 else uint32) - 1)
 
 

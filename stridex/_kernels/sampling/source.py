@@ -34,7 +34,7 @@ def _encrypt(key: Words, first: Any, second: Any) -> Words:
     for group in range(1, 6):
         for turn in _ROTATIONS[group % 2]:
             turned = lax.shift_left(low, np.uint32(turn)), lax.shift_right_logical(low, np.uint32(32 - turn))
-            high = lax.add(high, low)  # `lax` traces sooner than the operators do
+            high = lax.add(high, low)  # `lax` traces faster than the operators do
             low = lax.bitwise_xor(high, lax.bitwise_or(*turned))
         high, low = high + keys[group % 3], low + (keys[(group + 1) % 3] + np.uint32(group))
     return high, low
@@ -75,7 +75,7 @@ class Source(NamedTuple):
     stream: Any = np.uint32(0)
 
     def after(self, streams: Any) -> "Source":
-        """The source for what must be independent of this one's first `streams`."""
+        """A source that is independent of this one's first `streams` streams."""
         return self._replace(stream=self.stream + streams)
 
     def widened(self, length: int) -> "Source":
@@ -90,7 +90,7 @@ class Source(NamedTuple):
         return Bits(*self.words(), self.real)
 
     def several(self, count: int) -> list["Bits"]:
-        """The first `count` streams. One cipher for all of them compiles sooner."""
+        """The first `count` streams. One cipher for all of them compiles faster."""
         streams = lax.broadcasted_iota(uint32, (count, *self.position.shape), 0)
         high, low = self.after(streams).words()
         return [Bits(high[i], low[i], self.real) for i in range(count)]
