@@ -16,7 +16,7 @@ from stridex._lowering.coordinates import Address, flat_address
 from stridex._lowering.gather import Combine, read_gather, write_scatter
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.slices import read_slice, write_slice
-from stridex._lowering.values import settled
+from stridex._lowering.values import barrier_before_write
 
 
 def read(address: Address, buffer: jax.Array) -> jax.Array:
@@ -45,7 +45,7 @@ def write(
     def emit(buffer: jax.Array, arrays: Any, value: jax.Array) -> jax.Array:
         corner, indices, guard = arrays
         if address.entangled and (recipe.pattern.pickers or math.prod(recipe.shape) < buffer.size):
-            value, indices = settled((value, list(indices)))
+            value, indices = barrier_before_write((value, list(indices)))
         target = Address(recipe, corner, indices, guard=guard)
         value = jnp.broadcast_to(cast(value, buffer.dtype), recipe.shape)
         if combine == "set" and recipe.writes_by == "slice":

@@ -26,7 +26,7 @@ _SCATTERS: dict[Combine, Callable[..., jax.Array]] = {
     "min": lax.scatter_min,
     "max": lax.scatter_max,
 }
-_FENCE_FROM = 2**14  # elements
+_BARRIER_FROM = 2**14  # elements
 _ON_BOOLEANS: dict[Combine, Combine] = {"add": "max", "multiply": "min"}
 
 
@@ -38,11 +38,11 @@ def read_gather(address: Address, buffer: jax.Array) -> jax.Array:
     # So fence it off: all of it if that takes no more memory than an index does, else the part before broadcasting.
     sizes = [array.size for array in positions.arrays]
     entries = math.prod(n for place, n in enumerate(recipe.shape) if place not in numbers.windows)
-    fenced = bool(sizes) and math.prod(recipe.shape) >= _FENCE_FROM
-    if fenced and max(sizes) < entries:
+    has_barrier = bool(sizes) and math.prod(recipe.shape) >= _BARRIER_FROM
+    if has_barrier and max(sizes) < entries:
         positions = positions._replace(arrays=lax.optimization_barrier(positions.arrays))
     starts = start_indices(address, numbers, positions, None)
-    if fenced and max(sizes) == entries:
+    if has_barrier and max(sizes) == entries:
         starts = lax.optimization_barrier(starts)
     operand = buffer.reshape(numbers.operand_shape)
 

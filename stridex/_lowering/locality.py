@@ -10,7 +10,7 @@ from jax import lax
 
 from stridex._lowering.coordinates import total
 from stridex._lowering.recipe import Numbers
-from stridex._lowering.values import fence_together
+from stridex._lowering.values import fusion_barrier
 
 Scatter: TypeAlias = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
 
@@ -41,7 +41,7 @@ def gather_in_order(gather: Callable[[jax.Array], jax.Array], starts: jax.Array,
     places = lax.iota(jnp.int32, count)
     order = lax.sort(rough.astype(jnp.int32) << bits | places, is_stable=False) & (2**bits - 1)
     back = jnp.zeros_like(order).at[order].set(places, mode="promise_in_bounds", unique_indices=True)
-    windows = fence_together(gather(fence_together(starts.at[order].get(mode="promise_in_bounds"))))
+    windows = fusion_barrier(gather(fusion_barrier(starts.at[order].get(mode="promise_in_bounds"))))
     result: jax.Array = windows.at[back].get(mode="promise_in_bounds", wrap_negative_indices=False)
     return result
 

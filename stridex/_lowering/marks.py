@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-BEFORE_WRITE, BEFORE_SPREAD, RUN = "stridex.before_write", "stridex.before_spread", "stridex.run"
+BEFORE_WRITE, BEFORE_BROADCAST, RUN = "stridex.before_write", "stridex.before_spread", "stridex.run"
 
 
 def marked(name: str, function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -17,7 +17,7 @@ from stridex._lowering import emit
 from stridex._lowering.coordinates import Address, spread_batch
 from stridex._lowering.gather import Combine
 from stridex._lowering.loose import pack
-from stridex._lowering.values import fill_invalid, settled_if_spread
+from stridex._lowering.values import barrier_if_broadcast, fill_invalid
 
 # Axes with the same label run together, as in einsum. The label None marks an axis whose length must be fixed.
 Labels: TypeAlias = tuple[Hashable, ...]
@@ -86,8 +86,8 @@ def within(
         mask = _over(rule.frame, valid) if traced else None
         framed = [x is not None and set(own) <= set(rule.frame) for x, own in zip(values, rule.operands, strict=True)]
         spread = [x.shape for x, inside in zip(values, framed, strict=True) if inside and rule.frame]
-        values = tuple(settled_if_spread(values, math.prod(jnp.broadcast_shapes(*spread)))) if traced else values
-        guard = partial(_filled, fill=1) if tidy else _shielded
+        values = tuple(barrier_if_broadcast(values, math.prod(jnp.broadcast_shapes(*spread)))) if traced else values
+        guard = partial(_filled, fill=1) if tidy else _stop_gradient_outside
         result = kernel(*(guard(x, mask) if inside else x for x, inside in zip(values, framed, strict=True)))
 
     def finish(value: jax.Array) -> jax.Array:
@@ -140,7 +140,7 @@ def _filled(x: Any, mask: jax.Array | None, fill: int) -> Any:
     return x if x is None or mask is None else jnp.where(mask, x, np.array(fill, x.dtype))
 
 
-def _shielded(x: Any, mask: jax.Array | None) -> Any:
+def _stop_gradient_outside(x: Any, mask: jax.Array | None) -> Any:
     """The same values, at no cost, with no derivative outside `mask`: one NaN there would reach the gradient."""
     if x is None or mask is None or kind(x.dtype) not in "fc":
         return x

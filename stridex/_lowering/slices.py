@@ -10,10 +10,10 @@ from stridex._core.layout import Shape
 from stridex._lowering.coordinates import Address, find_positions, frame_terms, total
 from stridex._lowering.values import fill_invalid
 
-_FENCE_UP_TO = 2**12  # elements
+_BARRIER_UP_TO = 2**12  # elements
 
 
-class _Block(NamedTuple):
+class _Box(NamedTuple):
     """The box of the frame that holds the selection."""
 
     starts: list[jax.Array]
@@ -24,7 +24,7 @@ class _Block(NamedTuple):
     valid: jax.Array | None
 
 
-def _find_block(address: Address) -> _Block:
+def _find_box(address: Address) -> _Box:
     pattern, frame = address.recipe.pattern, address.recipe.frame
     spans, steps = [1] * len(frame.shape), [1] * len(frame.shape)
     backwards, walked = [], []
@@ -41,30 +41,30 @@ def _find_block(address: Address) -> _Block:
     starts = []
     if tuple(spans) != frame.shape:
         starts = [total(terms, address.recipe.index_dtype) for terms in frame_terms(address, positions.arrays)]
-    return _Block(starts, tuple(spans), tuple(steps), tuple(backwards), walked, positions.valid)
+    return _Box(starts, tuple(spans), tuple(steps), tuple(backwards), walked, positions.valid)
 
 
-def _cut(operand: jax.Array, block: _Block) -> jax.Array:
-    if block.spans == operand.shape:
+def _cut(operand: jax.Array, box: _Box) -> jax.Array:
+    if box.spans == operand.shape:
         return operand
-    return lax.dynamic_slice(operand, block.starts, block.spans, allow_negative_indices=False)
+    return lax.dynamic_slice(operand, box.starts, box.spans, allow_negative_indices=False)
 
 
 def read_slice(address: Address, buffer: jax.Array) -> jax.Array:
     recipe = address.recipe
-    block = _find_block(address)
-    value = _cut(buffer.reshape(recipe.frame.shape), block)
-    if any(step > 1 for step in block.steps):
-        value = lax.slice(value, (0,) * value.ndim, block.spans, block.steps)
-    if block.backwards:
-        value = lax.rev(value, block.backwards)
-    in_frame_order = sorted(block.walked)
+    box = _find_box(address)
+    value = _cut(buffer.reshape(recipe.frame.shape), box)
+    if any(step > 1 for step in box.steps):
+        value = lax.slice(value, (0,) * value.ndim, box.spans, box.steps)
+    if box.backwards:
+        value = lax.rev(value, box.backwards)
+    in_frame_order = sorted(box.walked)
     value = value.reshape([value.shape[axis] for axis in in_frame_order])
-    value = lax.transpose(value, [in_frame_order.index(axis) for axis in block.walked])
+    value = lax.transpose(value, [in_frame_order.index(axis) for axis in box.walked])
     kept = [axis for axis in recipe.pattern.result_axes if axis is not None]
     moving = [place for place, axis in enumerate(kept) if recipe.frame.axes[axis] is not None]
-    value = fill_invalid(block.valid, value)
-    if block.valid is not None and 1 < value.size <= _FENCE_UP_TO:
+    value = fill_invalid(box.valid, value)
+    if box.valid is not None and 1 < value.size <= _BARRIER_UP_TO:
         value = lax.optimization_barrier(
             value
         )  # else the guard is redone for each element that the row is broadcast to
@@ -73,15 +73,15 @@ def read_slice(address: Address, buffer: jax.Array) -> jax.Array:
 
 def write_slice(address: Address, buffer: jax.Array, value: jax.Array) -> jax.Array:
     """`value` has the result's shape. The view is writable, so each of its axes longer than 1 moves."""
-    block = _find_block(address)
+    box = _find_box(address)
     operand = buffer.reshape(address.recipe.frame.shape)
-    value = value.reshape([block.spans[axis] for axis in block.walked])
-    value = lax.transpose(value, [block.walked.index(axis) for axis in sorted(block.walked)]).reshape(block.spans)
-    if block.backwards:
-        value = lax.rev(value, block.backwards)
-    if block.valid is not None:
+    value = value.reshape([box.spans[axis] for axis in box.walked])
+    value = lax.transpose(value, [box.walked.index(axis) for axis in sorted(box.walked)]).reshape(box.spans)
+    if box.backwards:
+        value = lax.rev(value, box.backwards)
+    if box.valid is not None:
         # dynamic_update_slice has no way to drop a write, so put back what is there.
-        value = jnp.where(block.valid, value, _cut(operand, block))
-    if block.spans != operand.shape:
-        value = lax.dynamic_update_slice(operand, value, block.starts, allow_negative_indices=False)
+        value = jnp.where(box.valid, value, _cut(operand, box))
+    if box.spans != operand.shape:
+        value = lax.dynamic_update_slice(operand, value, box.starts, allow_negative_indices=False)
     return value.reshape(buffer.shape)

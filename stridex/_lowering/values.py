@@ -14,37 +14,37 @@ from stridex._lowering import marks
 
 T = TypeVar("T")
 
-_SPREAD_FROM = 2**12  # elements
+_BROADCAST_FROM = 2**12  # elements
 
 
 def _on_the_cpu(value: T) -> T:
-    fenced: T = lax.platform_dependent(value, cpu=partial(_fence, barrier=_barriers), default=lambda value: value)
-    return fenced
+    result: T = lax.platform_dependent(value, cpu=partial(_unfused, barrier=_barriers), default=lambda value: value)
+    return result
 
 
 # On the CPU, XLA can fuse the reading of a buffer into an in-place update of that buffer when a reshape hides that they
 # are the same, and then reads elements that it has already overwritten (openxla/xla#49176).
-settled = marks.marked(marks.BEFORE_WRITE, _on_the_cpu)
-_settled_before_spread = marks.marked(marks.BEFORE_SPREAD, _on_the_cpu)
+barrier_before_write = marks.marked(marks.BEFORE_WRITE, _on_the_cpu)
+_barrier_before_broadcast = marks.marked(marks.BEFORE_BROADCAST, _on_the_cpu)
 
 
-def settled_if_spread(arrays: Sequence[Any], size: int) -> list[Any]:
+def barrier_if_broadcast(arrays: Sequence[Any], size: int) -> list[Any]:
     """The arrays, with those fenced off that are about to be broadcast to `size` elements.
 
     XLA would compute each again for every element. And if one is a row of the buffer that the result replaces, it would
     have to copy that buffer.
     """
     small = {place: x for place, x in enumerate(arrays) if x is not None and 1 < x.size < size}
-    small = _settled_before_spread(small) if small and size >= _SPREAD_FROM else {}
+    small = _barrier_before_broadcast(small) if small and size >= _BROADCAST_FROM else {}
     return [small.get(place, x) for place, x in enumerate(arrays)]
 
 
-def fence_together(value: Any) -> Any:
+def fusion_barrier(value: Any) -> Any:
     """The arrays in `value`, all computed in full on the CPU before whatever uses one of them starts."""
-    return _fence(value, lax.optimization_barrier)
+    return _unfused(value, lax.optimization_barrier)
 
 
-def _fence(value: Any, barrier: Callable[[Any], Any]) -> Any:
+def _unfused(value: Any, barrier: Callable[[Any], Any]) -> Any:
     if jax.__version_info__ >= (0, 12):
         return barrier(value)
     # Earlier versions drop a barrier before they fuse, but after they could have simplified this conditional away.

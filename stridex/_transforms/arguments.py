@@ -19,13 +19,13 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._runtime.view import Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
-from stridex._transforms.control.pictures import UNBOUND
-from stridex._transforms.effects import Result
-from stridex._transforms.graph import Host, Mutable, Outside, Path, Table, Variable, Walker
+from stridex._transforms.control.flat_state import UNBOUND
+from stridex._transforms.effects import EarlyResult
+from stridex._transforms.graph import External, Host, Mutable, Path, Table, Variable, Walker
 from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.options import Options
 from stridex._transforms.packages import is_users
-from stridex._transforms.references import Held, Packer
+from stridex._transforms.references import Packer, StorageType
 from stridex._transforms.snapshot import has_changed
 
 # Among a policy's `needed`, for the arrays that are no arguments themselves, but lie in objects and variables.
@@ -38,20 +38,22 @@ _HAVE_DTYPES = (Array, jax.Array, jax.core.Tracer, jax.ShapeDtypeStruct, np.ndar
 _WIDE = {int: np.int64, float: np.float64, complex: np.complex128}
 
 
-class Policy(NamedTuple):
+class TracePolicy(NamedTuple):
     """What a function's traces have shown. A value's label is its path or, if it has none, the number of its node."""
 
     needed: frozenset[Hashable] = frozenset()  # the values, loops and lists that Python needs as they are
     varying: frozenset[Hashable] = frozenset()  # the numbers and NumPy arrays with a path that are traced all the same
-    sealed: frozenset[Hashable] = frozenset()  # the lists that are only added to
+    append_only: frozenset[Hashable] = frozenset()  # the lists that are only added to
     variables: tuple[tuple[Same, str], ...] = ()  # of modules and classes, beside those that a function names
 
-    def taught(self, lessons: Mapping[str, Iterable[Any]]) -> "Policy":
-        found = {field: [each for each in more if each not in getattr(self, field)] for field, more in lessons.items()}
+    def extended(self, additions: Mapping[str, Iterable[Any]]) -> "TracePolicy":
+        found = {
+            field: [each for each in more if each not in getattr(self, field)] for field, more in additions.items()
+        }
         return self._replace(**{f: type(getattr(self, f))([*getattr(self, f), *more]) for f, more in found.items()})
 
 
-class Call(Walker):
+class JitCall(Walker):
     """If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
 
     def __init__(
@@ -60,7 +62,7 @@ class Call(Walker):
         args: Sequence[object],
         kwargs: Mapping[str, object],
         options: Options,
-        policy: Policy,
+        policy: TracePolicy,
         package: str,
         *,
         abstract: bool = False,
@@ -87,23 +89,23 @@ class Call(Walker):
             self.add_global(home.value, name)
         self._adopt_hosts()
         self.storages, self.positions = self.packer.storages, self.packer.positions
-        self.signature = tuple(self.nodes), self.roots, tuple(map(Held.of, self.storages))
+        self.signature = tuple(self.nodes), self.roots, tuple(map(StorageType.of, self.storages))
 
-    def walked(self) -> "Call":
+    def walked(self) -> "JitCall":
         """One that can be traced, which a call that has only been matched with a pattern cannot."""
         if "known" in vars(self):
             return self
         with with_x64(self.x64), set_current_trace(TOP_LEVEL):
-            return Call(*self.given, self.options, self.policy, self.package)
+            return JitCall(*self.given, self.options, self.policy, self.package)
 
-    def extend(self, result: Result) -> Hashable:
+    def extend(self, result: EarlyResult) -> Hashable:
         """Add the result of an effect. Gives what a program must have been compiled for."""
         nodes, storages = len(self.nodes), len(self.storages)
         self.is_hidden, self.is_fixed = False, result.constant or type(result.value) is bool
         root = self.add(result.value)
         self.is_hidden, self.is_fixed = True, False
         self._adopt_hosts()
-        added = [(Held.of(storage), storage.placement) for storage in self.storages[storages:]]
+        added = [(StorageType.of(storage), storage.placement) for storage in self.storages[storages:]]
         key = root, tuple(self.nodes[nodes:]), tuple(added), result.error and repr(result.error), result.changes
         self.steps.append((root, key))
         return key
@@ -211,8 +213,8 @@ class Call(Walker):
         label = "length", path or number
         if label not in self.policy.needed:
             self.labels[number] = label
-            if label in self.policy.sealed:
-                self.nodes[self.reserve(value)] = Outside(type(value), sealed=True)
+            if label in self.policy.append_only:
+                self.nodes[self.reserve(value)] = External(type(value), append_only=True)
                 return number
         return self.add_mutable(value, path) if path in self.policy.varying else super().add_collection(value, path)
 
@@ -236,7 +238,7 @@ class Call(Walker):
             if is_users(cls, self.package):
                 return self._add_constant(value)
         number = self.reserve(value)
-        self.nodes[number] = Outside(cls)
+        self.nodes[number] = External(cls)
         return number
 
     def constants(self) -> dict[Hashable, list[object]]:

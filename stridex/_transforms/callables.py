@@ -6,7 +6,7 @@ from types import BuiltinMethodType, CellType, FunctionType, MethodType, MethodW
 from typing import Any, NamedTuple
 
 from stridex._transforms.objects import is_value
-from stridex._transforms.packages import is_jax_s, is_users, package_of
+from stridex._transforms.packages import is_jax_code, is_users, package_of
 from stridex._transforms.places import held_in, is_special
 
 _MOST_WRAPPED = 8
@@ -24,7 +24,7 @@ class Wrapper:
         raise NotImplementedError
 
 
-class Opened(NamedTuple):
+class Unwrapped(NamedTuple):
     """`maker([fixed, *held])` is the same callable, around other objects."""
 
     maker: Callable[[Sequence[Any]], object]
@@ -38,25 +38,25 @@ CALLABLES = (
 )
 
 
-def open_callable(value: Any, package: str) -> Opened | None:
+def open_callable(value: Any, package: str) -> Unwrapped | None:
     """For all `CALLABLES` but the user's functions. `None` if it holds nothing that may change."""
     cls = type(value)
     if cls is FunctionType:
         cells = [held_in(cell) for cell in value.__closure__ or ()] if wraps(value, package) else ()
         held = [(place, inner) for place, inner in enumerate(cells) if wraps(inner, package)]
-        return Opened(_closure, value, held) if held else None
+        return Unwrapped(_closure, value, held) if held else None
     if cls is MethodType and (type(value.__func__) is FunctionType or isinstance(value.__func__, Wrapper)):
-        return Opened(_method, None, [value.__func__, value.__self__])
+        return Unwrapped(_method, None, [value.__func__, value.__self__])
     if cls in (MethodType, BuiltinMethodType, MethodWrapperType):
-        return None if is_value(type(value.__self__)) else Opened(bound_by_name, value.__name__, [value.__self__])
+        return None if is_value(type(value.__self__)) else Unwrapped(bound_by_name, value.__name__, [value.__self__])
     if issubclass(cls, partial | partialmethod):
-        return Opened(_partial, cls, [value.func, value.args, value.keywords])
+        return Unwrapped(_partial, cls, [value.func, value.args, value.keywords])
     if isinstance(value, Wrapper):
-        return Opened(_wrapper, (cls, value.options), [value.function, own_attributes(value)])
+        return Unwrapped(_wrapper, (cls, value.options), [value.function, own_attributes(value)])
     if cls is property:
-        return Opened(_applied, cls, [value.fget, value.fset, value.fdel])
+        return Unwrapped(_applied, cls, [value.fget, value.fset, value.fdel])
     if cls in (cached_property, staticmethod, classmethod):
-        return Opened(_applied, cls, [value.func if cls is cached_property else value.__func__])
+        return Unwrapped(_applied, cls, [value.func if cls is cached_property else value.__func__])
     return None
 
 
@@ -82,7 +82,7 @@ def wrapped_by(value: Any) -> list[object]:
         return list(value[: _MOST_WRAPPED * 4])
     if not callable(value) or issubclass(cls, type) or cls is not value.__class__:
         return []
-    if cls is FunctionType and value.__closure__ and is_jax_s(package_of(value)):
+    if cls is FunctionType and value.__closure__ and is_jax_code(package_of(value)):
         return [held_in(cell) for cell in value.__closure__]
     attributes = getattr(value, "__dict__", {})
     return [attributes[name] for name in ("__wrapped__", "fwd", "bwd", "jvp") if name in attributes]

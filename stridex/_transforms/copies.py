@@ -20,29 +20,29 @@ from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import Data
-from stridex._transforms.arguments import Call
+from stridex._transforms.arguments import JitCall
 from stridex._transforms.control.bodies import as_dtype
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.graph import (
     Builder,
+    Composite,
+    External,
     Home,
     Host,
     Leaf,
     Mutable,
-    Outside,
-    Packed,
-    Routine,
     Table,
+    UserFunction,
     Variable,
     open_pytree,
 )
-from stridex._transforms.guards import Reach
+from stridex._transforms.guards import ReadSet
 from stridex._transforms.naming import node_names
 from stridex._transforms.objects import NUMBERS, Slots, Static, contents, differ
 from stridex._transforms.places import Place, holder_of, is_special, sees_all_globals
-from stridex._transforms.references import Held, Reference
+from stridex._transforms.references import Reference, StorageType
 from stridex._transforms.rewriter import members, sourceless
-from stridex._transforms.rewriter.standins import Sealed, opaque_class
+from stridex._transforms.rewriter.standins import AppendOnly, opaque_class
 from stridex._transforms.snapshot import Snapshot
 
 _ABSENT = object()
@@ -55,10 +55,10 @@ Difference = tuple[Slots | None, list[object], tuple[str, ...]]
 class Copies(Builder):
     """`objects[n]` stands for the call's own `objects[n]`."""
 
-    def __init__(self, call: Call, operands: Sequence[jax.Array]) -> None:
+    def __init__(self, call: JitCall, operands: Sequence[jax.Array]) -> None:
         super().__init__(call.nodes, {})
         self.call, remaining = call, iter(operands)
-        self.storages = [Held.of(storage).around(next(remaining), shared=True) for storage in call.storages]
+        self.storages = [StorageType.of(storage).around(next(remaining), shared=True) for storage in call.storages]
         self.positions: list[Data] = [adopt(next(remaining)) for _ in call.positions]
         for number, node in enumerate(call.nodes):
             if type(node) is Leaf:
@@ -68,7 +68,7 @@ class Copies(Builder):
         self.known: dict[Hashable, int] = {}
         self.namespaces: dict[Same, dict[str, Any]] = {}
         self.homes: dict[int, Home] = {}  # of those, by id
-        self.unwritten: dict[Same, sourceless.Globals] = {}  # for the functions that have no source
+        self.sourceless_globals: dict[Same, sourceless.Globals] = {}  # for the functions that have no source
         self.before: dict[int, tuple[Slots, list[object]]] = {}
         self.parts: dict[int, dict[str, Snapshot]] = {}
         self.catch_up()
@@ -86,14 +86,14 @@ class Copies(Builder):
         for number in added:
             node, value = call.nodes[number], self.objects[number]
             self.known[id(value.holder if type(node) is Variable and node.home is None else value)] = number
-            if type(node) is Routine:
+            if type(node) is UserFunction:
                 self._describe(value, call.objects[number])
             if type(node) is Mutable:
                 self._check_attributes_apart(number)
-            if type(node) in (Mutable, Table) or (type(node) is Packed and (node.is_pytree or node.cls is tuple)):
+            if type(node) in (Mutable, Table) or (type(node) is Composite and (node.is_pytree or node.cls is tuple)):
                 self.before[number] = contents(value)
         for number in added:
-            if type(node := call.nodes[number]) is Packed and node.is_pytree:
+            if type(node := call.nodes[number]) is Composite and node.is_pytree:
                 self.parts[number] = self._own_parts(number)
 
     @staticmethod
@@ -132,21 +132,21 @@ class Copies(Builder):
             self.homes[id(own)] = home.value
         return self.namespaces[home]
 
-    def make_function(self, node: Routine, cells: tuple[CellType, ...]) -> FunctionType:
+    def make_function(self, node: UserFunction, cells: tuple[CellType, ...]) -> FunctionType:
         own = self.namespace(node.home)
         function: FunctionType | None = members.rewritten(node.code, node.home.value, own, cells)
         if function is None and sees_all_globals(node.code):
             function = FunctionType(node.code, own, None, None, cells)
-            self.unwritten.setdefault(node.home, sourceless.Globals(own))
+            self.sourceless_globals.setdefault(node.home, sourceless.Globals(own))
         elif function is None:
-            names = self.unwritten.setdefault(node.home, sourceless.Globals(own))
+            names = self.sourceless_globals.setdefault(node.home, sourceless.Globals(own))
             self.homes[id(names)] = node.home.value
             function = FunctionType(node.code, names, None, None, cells)
         return function
 
     def make_other(self, number: int, node: Any) -> object:
-        assert type(node) is Outside
-        return Sealed(node.cls, self.call.labels[number]) if node.sealed else opaque_class(node.cls)()
+        assert type(node) is External
+        return AppendOnly(node.cls, self.call.labels[number]) if node.append_only else opaque_class(node.cls)()
 
     def _own_parts(self, number: int) -> dict[str, Snapshot]:
         """What a pytree node's attributes hold beside its children, such as a list that it has put them in."""
@@ -158,7 +158,7 @@ class Copies(Builder):
         return lost_change(f"{what}`{node_names(self.call)[number]}`, a {type(self.objects[number]).__name__}")
 
     def differences(self) -> Iterator[tuple[int, Difference]]:
-        for names in self.unwritten.values():
+        for names in self.sourceless_globals.values():
             names.shared.update({name: value for name, value in names.items() if not is_special(name)})
         for number, node in enumerate(self.call.nodes[: len(self.objects)]):
             if type(node) is Variable:
@@ -188,7 +188,7 @@ class Copies(Builder):
             keys, items = [keys[n] for n in places], [items[n] for n in places]
         if keys is None and not (changed or removed):
             return None
-        if type(node) is Packed and node.is_pytree:
+        if type(node) is Composite and node.is_pytree:
             # What a pytree leaves out when it is flattened did not come from the caller.
             children, treedef = open_pytree(holder)
             counted = any(isinstance(had.get(name), NUMBERS) and id(had[name]) not in self.known for name in changed)
@@ -210,13 +210,13 @@ class Copies(Builder):
         number = self.known.get(id(value))
         return number if number is not None and type(self.call.nodes[number]) is Host else None
 
-    def seen_by(self, reach: Reach, changed: set[int]) -> int | None:
-        """One of the `changed` nodes whose original lies within `reach`."""
+    def seen_by(self, reads: ReadSet, changed: set[int]) -> int | None:
+        """One of the `changed` nodes whose original lies within `reads`."""
         for number in changed:
             value = self.call.objects[number]
             is_global = type(value) is Place and value.kind != "cell"
             key = (id(value.holder), value.key) if is_global else id(holder_of(value))
-            if key in reach.found:
+            if key in reads.found:
                 return number
         return None
 
@@ -247,7 +247,7 @@ class Copies(Builder):
                 pairs = zip(node.children, old[1], now[1], strict=False) if old[0] == now[0] else ()
                 numbers += [child for child, before, after in pairs if differ(before, after)]
         for number in numbers:  # which grows as it goes
-            numbers += node.children if type(node := call.nodes[number]) is Packed and node.cls is tuple else ()
+            numbers += node.children if type(node := call.nodes[number]) is Composite and node.cls is tuple else ()
         constants = [n for n in numbers if type(call.nodes[n]) is Static and type(call.objects[n]) is not bool]
         tables = {call.tables[number] for number, _ in self.differences() if number in call.tables}
         return {call.labels[number] for number in constants if number in call.labels} | tables

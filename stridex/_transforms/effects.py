@@ -26,11 +26,11 @@ from stridex._runtime.view import Role
 from stridex._transforms.callables import bound_by_name
 from stridex._transforms.graph import (
     Builder,
+    Composite,
     Home,
     Host,
     Mutable,
     Node,
-    Packed,
     Path,
     Table,
     Variable,
@@ -42,7 +42,7 @@ from stridex._transforms.packages import package_of
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer
 from stridex._transforms.rewriter import builtin, context, library
-from stridex._transforms.rewriter.context import Context, Effect, Line, Unrollable
+from stridex._transforms.rewriter.context import Effect, GraphBreak, Line, TraceContext
 from stridex._transforms.rewriter.standins import Method, invoke
 from stridex._transforms.rewriter.texts import Text, put_together
 
@@ -58,22 +58,22 @@ class ArgumentChangedError(TraceError):
         super().__init__(f"`{name}` changes {what}, which the compiled function works on too. {AFTER_ADVICE}")
 
 
-class Given(NamedTuple):
+class Original(NamedTuple):
     """Stands for one of the caller's own objects."""
 
     number: int
 
 
-class Recipe(NamedTuple):
+class Thunk(NamedTuple):
     """How to make an effect's function and arguments again. Its leaves are arrays, which travel apart."""
 
-    nodes: tuple[Node | Given, ...]
+    nodes: tuple[Node | Original, ...]
     root: int
     name: str
 
     @property
     def given(self) -> list[int]:
-        return [node.number for node in self.nodes if type(node) is Given]
+        return [node.number for node in self.nodes if type(node) is Original]
 
     def build(self, find: Callable[[int], object], leaves: Sequence[Any]) -> Any:
         return _Rebuilder(self, find, leaves).build(self.root)
@@ -84,7 +84,7 @@ class Recipe(NamedTuple):
         function, args, options = builder.build(self.root)
         parts = [(n, node, builder.made[n]) for n, node in enumerate(self.nodes) if type(node) in _CHANGEABLE]
         before = [_state_of(node, value) for _, node, value in parts]
-        copies = [builder.made[n] for n, node in enumerate(self.nodes) if type(node) is Packed and node.cls is Array]
+        copies = [builder.made[n] for n, node in enumerate(self.nodes) if type(node) is Composite and node.cls is Array]
         views = [view_of(each) for each in copies if isinstance(each, Array)]
         result = function(*args, **options)
         for view in views:
@@ -124,14 +124,14 @@ def apply(changes: Changes, originals: Sequence[Any]) -> None:
 class Early(NamedTuple):
     """An effect that needs no traced value. It comes before the launch, and its result is a hidden argument."""
 
-    recipe: Recipe
+    thunk: Thunk
     leaves: Sequence[Any]
     used: bool
     constant: bool
     is_harmless: bool
 
 
-class Result(NamedTuple):
+class EarlyResult(NamedTuple):
     """What an early effect has given, or raised."""
 
     value: object
@@ -143,7 +143,7 @@ class Result(NamedTuple):
 class Deferred(NamedTuple):
     """An effect that gives nothing, and comes after the launch."""
 
-    recipe: Recipe
+    thunk: Thunk
     position: int  # how many with `leaves` come before it
     after: int  # it happens unless one of so many checks fails
     leaves: slice | None = None  # among the program's results; None if a callback sends them, each time
@@ -176,7 +176,7 @@ class OutwardWalker(Walker):
     def add(self, value: Any, path: Path = None) -> int:
         if type(value) is Method:
             parts = self.add_all((value.__name__, value.__self__), None)
-            return self.append(Packed(bound_by_name, parts, Method), value)
+            return self.append(Composite(bound_by_name, parts, Method), value)
         return super().add(value)
 
     def add_globals(self, function: FunctionType) -> list[int]:
@@ -192,10 +192,10 @@ class OutwardWalker(Walker):
             return self.add_mutable(value, path)
         if isinstance(value, BaseException) or (package_of(cls) == "stridex" and not isinstance(value, range)):
             return self.add_value(value)
-        raise Unrollable(f"a {cls.__name__} that the function makes cannot leave it", "Make it a list or an array")
+        raise GraphBreak(f"a {cls.__name__} that the function makes cannot leave it", "Make it a list or an array")
 
 
-class RecipeWalker(OutwardWalker):
+class ThunkWalker(OutwardWalker):
     """Takes arrays and objects by value, but for those to which `share` gives the number of one of the caller's."""
 
     def __init__(self, package: str, share: Callable[[object], int | None], homes: dict[int, Home]) -> None:
@@ -203,37 +203,37 @@ class RecipeWalker(OutwardWalker):
         self.share = share
         self.holds_arrays = False
 
-    def recipe(self, root: object, name: str) -> Recipe:
-        if type(root) is tuple and self._is_library_s(owner := library.owner_of(root[0])):
+    def thunk(self, root: object, name: str) -> Thunk:
+        if type(root) is tuple and self._is_library_state(owner := library.owner_of(root[0])):
             self.known[id(owner)] = self.add_value(owner)
         number = self.add(root)
-        return Recipe(tuple(self.nodes), number, name)
+        return Thunk(tuple(self.nodes), number, name)
 
-    def _is_library_s(self, owner: object) -> bool:
+    def _is_library_state(self, owner: object) -> bool:
         """Such as the generator behind `random.random`. Any other that has effects would be a stand-in."""
         is_opaque = not (owner is None or is_plain(type(owner)) or isinstance(owner, (Array, np.ndarray, *COLLECTIONS)))
         return is_opaque and self.share(owner) is None
 
     def add(self, value: Any, path: Path = None) -> int:
         if type(value) is Text:
-            return self.append(Packed(_formatted, self.add_all(value, None), Text), value)
+            return self.append(Composite(_formatted, self.add_all(value, None), Text), value)
         number = None if type(value) in (int, float, bool, complex, Method) else self.share(value)
-        return super().add(value) if number is None else self.append(Given(number), value)  # type: ignore[arg-type]
+        return super().add(value) if number is None else self.append(Original(number), value)  # type: ignore[arg-type]
 
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         view = view_of(x)
         if type(view) is Mixed:
             self.holds_arrays |= any(is_array(value) for _, value in view.alternatives)
-            return self.append(Packed(_chosen, self.add_all(map(tuple, view.alternatives), None), Array), x)
+            return self.append(Composite(_chosen, self.add_all(map(tuple, view.alternatives), None), Array), x)
         value = to_jax(view.full) if view.storage.exact is None else view.storage.exact.value
         masks = [extent and to_jax(traced.validity(extent)) for extent in view.extents]
         self.holds_arrays |= view.role == "array"
         maker = functools.partial(_as_array, view.role)
-        return self.append(Packed(maker, self.add_all([value, *masks], None), Array), x)
+        return self.append(Composite(maker, self.add_all([value, *masks], None), Array), x)
 
     def add_cell(self, cell: CellType, name: str) -> int:
         number = self.share(cell)
-        return super().add_cell(cell, name) if number is None else self.append(Given(number), cell)  # type: ignore[arg-type]
+        return super().add_cell(cell, name) if number is None else self.append(Original(number), cell)  # type: ignore[arg-type]
 
 
 def _formatted(parts: Sequence[Any]) -> object:
@@ -256,8 +256,8 @@ def _as_array(role: Role, parts: Sequence[Any]) -> object:
 
 
 class _Rebuilder(Builder):
-    def __init__(self, recipe: Recipe, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
-        nodes: Any = recipe.nodes
+    def __init__(self, thunk: Thunk, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
+        nodes: Any = thunk.nodes
         super().__init__(nodes, leaves_by_node(nodes, leaves))
         self.find = find
 
@@ -272,13 +272,13 @@ def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) ->
     def receive(happens: Any, *parts: Any) -> None:
         values = list(map(_joined, parts, dtypes))
         if happens and not (is_awaited and checks.send(Sent(effect, values))):
-            effect.recipe.perform_late(lambda _: None, values)
+            effect.thunk.perform_late(lambda _: None, values)
 
     checks.tally.senders += is_awaited
-    jax.debug.callback(receive, True if guard is None else guard, *map(_in_words, leaves), ordered=True)
+    jax.debug.callback(receive, True if guard is None else guard, *map(_as_uint32, leaves), ordered=True)
 
 
-def _in_words(value: jax.Array) -> jax.Array:
+def _as_uint32(value: jax.Array) -> jax.Array:
     """A callback's thread has x64 off, and would narrow its arguments."""
     if not is_wide(value.dtype):
         return value
@@ -292,15 +292,15 @@ def _joined(words: Any, dtype: DType) -> Any:
     return np.array(words, order="C").view(dtype)[..., 0] if is_wide(dtype) else np.array(words)
 
 
-def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> Unrollable:
-    return Unrollable(f"line {Line.here().number} calls `{effect.name}`{obstacle}", AFTER_ADVICE, origins)
+def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> GraphBreak:
+    return GraphBreak(f"line {Line.here().number} calls `{effect.name}`{obstacle}", AFTER_ADVICE, origins)
 
 
-class Unwatched:
+class BareEnvironment:
     """The world of a primitive that has no `stridex.jit` around it. As in JAX, what it reads is read while tracing."""
 
     replays_effects = False
-    discoveries = 0
+    new_variables = 0
 
     def variable(self, home: Any, name: str) -> Place:
         return Place.in_namespace(home, name)
@@ -315,11 +315,11 @@ class Unwatched:
         state = context.current()
         if not state.trials:
             return effect.function(*put_together(effect.args), **effect.options)
-        if effect.used or not (is_harmless(effect) and all(trial.is_sure for trial in state.trials)):
+        if effect.used or not (is_harmless(effect) and all(trial.runs_once for trial in state.trials)):
             raise refusal(effect, ", which may have an effect")
-        walker = RecipeWalker(state.package, lambda _: None, {})
-        recipe = walker.recipe(effect[:3], effect.name)
-        return by_callback(Deferred(recipe, 0, 0), walker.leaves, is_awaited=False)
+        walker = ThunkWalker(state.package, lambda _: None, {})
+        thunk = walker.thunk(effect[:3], effect.name)
+        return by_callback(Deferred(thunk, 0, 0), walker.leaves, is_awaited=False)
 
     def keep_for_error(self, effect: Effect) -> None:
         pass
@@ -354,7 +354,7 @@ def in_some_context(body: Callable[..., object]) -> Iterator[None]:
         yield
         return
     try:
-        with context.opened(Context(Unwatched(), package_of(body), frozenset(), rolls=False)):
+        with context.opened(TraceContext(BareEnvironment(), package_of(body), frozenset(), rolls=False)):
             yield
-    except Unrollable as failure:
+    except GraphBreak as failure:
         raise failure.as_error() from failure.__cause__

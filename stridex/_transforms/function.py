@@ -14,43 +14,43 @@ from stridex._lowering.strategy import forced
 from stridex._runtime.exact import demand
 from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_narrowed
 from stridex._runtime.tracing import is_tracing
-from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, Call, Policy
+from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, JitCall, TracePolicy
 from stridex._transforms.effects import ArgumentChangedError
+from stridex._transforms.fast_path import CallMatcher
 from stridex._transforms.graph import Leaf
 from stridex._transforms.options import Options
 from stridex._transforms.packages import package_of
-from stridex._transforms.packing import UnsettledError
-from stridex._transforms.pattern import Pattern
+from stridex._transforms.packing import GuardChangedError
 from stridex._transforms.program import OutdatedError, Program
-from stridex._transforms.rewriter.context import TRUSTED, Line, Retrace, Unrollable, may_be_genuine
-from stridex._transforms.schedule import Results
+from stridex._transforms.rewriter.context import TRUSTED, GraphBreak, Line, Retrace, may_be_genuine
+from stridex._transforms.schedule import EarlyResults
 
 T = TypeVar("T")
 
 _MOST_PROGRAMS = 128  # of one function; the one that was used longest ago goes
-_MOST_PATTERNS = 4
+_MOST_MATCHERS = 4
 _MOST_TRACES = 200  # for one call
 _NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
-_AS_IT_IS = (
+_NOT_REWRITTEN = (
     "Python needs the value of something that is known only at run time. The conditions of `match`, comprehensions, "
     "generators, installed libraries and functions without source are Python's own, and all are with "
     "`control_flow=False`. Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
 )
 
 
-_NO_RESULTS = Results()
+_NO_RESULTS = EarlyResults()
 
 
 class _Failed(NamedTuple):
     """A trace."""
 
     error: BaseException
-    policy: Policy
+    policy: TracePolicy
     demands: bool  # Python has asked for a traced value
 
 
-class _Known(NamedTuple):
-    pattern: Pattern
+class _FastPath(NamedTuple):
+    matcher: CallMatcher
     settings: Hashable
     program: Program
     is_wide: bool
@@ -60,7 +60,7 @@ def _settings() -> Hashable:
     return x64_enabled(), is_tracing(), forced.strategy, forced.platform
 
 
-class Function:
+class ProgramCache:
     def __init__(self, function: Callable[..., object], options: Options) -> None:
         self.function, self.options = function, options
         inner: Any = function
@@ -71,14 +71,14 @@ class Function:
 
     def clear_cache(self) -> None:
         self.programs: dict[Hashable, list[Program]] = {}  # those under one key differ in their effects' results
-        self.patterns: list[_Known] = []  # of the latest calls that found a program
-        self.policy = Policy()
+        self.matchers: list[_FastPath] = []  # of the latest calls that found a program
+        self.policy = TracePolicy()
         self.constants: dict[Hashable, list[object]] = {}  # those of the last call that was traced
 
     def call(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
         now = _settings()
-        for pattern, settings, program, is_wide in self.patterns:
-            if settings == now and (call := pattern.match(self.function, args, kwargs)) and program.holds_for(call):
+        for matcher, settings, program, is_wide in self.matchers:
+            if settings == now and (call := matcher.match(self.function, args, kwargs)) and program.guards_hold(call):
                 try:
                     if not is_wide:
                         return program.serve(Program.run, call, _NO_RESULTS)
@@ -93,7 +93,7 @@ class Function:
         self,
         args: Sequence[object],
         kwargs: dict[str, object],
-        action: Callable[[Program, Call], T],
+        action: Callable[[Program, JitCall], T],
         *,
         abstract: bool = False,
     ) -> T:
@@ -101,9 +101,9 @@ class Function:
 
         This is the one loop in which a whole function is traced again. Each trace that fails teaches the policy.
         """
-        policy, results, errors = self.policy, Results(), list[_Failed]()
+        policy, results, errors = self.policy, EarlyResults(), list[_Failed]()
         for _ in range(_MOST_TRACES):
-            call = Call(self.function, args, kwargs, self.options, policy, self.package, abstract=abstract)
+            call = JitCall(self.function, args, kwargs, self.options, policy, self.package, abstract=abstract)
             placements = tuple([storage.placement for storage in call.storages])
             key = call.signature, placements, _settings()
             program = self._find(key, call, results)
@@ -112,7 +112,7 @@ class Function:
                 call.keep_bits()
                 if program is None:
                     traced = self._trace(call, results, errors)
-                    if isinstance(traced, Policy):
+                    if isinstance(traced, TracePolicy):
                         policy = traced
                         continue
                     program = traced
@@ -121,29 +121,29 @@ class Function:
                         self._keep(key, program, call)
                 if policy is not self.policy and call.error is None:
                     self.policy = policy._replace(needed=policy.needed - {TRUSTED})
-                if is_found and action is Program.run and program.wants_pattern() and Pattern.suits(call):
+                if is_found and action is Program.run and program.wants_matcher() and CallMatcher.suits(call):
                     is_wide = call.is_any_wide() or call.needs_x64() or self.options.x64
-                    known = _Known(Pattern(call), key[-1], program, is_wide)
-                    self.patterns = [known, *self.patterns[: _MOST_PATTERNS - 1]]
+                    known = _FastPath(CallMatcher(call), key[-1], program, is_wide)
+                    self.matchers = [known, *self.matchers[: _MOST_MATCHERS - 1]]
                 try:
                     return program.serve(action, call, results)
                 except OutdatedError:
                     self.programs.pop(key, None)
-                    self.patterns = []
+                    self.matchers = []
         raise TraceError(f"{self.function} reads something new from outside its arguments each time that it is traced")
 
     def run_uncompiled(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
-        with self._precision(Call(self.function, args, kwargs, self.options, self.policy, self.package)):
+        with self._precision(JitCall(self.function, args, kwargs, self.options, self.policy, self.package)):
             return self.function(*args, **kwargs)
 
-    def _precision(self, call: Call) -> Context:
+    def _precision(self, call: JitCall) -> Context:
         if self.options.x64:
             warn_if_narrowed(float64)
         return UNCHANGED if x64_enabled() or not (self.options.x64 or call.needs_x64()) else precision(float64)
 
-    def _find(self, key: Hashable, call: Call, results: Results) -> Program | None:
+    def _find(self, key: Hashable, call: JitCall, results: EarlyResults) -> Program | None:
         """Make the early effects that the programs under `key` agree on, until one program is left, or none."""
-        programs = [each for each in self.programs.get(key, ()) if each.holds_for(call)]
+        programs = [each for each in self.programs.get(key, ()) if each.guards_hold(call)]
         for step in itertools.count():
             if step == len(results):
                 if not programs or step == len(programs[0].outcome.early):
@@ -153,48 +153,51 @@ class Function:
             programs = [p for p in programs if step < len(p.outcome.early) and p.outcome.early[step][1] == found]
         return programs[0] if programs else None
 
-    def _keep(self, key: Hashable, program: Program, call: Call) -> None:
+    def _keep(self, key: Hashable, program: Program, call: JitCall) -> None:
         self.constants = call.constants()
         with self.lock:
             every = [(other, each) for other, programs in self.programs.items() for each in programs]
-            gone = [(other, each) for other, each in every if other == key and not each.holds_for(call)]
+            gone = [(other, each) for other, each in every if other == key and not each.guards_hold(call)]
             if len(every) - len(gone) >= _MOST_PROGRAMS:
                 gone.append(min(every, key=lambda pair: pair[1].last_used))
             programs: dict[Hashable, list[Program]] = {}
             for other, each in (*every, (key, program)):
                 if not any(each is dropped for _, dropped in gone):
                     programs.setdefault(other, []).append(each)
-            self.programs, self.patterns = programs, []
+            self.programs, self.matchers = programs, []
 
-    def _trace(self, call: Call, results: Results, errors: list[_Failed]) -> Program | Policy:
+    def _trace(self, call: JitCall, results: EarlyResults, errors: list[_Failed]) -> Program | TracePolicy:
         """A new program; or another way to pass the arguments, if this one will not do."""
         policy, count = call.policy, demand.count
         changed = [label for label, now in call.constants().items() if self.constants.get(label, now) != now]
         lists = [label for label in changed if type(label) is tuple and label[:1] == ("length",)]
-        if (taught := policy.taught({"varying": set(changed) - set(lists), "sealed": lists})) != policy:
-            return taught
+        if (extended := policy.extended({"varying": set(changed) - set(lists), "append_only": lists})) != policy:
+            return extended
         try:
             return Program(self.function, call, results)
         except Retrace as signal:
-            return policy.taught(signal.lessons)
-        except (Unrollable, Exception) as error:
+            return policy.extended(signal.additions)
+        except (GraphBreak, Exception) as error:
             if error is call.error or isinstance(error, ArgumentChangedError):
                 raise
             errors.append(last := _Failed(error, policy, demand.count > count))
-        if isinstance(last.error, UnsettledError) and sum(type(each.error) is UnsettledError for each in errors) == 1:
+        if (
+            isinstance(last.error, GuardChangedError)
+            and sum(type(each.error) is GuardChangedError for each in errors) == 1
+        ):
             return policy
         origins = getattr(last.error, "origins", demand.origins if last.demands else frozenset())
         for labels in _remedies(call, last.error, origins) if TRUSTED not in policy.needed else ():
             if labels - policy.needed:
-                return policy.taught({"needed": labels})
+                return policy.extended({"needed": labels})
         # Constant arrays take no writes, which says nothing of the cause.
         cause = next((each for each in reversed(errors) if each.policy.needed.isdisjoint([BY_VALUE, TRUSTED])), last)
         if TRUSTED not in policy.needed and not (cause.demands or call.abstract) and may_be_genuine(cause.error):
-            return cause.policy.taught({"needed": [TRUSTED]})
+            return cause.policy.extended({"needed": [TRUSTED]})
         raise _as_error(next(each for each in errors if _place_of(each.error) == _place_of(cause.error)))
 
 
-def _remedies(call: Call, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
+def _remedies(call: JitCall, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
     """What another trace might keep known, from the cheapest to the dearest."""
     numbers = {label: call.objects[n] for n, label in call.labels.items() if type(call.nodes[n]) is Leaf}
     loops = {origin for origin in origins if isinstance(origin, Line)}
@@ -215,10 +218,10 @@ def _place_of(error: BaseException) -> object:
 
 def _as_error(failed: _Failed) -> BaseException:
     error = failed.error
-    if isinstance(error, Unrollable):
+    if isinstance(error, GraphBreak):
         failure = error.as_error()
     elif isinstance(error, _NEEDS_VALUE):
-        failure = TraceError(f"{Line.raising(error)}: {_AS_IT_IS}")
+        failure = TraceError(f"{Line.raising(error)}: {_NOT_REWRITTEN}")
     elif failed.demands and (type(error) is TypeError or isinstance(error, jax.errors.JAXTypeError)):
         reason = str(error).partition("\n")[0].rstrip(".")
         failure = TraceError(f"{Line.raising(error)}: {reason}. Do that outside the function, on its result")

@@ -21,7 +21,7 @@ from stridex._array import Array, view_of
 from stridex._core.affine import Same
 from stridex._core.dtypes import ALL, HostArray
 from stridex._transforms.callables import CALLABLES, open_callable, own_attributes
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.objects import (
     COLLECTIONS,
     Slots,
@@ -71,7 +71,7 @@ class Mutable(NamedTuple):
     children: tuple[int, ...]
 
 
-class Packed(NamedTuple):
+class Composite(NamedTuple):
     """A tuple, a callable or a pytree node, which is made from its children."""
 
     maker: Any  # a function of the children, or a treedef of one level
@@ -126,7 +126,7 @@ class Variable(NamedTuple):
     child: int | None  # None if it is unbound
 
 
-class Routine(NamedTuple):
+class UserFunction(NamedTuple):
     """One of the user's functions."""
 
     code: CodeType
@@ -136,14 +136,14 @@ class Routine(NamedTuple):
     name: str
 
 
-class Outside(NamedTuple):
+class External(NamedTuple):
     """An object that is not looked into. The function gets a stand-in for it."""
 
     cls: type
-    sealed: bool = False  # it is a list or a dict, which the function does not look into
+    append_only: bool = False  # it is a list or a dict, which the function does not look into
 
 
-Node: TypeAlias = Reference | Leaf | Static | Mutable | Packed | Table | Host | Variable | Routine | Outside
+Node: TypeAlias = Reference | Leaf | Static | Mutable | Composite | Table | Host | Variable | UserFunction | External
 
 
 class Walker:
@@ -197,18 +197,18 @@ class Walker:
     def add_tuple(self, value: tuple[object, ...], path: Path) -> int:
         if path is not None and Table.holds(value):
             return self.append(Table.of(value), value)
-        return self.append(Packed(tuple, self.add_all(value, path), tuple), value)
+        return self.append(Composite(tuple, self.add_all(value, path), tuple), value)
 
     def add_frozenset(self, value: frozenset[object], path: Path) -> int:
         if are_simple(value):
             return self.add_value(value)
-        return self.append(Packed(frozenset, self.add_keys(value, path), frozenset), value)
+        return self.append(Composite(frozenset, self.add_keys(value, path), frozenset), value)
 
     def add_keys(self, keys: Iterable[object], path: Path) -> tuple[int, ...]:
         return self.add_all(keys, path)
 
     def add_proxy(self, value: object, path: Path) -> int:
-        return self.append(Packed(_proxy, self.add_all(gc.get_referents(value), path), MappingProxyType), value)
+        return self.append(Composite(_proxy, self.add_all(gc.get_referents(value), path), MappingProxyType), value)
 
     def add_collection(self, value: Any, path: Path) -> int:
         if path is None or not Table.holds(value):
@@ -232,7 +232,7 @@ class Walker:
     def add_pytree(self, value: object, path: Path) -> int:
         number = self.reserve(value)
         children, treedef = open_pytree(value)
-        self.nodes[number] = Packed(treedef, self.add_all(children, path), type(value))
+        self.nodes[number] = Composite(treedef, self.add_all(children, path), type(value))
         return number
 
     def add_callable(self, value: Any, path: Path) -> int:
@@ -241,7 +241,7 @@ class Walker:
         if (opened := open_callable(value, self.package)) is None:
             return self.add_value(value)
         parts = (self.add_value(opened.fixed), *self.add_all(opened.held, path or ("bound",)))
-        number = self.known[id(value)] = self.append(Packed(opened.maker, parts, type(value)), value)
+        number = self.known[id(value)] = self.append(Composite(opened.maker, parts, type(value)), value)
         return number
 
     def add_function(self, function: FunctionType) -> int:
@@ -249,7 +249,7 @@ class Walker:
         variables = [*map(self.add_cell, function.__closure__ or (), code.co_freevars), *self.add_globals(function)]
         extras = function.__defaults__, function.__kwdefaults__, own_attributes(function)
         child = self.add(extras, (code.co_name,)) if any(extras) else None
-        self.nodes[number] = Routine(code, Same(self.home_of(home)), tuple(variables), child, function.__name__)
+        self.nodes[number] = UserFunction(code, Same(self.home_of(home)), tuple(variables), child, function.__name__)
         return number
 
     def add_globals(self, function: FunctionType) -> list[int]:
@@ -349,14 +349,14 @@ class Builder:
             case Mutable(cls, maxlen, slots, children):
                 value = self.made[number] = blank(cls, maxlen)
                 fill(value, slots, self.build_all(children))
-            case Packed() as node:
+            case Composite() as node:
                 parts = self.build_all(node.children)
                 value = node.maker.unflatten(parts) if node.is_pytree else node.maker(parts)
             case Variable(name, home, child):
                 value = Place(CellType(), "cell", name) if home is None else Place(self.namespace(home), "item", name)
                 self.made[number] = value
                 value.set(UNBOUND if child is None else self.build(child))
-            case Routine() as node:
+            case UserFunction() as node:
                 value = self._function(node)
             case Table(items):
                 value = marshal.loads(items)
@@ -369,7 +369,7 @@ class Builder:
     def build_all(self, numbers: Iterable[int]) -> list[Any]:
         return [self.build(number) for number in numbers]
 
-    def _function(self, node: Routine) -> FunctionType:
+    def _function(self, node: UserFunction) -> FunctionType:
         cells = [place.holder for place in self.build_all(node.variables)[: len(node.code.co_freevars)]]
         function = self.make_function(node, tuple(cells))
         function.__name__ = node.name
@@ -382,7 +382,7 @@ class Builder:
         names: dict[str, Any] = home.value
         return names
 
-    def make_function(self, node: Routine, cells: tuple[CellType, ...]) -> FunctionType:
+    def make_function(self, node: UserFunction, cells: tuple[CellType, ...]) -> FunctionType:
         return FunctionType(node.code, self.namespace(node.home), None, None, cells)
 
     def make_array(self, reference: Reference, base: Any) -> object:

@@ -28,7 +28,7 @@ _ALWAYS_SEEN = {
 }
 
 
-class Reach:
+class ReadSet:
     """All that the code of some subjects may read. Of one that is not whole, only the special methods may run."""
 
     def __init__(self, subjects: Iterable[tuple[Same, bool]], package: str) -> None:

@@ -19,17 +19,17 @@ from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Padded, Role, View, hosted
+from stridex._transforms.concretizing import concretize
 from stridex._transforms.control.mixing import mix
 from stridex._transforms.references import Packer, Reference, read_only_copy
-from stridex._transforms.settling import settle
 
 
-class LooseLink(NamedTuple):
+class LinkSpec(NamedTuple):
     flag: int  # the number of a position
     view: Reference | None  # None for one that the caller cannot be given: it was captured, or strides cannot tell it
 
 
-class LooseAlternative(NamedTuple):
+class AlternativeSpec(NamedTuple):
     """One type of a mixed scalar."""
 
     flag: int  # the number of a position
@@ -37,25 +37,25 @@ class LooseAlternative(NamedTuple):
     role: Role
 
 
-Described: TypeAlias = tuple[tuple[int, tuple[LooseLink | LooseAlternative, ...]], ...]
+LinkSpecs: TypeAlias = tuple[tuple[int, tuple[LinkSpec | AlternativeSpec, ...]], ...]
 
 
-def describe_links(packer: Packer, fresh: Sequence[Storage], first: int) -> Described:
+def describe_links(packer: Packer, fresh: Sequence[Storage], first: int) -> LinkSpecs:
     """For each new storage, the caller's arrays and the other results that it may be. Captured ones precede `first`."""
     described, given = [], len(packer.storages) - len(fresh)
     for number, storage in enumerate(fresh, given):
-        found: list[LooseLink | LooseAlternative] = []
+        found: list[LinkSpec | AlternativeSpec] = []
         if isinstance(storage.mirror, Alternatives):
             found += [_describe_alternative(packer, *each) for each in storage.mirror.alternatives]
         for flag, home, view in list(links.candidates(View(storage, storage.layout), lambda s: s.serial >= first))[1:]:
             if home in packer.storages or home.serial < first:
                 reference = packer.describe(view, None, movable=False) if view and home in packer.storages else None
-                found.append(LooseLink(packer.add_position(adopt(jnp.asarray(flag))), reference))
+                found.append(LinkSpec(packer.add_position(adopt(jnp.asarray(flag))), reference))
         described += [(number, tuple(found))] if found else []
     return tuple(described)
 
 
-def _describe_alternative(packer: Packer, flag: Any, value: Any) -> LooseAlternative:
+def _describe_alternative(packer: Packer, flag: Any, value: Any) -> AlternativeSpec:
     role: Role = "number" if scalar_kind(value) else "array" if is_array(value) else "scalar"
     if role == "number":
         term = Term.of(value)
@@ -63,31 +63,31 @@ def _describe_alternative(packer: Packer, flag: Any, value: Any) -> LooseAlterna
             view = adopt(term.as_dtype(dtype_for(term.kind, term.bounds if term.form else intervals.ANY)))
     else:
         view = adopt(to_jax(as_view(as_data(value))))
-    return LooseAlternative(packer.add_position(adopt(flag)), packer.add_position(view), role)
+    return AlternativeSpec(packer.add_position(adopt(flag)), packer.add_position(view), role)
 
 
 class Identities:
     """Outside every trace the flags are known, so a result becomes the view that it is. Inside, it is linked again."""
 
     def __init__(
-        self, described: Described, storages: Sequence[Storage], positions: Sequence[Data], *, nested: bool
+        self, described: LinkSpecs, storages: Sequence[Storage], positions: Sequence[Data], *, nested: bool
     ) -> None:
         self.targets: dict[Storage, View | None] = {}
         self.scalars: dict[Storage, View] = {}
         for number, loose in described:
             storage = storages[number]
-            if alternatives := [each for each in loose if isinstance(each, LooseAlternative)]:
+            if alternatives := [each for each in loose if isinstance(each, AlternativeSpec)]:
                 self.scalars[storage] = _scalar(alternatives, positions, nested=nested)
                 continue
             found = [
                 (hosted(positions[each.flag]), each.view and each.view.rebuild(storages, positions))
                 for each in loose
-                if isinstance(each, LooseLink)
+                if isinstance(each, LinkSpec)
             ]
             if nested:
                 _link_again(storage, [links.Link(to_jax(flag), view) for flag, view in found if view])
             elif chosen := [view for flag, view in found if peek(flag)]:
-                self.targets[storage] = chosen[0] and settle(chosen[0])
+                self.targets[storage] = chosen[0] and concretize(chosen[0])
 
     def resolve(self, x: View) -> View:
         if x.storage in self.scalars:
@@ -101,7 +101,7 @@ class Identities:
             return self.resolve(Padded.around(found, x.extents))
         if x.storage.extents:  # which the caller settles
             return Padded.around(x.full.derive(x.full.layout, writeable=False), x.extents)
-        return read_only_copy(settle(x))
+        return read_only_copy(concretize(x))
 
 
 def _link_again(storage: Storage, found: Sequence[links.Link]) -> None:
@@ -112,10 +112,10 @@ def _link_again(storage: Storage, found: Sequence[links.Link]) -> None:
     links.attach(storage, found, gathered([*strides, (is_new, storage.layout)]))
 
 
-def _scalar(loose: Sequence[LooseAlternative], positions: Sequence[Data], *, nested: bool) -> View:
+def _scalar(loose: Sequence[AlternativeSpec], positions: Sequence[Data], *, nested: bool) -> View:
     """A mixed scalar, or the alternative that holds. One that is an array is a copy, and so read-only."""
 
-    def view(each: LooseAlternative) -> View:
+    def view(each: AlternativeSpec) -> View:
         value = hosted(positions[each.value])
         if nested and each.role == "number":
             return make(Exact(to_jax(value)))

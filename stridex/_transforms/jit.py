@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeV
 from stridex._runtime.launch import jit_is_disabled
 from stridex._transforms import stages
 from stridex._transforms.callables import Wrapper
-from stridex._transforms.function import Function
+from stridex._transforms.function import ProgramCache
 from stridex._transforms.options import Options, static_arguments
 from stridex._transforms.rewriter import calls, context, runtime  # noqa: F401 - rewritten code finds it by its name
 from stridex._transforms.rewriter.context import LoopReport
@@ -100,7 +100,7 @@ class JittedFunction(Wrapper):
     __slots__ = ("__dict__", "__weakref__", "_compiled", "_stored", "function", "options")
 
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
-        self.function, self.options, self._compiled = function, options, Function(function, options)
+        self.function, self.options, self._compiled = function, options, ProgramCache(function, options)
         functools.update_wrapper(self, function, updated=("__dict__",) if type(function) is FunctionType else ())
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

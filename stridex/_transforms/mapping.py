@@ -25,7 +25,7 @@ from stridex._transforms.adoption import adopt_hosts
 from stridex._transforms.effects import in_some_context
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.calls import call
-from stridex._transforms.rewriter.context import Restart, Trial, Unrollable
+from stridex._transforms.rewriter.context import GraphBreak, Restart, Trial
 from stridex._transforms.snapshot import Snapshot
 
 _ADVICE = "Return the values, or write them to a mapped array"
@@ -99,8 +99,8 @@ def vmap(
 def _in_every_lane(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Python runs once for all lanes, so it must leave its own state alone."""
     with in_some_context(function):
-        state, trial = context.current(), Trial(may_unroll=False, is_sure=True)
-        before = Snapshot((function, state.world.roots()), callables=True)
+        state, trial = context.current(), Trial(may_unroll=False, runs_once=True)
+        before = Snapshot((function, state.env.roots()), callables=True)
         trial.places.clear()
         if (failures := stopping.reachable()) is not None:
             failures.on_check = state.on_inner_check
@@ -114,7 +114,7 @@ def _in_every_lane(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
             if not before.has_changed():
                 return result
         before.restore()
-        raise Unrollable("a function under `vmap` runs once for all lanes, but changes Python's state", _ADVICE)
+        raise GraphBreak("a function under `vmap` runs once for all lanes, but changes Python's state", _ADVICE)
 
 
 def _assign_lanes(x: Array, value: jax.Array, axis: int, records: jax.Array | None) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import jax
 
-from stridex._transforms.arguments import Call
-from stridex._transforms.graph import Leaf, Mutable, Packed, Routine, Variable
+from stridex._transforms.arguments import JitCall
+from stridex._transforms.graph import Composite, Leaf, Mutable, UserFunction, Variable
 from stridex._transforms.references import Reference
 
 
-def operand_names(call: Call) -> list[str]:
+def operand_names(call: JitCall) -> list[str]:
     """What the user calls each of the program's operands, as in `state['u']` and `self.time`."""
     names = node_names(call)
     storages: dict[int, str] = {}
@@ -26,7 +26,7 @@ def operand_names(call: Call) -> list[str]:
     return [*given, *leaves, *["the flag for Ctrl-C"] * call.may_be_stopped]
 
 
-def node_names(call: Call) -> dict[int, str]:
+def node_names(call: JitCall) -> dict[int, str]:
     try:
         parameters = inspect.signature(call.objects[call.function]).parameters.values()
     except (ValueError, TypeError):  # a built-in function
@@ -46,19 +46,19 @@ def node_names(call: Call) -> dict[int, str]:
     return names
 
 
-def _steps(call: Call, number: int) -> Iterator[tuple[int, str]]:
+def _steps(call: JitCall, number: int) -> Iterator[tuple[int, str]]:
     node = call.nodes[number]
     steps: Iterable[str]
     if type(node) is Reference and node.base is not None:
         yield node.base, ".base"
     elif type(node) is Variable and node.child is not None:
         yield node.child, ""
-    elif type(node) is Routine and node.extras is not None:
+    elif type(node) is UserFunction and node.extras is not None:
         yield node.extras, ".defaults"
     elif type(node) is Mutable:
         steps = [*(f"[{key!r}]" for key in node.slots.keys or ()), *(f".{name}" for name in node.slots.attributes)]
         yield from zip(node.children, steps, strict=True)
-    elif type(node) is Packed:
+    elif type(node) is Composite:
         steps = [f"[{place}]" for place in range(len(node.children))]
         if node.is_pytree:
             steps = [str(key) for key, _ in jax.tree_util.flatten_one_level_with_keys(call.objects[number])[0]]

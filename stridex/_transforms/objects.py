@@ -38,7 +38,7 @@ _VALUES = (
 )
 ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()  # noqa: SIM905
 _SIMPLE_KEYS = frozenset([str, int, bytes, NoneType])
-_TOLD_BY_TEXT = (*NUMBERS, slice, range, decimal.Decimal, datetime.date, datetime.time, np.generic)
+_KEYED_BY_REPR = (*NUMBERS, slice, range, decimal.Decimal, datetime.date, datetime.time, np.generic)
 _MODULES_OF_VALUES = ("typing", "operator", "functools", "dataclasses", "inspect", "_abc", "stridex", *JAX)
 _BUILT_IN_VALUES = ("object", "UnionType", "GenericAlias", "cython_function_or_method", "_Feature")
 _NUMPY_CLASSES = (np.ufunc, np.finfo, np.iinfo, np.vectorize, np.errstate, type(np.sum))
@@ -188,7 +188,7 @@ class Static:
             key = id(value)
         elif cls is np.void:
             key = value.dtype, value.tobytes()
-        elif isinstance(value, _TOLD_BY_TEXT):
+        elif isinstance(value, _KEYED_BY_REPR):
             key = repr(value)  # which tells -0.0 from 0.0, and finds NaN equal to NaN
         elif cls.__hash__ is None:
             key = id(value)

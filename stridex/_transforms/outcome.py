@@ -16,15 +16,15 @@ from stridex._core.extents import Extents
 from stridex._runtime.placement import Placement
 from stridex._runtime.stopping import Report
 from stridex._runtime.view import Data
-from stridex._transforms.arguments import Call
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.arguments import JitCall
+from stridex._transforms.concretizing import concretize, known
+from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.effects import Deferred, Early, Sent
 from stridex._transforms.graph import Builder, Node, leaves_by_node
-from stridex._transforms.identities import Described, Identities
+from stridex._transforms.identities import Identities, LinkSpecs
 from stridex._transforms.objects import Slots, fill
-from stridex._transforms.references import Held, Reference, rebuild_extents
+from stridex._transforms.references import Reference, StorageType, rebuild_extents
 from stridex._transforms.rewriter.context import LoopReport
-from stridex._transforms.settling import known, settle
 
 
 class Change(NamedTuple):
@@ -42,7 +42,7 @@ class Change(NamedTuple):
             fill(target, self.slots, values, self.removed)
 
 
-class Ending(NamedTuple):
+class ExitState(NamedTuple):
     """Python's state as the function leaves it, if it stops at one of its first `checks`."""
 
     checks: int
@@ -59,34 +59,34 @@ class Outcome:
 
     nodes: tuple[Node, ...]
     result: int
-    storages: tuple[Held, ...]  # the new ones
+    storages: tuple[StorageType, ...]  # the new ones
     extents: tuple[tuple[int, Extents], ...]  # the traced ones of the new storages, by their place among those
     written: tuple[int, ...]  # the caller's storages that are written
     read_back: tuple[int, ...]  # those of them that are read after their last write
-    endings: tuple[Ending, ...]  # the last is for a call that does not fail
+    exits: tuple[ExitState, ...]  # the last is for a call that does not fail
     stored_leaves: int  # how many leaves belong to the changes; those of the result follow
     node_leaves: int  # how many belong to nodes; those of the deferred effects follow
     shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
     conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
-    links: Described  # what each of the new storages may really be, by its number
+    links: LinkSpecs  # what each of the new storages may really be, by its number
     reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
     early: tuple[tuple[Early, Hashable], ...]  # each with the key of its result
     deferred: tuple[Deferred, ...]  # but for those that callbacks send
     guarded: tuple[tuple[Same, bool], ...]  # the subjects whose code may have run as it is
     guarded_state: list[Hashable]
-    pinned: tuple[tuple[int, Same], ...]  # the caller's objects that callbacks hold
+    id_guards: tuple[tuple[int, Same], ...]  # the caller's objects that callbacks hold
     has_bodies: bool
     loops: tuple[LoopReport, ...]
 
 
-class Return(Builder):
+class ResultBuilder(Builder):
     """The way back from one launch. The caller's storages are up to date.
 
     It is part of no cycle, so that a large result is freed as soon as the caller drops it.
     """
 
     def __init__(
-        self, call: Call, outcome: Outcome, buffers: list[jax.Array], positions: list[jax.Array], leaves: list[Any]
+        self, call: JitCall, outcome: Outcome, buffers: list[jax.Array], positions: list[jax.Array], leaves: list[Any]
     ) -> None:
         self.call, self.outcome, self.leaves, self.nested = call, outcome, leaves, call.trace is not None
         fresh = [
@@ -106,7 +106,7 @@ class Return(Builder):
 
     def make_array(self, reference: Reference, base: object) -> object:
         x = self.identities.resolve(reference.rebuild(self.storages, self.places))
-        x = x if self.nested else settle(x, self.unpacked.get(x.storage, ()))
+        x = x if self.nested else concretize(x, self.unpacked.get(x.storage, ()))
         for region in self.call.regions:
             if x.storage is region.storage and not x.pins:
                 return region.host_view(x)
@@ -116,8 +116,8 @@ class Return(Builder):
 
     def change_state(self, failure: int) -> None:
         """Make the function's changes to the caller's objects, as far as it got before the check `failure`."""
-        endings, objects = self.outcome.endings, self.call.objects
-        _, changes, flags = next(each for each in endings if each.checks >= failure) if failure else endings[-1]
+        exits, objects = self.outcome.exits, self.call.objects
+        _, changes, flags = next(each for each in exits if each.checks >= failure) if failure else exits[-1]
         stored = [self.build_all(change.children) for change in changes]
         for region in self.call.regions:
             if region.storage.version:
@@ -132,7 +132,7 @@ class Return(Builder):
         reached = [each for each in self.outcome.deferred if each.happens(failure)]
         every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
         for effect, leaves in sorted(every, key=lambda each: each.effect.position):
-            effect.recipe.perform_late(self.build, leaves)
+            effect.thunk.perform_late(self.build, leaves)
 
     def result(self) -> object:
         return self.build(self.outcome.result)

@@ -22,7 +22,7 @@ def module_of(thing: Any) -> str:
     if type(thing) is FunctionType:
         return str(thing.__globals__.get("__name__"))
     if isinstance(thing, type):
-        return "__main__" if _is_homeless(thing) else thing.__module__
+        return "__main__" if _has_wrong_module(thing) else thing.__module__
     if (inner := getattr(thing, "__func__", None)) is not None:
         return module_of(inner)
     owner = getattr(thing, "__self__", None) if hasattr(type(thing), "__self__") else None
@@ -37,7 +37,7 @@ def module_of(thing: Any) -> str:
     return str(thing.__module__ if is_routine else type(thing).__module__)
 
 
-def _is_homeless(cls: type) -> bool:
+def _has_wrong_module(cls: type) -> bool:
     """Whether it is made by Python code, but names a module that only had a hand in that."""
     is_made_in_python = "__module__" in vars(cls) and (cls.__dictoffset__ != 0 or "__slots__" in vars(cls))
     return is_made_in_python and cls.__module__ in _MAKERS and not hasattr(sys.modules[cls.__module__], cls.__name__)
@@ -67,7 +67,7 @@ def _is_users(module: str, file: str | None, own: str) -> bool:
     return not is_installed or (package == own and package not in sys.stdlib_module_names)
 
 
-def is_jax_s(package: str) -> bool:
+def is_jax_code(package: str) -> bool:
     return package in JAX or (
         package not in OURS and package not in sys.stdlib_module_names and is_built_on_jax(package)
     )

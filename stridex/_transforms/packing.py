@@ -14,30 +14,30 @@ from stridex._runtime import checks, stopping
 from stridex._runtime.placement import Placement
 from stridex._runtime.storage import next_serial
 from stridex._transforms import effects
-from stridex._transforms.arguments import Call
+from stridex._transforms.arguments import JitCall
 from stridex._transforms.copies import Copies, Difference
-from stridex._transforms.effects import Deferred, Given, Recipe
-from stridex._transforms.frame import Frame
-from stridex._transforms.graph import Leaf, Path, Routine
-from stridex._transforms.guards import Reach
+from stridex._transforms.effects import Deferred, Original, Thunk
+from stridex._transforms.environment import JitEnvironment
+from stridex._transforms.graph import Leaf, Path, UserFunction
+from stridex._transforms.guards import ReadSet
 from stridex._transforms.identities import describe_links
 from stridex._transforms.naming import node_names
-from stridex._transforms.outcome import Change, Ending, Outcome
-from stridex._transforms.references import Held, Packer, Reference, read_only_copy
+from stridex._transforms.outcome import Change, ExitState, Outcome
+from stridex._transforms.references import Packer, Reference, StorageType, read_only_copy
 from stridex._transforms.rewriter import calls, context, source, sourceless
 from stridex._transforms.rewriter.branches import defer
-from stridex._transforms.rewriter.context import Context, Retrace, Unrollable
-from stridex._transforms.schedule import Results
+from stridex._transforms.rewriter.context import GraphBreak, Retrace, TraceContext
+from stridex._transforms.schedule import EarlyResults
 from stridex._transforms.snapshot import Snapshot
 
 _MOST_FOR_JAX = 256  # passes
 
 
-class UnsettledError(TraceError):
+class GuardChangedError(TraceError):
     """Code that runs as it is has changed the caller's state. If that has filled a cache, it will not happen again."""
 
 
-def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tuple[object, ...]:
+def run_body(call: JitCall, results: EarlyResults, operands: Sequence[jax.Array]) -> tuple[object, ...]:
     """The new buffers of the written storages, then (new buffers, positions, leaves, {outcome: None}).
 
     The outcome rides on a dictionary's key because JAX keeps that with each trace, and rebuilds it without Python.
@@ -45,38 +45,40 @@ def run_body(call: Call, results: Results, operands: Sequence[jax.Array]) -> tup
     first, options = next_serial(), call.options
     copies = Copies(call, operands)
     failures = stopping.Failures(rooted=call.trace is None, stop_flag=copies.stop_flag)
-    frame = Frame(call, copies, failures, results)
-    state = Context(frame, call.package, call.policy.needed, rolls=options.control_flow)
-    packing = _Packing(frame, state, first)
-    failures.on_check, frame.on_check = state.on_check, packing.note_ending
+    env = JitEnvironment(call, copies, failures, results)
+    state = TraceContext(env, call.package, call.policy.needed, rolls=options.control_flow)
+    walker = _OutcomeWalker(env, state, first)
+    failures.on_check, env.on_check = state.on_check, walker.note_exit
     is_checked = options.check_bounds is not False
-    watching = conversion_watcher.set(packing.note_conversion)
+    watching = conversion_watcher.set(walker.note_conversion)
     try:
         with (
             stopping.keeping(failures if is_checked or failures.rooted else None),
             checks.enabled(is_checked),
             context.opened(state),
-            context.wording(strict=True),
+            context.formatting(strict=True),
         ):
-            with frame.watch.watching():
-                frame.guard_copies(0)
-                result = _result(frame, state)
-            return packing.pack(result)
-    except (Exception, Unrollable, Retrace) as error:
-        if frame.is_complete or isinstance(error, effects.ArgumentChangedError):
+            with env.monitor.watching():
+                env.guard_copies(0)
+                result = _result(env, state)
+            return walker.pack(result)
+    except (Exception, GraphBreak, Retrace) as error:
+        if env.is_complete or isinstance(error, effects.ArgumentChangedError):
             raise
-        raise Retrace(**getattr(error, "lessons", {}), variables=frame.variables) from None
+        raise Retrace(**getattr(error, "additions", {}), variables=env.variables) from None
     finally:
         conversion_watcher.reset(watching)
-        for each in (frame.schedule, frame, packing, copies):  # they refer to each other, and to the caller's arrays
+        for each in (env.schedule, env, walker, copies):  # they refer to each other, and to the caller's arrays
             vars(each).clear()
 
 
-def _result(frame: Frame, state: Context) -> object:
+def _result(env: JitEnvironment, state: TraceContext) -> object:
     """An error that Python would raise too goes into the call, since what comes before it must still be done."""
-    call, copies, result = frame.call, frame.copies, None
-    if frame.has_traced_numbers() and copies.unwritten:
-        codes = [node.code for n, node in enumerate(call.nodes) if type(node) is Routine and not _has_source(copies, n)]
+    call, copies, result = env.call, env.copies, None
+    if env.has_traced_numbers() and copies.sourceless_globals:
+        codes = [
+            node.code for n, node in enumerate(call.nodes) if type(node) is UserFunction and not _has_source(copies, n)
+        ]
         if any(map(sourceless.asks_for_types, codes)):
             raise Retrace(needed=[label for number, label in call.labels.items() if type(call.nodes[number]) is Leaf])
     args = [copies.objects[number] for name, number in call.roots if isinstance(name, int)]
@@ -87,21 +89,21 @@ def _result(frame: Frame, state: Context) -> object:
     except BaseException as error:
         if call.abstract or call.options.check_bounds or not state.is_genuine(error):
             raise
-        if state.worded is not None and state.worded[0] is error and frame.failures.rooted:
+        if state.traced_error is not None and state.traced_error[0] is error and env.failures.rooted:
             defer(error)
         else:
             call.error = error
-    if not frame.is_complete:
+    if not env.is_complete:
         raise Retrace()
-    state.check_borrowed()
+    state.check_host_copies()
     for check in state.unfinished:
         check()
     # In JAX code the checks are those of Python's numbers. Where these are known, it needs no callback.
-    calls_back = not (frame.failures.rooted or call.storages) and frame.failures.errors_since()
+    calls_back = not (env.failures.rooted or call.storages) and env.failures.errors_since()
     if calls_back and (loops := set(state.rolled_since(most=_MOST_FOR_JAX)) - state.needed):
         raise Retrace(needed=loops)
-    frame.schedule.check_given_away()
-    if len(frame.schedule.early) < len(frame.schedule.results):
+    env.schedule.check_escaped()
+    if len(env.schedule.early) < len(env.schedule.results):
         raise TraceError("the function has made other calls than when it was first traced with these arguments")
     return result
 
@@ -110,40 +112,40 @@ def _has_source(copies: Copies, number: int) -> bool:
     return source.is_rewritten(copies.objects[number].__code__)
 
 
-class _Packing(effects.OutwardWalker):
+class _OutcomeWalker(effects.OutwardWalker):
     """Goes on from the nodes of the call."""
 
-    def __init__(self, frame: Frame, state: Context, first: int) -> None:
-        copies = frame.copies
-        super().__init__(Packer(copies.storages, copies.positions), frame.call.package, copies.homes)
-        self.frame, self.call, self.copies, self.state, self.first = frame, frame.call, copies, state, first
-        self.endings: list[Ending] = []
+    def __init__(self, env: JitEnvironment, state: TraceContext, first: int) -> None:
+        copies = env.copies
+        super().__init__(Packer(copies.storages, copies.positions), env.call.package, copies.homes)
+        self.env, self.call, self.copies, self.state, self.first = env, env.call, copies, state, first
+        self.exits: list[ExitState] = []
         self.last: tuple[dict[int, Difference], Snapshot] | None = None  # what the last of those was made from
         self.conversions: set[tuple[int, DType]] = set()
-        self.nodes, self.objects = list(frame.call.nodes), list(copies.objects)
+        self.nodes, self.objects = list(env.call.nodes), list(copies.objects)
 
     def note_conversion(self, scalar: object, dtype: DType) -> None:
         if id(scalar) in self.copies.known and kind(dtype) in "iu":
             self.conversions.add((self.copies.known[id(scalar)], dtype))
 
-    def note_ending(self) -> None:
+    def note_exit(self) -> None:
         """Python's state as it is now, for the checks since the last time."""
-        if not self.frame.is_complete:
+        if not self.env.is_complete:
             return
-        call, copies, count = self.call, self.copies, len(self.frame.failures.reports)
+        call, copies, count = self.call, self.copies, len(self.env.failures.reports)
         differences = dict(copies.differences())
         arrays = [(n, node, view_of(copies.objects[n])) for n, node in enumerate(call.nodes) if type(node) is Reference]
         flags = tuple((n, x.writeable) for n, node, x in arrays if x.writeable != node.writeable)
         if self.last is not None and _are_same(self.last[0], differences) and not self.last[1].has_changed():
-            changes = self.endings[-1].changes
-            self.endings = self.endings[: -1 if self.endings[-1].flags == flags else None]
+            changes = self.exits[-1].changes
+            self.exits = self.exits[: -1 if self.exits[-1].flags == flags else None]
         else:
             self.known = dict(copies.known)
             changes = tuple(
                 Change(n, slots, self.add_all(v, None), gone) for n, (slots, v, gone) in differences.items()
             )
             self.last = differences, Snapshot([values for _, values, _ in differences.values()], copies.known)
-        self.endings.append(Ending(count, changes, flags))
+        self.exits.append(ExitState(count, changes, flags))
 
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         if (exact := view_of(x).storage.exact) is not None and self.call.trace is None:
@@ -158,7 +160,7 @@ class _Packing(effects.OutwardWalker):
             raise Retrace(varying=[self.call.labels[number]])
         return super().add_host(host, path)
 
-    def _learn(self) -> None:
+    def _retrace_if_changed(self) -> None:
         """What the function changes will vary from call to call."""
         call, copies = self.call, self.copies
         hosts = copies.changed_hosts()
@@ -171,37 +173,37 @@ class _Packing(effects.OutwardWalker):
             raise Retrace(varying=labels)
 
     def _guards(self) -> tuple[tuple[Any, ...], list[Hashable]]:
-        frame, call = self.frame, self.call
-        guarded = {key: reach for key, reach in frame.guarded.items() if reach.reads_anything}
+        env, call = self.env, self.call
+        guarded = {key: reads for key, reads in env.guarded.items() if reads.reads_anything}
         changed = self.copies.changed() if guarded else set()
-        for (subject, whole), reach in guarded.items():
+        for (subject, whole), reads in guarded.items():
             name = getattr(subject.value, "__name__", type(subject.value).__name__)
             start = f"code of `{name}` runs as it is, called by a library or by Python itself, and"
-            if Reach([(subject, whole)], call.package).state != reach.state:
-                raise UnsettledError(f"{start} changes Python's state; do that in a function that you call directly")
-            if (number := self.copies.seen_by(reach, changed)) is not None:
+            if ReadSet([(subject, whole)], call.package).state != reads.state:
+                raise GuardChangedError(f"{start} changes Python's state; do that in a function that you call directly")
+            if (number := self.copies.seen_by(reads, changed)) is not None:
                 raise TraceError(f"{start} may read `{node_names(call)[number]}`, which the function changes")
-        return tuple(guarded), Reach(guarded, call.package).state
+        return tuple(guarded), ReadSet(guarded, call.package).state
 
     def _deferred(self, leaves: list[Any]) -> list[Deferred]:
         """Those that no callback sends. Their leaves go into `leaves`."""
         found: list[Deferred] = []
         for effect, values, appends in self.state.deferred:
             if values is not None and appends:
-                recipe = Recipe((Given(self.add(values)),), 0, effect.recipe.name)
-                found.append(effect._replace(recipe=recipe, position=sum(not each.only for each in found)))
+                thunk = Thunk((Original(self.add(values)),), 0, effect.thunk.name)
+                found.append(effect._replace(thunk=thunk, position=sum(not each.only for each in found)))
             elif values is not None:
                 found.append(effect._replace(leaves=slice(len(leaves), len(leaves) + len(values))))
                 leaves += [each.export() for each in values] if effect.only else values
         return found
 
     def pack(self, result: object) -> tuple[object, ...]:
-        call, copies, frame, failures = self.call, self.copies, self.frame, self.frame.failures
-        self._learn()
+        call, copies, env, failures = self.call, self.copies, self.env, self.env.failures
+        self._retrace_if_changed()
         copies.check_whole()
         guarded, guarded_state = self._guards()
         self.last = None
-        self.note_ending()
+        self.note_exit()
         stored_leaves, sent, shardings = len(self.leaves), list[Any](), dict[int, Placement]()
         deferred = self._deferred(sent)
 
@@ -215,27 +217,27 @@ class _Packing(effects.OutwardWalker):
         record = [failures.open().export()] if failures.version else []
         written = tuple(number for number, storage in enumerate(copies.storages) if storage.version)
         leaves, count = [*self.leaves, *sent, *record], len(self.leaves)
-        if call.error and not (written or record or self.state.deferred or any(self.endings[-1][1:])):
+        if call.error and not (written or record or self.state.deferred or any(self.exits[-1][1:])):
             raise call.error
         outcome = Outcome(
             nodes=tuple(self.nodes[len(call.nodes) :]),
             result=root,
-            storages=tuple(map(Held.of, fresh)),
+            storages=tuple(map(StorageType.of, fresh)),
             extents=extents,
             written=written,
             read_back=tuple(n for n in written if copies.storages[n].read_version == copies.storages[n].version),
-            endings=tuple(self.endings),
+            exits=tuple(self.exits),
             stored_leaves=0 if call.options.adopt else stored_leaves,
             node_leaves=count,
             shardings=tuple(shardings.get(id(each)) for each in (*fresh, *leaves)),
             conversions=tuple(self.conversions),
             links=links,
             reports=tuple(failures.reports) if record else (),
-            early=tuple(frame.schedule.early),
+            early=tuple(env.schedule.early),
             deferred=tuple(each._replace(leaves=_moved(each.leaves, count)) for each in deferred),
             guarded=guarded,
             guarded_state=guarded_state,
-            pinned=tuple(frame.schedule.pinned.items()),
+            id_guards=tuple(env.schedule.id_guards.items()),
             has_bodies=failures.has_bodies,
             loops=self.state.loops(),
         )

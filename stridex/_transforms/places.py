@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import CellType, CodeType
 from typing import Any, Literal
 
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.control.flat_state import UNBOUND
 
 _OF_GLOBALS = ("LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _SEE_ALL_GLOBALS = {"globals", "eval", "exec"}

@@ -12,15 +12,15 @@ from stridex._runtime.scopes import Scope
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.control import flow
 from stridex._transforms.control.bodies import commit, trace_body
+from stridex._transforms.control.carries import from_carry, to_carry
+from stridex._transforms.control.flat_state import FlatState, MergeError, State
 from stridex._transforms.control.flow import truth
 from stridex._transforms.control.merging import join
-from stridex._transforms.control.pictures import MergeError, Picture, State
-from stridex._transforms.control.rebuilding import conform, rebuild
 from stridex._transforms.effects import in_some_context
 from stridex._transforms.rewriter.branches import compiled_branch
 from stridex._transforms.rewriter.calls import call
 from stridex._transforms.rewriter.context import fresh
-from stridex._transforms.rewriter.loops import Site, run_for, run_while
+from stridex._transforms.rewriter.loops import LoopInfo, run_for, run_while
 from stridex._transforms.rewriter.passes import TracedRange, as_bound
 from stridex._transforms.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _NO_CARRY: Any = ...  # since `None` is a carry like any other
-_SITE = Site(["carry"], ["carry"], ["carry"], is_primitive=True)
+_LOOP_INFO = LoopInfo(["carry"], ["carry"], ["carry"], is_primitive=True)
 
 
 def fori_loop(lower: Any, upper: Any, body: Callable[..., Any], init: Any = _NO_CARRY) -> Any:
@@ -57,7 +57,7 @@ def fori_loop(lower: Any, upper: Any, body: Callable[..., Any], init: Any = _NO_
     if is_traced(start) or is_traced(stop) or _compiles():
         with in_some_context(body):
             passes = TracedRange(start, stop) if is_traced(start) or is_traced(stop) else range(start, stop)
-            run_for(passes, one_pass, *_SITE)
+            run_for(passes, one_pass, *_LOOP_INFO)
     else:
         for i in range(start, stop):
             one_pass(i)
@@ -85,7 +85,7 @@ def while_loop(condition: Callable[..., Any], body: Callable[..., Any], init: An
 
     if _compiles():
         with in_some_context(body):
-            run_while(holds, one_pass, *_SITE)
+            run_while(holds, one_pass, *_LOOP_INFO)
     else:
         while holds():
             one_pass()
@@ -139,21 +139,21 @@ def checkpoint(
         if not is_tracing():
             return function(*args, **kwargs)
 
-        def inside(scope: Scope, _: object) -> tuple[Picture, list[Any]]:
-            picture = flow.picture_inside(scope, _named(function(*args, **kwargs), "result"), {})
-            return picture.abstract(), list(picture.traced().values())
+        def inside(scope: Scope, _: object) -> tuple[FlatState, list[Any]]:
+            flat = flow.flatten_inside(scope, _named(function(*args, **kwargs), "result"), {})
+            return flat.abstract(), list(flat.traced().values())
 
         body = trace_body(inside)
         plan, written = join(body.summary, body.summary), body.written
 
         def run(constants: Sequence[Any], buffers: Sequence[Any]) -> tuple[list[Any], list[Any]]:
             results, buffers = body.run(constants, (), dict(zip(written, buffers, strict=True)))
-            return conform(body.summary, plan, results), buffers
+            return to_carry(body.summary, plan, results), buffers
 
         recomputed = jax.checkpoint(run, prevent_cse=prevent_cse, policy=policy)
         results, buffers = recomputed(body.constants(written), [storage.export() for storage in written])
         commit(written, buffers)
-        result: R = _tree(*rebuild(plan, ["structure", "result"], results).values())
+        result: R = _tree(*from_carry(plan, ["structure", "result"], results).values())
         return result
 
     return checkpointed

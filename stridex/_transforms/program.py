@@ -22,18 +22,18 @@ from stridex._runtime.launch import Executable, execute, interrupts_deferred, ma
 from stridex._runtime.placement import Placement, common_placement, is_apart
 from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.storage import Storage, next_serial, with_locks
-from stridex._transforms.arguments import Call
+from stridex._transforms.arguments import JitCall
+from stridex._transforms.concretizing import packed
 from stridex._transforms.effects import Sent
-from stridex._transforms.guards import Reach
+from stridex._transforms.guards import ReadSet
 from stridex._transforms.identities import check_unlinked
 from stridex._transforms.naming import operand_names
-from stridex._transforms.outcome import Outcome, Return
+from stridex._transforms.outcome import Outcome, ResultBuilder
 from stridex._transforms.packing import run_body
 from stridex._transforms.places import holder_of
 from stridex._transforms.references import rebuild_extents
 from stridex._transforms.rewriter.context import Signal
-from stridex._transforms.schedule import Results
-from stridex._transforms.settling import packed
+from stridex._transforms.schedule import EarlyResults
 from stridex._tuning import native
 from stridex._tuning.program import tuned
 
@@ -50,12 +50,14 @@ class _UntracedError(Exception):
     """JAX wants to trace the function again, and storages are locked."""
 
 
-class _Thread(threading.local):
+class _ProgramState(threading.local):
     holds_locks = False
-    serving: tuple[Call, Results] | None = None  # JAX may trace a program again at any call, which keeps none alive
+    serving: tuple[JitCall, EarlyResults] | None = (
+        None  # JAX may trace a program again at any call, which keeps none alive
+    )
 
 
-_thread = _Thread()
+_thread = _ProgramState()
 
 
 class _Label(str):
@@ -65,7 +67,7 @@ class _Label(str):
         return True
 
 
-class Manner(NamedTuple):
+class LaunchSpec(NamedTuple):
     """What a program does besides computing its result, which decides how it is compiled and called."""
 
     written: tuple[int, ...]
@@ -74,7 +76,7 @@ class Manner(NamedTuple):
 
 
 class Program:
-    def __init__(self, function: Callable[..., object], call: Call, results: Results) -> None:
+    def __init__(self, function: Callable[..., object], call: JitCall, results: EarlyResults) -> None:
         self.name = getattr(function, "__name__", type(function).__name__)
         self.options, self.last_used, self.finds = call.options, 0, 0
         self.captures: list[tuple[weakref.ref[Storage], int]] = []  # with the version that each had when it was read
@@ -86,41 +88,41 @@ class Program:
         self.donating: Executable | None = None
         senders, _thread.serving, outer = checks.tally.senders, (call, results), _thread.serving
         try:
-            self.outcome, self.manner = _examine(self._trace(jax.jit(self.pure), call))
+            self.outcome, self.launch_spec = _examine(self._trace(jax.jit(self.pure), call))
         finally:
             _thread.serving = outer
         self.receives = checks.tally.senders > senders
         self.may_be_stopped = stopping.interruption in self.outcome.reports
-        self.hands_back = any(ending.changes or ending.flags for ending in self.outcome.endings) or bool(call.regions)
-        is_local = self.mesh is None and not any(self.manner.shardings) and all(map(_is_on_one_cpu, call.storages))
+        self.hands_back = any(each.changes or each.flags for each in self.outcome.exits) or bool(call.regions)
+        is_local = self.mesh is None and not any(self.launch_spec.shardings) and all(map(_is_on_one_cpu, call.storages))
         has_flow = call.options.control_flow or self.outcome.has_bodies
-        self.is_tuned = has_flow and is_local and not self.manner.calls_back and jax.default_backend() == "cpu"
+        self.is_tuned = has_flow and is_local and not self.launch_spec.calls_back and jax.default_backend() == "cpu"
         self.fuses_loops = self.is_tuned
         written = [call.storages[number] for number in self.outcome.written]
         if any(reference() in written for reference, _ in self.captures):
             raise TraceError(f"{self.name} writes to an array that a library, or a function under `jax.jit`, reads too")
 
-    def holds_for(self, call: Call) -> bool:
+    def guards_hold(self, call: JitCall) -> bool:
         """Whether what has been read past the copies of the call's objects is still the same."""
         for reference, version in self.captures:
             if (storage := reference()) is not None and (storage.version != version or self._writes(call, storage)):
                 return False
         outcome = self.outcome
-        for number, pinned in outcome.pinned:
+        for number, id_guards in outcome.id_guards:
             value = call.objects[number] if number < len(call.objects) else None
-            if holder_of(value) is not pinned.value:
+            if holder_of(value) is not id_guards.value:
                 return False
-        return not outcome.guarded or Reach(outcome.guarded, call.package).state == outcome.guarded_state
+        return not outcome.guarded or ReadSet(outcome.guarded, call.package).state == outcome.guarded_state
 
-    def wants_pattern(self) -> bool:
+    def wants_matcher(self) -> bool:
         """Ever more seldom, since making one costs several calls, and many signatures may take turns."""
         self.finds += 1
         return self.finds.bit_count() == 1
 
-    def _writes(self, call: Call, storage: Storage) -> bool:
+    def _writes(self, call: JitCall, storage: Storage) -> bool:
         return storage in call.storages and call.storages.index(storage) in self.outcome.written
 
-    def serve(self, action: Callable[["Program", Call], T], call: Call, results: Results) -> T:
+    def serve(self, action: Callable[["Program", JitCall], T], call: JitCall, results: EarlyResults) -> T:
         self.last_used = _next_use()
         outer, _thread.serving = _thread.serving, (call, results)
         try:
@@ -130,29 +132,29 @@ class Program:
         finally:
             _thread.serving = outer
 
-    def _trace(self, jitted: jax.stages.Wrapped, call: Call) -> Any:
+    def _trace(self, jitted: jax.stages.Wrapped, call: JitCall) -> Any:
         # A buffer may be donated by another thread at any time, but its type outlives it.
         operands = with_locks(call.storages, self._operands, call)
         with shared_scope():
             return jitted.trace(*operands)
 
-    def trace(self, call: Call) -> Any:
+    def trace(self, call: JitCall) -> Any:
         """JAX's `Traced` for what an outermost call runs."""
         traced = self._trace(self._jit(nested=False, donates=self.donates()), call)
-        if _examine(traced)[1] != self.manner:
+        if _examine(traced)[1] != self.launch_spec:
             raise OutdatedError
         return traced
 
     def donates(self) -> bool:
         is_atomic = self.options.check_bounds and self.outcome.reports
-        return not (self.manner.calls_back or is_atomic) and may_donate()
+        return not (self.launch_spec.calls_back or is_atomic) and may_donate()
 
-    def _operands(self, call: Call) -> list[object]:
+    def _operands(self, call: JitCall) -> list[object]:
         return [*(storage.buffer_on(self.mesh) for storage in call.storages), *call.other_operands()]
 
     def _jit(self, *, nested: bool, donates: bool) -> jax.stages.Wrapped:
         if (nested, donates) not in self.jitted:
-            written, asked, _ = self.manner
+            written, asked, _ = self.launch_spec
             kept = [None if nested or is_apart(self.placements[n], self.mesh) else self.placements[n] for n in written]
             options: dict[str, Any] = {"keep_unused": True, "compiler_options": self.options.compiler_options}
             options = {} if nested else options
@@ -165,7 +167,7 @@ class Program:
             self.jitted[nested, donates] = jax.jit(function, donate_argnums=written if donates else (), **options)
         return self.jitted[nested, donates]
 
-    def run(self, call: Call, compiled: Callable[..., object] | None = None) -> object:
+    def run(self, call: JitCall, compiled: Callable[..., object] | None = None) -> object:
         """Call the program, or what was `compiled` from `trace`, and hand back what it did."""
         trace, outcome = call.trace, self.outcome
         if trace is not None:
@@ -182,20 +184,20 @@ class Program:
                 call.storages[number].begin_read(trace)
             record = parts[-1][-1] if outcome.reports else None
             launch.read(record, outcome.reports, may_be_stopped=self.may_be_stopped)
-            way_back = Return(call, outcome, *parts)
+            builder = ResultBuilder(call, outcome, *parts)
             if self.hands_back:
                 with interrupts_deferred() if self.may_be_stopped else UNCHANGED:
-                    way_back.change_state(launch.failure)
+                    builder.change_state(launch.failure)
         if outcome.deferred or launch.sent:
-            way_back.perform_effects(launch.failure, launch.sent)
+            builder.perform_effects(launch.failure, launch.sent)
         if (error := launch.error or call.error) is not None:
             raise error
         if trace is not None and isinstance(record, jax.core.Tracer):
             checks.raise_after_call(record, outcome.reports)
-        return way_back.result()
+        return builder.result()
 
     def _launch(
-        self, call: Call, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
+        self, call: JitCall, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
     ) -> Any:
         try:
             if call.trace is None and self.donates():
@@ -207,7 +209,7 @@ class Program:
         self.fuses_loops, self.jitted, self.donating = False, {}, None
         return self._launch(call, arguments, compiled, launch)
 
-    def _run_donating(self, call: Call, arguments: list[object], compiled: Callable[..., object] | None) -> Any:
+    def _run_donating(self, call: JitCall, arguments: list[object], compiled: Callable[..., object] | None) -> Any:
         """Storages stay locked throughout, so the user's code must have been traced beforehand."""
         if self.donating is None:
             self.donating = Executable(self._jit(nested=False, donates=True), self.outcome.written, True, self.mesh)
@@ -223,7 +225,7 @@ class Program:
         return execute(executable, arguments, None)
 
     def _run_unlocked(
-        self, call: Call, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
+        self, call: JitCall, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
     ) -> Any:
         is_outermost = call.trace is None
         jitted = compiled or self._jit(nested=not is_outermost, donates=False)
@@ -237,7 +239,7 @@ class Program:
                     launch.read(leaves[-1] if outcome.reports else None, outcome.reports, may_be_stopped=True)
                     jax.block_until_ready(results)
             launch.sent = [each for each in inbox if type(each) is Sent]
-            if outcome.written != self.manner.written:
+            if outcome.written != self.launch_spec.written:
                 raise OutdatedError
             # Past one of JAX's transforms the program did not stop, so nothing of it is kept.
             errors = [each for each in inbox if type(each) is not Sent]
@@ -321,10 +323,10 @@ def _is_on_one_cpu(storage: Storage) -> bool:
     return not storage.sharded and storage.backend.host_memory
 
 
-def _examine(traced: Any) -> tuple[Outcome, Manner]:
+def _examine(traced: Any) -> tuple[Outcome, LaunchSpec]:
     (outcome,) = traced.out_info[-1][-1]
     calls_back = bool(traced.jaxpr.effects) or _has_callback(traced.jaxpr)
-    return outcome, Manner(outcome.written, outcome.shardings, calls_back)
+    return outcome, LaunchSpec(outcome.written, outcome.shardings, calls_back)
 
 
 def _has_callback(jaxpr: Jaxpr) -> bool:

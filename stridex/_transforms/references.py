@@ -17,13 +17,13 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Padded, Role, View
 
 
-class Place(NamedTuple):
+class PositionRef(NamedTuple):
     """Stands for a traced part of an extent, which travels apart."""
 
     position: int  # its number
 
 
-class Held(NamedTuple):
+class StorageType(NamedTuple):
     """A storage without its values."""
 
     shape: Shape
@@ -31,7 +31,7 @@ class Held(NamedTuple):
     extents: Extents  # those that are known
 
     @classmethod
-    def of(cls, storage: Storage) -> "Held":
+    def of(cls, storage: Storage) -> "StorageType":
         return cls(storage.layout.shape, storage.dtype, () if are_traced(storage.extents) else storage.extents)
 
     def around(self, buffer: jax.Array, *, shared: bool) -> Storage:
@@ -40,7 +40,7 @@ class Held(NamedTuple):
         return storage
 
 
-class LoosePin(NamedTuple):
+class PinSpec(NamedTuple):
     """A pin whose position travels apart."""
 
     length: int
@@ -55,7 +55,7 @@ class Reference(NamedTuple):
 
     storage: int
     layout: Layout
-    pins: tuple[LoosePin, ...]
+    pins: tuple[PinSpec, ...]
     writeable: bool
     role: Role
     base: int | None  # its number in the graph
@@ -75,13 +75,13 @@ class Reference(NamedTuple):
 
     def places(self) -> list[int]:
         """The numbers of the positions that it needs."""
-        parts = [part.position for extent in self.extents for part in extent or () if type(part) is Place]
+        parts = [part.position for extent in self.extents for part in extent or () if type(part) is PositionRef]
         return [*(pin.position for pin in self.pins), *parts]
 
 
 def rebuild_extents(extents: Extents, positions: Sequence[Data]) -> Extents:
     def found(part: Any) -> Any:
-        return positions[part.position] if type(part) is Place else part
+        return positions[part.position] if type(part) is PositionRef else part
 
     return tuple([extent and Extent(*map(found, extent)) for extent in extents])
 
@@ -97,7 +97,7 @@ class Packer:
         """If `movable`, the offset of a view becomes pins too, so that one compilation serves any."""
         storage, layout = x.storage, x.full.layout
         pins = [
-            LoosePin(pin.length, pin.stride, pin.period, self._number(self.positions, pin.position), pin.mode)
+            PinSpec(pin.length, pin.stride, pin.period, self._number(self.positions, pin.position), pin.mode)
             for pin in x.pins
         ]
         if movable and not x.extents and base is not None and layout != storage.layout and 0 not in layout.shape:
@@ -108,13 +108,13 @@ class Packer:
             for length, pitch, slack in zip(frame.shape, frame.pitches, frame.slack, strict=True):
                 if slack:
                     position = np.array(corner // pitch % length, recipe.index_dtype)
-                    pins.append(LoosePin(slack + 1, pitch, 0, self._number(self.positions, position), "exact"))
+                    pins.append(PinSpec(slack + 1, pitch, 0, self._number(self.positions, position), "exact"))
         number, extents = self._number(self.storages, storage), self.describe_extents(x.extents)
         return Reference(number, layout, tuple(pins), x.writeable, x.role, base, extents)
 
     def describe_extents(self, extents: Extents) -> Extents:
         def loose(part: Any) -> Any:
-            return Place(self._number(self.positions, part)) if isinstance(part, View) else part
+            return PositionRef(self._number(self.positions, part)) if isinstance(part, View) else part
 
         return tuple([extent and Extent(*map(loose, extent._replace(form=None))) for extent in extents])
 

@@ -20,45 +20,45 @@ from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
-from stridex._transforms.arguments import Call
+from stridex._transforms.arguments import JitCall
 from stridex._transforms.copies import Copies
-from stridex._transforms.effects import Deferred, Early, RecipeWalker, Result
-from stridex._transforms.graph import Leaf, Outside, Routine, Variable
-from stridex._transforms.guards import Reach
+from stridex._transforms.effects import Deferred, Early, EarlyResult, ThunkWalker
+from stridex._transforms.graph import External, Leaf, UserFunction, Variable
+from stridex._transforms.guards import ReadSet
+from stridex._transforms.monitor import referents
 from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import holder_of
 from stridex._transforms.rewriter import context
-from stridex._transforms.rewriter.context import Effect, Unrollable
-from stridex._transforms.rewriter.standins import Sealed, invoke, is_stand_in
+from stridex._transforms.rewriter.context import Effect, GraphBreak
+from stridex._transforms.rewriter.standins import AppendOnly, invoke, is_stand_in
 from stridex._transforms.rewriter.texts import Text
 from stridex._transforms.snapshot import Snapshot
-from stridex._transforms.unseen import referents
 
 _KEEPERS = ("put", "put_nowait", "append", "appendleft", "add", "insert", "__setitem__", "__setattr__")
 _AFTER_FAILURE = " after a point where the program may fail, which is known only once it has run"
 _AFTER_EFFECT = " after an effect that waits for the program to run"
 
 
-class Results(list[Result]):
+class EarlyResults(list[EarlyResult]):
     """Those of the early effects of one call. They outlast its traces, so that no effect is repeated."""
 
-    def add(self, early: Early, call: Call) -> None:
+    def add(self, early: Early, call: JitCall) -> None:
         """Make the effect, as the caller would."""
         if call.abstract and not early.used:
-            return self.append(Result(None, None, True))
+            return self.append(EarlyResult(None, None, True))
         changed = None if early.is_harmless else call.watch()
         trace = TOP_LEVEL if call.trace is None else call.trace()
-        with context.opened(None), context.wording(strict=None), with_x64(call.x64), set_current_trace(trace):
+        with context.opened(None), context.formatting(strict=None), with_x64(call.x64), set_current_trace(trace):
             try:
-                value, changes = early.recipe.perform(call.objects.__getitem__, early.leaves)
-                self.append(Result(value if early.used else None, None, early.constant, changes))
+                value, changes = early.thunk.perform(call.objects.__getitem__, early.leaves)
+                self.append(EarlyResult(value if early.used else None, None, early.constant, changes))
             except effects.ArgumentChangedError:
                 raise
             except Exception as error:
-                self.append(Result(None, error, True))
+                self.append(EarlyResult(None, error, True))
         if changed is not None and (what := changed()) is not None:
-            raise effects.ArgumentChangedError(early.recipe.name, what)
+            raise effects.ArgumentChangedError(early.thunk.name, what)
         return None
 
 
@@ -72,34 +72,39 @@ class Schedule:
     """`catch_up` copies what the call has gained."""
 
     def __init__(
-        self, call: Call, copies: Copies, failures: stopping.Failures, results: Results, catch_up: Callable[[], None]
+        self,
+        call: JitCall,
+        copies: Copies,
+        failures: stopping.Failures,
+        results: EarlyResults,
+        catch_up: Callable[[], None],
     ) -> None:
         self.call, self.copies, self.failures, self.results, self.catch_up = call, copies, failures, results, catch_up
         self.trace, self.raisers = current_trace(), checks.tally.raisers
         self.early: list[tuple[Early, Hashable]] = []
-        self.pinned: dict[int, Same] = {}
+        self.id_guards: dict[int, Same] = {}
         self.error_values: dict[Hashable, list[Storage]] = {}  # by the line of a `raise`, and their types
-        self.given_away: list[tuple[str, Snapshot]] = []
+        self.escaped: list[tuple[str, Snapshot]] = []
 
-    def check_given_away(self) -> None:
+    def check_escaped(self) -> None:
         """What keeps a copy of an object would miss a later change to it."""
-        for name, snapshot in self.given_away:
+        for name, snapshot in self.escaped:
             if snapshot.has_changed():
-                raise Unrollable(f"the function changes an object after handing it to `{name}`", "Hand over a copy")
+                raise GraphBreak(f"the function changes an object after handing it to `{name}`", "Hand over a copy")
 
     def original(self, value: object) -> object:
         if (number := self._number_of(value)) is None or type(self.call.nodes[number]) is Leaf:
             return value
         found = self.call.objects[number]
-        self.pinned[number] = Same(holder_of(found))
+        self.id_guards[number] = Same(holder_of(found))
         return found
 
     def keep_for_error(self, effect: Effect) -> None:
         """Its values go into storages of their own, which loops and branches carry like any other."""
         if not self.failures.rooted or stopping.reachable() is not self.failures:
             return
-        walker = RecipeWalker(self.call.package, self._unsealed(self._shared), self.copies.homes)
-        recipe = walker.recipe(effect[:3], effect.name)
+        walker = ThunkWalker(self.call.package, self._exposing(self._shared), self.copies.homes)
+        thunk = walker.thunk(effect[:3], effect.name)
         key = effect.args[0], *[(leaf.shape, leaf.dtype) for leaf in walker.leaves]
         with jax.core.eval_context(), with_x64():
             blank = [Storage(jnp.zeros(leaf.shape, leaf.dtype), self.trace, shared=True) for leaf in walker.leaves]
@@ -108,17 +113,17 @@ class Schedule:
             with with_x64():
                 storage.replace(jnp.where(is_first, leaf, storage.export()), current_trace(), shared=True)
         check = len(self.failures.reports) + 1
-        context.current().deferred.append(Pending(Deferred(recipe, sys.maxsize, 0, only=check), storages, False))
+        context.current().deferred.append(Pending(Deferred(thunk, sys.maxsize, 0, only=check), storages, False))
 
     def exported(self, function: Any) -> Any:
-        walker = RecipeWalker(self.call.package, self._number_of, self.copies.homes)
-        recipe = walker.recipe(function, "a callback")
-        is_traced_number = any(type(self.call.nodes[number]) is Leaf for number in recipe.given)
+        walker = ThunkWalker(self.call.package, self._number_of, self.copies.homes)
+        thunk = walker.thunk(function, "a callback")
+        is_traced_number = any(type(self.call.nodes[number]) is Leaf for number in thunk.given)
         if any(map(is_traced, walker.leaves)) or is_traced_number:
-            raise Unrollable("a callback holds a traced value", "Pass it as an argument of the callback")
-        for number in recipe.given:
-            self.pinned[number] = Same(holder_of(self.call.objects[number]))
-        return recipe.build(self.call.objects.__getitem__, walker.leaves)
+            raise GraphBreak("a callback holds a traced value", "Pass it as an argument of the callback")
+        for number in thunk.given:
+            self.id_guards[number] = Same(holder_of(self.call.objects[number]))
+        return thunk.build(self.call.objects.__getitem__, walker.leaves)
 
     def _number_of(self, value: object) -> int | None:
         number = self.copies.known.get(id(value))
@@ -128,32 +133,32 @@ class Schedule:
         """The caller's object, where no copy can stand for it."""
         number = self._number_of(value)
         node = None if number is None else self.call.nodes[number]
-        return number if type(node) in (Outside, Routine, Variable) else None
+        return number if type(node) in (External, UserFunction, Variable) else None
 
     def perform(self, effect: Effect) -> Any:
         state, error = context.current(), sys.exception()
         if error is not None and not state.may_catch(error):
             raise error
-        if effect.args and type(effect.args[0]) is Sealed and effect.function is not print:
+        if effect.args and type(effect.args[0]) is AppendOnly and effect.function is not print:
             return self._append(effect)
         obstacle, is_replayed = self._obstacle(state), len(self.early) < len(self.results)
         if effect.function is invoke and effect.args[1] in _KEEPERS:
-            self.given_away.append((effect.name, Snapshot(effect.args[2:])))
+            self.escaped.append((effect.name, Snapshot(effect.args[2:])))
         if not obstacle and (found := self._as_early(effect)) is not None:
             return self._perform_early(*found)
         if effect.used or is_replayed or (state.handlers and not effects.is_harmless(effect)):
             raise self._refusal(effect, obstacle or " with values that are known only at run time")
-        walker = RecipeWalker(self.call.package, self._unsealed(self._shared), self.copies.homes)
-        return self._defer(effect, walker.recipe(effect[:3], effect.name), walker)
+        walker = ThunkWalker(self.call.package, self._exposing(self._shared), self.copies.homes)
+        return self._defer(effect, walker.thunk(effect[:3], effect.name), walker)
 
-    def _refusal(self, effect: Effect, obstacle: str) -> Unrollable:
+    def _refusal(self, effect: Effect, obstacle: str) -> GraphBreak:
         given = list(Snapshot(effect[1:3]).values())
         classes = [each.__class__ for each in given if is_stand_in(each)]
         origins = [("class", cls) for cls in classes if is_plain(cls) or is_users(cls, self.call.package)]
         traced = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
         return effects.refusal(effect, obstacle, [*origins, *traced, *context.current().rolled_since()])
 
-    def _obstacle(self, state: context.Context) -> str:
+    def _obstacle(self, state: context.TraceContext) -> str:
         """Why an effect cannot come before the launch."""
         if state.trials:
             return ", which may have an effect"
@@ -162,8 +167,8 @@ class Schedule:
         return _AFTER_EFFECT if not all(each.appends for each in state.deferred) else ""
 
     @staticmethod
-    def _unsealed(share: Callable[[object], int | None]) -> Callable[[object], int | None]:
-        return lambda value: value.unseal() if type(value) is Sealed else share(value)
+    def _exposing(share: Callable[[object], int | None]) -> Callable[[object], int | None]:
+        return lambda value: value.expose() if type(value) is AppendOnly else share(value)
 
     def _as_early(self, effect: Effect) -> tuple[Early, list[Any]] | None:
         """With the objects that its recipe is made from."""
@@ -174,12 +179,12 @@ class Schedule:
             if (number := self._number_of(value)) is None:
                 return None
             node = call.nodes[number]
-            is_shared = type(node) is Outside or changed().isdisjoint(copies.below(number))
-            reached.extend([number] if is_shared or type(node) is Routine else [])
+            is_shared = type(node) is External or changed().isdisjoint(copies.below(number))
+            reached.extend([number] if is_shared or type(node) is UserFunction else [])
             return number if is_shared else None
 
-        walker = RecipeWalker(call.package, self._unsealed(share), copies.homes)
-        recipe = walker.recipe(effect[:3], effect.name)
+        walker = ThunkWalker(call.package, self._exposing(share), copies.homes)
+        thunk = walker.thunk(effect[:3], effect.name)
         if any(map(is_traced, walker.leaves)):
             return None
         is_harmless = effects.is_harmless(effect)
@@ -190,7 +195,7 @@ class Schedule:
             self._check_apart(
                 effect, reached, [*inner, *classes], changed() | {number for number in appended if number is not None}
             )
-        return Early(recipe, walker.leaves, effect.used, effect.constant, is_harmless), walker.objects
+        return Early(thunk, walker.leaves, effect.used, effect.constant, is_harmless), walker.objects
 
     def _check_apart(self, effect: Effect, reached: list[int], inner: list[Any], changed: set[int]) -> None:
         """The effect would come before the function's changes are handed back."""
@@ -201,20 +206,20 @@ class Schedule:
         held = [
             each
             for number in reached
-            if type(call.nodes[number]) is Outside
+            if type(call.nodes[number]) is External
             for each in referents(call.objects[number])
         ]
         subjects += [each for each in held if type(each) is FunctionType and is_users(each, call.package)]
-        reach = Reach([(Same(each), True) for each in subjects], call.package)
-        reach.found.update(map(id, held))
+        reads = ReadSet([(Same(each), True) for each in subjects], call.package)
+        reads.found.update(map(id, held))
         for function in (each for each in inner if not isinstance(each, type)):
             home = homes.get(id(function.__globals__), function.__globals__)
             assert not isinstance(home, type)
-            reach.add_code(function.__code__, home)
+            reads.add_code(function.__code__, home)
         hosts = [each for each in held if type(each) is np.ndarray]
         written = [call.objects[number] for number in changed if type(call.objects[number]) is np.ndarray]
         overlaps = any(np.may_share_memory(one, other) for one in hosts for other in written)
-        if overlaps or self.copies.seen_by(reach, changed) is not None:
+        if overlaps or self.copies.seen_by(reads, changed) is not None:
             raise effects.refusal(effect, ", which may read what the function has changed by then")
 
     def _perform_early(self, early: Early, originals: list[Any]) -> object:
@@ -235,33 +240,35 @@ class Schedule:
     def _append(self, effect: Effect) -> None:
         """Outside loops and branches a list gets the very arrays that it is given."""
         (target, name, *values), state = effect.args, context.current()
-        is_worded = any(type(each) is Text for each in values)
+        has_text = any(type(each) is Text for each in values)
         values = [list(each) for each in values] if name == "extend" else values
-        if not (state.trials or is_worded) and current_trace() is self.trace:
+        if not (state.trials or has_text) and current_trace() is self.trace:
             call = effect.function, (target, name, *values), effect.options
             state.deferred.append(
-                Pending(Deferred(effects.Recipe((), 0, effect.name), 0, len(self.failures.reports)), call, True)
+                Pending(Deferred(effects.Thunk((), 0, effect.name), 0, len(self.failures.reports)), call, True)
             )
             return
-        walker = RecipeWalker(self.call.package, self._shared, self.copies.homes)
-        recipe = walker.recipe((effect.function, (target, name, *values), effect.options), effect.name)
+        walker = ThunkWalker(self.call.package, self._shared, self.copies.homes)
+        thunk = walker.thunk((effect.function, (target, name, *values), effect.options), effect.name)
         holders = [each for each, _, _ in Snapshot(values if name == "append" else values[0]).saved[1:]]
-        if (walker.holds_arrays and not is_worded) or not all(isinstance(each, tuple) for each in holders):
-            raise Unrollable(
+        if (walker.holds_arrays and not has_text) or not all(isinstance(each, tuple) for each in holders):
+            raise GraphBreak(
                 f"line {context.Line.here().number} calls `{name}`, which changes a list", context.STATE_ADVICE
             )
-        self._defer(effect, recipe, walker)
+        self._defer(effect, thunk, walker)
 
-    def _defer(self, effect: Effect, recipe: effects.Recipe, walker: RecipeWalker) -> None:
+    def _defer(self, effect: Effect, thunk: effects.Thunk, walker: ThunkWalker) -> None:
         state = context.current()
         position = sum(each.values is not None and not each.effect.only for each in state.deferred)
-        deferred = Deferred(recipe, position, len(self.failures.reports) if effect.after is None else effect.after)
+        deferred = Deferred(thunk, position, len(self.failures.reports) if effect.after is None else effect.after)
         if not state.trials and current_trace() is self.trace:
             return state.deferred.append(Pending(deferred, walker.leaves, False))
         is_awaited = self.call.trace is None
         # Under `vmap` both sides of a branch run, and a loop goes on until its last lane is done.
-        is_exact = stopping.is_rooted() or all(trial.is_sure for trial in state.trials)
-        if not is_exact or (recipe.given and not is_awaited):
+        is_exact = stopping.is_rooted() or all(trial.runs_once for trial in state.trials)
+        if not is_exact or (thunk.given and not is_awaited):
             raise effects.refusal(effect, ", which may have an effect")
         effects.by_callback(deferred, walker.leaves, is_awaited=is_awaited)
-        return state.deferred.append(Pending(deferred, None, type(effect.args[0] if effect.args else None) is Sealed))
+        return state.deferred.append(
+            Pending(deferred, None, type(effect.args[0] if effect.args else None) is AppendOnly)
+        )

@@ -8,11 +8,11 @@ import jax
 from stridex._core.dtypes import x64_enabled
 from stridex._runtime.precision import Context, with_x64
 from stridex._runtime.tracing import is_tracing
-from stridex._transforms.arguments import Call
-from stridex._transforms.function import Function
-from stridex._transforms.graph import Builder, Outside, Routine, Variable, leaves_by_node
+from stridex._transforms.arguments import JitCall
+from stridex._transforms.function import ProgramCache
+from stridex._transforms.graph import Builder, External, UserFunction, Variable, leaves_by_node
 from stridex._transforms.program import Program
-from stridex._transforms.references import Held, Reference
+from stridex._transforms.references import Reference, StorageType
 
 R = TypeVar("R")
 
@@ -28,7 +28,9 @@ class _Conditions(NamedTuple):
 class _Stage:
     """Whatever it does not define is JAX's. The operands there are storages, offsets and other traced values."""
 
-    def __init__(self, stage: Any, function: Function, program: Program, made_for: _Conditions, out_info: Any) -> None:
+    def __init__(
+        self, stage: Any, function: ProgramCache, program: Program, made_for: _Conditions, out_info: Any
+    ) -> None:
         self._stage, self._function, self._program, self._made_for = stage, function, program, made_for
         self.out_info = out_info
         """The function's result, with a `jax.ShapeDtypeStruct` for each array."""
@@ -47,7 +49,7 @@ class Compiled(_Stage, Generic[R]):
     """As `jax.stages.Compiled`. Call it as the function, with static arguments too."""
 
     def __call__(self, *args: object, **kwargs: object) -> R:
-        def run(program: Program, call: Call) -> Any:
+        def run(program: Program, call: JitCall) -> Any:
             if (_arguments_of(call), x64_enabled()) != (self._made_for.arguments, self._made_for.x64):
                 raise TypeError(
                     f"{program.name} was compiled for other arguments: the kinds of array, shapes, strides, dtypes, "
@@ -78,45 +80,45 @@ class Traced(_Stage, Generic[R]):
         return lowered
 
 
-def trace(function: Function, /, *args: object, **kwargs: object) -> Traced[Any]:
+def trace(function: ProgramCache, /, *args: object, **kwargs: object) -> Traced[Any]:
     """Trace the function for these arguments, which stay as they are."""
 
-    def stage(program: Program, call: Call) -> Traced[Any]:
+    def stage(program: Program, call: JitCall) -> Traced[Any]:
         traced = program.trace(call)
         return Traced(traced, function, program, _describe(program, call), _abstract_result(traced, call))
 
     return function.with_program(args, kwargs, stage, abstract=True)
 
 
-def _describe(program: Program, call: Call) -> _Conditions:
+def _describe(program: Program, call: JitCall) -> _Conditions:
     return _Conditions(_arguments_of(call), x64_enabled(), program.donates())
 
 
-def _arguments_of(call: Call) -> Hashable:
+def _arguments_of(call: JitCall) -> Hashable:
     """If a hidden argument has changed, the call goes to another program."""
     nodes = call.nodes[: call.function_starts]
-    storages = [Held.of(call.storages[node.storage]) for node in nodes if type(node) is Reference]
+    storages = [StorageType.of(call.storages[node.storage]) for node in nodes if type(node) is Reference]
     numbers: list[Any] = [type(call.objects[n]) if n in call.labels else node for n, node in enumerate(nodes)]
     return tuple(numbers), call.roots, tuple(storages)
 
 
 class _Abstract(Builder):
-    def __init__(self, call: Call, nodes: list[Any], leaves: list[Any], storages: list[Held]) -> None:
+    def __init__(self, call: JitCall, nodes: list[Any], leaves: list[Any], storages: list[StorageType]) -> None:
         super().__init__(nodes, leaves_by_node(nodes, leaves))
         self.storages = storages
-        kept = (Outside, Routine, Variable)
+        kept = (External, UserFunction, Variable)
         self.made |= {number: call.objects[number] for number, node in enumerate(call.nodes) if type(node) in kept}
 
     def make_array(self, array: Reference, _: object) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct(array.layout.shape, self.storages[array.storage].dtype)
 
 
-def _abstract_result(traced: Any, call: Call) -> Any:
+def _abstract_result(traced: Any, call: JitCall) -> Any:
     _, _, leaves, (outcome,) = traced.out_info[-1]
     given = [jax.eval_shape(lambda leaf: leaf, leaf) for leaf in call.leaves]
-    storages = [*map(Held.of, call.storages), *outcome.storages]
+    storages = [*map(StorageType.of, call.storages), *outcome.storages]
     builder = _Abstract(call, [*call.nodes, *outcome.nodes], [*given, *leaves[: outcome.node_leaves]], storages)
-    for change in outcome.endings[-1].changes:
+    for change in outcome.exits[-1].changes:
         if change.slots is not None:
             change.make(builder.build(change.target), builder.build_all(change.children))
     return builder.build(outcome.result)

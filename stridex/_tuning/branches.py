@@ -9,15 +9,15 @@ from functools import partial
 import jax.numpy as jnp
 from jax import lax
 
-from stridex._tuning.building import Builder, Contents
-from stridex._tuning.graph import RESHAPES, SCATTERS, UPDATE, Block, Node, work
+from stridex._tuning.building import BlockFunction, OpBuilder
+from stridex._tuning.graph import RESHAPES, SCATTERS, UPDATE, Block, Op, work
 from stridex._tuning.windows import cut
 
 _LIGHT = 1024  # elements that both sides may touch in all, and still be computed every time
 _SELECTED = 64  # elements; a select would copy a larger result
 
 
-def branch(builder: Builder, index: Node, sides: Sequence[Contents], operands: Sequence[Node]) -> Sequence[Node]:
+def branch(builder: OpBuilder, index: Op, sides: Sequence[BlockFunction], operands: Sequence[Op]) -> Sequence[Op]:
     blocks = tuple([builder.block(partial(side, *operands)) for side in sides])
     if len(blocks) == 2 and (selected := _as_select(builder, index, blocks)):
         return selected
@@ -27,7 +27,7 @@ def branch(builder: Builder, index: Node, sides: Sequence[Contents], operands: S
     in_place = sum(x.size for x, found in zip(starts, bases, strict=True) if x and len(set(found)) == 1)
     fresh = sum(found[0].size for x, found in zip(starts, bases, strict=True) if x is None)
     if not builder.loop_depth or in_place <= max(_LIGHT, fresh // 2):
-        return builder.picks(builder.add(Node("branch", (index,), blocks=blocks)), blocks[0].results)
+        return builder.picks(builder.add(Op("branch", (index,), blocks=blocks)), blocks[0].results)
     carry = [x or _blank(builder, like) for x, like in zip(starts, blocks[0].results, strict=True)]
     for number, (side, block) in enumerate(zip(sides, blocks, strict=True)):
         if list(block.results) != starts:
@@ -38,21 +38,21 @@ def branch(builder: Builder, index: Node, sides: Sequence[Contents], operands: S
     return carry
 
 
-def _blank(builder: Builder, like: Node) -> Node:
+def _blank(builder: OpBuilder, like: Op) -> Op:
     return builder.apply(lax.broadcast, builder.constant(0, like.dtype), sizes=like.shape)
 
 
 def _pass(
-    builder: Builder, side: Contents, operands: Sequence[Node], starts: Sequence[Node | None], _: Node, *carry: Node
-) -> list[Node]:
+    builder: OpBuilder, side: BlockFunction, operands: Sequence[Op], starts: Sequence[Op | None], _: Op, *carry: Op
+) -> list[Op]:
     """No other side has run if this one does, so the carry still has the values of `starts`."""
     carried = {start: now for start, now in zip(starts, carry, strict=True) if now.size > _SELECTED}
     return [builder.constant(False, bool), *side(*[carried.get(x, x) for x in operands])]
 
 
-def _as_select(builder: Builder, index: Node, blocks: Sequence[Block]) -> Sequence[Node] | None:
-    nodes = [node for block in blocks for node in block.nodes]
-    if sum(map(work, nodes)) > _LIGHT or any(node.blocks or node.dtype is None for node in nodes):
+def _as_select(builder: OpBuilder, index: Op, blocks: Sequence[Block]) -> Sequence[Op] | None:
+    ops = [op for block in blocks for op in block.ops]
+    if sum(map(work, ops)) > _LIGHT or any(op.blocks or op.dtype is None for op in ops):
         return None
     pairs = list(zip(blocks[0].results, blocks[1].results, strict=True))
     bases = [{_base(result, block) for result, block in zip(pair, blocks, strict=True)} for pair in pairs]
@@ -67,9 +67,9 @@ def _as_select(builder: Builder, index: Node, blocks: Sequence[Block]) -> Sequen
     return [y if x is y or x.size > _SELECTED else builder.apply(lax.select, taken, y, x) for x, y in pairs]
 
 
-def _base(result: Node, block: Block, *, through_all: bool = False) -> Node:
+def _base(result: Op, block: Block, *, through_all: bool = False) -> Op:
     """What `result` is, but for the block's updates; or for its scatters and loops too."""
-    base, inner = result, set(block.nodes)
+    base, inner = result, set(block.ops)
     while base in inner:
         if base.name in (UPDATE, *RESHAPES) or (through_all and base.name in SCATTERS):
             base = base.inputs[0]
@@ -80,12 +80,12 @@ def _base(result: Node, block: Block, *, through_all: bool = False) -> Node:
     return base if base.shape == result.shape else result
 
 
-def _guarded(builder: Builder, block: Block, guard: Node, copies: dict[Node, Node]) -> list[Node]:
+def _guarded(builder: OpBuilder, block: Block, guard: Op, copies: dict[Op, Op]) -> list[Op]:
     """The block's results, with updates that do nothing unless `guard` holds."""
-    for node in block.nodes:
-        inputs = [copies.get(x, x) for x in node.inputs]
-        if node.name == UPDATE:
+    for op in block.ops:
+        inputs = [copies.get(x, x) for x in op.inputs]
+        if op.name == UPDATE:
             old = builder.apply(cut, inputs[0], *inputs[2:], sizes=inputs[1].shape)
             inputs[1] = builder.apply(lax.select, guard, inputs[1], old)
-        copies[node] = builder.again(node, inputs)
+        copies[op] = builder.again(op, inputs)
     return [copies.get(x, x) for x in block.results]

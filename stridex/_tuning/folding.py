@@ -8,8 +8,8 @@ import jax
 import numpy as np
 from jax import lax
 
-from stridex._tuning.building import Builder, Rule
-from stridex._tuning.graph import RESHAPES, Node
+from stridex._tuning.building import OpBuilder, Rewrite
+from stridex._tuning.graph import RESHAPES, Op
 
 _ON_NATURALS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
@@ -20,18 +20,18 @@ _ON_NATURALS: dict[str, Callable[[int, int], int]] = {
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "and": True, "or": False}
 
 
-def value_of(node: Node) -> Any:
+def value_of(op: Op) -> Any:
     """Its one value, if that is known while tracing; else `None`."""
-    while node.name in ("broadcast_in_dim", *RESHAPES):
-        node = node.inputs[0]
-    if node.name != "constant" or node.size != 1 or isinstance(node.params["value"], jax.Array):
+    while op.name in ("broadcast_in_dim", *RESHAPES):
+        op = op.inputs[0]
+    if op.name != "constant" or op.size != 1 or isinstance(op.params["value"], jax.Array):
         return None
-    return np.asarray(node.params["value"]).item()
+    return np.asarray(op.params["value"]).item()
 
 
-def _pick(builder: Builder, node: Node) -> Node | None:
+def _pick(builder: OpBuilder, op: Op) -> Op | None:
     """A kernel takes its offsets as one vector, and splits that."""
-    (whole,) = node.inputs
+    (whole,) = op.inputs
     if (
         whole.name != "split"
         or whole.inputs[0].name != "constant"
@@ -41,45 +41,41 @@ def _pick(builder: Builder, node: Node) -> Node | None:
     offsets = whole.inputs[0].params["value"]
     if isinstance(offsets, jax.Array) or set(whole.params["sizes"]) != {1}:
         return None
-    return builder.constant([np.asarray(offsets)[node.params["index"]]], node.dtype)
+    return builder.constant([np.asarray(offsets)[op.params["index"]]], op.dtype)
 
 
-def _reshape(builder: Builder, node: Node) -> Node | None:
-    source = node.inputs[0]
-    if source.shape == node.shape:
+def _reshape(builder: OpBuilder, op: Op) -> Op | None:
+    source = op.inputs[0]
+    if source.shape == op.shape:
         return source
-    if not node.shape and (value := value_of(source)) is not None and node.dtype.kind in "biu":
-        return builder.constant(value, node.dtype)
-    return builder.apply(lax.reshape, source.inputs[0], new_sizes=node.shape) if source.name in RESHAPES else None
+    if not op.shape and (value := value_of(source)) is not None and op.dtype.kind in "biu":
+        return builder.constant(value, op.dtype)
+    return builder.apply(lax.reshape, source.inputs[0], new_sizes=op.shape) if source.name in RESHAPES else None
 
 
-def _convert(builder: Builder, node: Node) -> Node | None:
-    (source,), value = node.inputs, value_of(node.inputs[0])
-    if node.shape or value is None or source.dtype.kind not in "biu":
+def _convert(builder: OpBuilder, op: Op) -> Op | None:
+    (source,), value = op.inputs, value_of(op.inputs[0])
+    if op.shape or value is None or source.dtype.kind not in "biu":
         return None
-    fits = 0 <= value <= (np.iinfo(node.dtype).max if node.dtype.kind in "iu" else 1)
-    return builder.constant(value, node.dtype) if fits else None
+    fits = 0 <= value <= (np.iinfo(op.dtype).max if op.dtype.kind in "iu" else 1)
+    return builder.constant(value, op.dtype) if fits else None
 
 
-def _arithmetic(builder: Builder, node: Node) -> Node | None:
-    if not isinstance(node.dtype, np.dtype) or node.dtype.kind not in ("b" if node.name in ("and", "or") else "iu"):
+def _arithmetic(builder: OpBuilder, op: Op) -> Op | None:
+    if not isinstance(op.dtype, np.dtype) or op.dtype.kind not in ("b" if op.name in ("and", "or") else "iu"):
         return None
-    first, second = values = list(map(value_of, node.inputs))
-    if not node.shape and node.name in _ON_NATURALS and None not in values and first >= 0 and second > 0:
-        result = _ON_NATURALS[node.name](first, second)
-        return builder.constant(result, node.dtype) if result <= np.iinfo(node.dtype).max else None
-    for kept, other in ((0, second), (1, None if node.name == "sub" else first)):
-        source = node.inputs[kept]
-        if (
-            node.name in _NEUTRAL
-            and other == _NEUTRAL[node.name]
-            and (source.shape, source.dtype) == (node.shape, node.dtype)
-        ):
+    first, second = values = list(map(value_of, op.inputs))
+    if not op.shape and op.name in _ON_NATURALS and None not in values and first >= 0 and second > 0:
+        result = _ON_NATURALS[op.name](first, second)
+        return builder.constant(result, op.dtype) if result <= np.iinfo(op.dtype).max else None
+    for kept, other in ((0, second), (1, None if op.name == "sub" else first)):
+        source = op.inputs[kept]
+        if op.name in _NEUTRAL and other == _NEUTRAL[op.name] and (source.shape, source.dtype) == (op.shape, op.dtype):
             return source
     return None
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewrite] = {
     "pick": _pick,
     "convert_element_type": _convert,
     **dict.fromkeys(RESHAPES, _reshape),

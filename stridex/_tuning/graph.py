@@ -24,7 +24,7 @@ LIBRARY_FROM = 2**12  # elements; XLA hands a larger reduction to a library
 
 
 @dataclass(eq=False, repr=False)
-class Node:
+class Op:
     """One operation, named as JAX's primitive is, or one of these:
 
     constant   holds a `value`
@@ -38,7 +38,7 @@ class Node:
     """
 
     name: str
-    inputs: tuple["Node", ...] = ()
+    inputs: tuple["Op", ...] = ()
     shape: Shape = ()
     dtype: Any = None  # None if it has several results
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -52,37 +52,37 @@ class Node:
 
 
 class Block:
-    def __init__(self, parameters: Sequence[Node] = ()) -> None:
+    def __init__(self, parameters: Sequence[Op] = ()) -> None:
         self.parameters = parameters
-        self.nodes: list[Node] = []
-        self.known: dict[Hashable, Node] = {}  # so that nothing is computed twice
-        self.results: Sequence[Node] = ()
-        self.outer: set[Node] = set()  # what it needs of the blocks around it
+        self.ops: list[Op] = []
+        self.known: dict[Hashable, Op] = {}  # so that nothing is computed twice
+        self.results: Sequence[Op] = ()
+        self.outer: set[Op] = set()  # what it needs of the blocks around it
 
-    def close(self, results: Sequence[Node]) -> None:
+    def close(self, results: Sequence[Op]) -> None:
         """Drop all that the `results` do not need."""
         needed, kept = set(results), []
-        for node in reversed(self.nodes):
-            if node in needed:
-                kept.append(node)
-                needed.update(node.inputs, *[block.outer for block in node.blocks])
-        self.nodes, self.results, self.outer = kept[::-1], results, needed.difference(kept, self.parameters)
+        for op in reversed(self.ops):
+            if op in needed:
+                kept.append(op)
+                needed.update(op.inputs, *[block.outer for block in op.blocks])
+        self.ops, self.results, self.outer = kept[::-1], results, needed.difference(kept, self.parameters)
 
 
-def below(node: Node) -> Iterator[Node]:
+def below(op: Op) -> Iterator[Op]:
     """The nodes of its blocks, at any depth."""
-    for block in node.blocks:
-        for inner in block.nodes:
+    for block in op.blocks:
+        for inner in block.ops:
             yield inner
             yield from below(inner)
 
 
-def work(node: Node) -> int:
+def work(op: Op) -> int:
     """Roughly, how many elements it touches."""
-    if node.name == UPDATE:
-        return node.inputs[1].size
-    if node.name in (*RESHAPES, "pick", "constant"):
+    if op.name == UPDATE:
+        return op.inputs[1].size
+    if op.name in (*RESHAPES, "pick", "constant"):
         return 0
-    if node.name in (*REDUCTIONS, "dot_general", "argmin", "argmax", "reduce"):
-        return max(node.size, *[each.size for each in node.inputs])
-    return node.size
+    if op.name in (*REDUCTIONS, "dot_general", "argmin", "argmax", "reduce"):
+        return max(op.size, *[each.size for each in op.inputs])
+    return op.size

@@ -10,29 +10,29 @@ import numpy as np
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from stridex._lowering.values import fence_together
-from stridex._tuning.graph import ELEMENTWISE, LIBRARY_FROM, REDUCTIONS, RESHAPES, UPDATE, Node, below, work
+from stridex._lowering.values import fusion_barrier
+from stridex._tuning.graph import ELEMENTWISE, LIBRARY_FROM, REDUCTIONS, RESHAPES, UPDATE, Op, below, work
 
-_OWN = ("constant", "pick", "loop", "branch", "fence", "run")
+_OWN = ("constant", "pick", "loop", "branch", "fusion_barrier", "run")
 _MOVES = ("broadcast_in_dim", "concatenate", "dynamic_slice", "gather", "iota", "pad", "rev", "slice", "split", "stack")
 _PLAIN = {*ELEMENTWISE, *RESHAPES, *_OWN, *_MOVES, UPDATE, "transpose", "bitcast_convert_type", "argmin", "argmax"}
 _THREADED_FROM = 2**17  # elements; such a function has one thread
 _EMBEDDED_UP_TO = 32  # bytes of a constant that never becomes a parameter
 
 
-def suits(loop: Node) -> bool:
+def can_fuse(loop: Op) -> bool:
     """Such a function cannot call a library."""
     return all(isinstance(each.dtype, np.dtype) for each in (*loop.inputs, *captured(loop))) and all(
-        work(node) < _THREADED_FROM if node.name in _PLAIN else node.name in REDUCTIONS and work(node) < LIBRARY_FROM
-        for node in below(loop)
+        work(op) < _THREADED_FROM if op.name in _PLAIN else op.name in REDUCTIONS and work(op) < LIBRARY_FROM
+        for op in below(loop)
     )
 
 
-def captured(loop: Node) -> list[Node]:
+def captured(loop: Op) -> list[Op]:
     """What the loop needs besides its carry, in the order of first use. JAX may pass its constants too."""
     outer = set().union(*[block.outer for block in loop.blocks])
-    nodes = [loop, *below(loop)]
-    used = [x for node in nodes for x in (*node.inputs, *[result for block in node.blocks for result in block.results])]
+    ops = [loop, *below(loop)]
+    used = [x for op in ops for x in (*op.inputs, *[result for block in op.blocks for result in block.results])]
     return [x for x in dict.fromkeys(used) if x in outer or x.name == "constant"]
 
 
@@ -48,17 +48,17 @@ def as_one_function(
     places = [n for n, x in enumerate(values) if isinstance(x, jax.Array) or np.asarray(x).nbytes > _EMBEDDED_UP_TO]
     smallest = min(range(len(carry)), key=lambda n: np.size(carry[n]) or math.inf)
 
-    def loop_with_witness(*parameters: jax.Array) -> Any:
+    def using_every_parameter(*parameters: jax.Array) -> Any:
         given = list(map(dict(zip(places, parameters, strict=True)).get, itertools.count(), values))
-        witness: Any = np.False_
+        keep_alive: Any = np.False_
         for parameter in parameters:
-            witness ^= parameter[(0,) * parameter.ndim] != 0
-        witness, given[smallest] = fence_together((witness, given[smallest]))  # or a read would copy the carry
-        return loop(given[: len(carry)], given[len(carry) :]), witness
+            keep_alive ^= parameter[(0,) * parameter.ndim] != 0
+        keep_alive, given[smallest] = fusion_barrier((keep_alive, given[smallest]))  # or a read would copy the carry
+        return loop(given[: len(carry)], given[len(carry) :]), keep_alive
 
-    results = jax.jit(loop_with_witness)(*[lax.optimization_barrier(values[place]) for place in places])
-    final, witness = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
-    return [lax.select(witness, x, x) if n == smallest else x for n, x in enumerate(final)]  # so that JAX keeps it
+    results = jax.jit(using_every_parameter)(*[lax.optimization_barrier(values[place]) for place in places])
+    final, keep_alive = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+    return [lax.select(keep_alive, x, x) if n == smallest else x for n, x in enumerate(final)]  # so that JAX keeps it
 
 
 def is_refusal(error: Exception) -> bool:

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from stridex._tuning.building import Builder, Rule
-from stridex._tuning.graph import ELEMENTWISE, RESHAPES, Node
-from stridex._tuning.runs import beyond_run, ends
+from stridex._tuning.building import OpBuilder, Rewrite
+from stridex._tuning.graph import ELEMENTWISE, RESHAPES, Op
+from stridex._tuning.runs import ends, outside_run
 from stridex._tuning.windows import cut, source_axis
 
 _SMALL_PRODUCT = 2048  # multiplications
@@ -19,32 +19,32 @@ _ROWS, _COLUMNS = 8, 64  # of a tile
 _TILED = range(2**15, 2**19)  # elements of the matrix. Strips of a larger one miss the cache
 
 
-def _product(builder: Builder, node: Node) -> Node | None:
+def _product(builder: OpBuilder, op: Op) -> Op | None:
     """A library call costs more than a small product does, and its operands must be written out in full."""
-    x, y = node.inputs
-    (left, right), (batch, _) = node.params["dimension_numbers"]
+    x, y = op.inputs
+    (left, right), (batch, _) = op.params["dimension_numbers"]
     is_large = len(x.shape) == len(y.shape) == 2 and min(*x.shape, *y.shape) >= _LIBRARY_FROM
-    if is_large and node.dtype == np.float64 and left == (1,) and _comes_from(x, ("transpose",)):
+    if is_large and op.dtype == np.float64 and left == (1,) and _comes_from(x, ("transpose",)):
         # XLA would fold the transpose into the product, which then misses the quicker of its libraries.
-        return builder.again(node, [_written_out(builder, x), y])
-    if batch or len(left) != 1 or not x.dtype == y.dtype == node.dtype or node.dtype.itemsize < 4:
+        return builder.again(op, [_materialized(builder, x), y])
+    if batch or len(left) != 1 or not x.dtype == y.dtype == op.dtype or op.dtype.itemsize < 4:
         return None
-    is_small = node.size * x.shape[left[0]] <= _SMALL_PRODUCT
-    is_run = not node.shape and beyond_run(x, 0) is not None
-    is_scaled = x.name == "mul" and left == (1,) and len(y.shape) == 1 and node.dtype.kind == "f"  # `a * m @ v`
+    is_small = op.size * x.shape[left[0]] <= _SMALL_PRODUCT
+    is_run = not op.shape and outside_run(x, 0) is not None
+    is_scaled = x.name == "mul" and left == (1,) and len(y.shape) == 1 and op.dtype.kind == "f"  # `a * m @ v`
     if not (is_scaled or (builder.loop_depth and (is_small or is_run))):
         return None
-    x, y = (_written_out(builder, each) if _comes_from(each, _CALLS) else each for each in (x, y))
+    x, y = (_materialized(builder, each) if _comes_from(each, _CALLS) else each for each in (x, y))
     return builder.apply(_summed_products, x, y, left=left[0], right=right[0])
 
 
-def _comes_from(node: Node, names: tuple[str, ...], depth: int = 6) -> bool:
-    inputs = node.inputs if depth and node.name in (*ELEMENTWISE, *RESHAPES) else ()
-    return node.name in names or any(_comes_from(x, names, depth - 1) for x in inputs if x.size == node.size)
+def _comes_from(op: Op, names: tuple[str, ...], depth: int = 6) -> bool:
+    inputs = op.inputs if depth and op.name in (*ELEMENTWISE, *RESHAPES) else ()
+    return op.name in names or any(_comes_from(x, names, depth - 1) for x in inputs if x.size == op.size)
 
 
-def _written_out(builder: Builder, node: Node) -> Node:
-    return builder.add(Node("fence", (node,), node.shape, node.dtype))
+def _materialized(builder: OpBuilder, op: Op) -> Op:
+    return builder.add(Op("fusion_barrier", (op,), op.shape, op.dtype))
 
 
 def _summed_products(x: jax.Array, y: jax.Array, *, left: int, right: int) -> jax.Array:
@@ -54,52 +54,52 @@ def _summed_products(x: jax.Array, y: jax.Array, *, left: int, right: int) -> ja
     return jnp.sum(lax.mul(*factors), axis, x.dtype)
 
 
-def _select(builder: Builder, node: Node) -> Node | None:
+def _select(builder: OpBuilder, op: Op) -> Op | None:
     """What is chosen only inside a run may be anything outside it."""
-    if not builder.loop_depth or len(node.inputs) != 3 or node.size < 2 * _COLUMNS or node.size not in node.shape:
+    if not builder.loop_depth or len(op.inputs) != 3 or op.size < 2 * _COLUMNS or op.size not in op.shape:
         return None
-    axis, inputs = node.shape.index(node.size), list(node.inputs)
-    if (beyond := beyond_run(inputs[0], axis)) is None:
+    axis, inputs = op.shape.index(op.size), list(op.inputs)
+    if (outside := outside_run(inputs[0], axis)) is None:
         return None
-    inside = 2 - beyond.value
-    inputs[inside] = _within(builder, inputs[inside], axis, beyond.run)
-    return None if inputs[inside] is node.inputs[inside] else builder.again(node, inputs)
+    inside = 2 - outside.value
+    inputs[inside] = _within(builder, inputs[inside], axis, outside.run)
+    return None if inputs[inside] is op.inputs[inside] else builder.again(op, inputs)
 
 
-def _within(builder: Builder, node: Node, axis: int, run: Node, depth: int = 6) -> Node:
-    """A vector that is `node` inside the run."""
-    if not depth or node.size != run.size:
-        return node
-    if node.name == "dot_general" and _is_vector_by_matrix(node):
+def _within(builder: OpBuilder, op: Op, axis: int, run: Op, depth: int = 6) -> Op:
+    """A vector that is `op` inside the run."""
+    if not depth or op.size != run.size:
+        return op
+    if op.name == "dot_general" and _is_vector_by_matrix(op):
         known = builder.open[-1].known
-        if (node, run) not in known:
-            known[node, run] = _in_tiles(builder, node, run)
-        return known[node, run]
-    inner = source_axis(node, axis) if node.name in ("broadcast_in_dim", *RESHAPES) else axis
-    if inner is None or node.name not in (*ELEMENTWISE, "broadcast_in_dim", *RESHAPES):
-        return node
-    inputs = tuple([_within(builder, x, inner, run, depth - 1) for x in node.inputs])
-    return node if inputs == node.inputs else builder.again(node, inputs)
+        if (op, run) not in known:
+            known[op, run] = _in_tiles(builder, op, run)
+        return known[op, run]
+    inner = source_axis(op, axis) if op.name in ("broadcast_in_dim", *RESHAPES) else axis
+    if inner is None or op.name not in (*ELEMENTWISE, "broadcast_in_dim", *RESHAPES):
+        return op
+    inputs = tuple([_within(builder, x, inner, run, depth - 1) for x in op.inputs])
+    return op if inputs == op.inputs else builder.again(op, inputs)
 
 
-def _is_vector_by_matrix(node: Node) -> bool:
-    vector, matrix = node.inputs
-    (_, right), (batch, _) = node.params["dimension_numbers"]
-    fits = matrix.shape == (vector.size, node.size) and matrix.size in _TILED and vector.size >= _ROWS
-    is_plain = vector.dtype == matrix.dtype == node.dtype and node.dtype.kind == "f" and node.dtype.itemsize >= 4
+def _is_vector_by_matrix(op: Op) -> bool:
+    vector, matrix = op.inputs
+    (_, right), (batch, _) = op.params["dimension_numbers"]
+    fits = matrix.shape == (vector.size, op.size) and matrix.size in _TILED and vector.size >= _ROWS
+    is_plain = vector.dtype == matrix.dtype == op.dtype and op.dtype.kind == "f" and op.dtype.itemsize >= 4
     return fits and is_plain and tuple(right) == (0,) and not batch
 
 
-def _in_tiles(builder: Builder, node: Node, run: Node) -> Node:
-    apply, matrix = builder.apply, node.inputs[1]
+def _in_tiles(builder: OpBuilder, op: Op, run: Op) -> Op:
+    apply, matrix = builder.apply, op.inputs[1]
     (height, width), number = matrix.shape, functools.partial(builder.constant, dtype=np.int32)
-    vector, zero = apply(lax.reshape, node.inputs[0], new_sizes=(height,)), builder.constant(0, node.dtype)
+    vector, zero = apply(lax.reshape, op.inputs[0], new_sizes=(height,)), builder.constant(0, op.dtype)
     (first, stop), whole = ends(builder, run, width), number(height - height % _ROWS)
 
-    def strip(column: Node, product: Node) -> list[Node]:
+    def strip(column: Op, product: Op) -> list[Op]:
         start = apply(lax.min, column, number(width - _COLUMNS))
 
-        def tile(row: Node, sums: Node, rows: int = _ROWS) -> list[Node]:
+        def tile(row: Op, sums: Op, rows: int = _ROWS) -> list[Op]:
             return [apply(lax.add, row, number(rows)), apply(_with_tile, sums, vector, matrix, row, start, rows=rows)]
 
         zeros = apply(lax.broadcast, zero, sizes=(_COLUMNS,))
@@ -110,7 +110,7 @@ def _in_tiles(builder: Builder, node: Node, run: Node) -> Node:
 
     blank = apply(lax.broadcast, zero, sizes=(width,))
     _, product = builder.loop(lambda column, _: [apply(lax.lt, column, stop)], strip, [first, blank])
-    return apply(lax.reshape, product, new_sizes=node.shape)
+    return apply(lax.reshape, product, new_sizes=op.shape)
 
 
 def _with_tile(
@@ -124,4 +124,4 @@ def _put(product: jax.Array, sums: jax.Array, start: jax.Array) -> jax.Array:
     return lax.dynamic_update_slice(product, sums, (start,), allow_negative_indices=False)
 
 
-RULES: dict[str, Rule] = {"dot_general": _product, "select_n": _select}
+RULES: dict[str, Rewrite] = {"dot_general": _product, "select_n": _select}

@@ -9,10 +9,10 @@ import numpy as np
 from jax import lax
 
 from stridex._kernels.reductions import limits
-from stridex._tuning.building import Builder, Rule
-from stridex._tuning.graph import REDUCTIONS, Node
-from stridex._tuning.runs import beyond_run, ends
-from stridex._tuning.windows import Window
+from stridex._tuning.building import OpBuilder, Rewrite
+from stridex._tuning.graph import REDUCTIONS, Op
+from stridex._tuning.runs import ends, outside_run
+from stridex._tuning.windows import Slicer
 
 _IN_BLOCKS_FROM, _MASK_IN_BLOCKS_FROM = 128, 1024  # slots
 _BLOCK = 32  # LLVM unrolls a shorter one, and then does not vectorise it
@@ -28,40 +28,40 @@ _COMBINE: dict[str, Callable[..., jax.Array]] = {
 }
 
 
-def _reduction(builder: Builder, node: Node) -> Node | None:
-    (x,), axes = node.inputs, node.params["axes"]
+def _reduction(builder: OpBuilder, op: Op) -> Op | None:
+    (x,), axes = op.inputs, op.params["axes"]
     axis = max(axes, key=x.shape.__getitem__, default=None)
     least = _MASK_IN_BLOCKS_FROM if x.dtype == bool else _IN_BLOCKS_FROM
     if axis is None or not builder.loop_depth or not least <= x.shape[axis] < 2**30:
         return None
-    beyond, capacity = beyond_run(x, axis), x.shape[axis]
-    if beyond is None or x.size > capacity * _MOST_BESIDE or not _is_neutral(node, beyond.value):
+    outside, capacity = outside_run(x, axis), x.shape[axis]
+    if outside is None or x.size > capacity * _MOST_BESIDE or not _is_neutral(op, outside.value):
         return None
     size = _GATHERED_BLOCK if _is_gathered(x) else _BLOCK
     apply, shape = builder.apply, (*x.shape[:axis], size, *x.shape[axis + 1 :])
-    first, stop = ends(builder, beyond.run, capacity)
-    neutral = apply(lax.broadcast, builder.constant(beyond.value, x.dtype), sizes=shape)
+    first, stop = ends(builder, outside.run, capacity)
+    neutral = apply(lax.broadcast, builder.constant(outside.value, x.dtype), sizes=shape)
 
-    def step(position: Node, so_far: Node) -> list[Node]:
+    def step(position: Op, so_far: Op) -> list[Op]:
         start = apply(lax.min, position, builder.constant(capacity - size, np.int32))
-        part = Window(builder, start, size).of(x, axis)
-        merged = apply(_merged, so_far, part, apply(lax.sub, position, start), name=node.name, axis=axis)
+        part = Slicer(builder, start, size).of(x, axis)
+        merged = apply(_merged, so_far, part, apply(lax.sub, position, start), name=op.name, axis=axis)
         return [apply(lax.add, position, builder.constant(size, np.int32)), merged]
 
     _, gathered = builder.loop(lambda position, _: [apply(lax.lt, position, stop)], step, [first, neutral])
-    return builder.again(node, [gathered])
+    return builder.again(op, [gathered])
 
 
-def _is_gathered(node: Node, depth: int = 5) -> bool:
-    return node.name == "gather" or (depth > 0 and any(_is_gathered(x, depth - 1) for x in node.inputs if x.shape))
+def _is_gathered(op: Op, depth: int = 5) -> bool:
+    return op.name == "gather" or (depth > 0 and any(_is_gathered(x, depth - 1) for x in op.inputs if x.shape))
 
 
-def _is_neutral(node: Node, value: Any) -> bool:
+def _is_neutral(op: Op, value: Any) -> bool:
     """Whether any number of entries with this value count as none."""
-    if node.name in ("reduce_min", "reduce_max"):
-        return node.dtype.kind in "iuf" and value == limits(node.dtype)[node.name == "reduce_min"]
-    is_wide = node.dtype.kind == "b" if node.name in ("reduce_and", "reduce_or") else node.dtype.itemsize >= 4
-    return is_wide and bool(value == (node.name in ("reduce_prod", "reduce_and")))
+    if op.name in ("reduce_min", "reduce_max"):
+        return op.dtype.kind in "iuf" and value == limits(op.dtype)[op.name == "reduce_min"]
+    is_wide = op.dtype.kind == "b" if op.name in ("reduce_and", "reduce_or") else op.dtype.itemsize >= 4
+    return is_wide and bool(value == (op.name in ("reduce_prod", "reduce_and")))
 
 
 def _merged(so_far: jax.Array, part: jax.Array, repeated: jax.Array, *, name: str, axis: int) -> jax.Array:
@@ -69,4 +69,4 @@ def _merged(so_far: jax.Array, part: jax.Array, repeated: jax.Array, *, name: st
     return jnp.where(lax.broadcasted_iota(jnp.int32, part.shape, axis) < repeated, so_far, _COMBINE[name](so_far, part))
 
 
-RULES: dict[str, Rule] = dict.fromkeys(REDUCTIONS, _reduction)
+RULES: dict[str, Rewrite] = dict.fromkeys(REDUCTIONS, _reduction)

@@ -12,56 +12,56 @@ import numpy as np
 from jax import lax
 
 from stridex._kernels.rounding import rounded
-from stridex._lowering.values import fence_together
-from stridex._tuning.fences import Fences
+from stridex._lowering.values import fusion_barrier
+from stridex._tuning.barriers import BarrierPlan
 from stridex._tuning.folding import value_of
-from stridex._tuning.graph import ELEMENTWISE, LIBRARY_FROM, REDUCTIONS, RESHAPES, Node, below
+from stridex._tuning.graph import ELEMENTWISE, LIBRARY_FROM, REDUCTIONS, RESHAPES, Op, below
 
-_ZEROS = {dtype: Node("parameter", dtype=dtype) for dtype in map(np.dtype, ("float32", "float64"))}
+_ZEROS = {dtype: Op("parameter", dtype=dtype) for dtype in map(np.dtype, ("float32", "float64"))}
 _SUMS = ("reduce_sum", "dot_general")
 _LAYOUTS = ("broadcast_in_dim", "transpose", *RESHAPES)
 
 
-def zeros_for(nodes: Sequence[Node]) -> list[Node]:
+def zeros_for(ops: Sequence[Op]) -> list[Op]:
     """The zeros that these nodes, or any in their blocks, may need."""
-    dtypes = {each.dtype for node in nodes for each in (node, *below(node)) if each.rounding is not None}
+    dtypes = {each.dtype for op in ops for each in (op, *below(op)) if each.rounding is not None}
     return [zero for dtype, zero in _ZEROS.items() if dtype in dtypes]
 
 
-def unknown_zeros(nodes: Sequence[Node]) -> dict[Node, Any]:
-    zeros = zeros_for(nodes)
+def unknown_zeros(ops: Sequence[Op]) -> dict[Op, Any]:
+    zeros = zeros_for(ops)
     given = [lax.convert_element_type(np.array(-0.0, zero.dtype), zero.dtype) for zero in zeros]
-    return dict(zip(zeros, fence_together(given), strict=True)) if zeros else {}
+    return dict(zip(zeros, fusion_barrier(given), strict=True)) if zeros else {}
 
 
-def operands(node: Node, values: Mapping[Node, Any]) -> list[Any]:
+def operands(op: Op, values: Mapping[Op, Any]) -> list[Any]:
     """The values of its inputs. XLA would drop a zero that is added, but `-0.0 + 0.0` is `0.0`."""
-    given = [values[each] for each in node.inputs]
-    if node.rounding is not None and node.name in ("add", "sub") and node.dtype in _ZEROS:
-        zero = values[_ZEROS[node.dtype]]
-        for place, known in enumerate(map(value_of, node.inputs)):
+    given = [values[each] for each in op.inputs]
+    if op.rounding is not None and op.name in ("add", "sub") and op.dtype in _ZEROS:
+        zero = values[_ZEROS[op.dtype]]
+        for place, known in enumerate(map(value_of, op.inputs)):
             if known == 0:
-                given[place] = lax.broadcast(zero if np.signbit(known) else lax.neg(zero), node.shape)
+                given[place] = lax.broadcast(zero if np.signbit(known) else lax.neg(zero), op.shape)
     return given
 
 
 class Roundings:
-    def __init__(self, nodes: Sequence[Node], fences: Fences) -> None:
-        self.summed: set[Node] = set()  # only terms of a sum, which may keep more bits, since its order is free anyway
-        self.reduced: set[Node] = set()  # on the way to a reduction
-        for node in reversed(nodes):
-            users = fences.users[node]
-            if node not in fences.results and all(map(self._is_part_of_sum, users)):
-                self.summed.add(node)
-            if node.name in (*ELEMENTWISE, *_LAYOUTS) and any(x.name in REDUCTIONS or x in self.reduced for x in users):
-                self.reduced.add(node)
+    def __init__(self, ops: Sequence[Op], barriers: BarrierPlan) -> None:
+        self.summed: set[Op] = set()  # only terms of a sum, which may keep more bits, since its order is free anyway
+        self.reduced: set[Op] = set()  # on the way to a reduction
+        for op in reversed(ops):
+            users = barriers.users[op]
+            if op not in barriers.results and all(map(self._is_part_of_sum, users)):
+                self.summed.add(op)
+            if op.name in (*ELEMENTWISE, *_LAYOUTS) and any(x.name in REDUCTIONS or x in self.reduced for x in users):
+                self.reduced.add(op)
 
-    def _is_part_of_sum(self, node: Node) -> bool:
-        return node.name in _SUMS or (node in self.summed and node.rounding is None and node.name in ("mul", *_LAYOUTS))
+    def _is_part_of_sum(self, op: Op) -> bool:
+        return op.name in _SUMS or (op in self.summed and op.rounding is None and op.name in ("mul", *_LAYOUTS))
 
-    def keep(self, node: Node, value: Any, values: Mapping[Node, Any]) -> Any:
-        if node.rounding is None or node in self.summed:
+    def keep(self, op: Op, value: Any, values: Mapping[Op, Any]) -> Any:
+        if op.rounding is None or op in self.summed:
             return value
-        if node.dtype in _ZEROS and (node.rounding["product"] or (node in self.reduced and node.size >= LIBRARY_FROM)):
-            return lax.add(value, values[_ZEROS[node.dtype]])
-        return rounded(value, **node.rounding)
+        if op.dtype in _ZEROS and (op.rounding["product"] or (op in self.reduced and op.size >= LIBRARY_FROM)):
+            return lax.add(value, values[_ZEROS[op.dtype]])
+        return rounded(value, **op.rounding)

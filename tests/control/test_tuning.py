@@ -221,7 +221,7 @@ def test_a_loop_that_xla_cannot_make_one_function_runs_step_by_step(monkeypatch)
         for i in range(len(a)):
             a[i] = snp.sort(a[i]) @ a
 
-    monkeypatch.setattr(native, "suits", lambda _: True)
+    monkeypatch.setattr(native, "can_fuse", lambda _: True)
     expected, (actual,) = MATRIX.copy(), ours(MATRIX)
     for i in range(N):
         expected[i] = np.sort(expected[i]) @ expected

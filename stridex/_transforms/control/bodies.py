@@ -15,7 +15,7 @@ from stridex._runtime.tracing import current_trace
 
 T = TypeVar("T")
 
-Function = Callable[[scopes.Scope, Sequence[jax.Array]], tuple[T, Sequence[jax.Array]]]
+BodyFunction = Callable[[scopes.Scope, Sequence[jax.Array]], tuple[T, Sequence[jax.Array]]]
 
 
 class Body(NamedTuple, Generic[T]):
@@ -55,7 +55,7 @@ def as_dtype(value: Any, dtype: Any) -> Any:
         return lax.convert_element_type(value, dtype)
 
 
-def trace_body(function: Function[T], inputs: Sequence[Any] = (), varying: list[Storage] | None = None) -> Body[T]:
+def trace_body(function: BodyFunction[T], inputs: Sequence[Any] = (), varying: list[Storage] | None = None) -> Body[T]:
     """Trace `function(scope, inputs)`, which gives a summary and some arrays. No storage is changed.
 
     The constant storages that it turns out to write go into `varying`, which saves a later trace finding them again.
@@ -72,7 +72,7 @@ def trace_body(function: Function[T], inputs: Sequence[Any] = (), varying: list[
 
 
 def _trace_once(
-    function: Function[T], inputs: Sequence[Any], varying: Sequence[Storage]
+    function: BodyFunction[T], inputs: Sequence[Any], varying: Sequence[Storage]
 ) -> tuple[Body[T], scopes.Scope]:
     parent, found = current_trace(), list[Any]()
 

@@ -14,12 +14,12 @@ from stridex._runtime.precision import with_x64
 from stridex._transforms.control.bodies import as_dtype
 
 Values = Sequence[Any]
-Step = Callable[[Values, jax.Array, Values], tuple[Any, Values]]  # constants, counter, carry -> go on?, carry
+FlatStep = Callable[[Values, jax.Array, Values], tuple[Any, Values]]  # constants, counter, carry -> go on?, carry
 
 _MOST_REVERSIBLE = 2**24  # a bound beyond this comes from a dtype, and running up to it would take too long
 
 
-def counted(step: Step, constants: Values, counter: jax.Array, carry: Values, count: int) -> Values:
+def counted(step: FlatStep, constants: Values, counter: jax.Array, carry: Values, count: int) -> Values:
     """Exactly `count` passes."""
 
     def one(state: tuple[jax.Array, Values], _: None) -> tuple[Any, None]:
@@ -31,7 +31,7 @@ def counted(step: Step, constants: Values, counter: jax.Array, carry: Values, co
     return result
 
 
-def conditional(step: Step, constants: Values, counter: jax.Array, carry: Values, go: Any, most: float) -> Values:
+def conditional(step: FlatStep, constants: Values, counter: jax.Array, carry: Values, go: Any, most: float) -> Values:
     """Passes while they say so. JAX cannot reverse that, so its derivative is that of `most` guarded ones."""
 
     def start(operands: Values) -> tuple[Callable[[Any], Any], Any]:

@@ -22,9 +22,18 @@ from stridex._runtime.scopes import Scope
 from stridex._runtime.storage import Storage
 from stridex._transforms.control import emitting
 from stridex._transforms.control.bodies import Body, as_dtype, commit, trace_body
+from stridex._transforms.control.carries import from_carry, to_carry
+from stridex._transforms.control.flat_state import (
+    VARIES,
+    AbstractValue,
+    FlatState,
+    MergeError,
+    State,
+    ValuePath,
+    flatten_state,
+    values_in,
+)
 from stridex._transforms.control.merging import is_same_plan, join, widened
-from stridex._transforms.control.pictures import VARIES, Leaf, MergeError, Path, Picture, State, take_picture, values_in
-from stridex._transforms.control.rebuilding import conform, rebuild
 from stridex._transforms.control.work import LONG, work_in
 
 Truth = bool | Array  # a traced one is a Python bool
@@ -61,21 +70,21 @@ def exact_of(number: Array) -> Exact:
     return exact
 
 
-def picture_inside(scope: Scope, state: State, outer: dict[int, object]) -> Picture:
-    return take_picture(state, lambda storage: storage.owner is scope.trace, outer)
+def flatten_inside(scope: Scope, state: State, outer: dict[int, object]) -> FlatState:
+    return flatten_state(state, lambda storage: storage.owner is scope.trace, outer)
 
 
 def branch(condition: Array, taken: Callable[[], State], other: Callable[[], State], entry: State) -> State:
     """What the names hold after one of two paths. Both give the same names; `entry` has what they may start from."""
     exact, outer, names = exact_of(condition), values_in(entry), list[Hashable]()
 
-    def trace(path: Callable[[], State], facts: Sequence[Affine]) -> Body[Picture]:
-        def inside(scope: Scope, _: object) -> tuple[Picture, list[Any]]:
+    def trace(path: Callable[[], State], facts: Sequence[Affine]) -> Body[FlatState]:
+        def inside(scope: Scope, _: object) -> tuple[FlatState, list[Any]]:
             scope.assume(facts)
             state = path()
             names[:] = state
-            picture = picture_inside(scope, state, outer)
-            return picture.abstract(), list(picture.traced().values())
+            flat = flatten_inside(scope, state, outer)
+            return flat.abstract(), list(flat.traced().values())
 
         return trace_body(inside)
 
@@ -84,20 +93,20 @@ def branch(condition: Array, taken: Callable[[], State], other: Callable[[], Sta
     written = list(dict.fromkeys([*first.written, *second.written]))
     given = [body.constants(written) for body in (first, second)]
 
-    def running(body: Body[Picture], side: int) -> Callable[[Any], list[Any]]:
+    def running(body: Body[FlatState], side: int) -> Callable[[Any], list[Any]]:
         def run(operands: Any) -> list[Any]:
             results, buffers = body.run(operands[side], (), dict(zip(written, operands[2], strict=True)))
-            return [*buffers, *conform(body.summary, plan, results)]
+            return [*buffers, *to_carry(body.summary, plan, results)]
 
         return run
 
     operands = (*given, [storage.export() for storage in written])
     results = emitting.branches(exact.value, running(first, 0), running(second, 1), operands)
     commit(written, results[: len(written)])
-    return rebuild(plan, names, results[len(written) :])
+    return from_carry(plan, names, results[len(written) :])
 
 
-class Course(NamedTuple):
+class LoopLimits(NamedTuple):
     """How far a loop goes."""
 
     passes: int | Array | None = None  # at most so many; it may be negative
@@ -105,7 +114,7 @@ class Course(NamedTuple):
 
 
 class _Pass(NamedTuple):
-    picture: Picture
+    flat: FlatState
     may_stop: bool  # then its last result says whether to go on
     moves: dict[Hashable, Hashable]  # for a name that holds an array that some name held at the start, that name
     most: float  # passes that its counters allow
@@ -114,7 +123,7 @@ class _Pass(NamedTuple):
 def repeat(
     step: Step,
     entry: State,
-    course: Course,
+    limits: LoopLimits,
     rebound: Collection[Hashable],
     *,
     origins: frozenset[Hashable] = frozenset(),
@@ -124,14 +133,14 @@ def repeat(
 
     If `rotates`, the caller would rather take several passes as one than have swapped arrays linked.
     """
-    count = None if course.passes is None else Term.of(course.passes)
+    count = None if limits.passes is None else Term.of(limits.passes)
     least, most = (1, math.inf) if count is None else count.bounds
     counter = as_dtype(np.zeros((), np.int32), numbers.dtype_for("i", (0, most)))
-    start, outer = take_picture(entry), values_in(entry)
+    start, outer = flatten_state(entry), values_in(entry)
     seen = outline = join(start.abstract(), start.abstract())
     plan, failures, varying = _guessed(outline, rebound, origins), stopping.reachable(), list[Storage]()
 
-    polls, earlier = most > LONG and course.passes is not None, failures.unpolled if failures else 0.0
+    polls, earlier = most > LONG and limits.passes is not None, failures.unpolled if failures else 0.0
 
     def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[_Pass, list[Any]]:
         if failures is not None:
@@ -139,24 +148,24 @@ def repeat(
         number = wrap(numbers.make(Exact(inputs[0], origins), (0, min(max(most - 1, 0), _MOST_PASSES))))
         if count is not None and count.form is not None and count.form.terms:
             scope.assume([count.form.minus((Term.of(number).form or Affine()).plus(Affine(constant=1)))])
-        before = rebuild(plan, entry, inputs[1:])
+        before = from_carry(plan, entry, inputs[1:])
         version = failures and failures.version
         with failures.one_pass(inputs[0], polls=polls) if failures else contextlib.nullcontext():
             go, after = step(number, dict(before))
         flags = [] if go is True else [go if go is False else exact_of(go).value]
         if failures is not None and failures.version != version:
             flags = [jnp.logical_and(flags[0] if flags else True, failures.is_clean())]
-        picture = picture_inside(scope, after, outer)
+        flat = flatten_inside(scope, after, outer)
         holders = {id(value): name for name, value in before.items() if _is_array(value)}
         moves = {name: holders[id(value)] for name, value in after.items() if id(value) in holders}
         allowed = min((_most_passes(go, entry[name], before[name], after[name]) for name in before), default=math.inf)
-        summary = _Pass(picture.abstract(), bool(flags), moves, allowed)
-        return summary, [*picture.traced().values(), *map(jnp.asarray, flags)]
+        summary = _Pass(flat.abstract(), bool(flags), moves, allowed)
+        return summary, [*flat.traced().values(), *map(jnp.asarray, flags)]
 
     for attempt in range(_MOST_TRACES):
-        carry = conform(start, plan)
+        carry = to_carry(start, plan)
         body = trace_body(inside, [counter, *carry], varying)
-        picture, _, moves, allowed = body.summary
+        flat, _, moves, allowed = body.summary
         if rotates and (period := _period(moves)) > 1:
             raise RotationError(period)
         work = (1 + work_in(body.jaxpr) + failures.unpolled) * min(most, allowed) if failures else 0.0
@@ -165,7 +174,7 @@ def repeat(
         if not attempt and (kept := {name for name in rebound if moves.get(name) == name}):
             plan = _guessed(outline, set(rebound) - kept, origins)
             continue
-        seen = join(seen, picture)
+        seen = join(seen, flat)
         if is_same_plan(_unbounded(seen), plan) and not is_unwatched:
             break
         plan = _with_origins(_unbounded(seen), origins)
@@ -177,15 +186,17 @@ def repeat(
         numbers.warn_if_narrow("a Python float that a loop carries")
     if failures is not None:
         failures.unpolled = earlier + (0.0 if polls else work)
-    results = _emit(body, plan, counter, carry, course, min(most, allowed))
+    results = _emit(body, plan, counter, carry, limits, min(most, allowed))
     # The ranges were found with no assumption about earlier passes, so they hold afterwards.
     final = _with_origins(plan._replace(leaves=seen.leaves), origins)
-    return rebuild(final, entry, results, picture if least >= 1 and course.go is True else None)
+    return from_carry(final, entry, results, flat if least >= 1 and limits.go is True else None)
 
 
-def _emit(body: Body[_Pass], plan: Picture, counter: Any, carry: list[Any], course: Course, most: float) -> list[Any]:
-    (picture, may_stop, *_), written = body.summary, body.written
-    count = None if course.passes is None else Term.of(course.passes).value
+def _emit(
+    body: Body[_Pass], plan: FlatState, counter: Any, carry: list[Any], limits: LoopLimits, most: float
+) -> list[Any]:
+    (flat, may_stop, *_), written = body.summary, body.written
+    count = None if limits.passes is None else Term.of(limits.passes).value
     constants = [*body.constants(written), *([] if count is None or type(count) is int else [count])]
 
     def step(given: Sequence[Any], number: Any, state: Sequence[Any]) -> tuple[Any, list[Any]]:
@@ -193,14 +204,14 @@ def _emit(body: Body[_Pass], plan: Picture, counter: Any, carry: list[Any], cour
         go = results.pop() if may_stop else True
         if count is not None:
             go = emitting.has_next(number, count if type(count) is int else given[-1]) & go
-        return go, [*buffers, *conform(picture, plan, results)]
+        return go, [*buffers, *to_carry(flat, plan, results)]
 
     state = [*[as_dtype(storage.export(), storage.dtype) for storage in written], *carry]
     guard = stopping.write_guard()
-    if type(count) is int and not may_stop and course.go is True and guard is None:
+    if type(count) is int and not may_stop and limits.go is True and guard is None:
         results = emitting.counted(step, constants, counter, state, max(count, 0))
     else:
-        go = course.go if course.passes is None else course.go & (course.passes > 0)
+        go = limits.go if limits.passes is None else limits.go & (limits.passes > 0)
         first = go if isinstance(go, bool) else exact_of(go).value
         first = first if guard is None else guard & first
         results = emitting.conditional(step, constants, counter, state, first, max(most, 0))
@@ -242,17 +253,17 @@ def _period(moves: dict[Hashable, Hashable]) -> int:
     return math.lcm(*lengths)
 
 
-def _unbounded(plan: Picture) -> Picture:
+def _unbounded(plan: FlatState) -> FlatState:
     """A number that changes may reach any value in a later pass."""
     return widened(plan, lambda path, leaf: leaf.kind == "number" and leaf.known is VARIES)
 
 
-def _guessed(outline: Picture, rebound: Collection[Hashable], origins: frozenset[Hashable]) -> Picture:
-    def is_chosen(path: Path, leaf: Leaf) -> bool:
+def _guessed(outline: FlatState, rebound: Collection[Hashable], origins: frozenset[Hashable]) -> FlatState:
+    def is_chosen(path: ValuePath, leaf: AbstractValue) -> bool:
         return path[0] in rebound and type(leaf.known) not in (int, float)  # which often only start an accumulator
 
     return _with_origins(widened(outline, is_chosen), origins)
 
 
-def _with_origins(plan: Picture, origins: frozenset[Hashable]) -> Picture:
+def _with_origins(plan: FlatState, origins: frozenset[Hashable]) -> FlatState:
     return plan._replace(leaves={path: x._replace(origins=x.origins | origins) for path, x in plan.leaves.items()})

@@ -15,15 +15,24 @@ from stridex._array import Array, view_of
 from stridex._compute.numbers import dtype_for
 from stridex._core import intervals
 from stridex._core.dtypes import SCALAR_ZEROS, bool_, default_dtype
-from stridex._transforms.control.pictures import VARIES, Key, Leaf, MergeError, Path, Picture, Type, label
+from stridex._transforms.control.flat_state import (
+    VARIES,
+    AbstractValue,
+    FlatState,
+    MergeError,
+    PartKey,
+    TypeTag,
+    ValuePath,
+    label,
+)
 from stridex._transforms.objects import NUMBERS, Static
 
 _VALUES = ("number", "jax", "scalar", "array")
 _BY_VALUE = (str, bytes, range, frozenset, slice, np.dtype, jax.tree_util.PyTreeDef)
 
 
-def join(first: Picture, second: Picture) -> Picture:
-    leaves: dict[Path, Leaf] = {}
+def join(first: FlatState, second: FlatState) -> FlatState:
+    leaves: dict[ValuePath, AbstractValue] = {}
     groups: dict[Hashable, Hashable] = {}
     for path in first.leaves | second.leaves:
         one, other = first.leaves.get(path), second.leaves.get(path)
@@ -38,35 +47,37 @@ def join(first: Picture, second: Picture) -> Picture:
         leaves[path] = leaf._replace(groups=tuple(named))
     parts = {}
     for key in first.parts | second.parts:
-        given = [side.parts.get(key, False) for side in (first, second) if key in side.parts or denies(side, key)]
+        given = [
+            side.parts.get(key, False) for side in (first, second) if key in side.parts or implies_false(side, key)
+        ]
         parts[key] = _join_parts(key, given, leaves.get(key.path))
-    return Picture(leaves, parts)
+    return FlatState(leaves, parts)
 
 
-def widened(picture: Picture, is_chosen: Callable[[Path, Leaf], bool]) -> Picture:
+def widened(flat: FlatState, is_chosen: Callable[[ValuePath, AbstractValue], bool]) -> FlatState:
     """The picture, with nothing known of the chosen numbers and arrays."""
     chosen = {
         # An outer view that is read-only says so through its link.
         path: leaf._replace(known=VARIES, bounds=intervals.ANY, writeable=True)
-        for path, leaf in picture.leaves.items()
+        for path, leaf in flat.leaves.items()
         if leaf.kind in _VALUES and is_chosen(path, leaf)
     }
-    values = {Key(path, "value"): _slot_for(leaf) for path, leaf in chosen.items()}
+    values = {PartKey(path, "value"): _slot_for(leaf) for path, leaf in chosen.items()}
     flags = {
-        key: _join_parts(key, [True, False], None) for key in picture.parts if key.part == "flag" and key.path in chosen
+        key: _join_parts(key, [True, False], None) for key in flat.parts if key.part == "flag" and key.path in chosen
     }
-    return Picture(picture.leaves | chosen, picture.parts | values | flags)
+    return FlatState(flat.leaves | chosen, flat.parts | values | flags)
 
 
-def carried(plan: Picture) -> dict[Key, Any]:
+def carried(plan: FlatState) -> dict[PartKey, Any]:
     """The shape and dtype of each part that must be traced."""
     return {
         key: part for key, part in plan.traced().items() if key.part == "bound" or plan.leaves[key.path].known is VARIES
     }
 
 
-def is_same_plan(first: Picture, second: Picture) -> bool:
-    def outline(plan: Picture) -> object:
+def is_same_plan(first: FlatState, second: FlatState) -> bool:
+    def outline(plan: FlatState) -> object:
         varying = {path: leaf.known is VARIES and leaf[:-2] for path, leaf in plan.leaves.items()}
         return varying, {key: part for key, part in plan.parts.items() if key.part == "bound" or varying[key.path]}
 
@@ -87,14 +98,14 @@ def are_same(first: Any, second: Any) -> bool:
     return isinstance(first, _BY_VALUE) and type(first) is type(second) and bool(first == second)
 
 
-def denies(picture: Picture, key: Key) -> bool:
+def implies_false(flat: FlatState, key: PartKey) -> bool:
     """Whether a part that the picture lacks is a flag, and so false. Any other will not be looked at."""
     if key.part == "bound":
-        return type(key.path[-1]) is Type and key.path[:-1] in picture.leaves
-    return key.part in ("flag", "strides") and key.path in picture.leaves
+        return type(key.path[-1]) is TypeTag and key.path[:-1] in flat.leaves
+    return key.part in ("flag", "strides") and key.path in flat.leaves
 
 
-def _join_parts(key: Key, given: list[Any], leaf: Leaf | None) -> Any:
+def _join_parts(key: PartKey, given: list[Any], leaf: AbstractValue | None) -> Any:
     if key.part == "value":
         assert leaf is not None
         return _slot_for(leaf)
@@ -105,11 +116,11 @@ def _join_parts(key: Key, given: list[Any], leaf: Leaf | None) -> Any:
     return jax.ShapeDtypeStruct((), default_dtype("i") if key.part == "offset" else bool_)
 
 
-def _slot_for(leaf: Leaf) -> jax.ShapeDtypeStruct:
+def _slot_for(leaf: AbstractValue) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(leaf.shape, dtype_for(leaf.dtype, leaf.bounds) if leaf.kind == "number" else leaf.dtype)
 
 
-def _join_leaves(first: Leaf, second: Leaf) -> Leaf | None:
+def _join_leaves(first: AbstractValue, second: AbstractValue) -> AbstractValue | None:
     if first.known is not VARIES and are_same(first.known, second.known):
         return first
     if (
@@ -128,17 +139,17 @@ def _join_leaves(first: Leaf, second: Leaf) -> Leaf | None:
     )
 
 
-def _mismatch(path: Path, first: Picture, second: Picture) -> MergeError:
+def _mismatch(path: ValuePath, first: FlatState, second: FlatState) -> MergeError:
     one, other = _describe(path, first), _describe(path, second)
     other = other.replace("a ", "a different ", 1) if one == other else other
     return MergeError(f"{label(path)} is {one} on one path and {other} on another")
 
 
-def _describe(path: Path, picture: Picture) -> str:
-    leaf = picture.leaves[path]
+def _describe(path: ValuePath, flat: FlatState) -> str:
+    leaf = flat.leaves[path]
     match leaf.kind:
         case "choice":
-            return _describe(next(below for below in picture.leaves if below[:-1] == path), picture)
+            return _describe(next(below for below in flat.leaves if below[:-1] == path), flat)
         case "object":
             return "None" if leaf.known is None else f"a {type(leaf.known).__name__}"
         case "tuple":

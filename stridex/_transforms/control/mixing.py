@@ -14,7 +14,7 @@ from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
 from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
-from stridex._transforms.control.pictures import DEAD
+from stridex._transforms.control.flat_state import DEAD
 
 
 def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = frozenset()) -> Any:
@@ -22,11 +22,11 @@ def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = froz
     if len(alternatives) == 1:
         return alternatives[0].value
     view = Mixed(alternatives, origins, _fork)
-    is_jaxs = not stopping.is_rooted() and _are_jaxs([value for _, value in alternatives])
-    return wrap(view) if stopping.is_open() and not is_jaxs else _promoted(view)
+    are_jax = not stopping.is_rooted() and _are_jax_arrays([value for _, value in alternatives])
+    return wrap(view) if stopping.is_open() and not are_jax else _promoted(view)
 
 
-def _are_jaxs(values: Sequence[Any]) -> bool:
+def _are_jax_arrays(values: Sequence[Any]) -> bool:
     """Whether they are JAX arrays, beside Python numbers or not."""
     typed = [value for value in values if not scalar_kind(value)]
     return bool(typed) and all(isinstance(value, jax.Array) for value in typed)
@@ -37,7 +37,7 @@ def _promoted(view: Mixed) -> Any:
     values, result = [value for _, value in view.alternatives], view.promoted()
     if all(map(scalar_kind, values)):
         return wrap(numbers.make(Exact(to_jax(result), view.origins)))
-    if _are_jaxs(values):
+    if _are_jax_arrays(values):
         return to_jax(result)
     if arrays := [links.Link(flag, view_of(value)) for flag, value in view.alternatives if is_array(value)]:
         if any(link.view.dtype != result.dtype for link in arrays):

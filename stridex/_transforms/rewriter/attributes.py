@@ -19,7 +19,7 @@ from stridex._compute import numbers
 from stridex._core.errors import lost_change
 from stridex._runtime.tracing import current_trace
 from stridex._transforms.callables import Wrapper, own_attributes
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, package_of
 from stridex._transforms.places import Place, is_special
@@ -44,7 +44,7 @@ def attribute(holder: Any, name: str) -> Any:
     if issubclass(cls, Array) and is_mixed(holder) and isinstance(getattr(Array, name, None), property):
         return each(getattr, holder, name)
     if name == "__dict__" and issubclass(cls, ModuleType | type):
-        context.current().world.guard(holder, whole=True)
+        context.current().env.guard(holder, whole=True)
     elif issubclass(cls, ModuleType):
         return members.of_module(holder, name)
     elif cls is super:
@@ -53,12 +53,12 @@ def attribute(holder: Any, name: str) -> Any:
         return _bound(holder, name, order[order.index(holder.__thisclass__) + 1 :], instance, order[0])
     elif issubclass(cls, type):
         if members.has_users_class(cls):
-            context.current().world.guard(cls, whole=True)
+            context.current().env.guard(cls, whole=True)
         if members.has_users_class(holder) and not (issubclass(holder, enum.Enum) and name in holder.__members__):
             return _bound(holder, name, holder.__mro__, None, holder)
     elif members.has_users_class(cls):
         if isinstance(cls.__getattribute__, FunctionType):
-            context.current().world.guard(cls, whole=True)
+            context.current().env.guard(cls, whole=True)
         elif name not in getattr(holder, "__dict__", ()) or inspect.isdatadescriptor(_declared(cls, name)):
             return _bound(holder, name, cls.__mro__, holder, cls)
     return getattr(holder, name)
@@ -76,7 +76,7 @@ def _bound(holder: Any, name: str, classes: tuple[type, ...], instance: Any, cls
     if found is UNBOUND:
         if instance is not None and hasattr(type(_declared(cls, name)), "__get__") and not name.startswith("__"):
             is_stored = inspect.ismemberdescriptor(_declared(cls, name)) or issubclass(cls, tuple)
-            context.current().world.guard(cls, whole=not is_stored)  # a library's method may call any of the user's
+            context.current().env.guard(cls, whole=not is_stored)  # a library's method may call any of the user's
         is_missing = instance is holder and not any(name in vars(base) for base in classes)
         if is_missing and (hook := special(holder, "__getattr__")) is not None:
             return call(hook, name)
@@ -95,7 +95,7 @@ def _bound(holder: Any, name: str, classes: tuple[type, ...], instance: Any, cls
     if not hasattr(kind, "__get__"):
         return found
     if kind not in (FunctionType, staticmethod, classmethod, functools.partialmethod):
-        context.current().world.guard(cls, whole=True)
+        context.current().env.guard(cls, whole=True)
     return found.__get__(instance, cls)
 
 
@@ -113,7 +113,7 @@ def assign_attribute(holder: Any, name: str, value: object) -> None:
     __tracebackhide__ = True
     state, cls = context.active(), type(holder)
     if state is not None and issubclass(cls, ModuleType | type) and holder not in state.classes:
-        place = state.world.variable(holder if issubclass(cls, type) else vars(holder), name)
+        place = state.env.variable(holder if issubclass(cls, type) else vars(holder), name)
         context.check_assignment(place.holder, place)
         return place.set(value)
     if state is not None and value is not UNBOUND and members.has_users_class(cls):
@@ -135,7 +135,7 @@ def _check_attribute(holder: Any, name: str, *, deletes: bool) -> None:
             context.check_change(holder, f"assigns to the `{name}` of an array")
         return
     is_bare = isinstance(holder, FunctionType | Wrapper) and not is_special(name) and own_attributes(holder) is None
-    if is_bare and context.current().world.as_passed(holder) is not holder:
+    if is_bare and context.current().env.as_passed(holder) is not holder:
         raise lost_change(f"the attribute `{name}` of a function that has none yet")
     is_stored = not hasattr(getattr(cls, name, None), "__set__") or inspect.ismemberdescriptor(getattr(cls, name))
     is_hooked = isinstance(cls.__setattr__, FunctionType)
@@ -173,7 +173,7 @@ class attribute_target:
 def _getattr(holder: object, name: str, *default: object) -> Any:
     try:
         if default and numbers.is_exact(holder):
-            getattr(context.current().world.as_passed(holder), name)
+            getattr(context.current().env.as_passed(holder), name)
         with context.expecting(AttributeError) if default else contextlib.nullcontext():
             return attribute(holder, name)
     except AttributeError:
@@ -200,7 +200,7 @@ def indexed(holder: Any) -> Any:
     if issubclass(cls, Array) or context.active() is None:
         return holder
     if issubclass(cls, type) and members.has_users_class(holder):
-        context.current().world.guard(holder, whole=hasattr(holder, "__class_getitem__"))
+        context.current().env.guard(holder, whole=hasattr(holder, "__class_getitem__"))
     is_hooked = cls in (np.ndarray, list, tuple) or hasattr(cls, "__missing__") or package_of(cls) in JAX
     return _Items(holder, updating=False) if is_hooked or members.has_users_class(cls) else holder
 

@@ -12,14 +12,14 @@ from stridex._compute import numbers
 from stridex._core.dtypes import bool_
 from stridex._runtime import checks
 from stridex._transforms.control import flow
+from stridex._transforms.control.flat_state import DEAD, MergeError, State
 from stridex._transforms.control.flow import Truth, exact_of
-from stridex._transforms.control.pictures import DEAD, MergeError, State
 from stridex._transforms.places import Place, variables
 from stridex._transforms.rewriter import context, driver
-from stridex._transforms.rewriter.context import Line, Trial, Unrollable
+from stridex._transforms.rewriter.context import GraphBreak, Line, Trial
 
 T = TypeVar("T")
-Side = Callable[[], object] | None  # None for one that is never taken
+BranchBody = Callable[[], object] | None  # None for one that is never taken
 
 _VALUE = "the value of this expression"
 
@@ -51,14 +51,14 @@ def defer(error: BaseException) -> None:
         copy.args, copy.__dict__ = error.args, vars(error) | {"__notes__": list(notes)}
         return copy
 
-    if (state := context.current()).worded is not None and state.worded[0] is error:
-        state.world.keep_for_error(state.worded[1])
+    if (state := context.current()).traced_error is not None and state.traced_error[0] is error:
+        state.env.keep_for_error(state.traced_error[1])
     checks.insist(jnp.asarray(False), anew)
 
 
 def compiled_branch(
     condition: Array,
-    sides: tuple[Side, Side],
+    sides: tuple[BranchBody, BranchBody],
     places: Collection[Place] = (),
     needed: Sequence[Collection[Place]] = ((), ()),
     outlasting: Iterable[Place] = (),
@@ -95,9 +95,9 @@ def compiled_branch(
     except RecursionError:
         if state.trials:
             raise
-        failure = Unrollable("it decides the depth of a recursion", "Write a `while` instead")
+        failure = GraphBreak("it decides the depth of a recursion", "Write a `while` instead")
         raise _at(failure, line, condition) from None
-    except (MergeError, Unrollable) as error:
+    except (MergeError, GraphBreak) as error:
         raise _at(driver.explained(error), line, condition) from None
     if len(errors) == 2:
         state.raised = errors[0]
@@ -105,7 +105,7 @@ def compiled_branch(
     return merged[_VALUE]
 
 
-def _at(failure: Unrollable, line: Line, condition: Array) -> Unrollable:
+def _at(failure: GraphBreak, line: Line, condition: Array) -> GraphBreak:
     failure.origins |= exact_of(condition).origins
     if failure.line is None:
         failure.line, failure.because = line, "this condition is known only at run time"
@@ -185,9 +185,9 @@ def identical(first: Any, second: Any) -> Any:
         return first == second
     if first is not second and any(map(numbers.is_exact, (first, second))) and all(map(_is_int, (first, second))):
         origins = numbers.origins_of(map(numbers.Term.of, (first, second)))
-        raise Unrollable("`is` needs the value of an int that is known only at run time", "Use `==`", origins)
+        raise GraphBreak("`is` needs the value of an int that is known only at run time", "Use `==`", origins)
     if first is not second and _may_be_same(first, second):
-        raise Unrollable("whether these two arrays are the same is known only at run time")
+        raise GraphBreak("whether these two arrays are the same is known only at run time")
     return first is second
 
 

@@ -21,7 +21,7 @@ from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import exact_of, truth
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.branches import both, choose, defer, either
-from stridex._transforms.rewriter.context import Restart, Trial, Unrollable
+from stridex._transforms.rewriter.context import GraphBreak, Restart, Trial
 from stridex._transforms.rewriter.loops import run_for
 from stridex._transforms.rewriter.passes import TracedRange, length
 
@@ -170,12 +170,12 @@ def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterato
     except Restart as restart:
         if restart.trial is not trial:
             raise
-        raise Unrollable(f"the items of `{builtin.__name__}` change Python's state", "Write a `for` instead") from None
+        raise GraphBreak(f"the items of `{builtin.__name__}` change Python's state", "Write a `for` instead") from None
     except Exception as error:
         if failures is None or not state.is_genuine(error):
             raise
         defer(error)
-    state.spent[id(iterator)] = iterator
+    state.overrun[id(iterator)] = iterator
     if failures is not None:
         failures.end_shortcuts(first, was_clean=clean)
         failures.on_check()
@@ -190,13 +190,13 @@ def ask(question: Callable[..., Any], value: object, *rest: object) -> Any:
     """One of the `QUESTIONS`, of the type that `value` has without `jit`."""
     if question is type and rest:
         return context.fresh(question(value, *rest))
-    sample = context.current().world.as_passed(value) if isinstance(value, Array) else value
+    sample = context.current().env.as_passed(value) if isinstance(value, Array) else value
     if sample is not None or value is None:
         return sample.__class__ if question is type else question(sample, *rest)
     assert isinstance(value, Array)
     if question is not type and question(value, *rest) == question(np.zeros(value.shape and 1), *rest):
         return question(value, *rest)
-    raise Unrollable(
+    raise GraphBreak(
         "whether this array is NumPy's or stridex's depends on what it is computed from", "Ask of an argument"
     )
 

@@ -22,9 +22,9 @@ from stridex._transforms.callables import Wrapper, wraps
 from stridex._transforms.objects import is_plain
 from stridex._transforms.packages import JAX, is_users, module_of, package_of
 from stridex._transforms.rewriter import builtin, context, library, members, passes, source
-from stridex._transforms.rewriter.context import Effect, Unrollable, fresh
+from stridex._transforms.rewriter.context import Effect, GraphBreak, fresh
 from stridex._transforms.rewriter.members import special
-from stridex._transforms.rewriter.operands import Arguments, Options, below, guard_code_in
+from stridex._transforms.rewriter.operands import Arguments, Kwargs, below, guard_code_in
 from stridex._transforms.rewriter.running import run, watched
 from stridex._transforms.rewriter.standins import Method, is_stand_in
 from stridex._transforms.rewriter.texts import put_together
@@ -35,7 +35,7 @@ from stridex.random._legacy import with_global_state
 _SPECIAL = {len: "__len__", abs: "__abs__", iter: "__iter__", next: "__next__", bool: "__bool__"}
 _SPECIAL |= {float: "__float__", int: "__int__"}
 # These run none of their arguments' code.
-_INCURIOUS = (isinstance, issubclass, type, callable, len, getattr, hasattr, setattr, vars, super)
+_CALL_NOTHING = (isinstance, issubclass, type, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
 _EMPTY = (type(None), tuple, dict)
@@ -54,7 +54,7 @@ def statement(function: Any, /, *args: Any, **options: Any) -> None:
     _dispatch(function, args, options, used=False)
 
 
-def _dispatch(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
+def _dispatch(function: Any, args: Arguments, options: Kwargs, *, used: bool) -> Any:
     __tracebackhide__ = True
     state, cls = context.active(), type(function)
     if state is None:
@@ -63,7 +63,7 @@ def _dispatch(function: Any, args: Arguments, options: Options, *, used: bool) -
         return _dispatch(function.func, (*function.args, *args), function.keywords | options, used=used)
     if cls is Method or is_stand_in(function):
         method = function if cls is Method else Method(function, "__call__")
-        return state.world.perform(method.effect(args, options, used=used))
+        return state.env.perform(method.effect(args, options, used=used))
     if cls is MethodType and wraps(function.__func__, state.package):
         return _dispatch(function.__func__, (function.__self__, *args), options, used=used)
     if isinstance(function, Wrapper):
@@ -79,7 +79,7 @@ def _dispatch(function: Any, args: Arguments, options: Options, *, used: bool) -
     return _call_library(function, args, options, used=used)
 
 
-def inlined(wrapper: Wrapper, args: Arguments, options: Options) -> Any:
+def inlined(wrapper: Wrapper, args: Arguments, options: Kwargs) -> Any:
     """One `stridex.jit` function inside another is part of that one's trace, under its own options."""
     __tracebackhide__ = True
     state, own = context.current(), wrapper.options
@@ -91,20 +91,20 @@ def inlined(wrapper: Wrapper, args: Arguments, options: Options) -> Any:
         state.rolls = rolls
 
 
-def _call_users(function: FunctionType, args: Arguments, options: Options) -> Any:
+def _call_users(function: FunctionType, args: Arguments, options: Kwargs) -> Any:
     __tracebackhide__ = True
     own = members.converted(function)
     result = own(*args, **options) if source.is_rewritten(own.__code__) else watched(own, args, options)
     return fresh(result) if own.__code__.co_flags & inspect.CO_GENERATOR else result
 
 
-def _construct(cls: Any, args: Arguments, options: Options) -> object:
+def _construct(cls: Any, args: Arguments, options: Kwargs) -> object:
     """An instance of one of the user's classes, whose `__init__` may then change it."""
     __tracebackhide__ = True
     is_usual = type(cls).__call__ is type.__call__ and cls.__new__ is object.__new__
-    context.current().world.guard(cls, whole=not is_usual)
+    context.current().env.guard(cls, whole=not is_usual)
     if type(cls).__call__ is not type.__call__:
-        context.current().world.guard(type(cls), whole=True)
+        context.current().env.guard(type(cls), whole=True)
     if not is_usual:
         return fresh(cls(*args, **options))
     made = fresh(object.__new__(cls))
@@ -115,7 +115,7 @@ def _construct(cls: Any, args: Arguments, options: Options) -> object:
     return made
 
 
-def _with_defaults(cls: Any, args: Arguments, options: Options) -> Options:
+def _with_defaults(cls: Any, args: Arguments, options: Kwargs) -> Kwargs:
     """With what a dataclass's factories make, since its `__init__` would call them unseen."""
     initialize = cls.__init__
     if not dataclasses.is_dataclass(cls):
@@ -125,11 +125,11 @@ def _with_defaults(cls: Any, args: Arguments, options: Options) -> Options:
     return options | {each.name: call(each.default_factory) for each in fields if each.init and each.name not in given}
 
 
-def _call_library(function: Any, args: Arguments, options: Options, *, used: bool) -> Any:
+def _call_library(function: Any, args: Arguments, options: Kwargs, *, used: bool) -> Any:
     __tracebackhide__ = True
     state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
     if isinstance(owner, RandomState):
-        function = with_global_state(function, lambda home, name: state.world.variable(home, name).get())
+        function = with_global_state(function, lambda home, name: state.env.variable(home, name).get())
     if mixed.is_mixed(owner):
         return mixed.each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
     if _takes_each_type(function) and mixed.holds_mixed((args, options)):
@@ -142,8 +142,8 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
         if (replacement := _for_traced(function, args)) is not None:
             return replacement(*put_together(args), **options)
         if function is id and len(args) == 1:
-            return id(state.world.original(args[0]))
-        if function in _INCURIOUS:
+            return id(state.env.original(args[0]))
+        if function in _CALL_NOTHING:
             return function(*put_together(args), **options)
         if function is sys.exit:
             state.raised = SystemExit(*put_together(args))
@@ -153,7 +153,7 @@ def _call_library(function: Any, args: Arguments, options: Options, *, used: boo
     holder = function if is_plain(type(function)) else owner if is_plain(type(owner)) else None
     given = below((args, options, holder))
     if not _runs_in_trace(function, args, given, used=used, has_holder=holder is not None):
-        return state.world.perform(Effect(function, args, options, name, used and function is not print))
+        return state.env.perform(Effect(function, args, options, name, used and function is not print))
     if not (isinstance(function, type) and issubclass(function, tuple | BaseException)):
         for target in library.changes(function, args, options):
             what = f"calls `{name}`, which changes a {type(target).__name__}"
@@ -184,7 +184,7 @@ def _for_traced(function: Any, args: Arguments) -> Callable[..., Any] | None:
 def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bool, has_holder: bool) -> bool:
     state = context.current()
     if (function is default_rng or function is RandomState) and all(type(each) in _EMPTY for each in given):
-        return not state.world.replays_effects  # the seed comes from the operating system
+        return not state.env.replays_effects  # the seed comes from the operating system
     if function is np.datetime64 and any(each in ("now", "today") for each in args if type(each) is str):
         return False
     has_arrays = any(is_traced(each) and not numbers.is_exact(each) for each in given if not is_stand_in(each))
@@ -195,18 +195,18 @@ def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bo
         # Such a library may count its calls, for names or random keys, so each pass must make its own.
         if not has_arrays and any(trial.may_unroll for trial in state.trials):
             line = context.Line.here().number
-            raise Unrollable(f"line {line} calls `{library.name_of(function)}`, which may change Python state")
+            raise GraphBreak(f"line {line} calls `{library.name_of(function)}`, which may change Python state")
         return True
     return has_arrays and not library.is_standard(function) and (used or has_holder)
 
 
-def _handed_over(function: Any, args: Arguments, options: Options) -> tuple[Arguments, Options]:
+def _handed_over(function: Any, args: Arguments, options: Kwargs) -> tuple[Arguments, Kwargs]:
     """What a library is to call goes through here too."""
     state = context.current()
     if package_of(function) in ("inspect", "functools", "_functools") and function is not functools.reduce:
         return args, options
     if any(function is each for each in _CALLING_BACK) and args:
-        return (state.world.exported(args[0]), *args[1:]), options
+        return (state.env.exported(args[0]), *args[1:]), options
     if any(function is each for each in _ITERATING):
         args = tuple([iterated(each) if special(each, "__iter__") else each for each in args])
 

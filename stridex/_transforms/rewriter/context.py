@@ -91,7 +91,7 @@ class Signal(BaseException):
         return super().__new__(cls)
 
 
-class Unrollable(Signal):
+class GraphBreak(Signal):
     """This cannot be compiled as it is traced. It might be if the values from its `origins` were known."""
 
     def __init__(self, reason: str, way_out: str = "", origins: Iterable[Hashable] = ()) -> None:
@@ -113,10 +113,10 @@ class Restart(Signal):
 
 
 class Retrace(Signal):
-    """The whole function must be traced again, with more in these fields of its `Policy`."""
+    """The whole function must be traced again, with more in these fields of its `TracePolicy`."""
 
-    def __init__(self, **lessons: Iterable[Hashable]) -> None:
-        self.lessons = lessons
+    def __init__(self, **additions: Iterable[Hashable]) -> None:
+        self.additions = additions
 
 
 class Effect(NamedTuple):
@@ -131,7 +131,7 @@ class Effect(NamedTuple):
     after: int | None = None  # it happens unless one of so many checks fails; by default, those before it
 
 
-class World(Protocol):
+class Environment(Protocol):
     """What lies outside the traced function."""
 
     replays_effects: bool
@@ -140,7 +140,7 @@ class World(Protocol):
         """Where this trace keeps a global, or an attribute of a class."""
 
     @property
-    def discoveries(self) -> int:
+    def new_variables(self) -> int:
         """How many variables this trace has found that the call lacked."""
 
     def own(self, function: Any) -> Any:
@@ -172,21 +172,21 @@ class World(Protocol):
 class Trial:
     """A loop or a branch whose body is being traced."""
 
-    def __init__(self, *, may_unroll: bool, places: Iterable[Place] = (), is_sure: bool = False) -> None:
+    def __init__(self, *, may_unroll: bool, places: Iterable[Place] = (), runs_once: bool = False) -> None:
         trials = current().trials
         # Those that outlast the body, so that it must leave them right even where it fails.
         self.places: dict[Place, None] = (trials[-1].places if trials else {}) | dict.fromkeys(places)
-        self.may_unroll, self.is_sure = may_unroll, is_sure  # if it `is_sure`, the body runs exactly once
+        self.may_unroll, self.runs_once = may_unroll, runs_once  # if it `runs_once`, the body runs exactly once
         self.failures: stopping.Failures | None = None  # those that its body adds to
-        self.born: dict[int, object] = {}  # the objects that the body has made, which it may change as it likes
+        self.created: dict[int, object] = {}  # the objects that the body has made, which it may change as it likes
         self.history: list[tuple[int, dict[Place, object]]] = []  # what the places hold if so many checks have run
 
 
-class Context:
+class TraceContext:
     """The loops, and each `try`, among `needed` are not rolled. Unless it `rolls`, only the primitives' are."""
 
-    def __init__(self, world: World, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
-        self.world, self.package, self.needed, self.rolls = world, package, needed, rolls
+    def __init__(self, env: Environment, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
+        self.env, self.package, self.needed, self.rolls = env, package, needed, rolls
         self.trials: list[Trial] = []
         self.is_between_bodies = False  # the driver is at work, and the places do not hold the program's values
         self.log: list[Attempt] = []
@@ -199,10 +199,12 @@ class Context:
         self.unfinished: list[Callable[[], None]] = []  # the checks of each `try` that a generator has not left
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made
-        self.spent: dict[int, object] = {}  # iterators that have gone further than in Python
-        self.borrowed: dict[int, tuple[Snapshot, set[Hashable]]] = {}
-        self.loans: list[tuple[Storage, frozenset[Hashable]]] = []  # the copies of those
-        self.worded: tuple[BaseException, Effect] | None = None  # an error with traced values, and how to raise it
+        self.overrun: dict[int, object] = {}  # iterators that have gone further than in Python
+        self.copied_hosts: dict[int, tuple[Snapshot, set[Hashable]]] = {}
+        self.host_copies: list[tuple[Storage, frozenset[Hashable]]] = []  # the copies of those
+        self.traced_error: tuple[BaseException, Effect] | None = (
+            None  # an error with traced values, and how to raise it
+        )
 
     def loops(self) -> tuple[LoopReport, ...]:
         final = [each for each in self.log if each.verdict is not Verdict.PEEL]
@@ -231,7 +233,7 @@ class Context:
         if self.is_between_bodies:
             return None
         if not self.trials:
-            return self.world.on_check()
+            return self.env.on_check()
         failures, trial = stopping.reachable(), self.trials[-1]
         if failures is not None and trial.places:
             trial.history.append((len(failures.reports), {place: place.get() for place in trial.places}))
@@ -252,45 +254,45 @@ class Context:
             return True
         if not may_be_genuine(error) or demand.count > self.demands:
             return False
-        return not (self.world.has_traced_numbers() or any(trial.may_unroll for trial in self.trials))
+        return not (self.env.has_traced_numbers() or any(trial.may_unroll for trial in self.trials))
 
-    def borrow(self, source: object, copy: Storage, origins: frozenset[Hashable]) -> None:
+    def note_host_copy(self, source: object, copy: Storage, origins: frozenset[Hashable]) -> None:
         """A traced view of a NumPy array is a view of a copy, which would miss a later write."""
-        if id(source) not in self.borrowed:
-            self.borrowed[id(source)] = Snapshot(source), set()
-        self.borrowed[id(source)][1].update(origins)
-        self.loans.append((copy, origins))
+        if id(source) not in self.copied_hosts:
+            self.copied_hosts[id(source)] = Snapshot(source), set()
+        self.copied_hosts[id(source)][1].update(origins)
+        self.host_copies.append((copy, origins))
 
-    def check_borrowed(self) -> None:
-        for snapshot, origins in self.borrowed.values():
+    def check_host_copies(self) -> None:
+        for snapshot, origins in self.copied_hosts.values():
             if snapshot.has_changed():
                 reason = "a view of a NumPy array starts at a traced index, but the array is written afterwards"
-                raise Unrollable(reason, "Make it with `stridex.numpy`", origins)
-        for copy, indices in self.loans:
+                raise GraphBreak(reason, "Make it with `stridex.numpy`", origins)
+        for copy, indices in self.host_copies:
             if copy.version:
                 reason = "a view of a NumPy array starts at a traced index, and is written"
-                raise Unrollable(reason, "Make the array with `stridex.numpy`", indices)
+                raise GraphBreak(reason, "Make the array with `stridex.numpy`", indices)
 
 
-class _Thread(threading.local):
-    context: Context | None = None
+class _ActiveContext(threading.local):
+    context: TraceContext | None = None
 
 
-_thread = _Thread()
+_thread = _ActiveContext()
 
 
-def active() -> Context | None:
+def active() -> TraceContext | None:
     """A rewritten closure may be called after its trace has ended. Then it is plain Python."""
     return _thread.context
 
 
-def current() -> Context:
+def current() -> TraceContext:
     assert _thread.context is not None
     return _thread.context
 
 
 @contextlib.contextmanager
-def opened(context: Context | None) -> Iterator[None]:
+def opened(context: TraceContext | None) -> Iterator[None]:
     outer, _thread.context = _thread.context, context
     try:
         yield
@@ -299,7 +301,7 @@ def opened(context: Context | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def wording(*, strict: bool | None) -> Iterator[None]:
+def formatting(*, strict: bool | None) -> Iterator[None]:
     outer, demand.text = demand.text, strict
     try:
         yield
@@ -310,7 +312,7 @@ def wording(*, strict: bool | None) -> Iterator[None]:
 @contextlib.contextmanager
 def trying(trial: Trial) -> Iterator[None]:
     state = current()
-    trial.born, trial.history, trial.failures = {}, [], stopping.reachable()
+    trial.created, trial.history, trial.failures = {}, [], stopping.reachable()
     state.trials.append(trial)
     outer, state.is_between_bodies = state.is_between_bodies, False
     try:
@@ -327,14 +329,14 @@ def expecting(cls: type[Exception]) -> Iterator[None]:
     first = stopping.checks_so_far()
     yield
     if failures and any(isinstance(error, cls) for error in failures.errors_since(first)):
-        raise Unrollable(f"Python would catch a {cls.__name__} that is found only at run time", "Test for the case")
+        raise GraphBreak(f"Python would catch a {cls.__name__} that is found only at run time", "Test for the case")
 
 
 def fresh(value: Any) -> Any:
     """`value` has just been made."""
     if (state := active()) is not None:
         for trial in state.trials:
-            trial.born[id(value)] = value
+            trial.created[id(value)] = value
         if issubclass(type(value), type):
             state.classes.add(value)
     return value
@@ -343,17 +345,17 @@ def fresh(value: Any) -> Any:
 def check_change(value: object, what: str, *, appends: bool = False) -> None:
     """Call before `value` is changed. A body that is traced once may only change what it has made."""
     if (state := active()) is not None:
-        state.world.before_change(value, appends=appends)
-        if state.trials and id(value) not in state.trials[-1].born:
-            raise Unrollable(f"line {Line.here().number} {what}", STATE_ADVICE)
-        if id(value) in state.spent:
-            raise Unrollable("this iterator goes on after `any` or `all` of traced values", "Write a `for` instead")
+        state.env.before_change(value, appends=appends)
+        if state.trials and id(value) not in state.trials[-1].created:
+            raise GraphBreak(f"line {Line.here().number} {what}", STATE_ADVICE)
+        if id(value) in state.overrun:
+            raise GraphBreak("this iterator goes on after `any` or `all` of traced values", "Write a `for` instead")
 
 
 def check_assignment(holder: object, place: Place) -> None:
     """Call before `place` is assigned to. Each trial that has not made its `holder` must carry it."""
     trials = state.trials if (state := active()) else ()
-    trial = next((each for each in trials if id(holder) not in each.born and place not in each.places), None)
+    trial = next((each for each in trials if id(holder) not in each.created and place not in each.places), None)
     if trial is not None:
         if len(trial.places) >= _MOST_PLACES:
             check_change(holder, f"assigns to one of over {_MOST_PLACES} items and attributes")

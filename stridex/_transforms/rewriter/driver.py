@@ -10,11 +10,11 @@ from stridex._compute import numbers
 from stridex._runtime import checks, stopping
 from stridex._runtime.exact import Exact, demand
 from stridex._transforms.control import flow
-from stridex._transforms.control.pictures import MergeError, State
+from stridex._transforms.control.flat_state import MergeError, State
 from stridex._transforms.objects import differ
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import context
-from stridex._transforms.rewriter.context import Line, Restart, Retrace, Trial, Unrollable
+from stridex._transforms.rewriter.context import GraphBreak, Line, Restart, Retrace, Trial
 from stridex._transforms.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -34,8 +34,8 @@ def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace:
 
 def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Callable[[State], State]) -> State:
     state, failures = context.current(), stopping.reachable()
-    before, version = Snapshot((bodies, state.world.roots()), callables=True), failures and failures.version
-    rewind, discoveries = state.mark(), state.world.discoveries
+    before, version = Snapshot((bodies, state.env.roots()), callables=True), failures and failures.version
+    rewind, new_variables = state.mark(), state.env.new_variables
     while True:
         entry: State = {place: place.get() for place in (*places, *trial.places)}
         try:
@@ -45,10 +45,10 @@ def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Cal
             finally:
                 state.is_between_bodies = outer
                 assign(entry)
-                if state.world.discoveries != discoveries:  # a verdict on this trace would be of no use
+                if state.env.new_variables != new_variables:  # a verdict on this trace would be of no use
                     raise Retrace()
             if before.has_changed():
-                raise Unrollable("its body changes a Python object", context.STATE_ADVICE)
+                raise GraphBreak("its body changes a Python object", context.STATE_ADVICE)
             break
         except BaseException as signal:
             rewind()
@@ -98,16 +98,16 @@ def assign(state: State) -> None:
             place.set(value)
 
 
-def explained(error: BaseException) -> Unrollable:
+def explained(error: BaseException) -> GraphBreak:
     """Why an attempt that raised `error` has failed."""
     state = context.current()
     origins, state.demands = demand.origins if demand.count > state.demands else (), demand.count
-    if isinstance(error, Unrollable):
+    if isinstance(error, GraphBreak):
         return error
     if isinstance(error, MergeError):
-        return Unrollable(str(error), _MERGE_ADVICE)
+        return GraphBreak(str(error), _MERGE_ADVICE)
     if (line := Line.raising(error)) is None:  # it did not come from the body
         raise error
     if isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError):
-        return Unrollable(f"line {line.number} needs the value of something that is traced", _VALUE_ADVICE, origins)
-    return Unrollable(f"line {line.number} raises {type(error).__name__} when it is traced: {error}", "", origins)
+        return GraphBreak(f"line {line.number} needs the value of something that is traced", _VALUE_ADVICE, origins)
+    return GraphBreak(f"line {line.number} raises {type(error).__name__} when it is traced: {error}", "", origins)

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from stridex._transforms.rewriter.syntax import RUNTIME, Function, Names, is_rewritable, own_nodes
+from stridex._transforms.rewriter.syntax import RUNTIME, FunctionAst, Names, is_rewritable, own_nodes
 
 _COMBINERS = ("enumerate", "zip", "reversed", "product", "ndindex", "count")
 _OPERATORS: dict[type, str] = {
@@ -55,36 +55,38 @@ def arguments(*names: str) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
 
 
-def later(expression: ast.expr, *names: str) -> ast.Lambda:
+def lazy(expression: ast.expr, *names: str) -> ast.Lambda:
     return ast.copy_location(ast.Lambda(arguments(*names), expression), expression)
 
 
-def can_wait(*expressions: ast.expr) -> bool:
+def can_be_lazy(*expressions: ast.expr) -> bool:
     """In a lambda, `:=` would bind another name, and `yield` would make another generator."""
     return not any(isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom) for node in own_nodes(expressions))
 
 
 class Expressions(ast.NodeTransformer):
-    def __init__(self, unsure: Names, first: str | None, rewrite: Callable[[Function, Names], Function]) -> None:
-        self.unsure = unsure  # the names that a loop or a branch binds
+    def __init__(
+        self, rebindable: Names, first: str | None, rewrite: Callable[[FunctionAst, Names], FunctionAst]
+    ) -> None:
+        self.rebindable = rebindable  # the names that a loop or a branch binds
         self.first = first  # the function's first parameter, for `super()`
         self.rewrite = rewrite
         self.own: Names = frozenset()  # the function's local variables
 
     def test(self, node: ast.expr) -> ast.expr:
         """`node`, of which only the truth counts."""
-        if isinstance(node, ast.BoolOp) and can_wait(*node.values[1:]):
+        if isinstance(node, ast.BoolOp) and can_be_lazy(*node.values[1:]):
             return self._lazily(node, self.test)
         return hook("truth", node, self.visit(node))
 
     def _lazily(self, node: ast.BoolOp, visit: Callable[[ast.expr], ast.expr]) -> ast.expr:
         *firsts, result = map(visit, node.values)
         for first in reversed(firsts):
-            result = hook("both" if isinstance(node.op, ast.And) else "either", node, first, later(result))
+            result = hook("both" if isinstance(node.op, ast.And) else "either", node, first, lazy(result))
         return result
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
-        return self._lazily(node, self.visit) if can_wait(*node.values[1:]) else self.generic_visit(node)
+        return self._lazily(node, self.visit) if can_be_lazy(*node.values[1:]) else self.generic_visit(node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         if isinstance(node.op, ast.Not):
@@ -97,26 +99,26 @@ class Expressions(ast.NodeTransformer):
         return hook("binary", node, _name_of(node.op), self.visit(node.left), self.visit(node.right))
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
-        if not can_wait(node.body, node.orelse):
+        if not can_be_lazy(node.body, node.orelse):
             return self.generic_visit(node)
-        return hook("choose", node, self.test(node.test), later(self.visit(node.body)), later(self.visit(node.orelse)))
+        return hook("choose", node, self.test(node.test), lazy(self.visit(node.body)), lazy(self.visit(node.orelse)))
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        waits = can_wait(*node.comparators[1:])
+        waits = can_be_lazy(*node.comparators[1:])
         self.generic_visit(node)
         if len(node.ops) == 1:
             return _comparison(node, node.left, node.ops[0], node.comparators[0])
         if not waits:
             return node
         comparisons = [_comparison(node, load("a"), op, load("b")) for op in node.ops]
-        tests = ast.Tuple([later(comparison, "a", "b") for comparison in comparisons], ast.Load())
-        return hook("chain", node, tests, node.left, node.comparators[0], *map(later, node.comparators[1:]))
+        tests = ast.Tuple([lazy(comparison, "a", "b") for comparison in comparisons], ast.Load())
+        return hook("chain", node, tests, node.left, node.comparators[0], *map(lazy, node.comparators[1:]))
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        is_unsure = isinstance(node.ctx, ast.Load) and node.id in self.unsure
-        if not is_unsure:
+        is_rebindable = isinstance(node.ctx, ast.Load) and node.id in self.rebindable
+        if not is_rebindable:
             return node
-        value = hook("local", node, later(node), ast.Constant(node.id)) if node.id in self.own else node
+        value = hook("local", node, lazy(node), ast.Constant(node.id)) if node.id in self.own else node
         return hook("read", node, value, ast.Constant(node.id))
 
     def visit_Call(self, node: ast.Call, through: str = "call") -> ast.AST:
@@ -193,14 +195,14 @@ class Expressions(ast.NodeTransformer):
         classes += [load("BaseException")] if node.finalbody else []
         self.generic_visit(node)
         node.finalbody[:0] = [statement(hook("catching", node))] if node.finalbody else []
-        kinds = later(ast.copy_location(ast.Tuple(classes, ast.Load()), node))
+        kinds = lazy(ast.copy_location(ast.Tuple(classes, ast.Load()), node))
         node.body = [ast.copy_location(ast.With([ast.withitem(hook("unhandled", node, kinds))], node.body), node)]
         return node
 
     visit_TryStar = visit_Try
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
-        names = [each for each in node.targets if isinstance(each, ast.Name) and each.id in self.unsure]
+        names = [each for each in node.targets if isinstance(each, ast.Name) and each.id in self.rebindable]
         reads = [statement(self.visit(ast.copy_location(load(each.id), node))) for each in names]
         self.generic_visit(node)
         return [*reads, node]
@@ -225,14 +227,14 @@ class Expressions(ast.NodeTransformer):
         module, result = ast.Constant("." * node.level + (node.module or "")), list[ast.stmt]([node])
         for each in node.names:
             name = each.asname or each.name
-            package = later(ast.copy_location(ast.Constant(None), node))
+            package = lazy(ast.copy_location(ast.Constant(None), node))
             value = hook("imported", node, module, package, ast.Constant(each.name))
             result.append(ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], value), node))
         return result
 
     def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
         node.decorator_list = list(map(self.visit, node.decorator_list))
-        node.body = _InClass(self.unsure, None, self.rewrite).visit(ast.Module(node.body, [])).body
+        node.body = _InClass(self.rebindable, None, self.rewrite).visit(ast.Module(node.body, [])).body
         return [node, statement(hook("fresh", node, load(node.name)))]
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
@@ -258,7 +260,7 @@ class Expressions(ast.NodeTransformer):
         name: ast.expr = ast.Constant(node.attr)
         if node.attr.startswith("__") and not node.attr.endswith("__"):  # which the compiler may mangle
             name = hook(
-                "mangled", node, later(ast.copy_location(ast.Attribute(load("a"), node.attr, ast.Load()), node), "a")
+                "mangled", node, lazy(ast.copy_location(ast.Attribute(load("a"), node.attr, ast.Load()), node), "a")
             )
         return hook("attribute", node, node.value, name)
 
@@ -273,13 +275,13 @@ class Expressions(ast.NodeTransformer):
         node.iter = hook("consumed", node.iter, node.iter)
         return node
 
-    def visit_Lambda(self, node: Function) -> ast.AST:
+    def visit_Lambda(self, node: FunctionAst) -> ast.AST:
         given = node.args
         given.defaults = list(map(self.visit, given.defaults))
         given.kw_defaults = [each and self.visit(each) for each in given.kw_defaults]
         if isinstance(node, ast.FunctionDef):
             node.decorator_list = list(map(self.visit, node.decorator_list))
-        return self.rewrite(node, self.unsure) if is_rewritable(node) else node
+        return self.rewrite(node, self.rebindable) if is_rewritable(node) else node
 
     visit_FunctionDef = visit_Lambda
 

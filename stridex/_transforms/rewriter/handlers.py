@@ -18,7 +18,7 @@ from stridex._transforms.packages import OURS, is_built_on_jax, is_users, packag
 from stridex._transforms.places import variables
 from stridex._transforms.rewriter import calls, context, members, standins
 from stridex._transforms.rewriter.branches import compiled_branch
-from stridex._transforms.rewriter.context import Line, Retrace, Unrollable
+from stridex._transforms.rewriter.context import GraphBreak, Line, Retrace
 
 _CANNOT_CATCH = "this `try` cannot catch an error that is found only at run time"
 
@@ -37,7 +37,7 @@ def run_try(
         with unhandled(classes):
             return body()  # type: ignore[no-any-return]
     label, first, attempts = ("try", Line.here()), len(failures.reports), len(state.log)
-    is_body, raisers = label in state.needed or not state.world.replays_effects, checks.tally.raisers
+    is_body, raisers = label in state.needed or not state.env.replays_effects, checks.tally.raisers
     state.handlers.append(len(state.trials))
     try:
         if not is_body:
@@ -50,7 +50,7 @@ def run_try(
         outlasting = [places[name] for name in live]
         always = wrap(numbers.make(Exact(jnp.asarray(True))))
         compiled_branch(always, (body, None), places.values(), (outlasting, ()), outlasting)
-    except Unrollable as failure:
+    except GraphBreak as failure:
         if is_body and failure.line == label[1]:
             failure.because = "this `try` catches an error that is found only at run time"
         raise
@@ -60,7 +60,7 @@ def run_try(
     handlers = _handlers_of(failures, first, classes())
     if not all(compiled[handler] for handler in handlers):
         reason = "a handler of this `try` looks at, or raises again, an error that is found only at run time"
-        raise Unrollable(reason, "Test for the case instead", state.rolled_since(attempts))
+        raise GraphBreak(reason, "Test for the case instead", state.rolled_since(attempts))
     return _catch(body, failures, handlers)
 
 
@@ -76,7 +76,7 @@ def unhandled(classes: Callable[[], Sequence[Any]]) -> Iterator[None]:
     def check() -> None:
         _check_raisers(raisers)
         if failures is not None and failures.errors_since(first) and _handlers_of(failures, first, classes()):
-            failure = Unrollable(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
+            failure = GraphBreak(_CANNOT_CATCH, "Test for the case instead", state.rolled_since(attempts))
             failure.at = line
             raise failure
 
@@ -92,15 +92,15 @@ def unhandled(classes: Callable[[], Sequence[Any]]) -> Iterator[None]:
 
 def _check_raisers(count: int) -> None:
     if checks.tally.raisers > count and not is_unwinding():
-        raise Unrollable(_CANNOT_CATCH, "Test for the case instead, or move the `try` out of the function")
+        raise GraphBreak(_CANNOT_CATCH, "Test for the case instead, or move the `try` out of the function")
 
 
 def _handlers_of(failures: stopping.Failures, first: int, classes: Sequence[Any]) -> dict[int, list[int]]:
     """For each handler, the numbers of the checks whose errors it takes."""
     found: dict[int, list[int]] = {}
     for number, report in enumerate(failures.reports[first:], first + 1):
-        is_python_s = stopping.is_error(report) and not isinstance(report(0, 0), TraceError)
-        takers = [n for n, cls in enumerate(classes) if is_python_s and isinstance(report(0, 0), cls)]
+        is_catchable = stopping.is_error(report) and not isinstance(report(0, 0), TraceError)
+        takers = [n for n, cls in enumerate(classes) if is_catchable and isinstance(report(0, 0), cls)]
         for handler in takers[:1]:
             found.setdefault(handler, []).append(number)
     return found
@@ -175,7 +175,7 @@ class Managed:
         if state is not None and failures is not None:
             for failure in filter(self._would_see, failures.errors_since(self.first)):
                 reason = f"this `with` would have to handle {type(failure).__name__} at run time"
-                raise Unrollable(reason, "Use `try`, or test for the case instead", state.rolled_since(self.attempts))
+                raise GraphBreak(reason, "Use `try`, or test for the case instead", state.rolled_since(self.attempts))
         return handles
 
     def _method(self, name: str) -> Any:

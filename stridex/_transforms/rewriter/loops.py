@@ -13,19 +13,19 @@ from stridex._functions.calling import is_traced
 from stridex._runtime import stopping
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.control import flow
-from stridex._transforms.control.flow import Course, RotationError, Truth
-from stridex._transforms.control.pictures import DEAD, MergeError, State
+from stridex._transforms.control.flat_state import DEAD, MergeError, State
+from stridex._transforms.control.flow import LoopLimits, RotationError, Truth
 from stridex._transforms.places import Place, variables
 from stridex._transforms.rewriter import context, driver
 from stridex._transforms.rewriter.branches import both, compiled_branch, negation
-from stridex._transforms.rewriter.context import Attempt, Line, Trial, Unrollable, Verdict
+from stridex._transforms.rewriter.context import Attempt, GraphBreak, Line, Trial, Verdict
 from stridex._transforms.rewriter.passes import Passes, passes_over
 
 _MOST_PEELED = 2  # passes that are run on their own, in case the later ones are alike
 _WARN_FROM = 300  # unrolled passes
 
 
-class Site(NamedTuple):
+class LoopInfo(NamedTuple):
     """What the source says of a loop."""
 
     bound: Collection[str]
@@ -38,37 +38,37 @@ class Site(NamedTuple):
 
 
 class _Loop:
-    def __init__(self, site: Site, body: Callable[..., None], *others: object) -> None:
-        self.site, self.body, self.bodies, self.line = site, body, (body, *others), Line.here()
-        self.places, self.state = variables(body, site.bound), context.current()
-        self.failure: Unrollable | None = None  # of the last attempt
+    def __init__(self, info: LoopInfo, body: Callable[..., None], *others: object) -> None:
+        self.info, self.body, self.bodies, self.line = info, body, (body, *others), Line.here()
+        self.places, self.state = variables(body, info.bound), context.current()
+        self.failure: GraphBreak | None = None  # of the last attempt
         self.error: BaseException | None = None  # behind the failure, if the body raised one
         self.passes: float = math.inf
-        self.compiles = is_tracing() and (self.state.rolls or site.is_primitive)
+        self.compiles = is_tracing() and (self.state.rolls or info.is_primitive)
         if not self.compiles:
-            self.failure = Unrollable("`control_flow` is off", "Leave that option out, or use `stridex.fori_loop`")
+            self.failure = GraphBreak("`control_flow` is off", "Leave that option out, or use `stridex.fori_loop`")
         elif self.line in self.state.needed:
-            self.failure = Unrollable("Python needs a value that it computes")
+            self.failure = GraphBreak("Python needs a value that it computes")
         self.may_roll = self.failure is None
 
     def goes_on(self) -> Truth:
-        return True if self.site.stop is None else negation(self.places[self.site.stop].get())
+        return True if self.info.stop is None else negation(self.places[self.info.stop].get())
 
     def when(self, condition: Truth, action: Callable[[], object], names: Collection[str] | None = None) -> None:
         if condition is True:
             action()
         elif isinstance(condition, Array):
-            needed = [self.places[name] for name in (self.site.carried if names is None else names)]
+            needed = [self.places[name] for name in (self.info.carried if names is None else names)]
             compiled_branch(
                 condition, (lambda: action() and None, lambda: None), self.places.values(), (needed, needed)
             )
 
     def roll(
-        self, one_pass: Callable[[Any], Truth], course: Course, *, may_unroll: bool, rotates: bool = False
+        self, one_pass: Callable[[Any], Truth], limits: LoopLimits, *, may_unroll: bool, rotates: bool = False
     ) -> bool:
         """Whether the loop could be compiled. If not, nothing has changed."""
-        trial, site = Trial(may_unroll=may_unroll), self.site
-        carried = [self.places[name] for name in site.carried]
+        trial, info = Trial(may_unroll=may_unroll), self.info
+        carried = [self.places[name] for name in info.carried]
         origins = frozenset([self.line] if may_unroll else [])
 
         def trace(entry: State) -> State:
@@ -78,16 +78,16 @@ class _Loop:
                 return go, {place: place.get() for place in before if isinstance(place, Place)}
 
             start: State = {place: entry[place] for place in (*carried, *trial.places)}
-            same = [self.places[name] for name in site.updated if _is_array(entry[self.places[name]])]
+            same = [self.places[name] for name in info.updated if _is_array(entry[self.places[name]])]
             rebound = [place for place in carried if place not in same]
-            after = flow.repeat(step, start, course, rebound, origins=origins, rotates=rotates)
+            after = flow.repeat(step, start, limits, rebound, origins=origins, rotates=rotates)
             return dict.fromkeys(entry, DEAD) | after
 
         try:
             driver.compile_once(trial, self.places.values(), self.bodies, trace)
         except RotationError:
             raise
-        except (Unrollable, Exception) as error:
+        except (GraphBreak, Exception) as error:
             self.failure, self.error = driver.explained(error), error if isinstance(error, Exception) else None
             if isinstance(error, MergeError):
                 reason = self.failure.reason.replace("on one path and", "in one pass and")
@@ -107,7 +107,7 @@ class _Loop:
 
     def refuse(self, because: str, deciding: Any) -> NoReturn:
         """The loop must be compiled, and cannot be."""
-        failure = self.failure or Unrollable("its items are Python objects", "Loop over an array or a range instead")
+        failure = self.failure or GraphBreak("its items are Python objects", "Loop over an array or a range instead")
         failure.origins |= Term.of(deciding).origins if is_traced(deciding) else frozenset()
         if failure.line is None:
             failure.line, failure.because = self.line, because
@@ -128,18 +128,18 @@ def _is_array(value: object) -> bool:
     return isinstance(value, Array) and bool(value.shape)
 
 
-def run_for(source: Any, body: Callable[[Any], None], *site: Any) -> None:
+def run_for(source: Any, body: Callable[[Any], None], *info: Any) -> None:
     if context.active() is None:
-        return _as_python(Site(*site), body, source)
-    loop, passes = _Loop(Site(*site), body), passes_over(source)
+        return _as_python(LoopInfo(*info), body, source)
+    loop, passes = _Loop(LoopInfo(*info), body), passes_over(source)
     if passes is None:
         loop.decide(0, rolled=False, can_unroll=True, can_peel=False, why="it runs over an iterator")
         return _unroll(loop, iter(source), is_finite=False)
     return _from_pass(0, loop, passes, None if is_traced(passes.total()) else passes.iterator())
 
 
-def _as_python(site: Site, body: Callable[..., None], source: Any, *, gives_items: bool = True) -> None:
-    stop = site.stop and variables(body, [site.stop])[site.stop]
+def _as_python(info: LoopInfo, body: Callable[..., None], source: Any, *, gives_items: bool = True) -> None:
+    stop = info.stop and variables(body, [info.stop])[info.stop]
     for item in source:
         body(*[item][:gives_items])
         if stop and stop.get():
@@ -171,7 +171,7 @@ def _from_pass(done: int, loop: _Loop, passes: Passes, iterator: Iterator[Any] |
         if loop.goes_on() is not False:
             _from_pass(done + 1, loop, passes, iterator)
 
-    return loop.when(both(loop.goes_on(), lambda: runs), peel, loop.site.outlasting)
+    return loop.when(both(loop.goes_on(), lambda: runs), peel, loop.info.outlasting)
 
 
 def _roll_for(loop: _Loop, item: Callable[[Any], Any], count: Any, is_stable: bool) -> bool:
@@ -180,23 +180,23 @@ def _roll_for(loop: _Loop, item: Callable[[Any], Any], count: Any, is_stable: bo
             loop.body(item(number * period + offset))
         return loop.goes_on()
 
-    is_known, site = not is_traced(count), loop.site
-    ends_known = is_stable and type(count) is int and site.stop is None and site.counter in site.carried
+    is_known, info = not is_traced(count), loop.info
+    ends_known = is_stable and type(count) is int and info.stop is None and info.counter in info.carried
     if ends_known:  # the variable need not be carried
-        loop.site = site._replace(carried=set(site.carried) - {site.counter})
-    rolled, period, rotates = False, 1, site.stop is None and count is not None
+        loop.info = info._replace(carried=set(info.carried) - {info.counter})
+    rolled, period, rotates = False, 1, info.stop is None and count is not None
     try:
-        rolled = loop.roll(passes, Course(count, loop.goes_on()), may_unroll=is_known, rotates=rotates)
+        rolled = loop.roll(passes, LoopLimits(count, loop.goes_on()), may_unroll=is_known, rotates=rotates)
     except RotationError as rotation:
         period = rotation.period
     # Not in that handler, or a `finally` in the body would take the rotation for a signal that is under way.
     if period > 1:
-        rolled = loop.roll(lambda number: passes(number, period), Course(count // period), may_unroll=is_known)
+        rolled = loop.roll(lambda number: passes(number, period), LoopLimits(count // period), may_unroll=is_known)
         for offset in range(period - 1) if rolled else ():
             _leftover_pass(loop, item, count // period * period + offset, count)
-    loop.site = site
-    if rolled and ends_known and site.counter is not None:
-        loop.places[site.counter].set(item(count - 1))
+    loop.info = info
+    if rolled and ends_known and info.counter is not None:
+        loop.places[info.counter].set(item(count - 1))
     return rolled
 
 
@@ -219,10 +219,10 @@ def _unroll(loop: _Loop, iterator: Iterator[Any], *, is_finite: bool) -> None:
         loop.when(go, functools.partial(loop.body, value))
 
 
-def run_while(test: Callable[[], Truth], body: Callable[[], None], *site: Any) -> None:
+def run_while(test: Callable[[], Truth], body: Callable[[], None], *info: Any) -> None:
     if context.active() is None:
-        return _as_python(Site(*site), body, iter(test, False), gives_items=False)
-    loop = _Loop(Site(*site), body, test)
+        return _as_python(LoopInfo(*info), body, iter(test, False), gives_items=False)
+    loop = _Loop(LoopInfo(*info), body, test)
 
     def holds() -> Truth:
         return flow.truth(both(loop.goes_on(), test))
@@ -234,10 +234,10 @@ def run_while(test: Callable[[], Truth], body: Callable[[], None], *site: Any) -
     def from_pass(done: int, go: Truth) -> None:
         if go is False:
             return
-        rolled = loop.may_roll and loop.roll(one_pass, Course(go=go), may_unroll=go is True)
+        rolled = loop.may_roll and loop.roll(one_pass, LoopLimits(go=go), may_unroll=go is True)
         match loop.decide(done, rolled=rolled, can_unroll=go is True):
             case Verdict.PEEL:
-                loop.when(go, lambda: from_pass(done + 1, one_pass(None)), loop.site.outlasting)
+                loop.when(go, lambda: from_pass(done + 1, one_pass(None)), loop.info.outlasting)
             case Verdict.REFUSE:
                 loop.refuse("the condition of this loop is known only at run time", go)
             case Verdict.UNROLL:

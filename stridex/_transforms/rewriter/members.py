@@ -7,7 +7,7 @@ from types import CellType, CodeType, FunctionType, GetSetDescriptorType, Member
 from typing import Any
 
 from stridex._transforms.callables import Wrapper, wraps
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.packages import OURS, is_users, package_of
 from stridex._transforms.places import is_special
 from stridex._transforms.rewriter import context, library, source
@@ -27,7 +27,7 @@ def rewritten(code: CodeType, names: dict[str, Any], own: dict[str, Any], cells:
 
 def converted(function: FunctionType) -> Any:
     """One of the user's functions, as it is to be called here."""
-    function = context.current().world.own(function)
+    function = context.current().env.own(function)
     if source.is_rewritten(function.__code__) or type(function.__globals__) is not dict:
         return function
     new = rewritten(function.__code__, function.__globals__, function.__globals__, function.__closure__ or ())
@@ -49,9 +49,9 @@ def of_module(module: ModuleType, name: str) -> Any:
         is_ours = package_of(module) in (*OURS, "math", "cmath") or isinstance(found, ModuleType)
         if found is UNBOUND or (_stays(found) if callable(found) else is_ours):
             return getattr(module, name)
-    value = state.world.variable(vars(module), name).get()
+    value = state.env.variable(vars(module), name).get()
     if value is UNBOUND and "__getattr__" in vars(module):
-        return state.world.variable(vars(module), "__getattr__").get()(name)
+        return state.env.variable(vars(module), "__getattr__").get()(name)
     return getattr(module, name) if value is UNBOUND else value
 
 
@@ -67,7 +67,7 @@ def of_class(classes: Iterable[type], name: str) -> Any:
         if not is_users(cls, state.package) or _is_made_for(cls, name, found):
             if found is not UNBOUND:
                 break
-        elif (value := found if cls in state.classes else state.world.variable(cls, name).get()) is not UNBOUND:
+        elif (value := found if cls in state.classes else state.env.variable(cls, name).get()) is not UNBOUND:
             return value
     return UNBOUND
 

@@ -13,7 +13,7 @@ from stridex._transforms.rewriter.standins import StandIn, is_stand_in
 from stridex._transforms.snapshot import Snapshot
 
 Arguments = tuple[Any, ...]
-Options = dict[str, Any]
+Kwargs = dict[str, Any]
 
 # Wrappers that hold the copies of functions; and `jax.jit`, which has a cache of its own in Python too.
 _COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, library.CACHED, type(jax.jit(len)))
@@ -34,6 +34,6 @@ def guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:
     for each in (function, *given):
         cls = each if issubclass(type(each), type) else type(each)
         if members.has_users_class(cls):
-            state.world.guard(cls, whole=not is_method)
+            state.env.guard(cls, whole=not is_method)
         elif not issubclass(cls, _COPIED) and callable(each) and wraps(each, state.package):
-            state.world.guard(each, whole=True)
+            state.env.guard(each, whole=True)

@@ -15,7 +15,7 @@ from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
 from stridex._transforms.rewriter.calls import call, iterated
 from stridex._transforms.rewriter.members import special
-from stridex._transforms.rewriter.running import by_numpy_s_rules
+from stridex._transforms.rewriter.running import by_numpy_rules
 from stridex._transforms.rewriter.weak import for_jax
 
 _REFLECTED = {name: f"r{name}" for name in ARITHMETIC} | {"eq": "eq", "ne": "ne"}
@@ -40,7 +40,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
             return getattr(right, f"__{_REFLECTED[name]}__")(left)
         if isinstance(left, jax.Array) or isinstance(right, jax.Array):
             left, right = for_jax(left), for_jax(right)
-    return by_numpy_s_rules(lambda: getattr(operator, f"__{name}__")(left, right), (left, right))
+    return by_numpy_rules(lambda: getattr(operator, f"__{name}__")(left, right), (left, right))
 
 
 def _by_users_method(name: str, left: Any, right: Any) -> Any:
@@ -53,7 +53,7 @@ def _by_users_method(name: str, left: Any, right: Any) -> Any:
         result = call(method, right) if (method := special(left, f"__{name}__")) else NotImplemented
     for operand in (left, right) if result is NotImplemented else ():
         if members.has_users_class(type(operand)):
-            context.current().world.guard(type(operand), whole=True)
+            context.current().env.guard(type(operand), whole=True)
     return result
 
 

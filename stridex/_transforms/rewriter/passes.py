@@ -138,7 +138,7 @@ def look_up(source: Any, key: Any) -> Any:
         found = copy[key]
         context.current().from_numpy.add(view_of(found).storage)
         if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
-            context.current().borrow(
+            context.current().note_host_copy(
                 source, view_of(copy).storage, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts)))
             )
         return found

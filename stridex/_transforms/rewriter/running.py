@@ -22,15 +22,15 @@ from stridex._runtime.precision import precision
 from stridex._transforms.objects import NUMBERS
 from stridex._transforms.packages import JAX, is_users, package_of
 from stridex._transforms.rewriter import builtin, context, library, source
-from stridex._transforms.rewriter.context import Unrollable
-from stridex._transforms.rewriter.operands import Arguments, Options
+from stridex._transforms.rewriter.context import GraphBreak
+from stridex._transforms.rewriter.operands import Arguments, Kwargs
 from stridex._transforms.rewriter.weak import for_jax
 from stridex._transforms.snapshot import Snapshot
 
 _FOR_DEBUGGING = (jax.debug.print, jax.debug.callback)
 
 
-def run(function: Any, args: Arguments, options: Options, given: list[Any]) -> Any:
+def run(function: Any, args: Arguments, options: Kwargs, given: list[Any]) -> Any:
     __tracebackhide__ = True
     package = package_of(function)
     if type(function) in library.PLAINLY_HASHED and function in builtin.FOLDS:
@@ -39,7 +39,7 @@ def run(function: Any, args: Arguments, options: Options, given: list[Any]) -> A
         return _call_cached(function, args, options)
     if package == "numpy" or isinstance(library.owner_of(function), Array):
         operands, bound = [*given, library.owner_of(function)], functools.partial(function, *args, **options)
-        return by_numpy_s_rules(bound, operands, for_numbers=package == "numpy")
+        return by_numpy_rules(bound, operands, for_numbers=package == "numpy")
     if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
         return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
     if package == "stridex" or (package == "builtins" and library.owner_of(function) is not None):
@@ -54,7 +54,7 @@ def run(function: Any, args: Arguments, options: Options, given: list[Any]) -> A
         return function(*for_jax(args), **for_jax(options))
     except (TypeError, ValueError, AttributeError) as error:
         if error is context.current().raised or not any(issubclass(type(each), Array) for each in given):
-            _blame(origins, error)
+            _break_for_numbers(origins, error)
             raise
         first = error
     # NumPy arrays arrive as stridex's, which `lax` and the carries of its loops do not take for JAX's.
@@ -62,19 +62,19 @@ def run(function: Any, args: Arguments, options: Options, given: list[Any]) -> A
     try:
         return function(*for_jax(args, arrays=True), **for_jax(options, arrays=True))
     except (TypeError, ValueError, AttributeError):
-        _blame(origins, first)
+        _break_for_numbers(origins, first)
         raise first from None
 
 
-def by_numpy_s_rules(compute: Callable[[], Any], operands: Sequence[object], *, for_numbers: bool = False) -> Any:
+def by_numpy_rules(compute: Callable[[], Any], operands: Sequence[object], *, for_numbers: bool = False) -> Any:
     """Without `jit`, NumPy computes with its own arrays and with numbers, and its default dtypes have 64 bits."""
     __tracebackhide__ = True
     state, arrays = context.active(), [each for each in operands if issubclass(type(each), Array)]
     if state is None or not arrays or any(map(mixed.is_mixed, arrays)):
         return compute()
-    passed = list(map(state.world.as_passed, arrays))
-    is_numpy_s = for_numbers or any(isinstance(each, np.ndarray | np.generic) for each in passed)
-    if not (is_numpy_s and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)):
+    passed = list(map(state.env.as_passed, arrays))
+    is_numpy = for_numbers or any(isinstance(each, np.ndarray | np.generic) for each in passed)
+    if not (is_numpy and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)):
         return compute()
     with precision(float64):
         result = compute()
@@ -83,10 +83,10 @@ def by_numpy_s_rules(compute: Callable[[], Any], operands: Sequence[object], *, 
     return result
 
 
-def _blame(origins: frozenset[Hashable], error: Exception) -> None:
+def _break_for_numbers(origins: frozenset[Hashable], error: Exception) -> None:
     """A library may need the values of the numbers that it was given, and say so in any way."""
     if origins and error is not context.current().raised:
-        raise Unrollable(f"line {context.Line.here().number} needs the value of a number", "", origins) from error
+        raise GraphBreak(f"line {context.Line.here().number} needs the value of a number", "", origins) from error
 
 
 def _has_handlers(function: Any) -> bool:
@@ -94,7 +94,7 @@ def _has_handlers(function: Any) -> bool:
     return is_own and any(each.opname == "PUSH_EXC_INFO" for each in dis.get_instructions(function))
 
 
-def watched(function: Any, args: Arguments, options: Options, origins: frozenset[Hashable] = frozenset()) -> Any:
+def watched(function: Any, args: Arguments, options: Kwargs, origins: frozenset[Hashable] = frozenset()) -> Any:
     """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
     __tracebackhide__ = True
     count, failures = demand.count, stopping.reachable()
@@ -102,27 +102,27 @@ def watched(function: Any, args: Arguments, options: Options, origins: frozenset
     try:
         result = function(*args, **options)
     except Exception as error:
-        _blame(origins, error)
+        _break_for_numbers(origins, error)
         raise
     if failures and failures.errors_since(first) and _has_handlers(function):
-        raise Unrollable(f"a `try` in `{function.__name__}` cannot catch an error that is found only at run time")
+        raise GraphBreak(f"a `try` in `{function.__name__}` cannot catch an error that is found only at run time")
     if context.current().signals > signals and _has_handlers(function):
-        raise Unrollable(
+        raise GraphBreak(
             f"a `try` in `{function.__name__}`, which runs as it is, may have caught the compiler's signal"
         )
     if demand.count > count and demand.origins:
-        raise Unrollable(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
+        raise GraphBreak(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
     return result
 
 
-def _call_cached(function: Any, args: Arguments, options: Options) -> Any:
+def _call_cached(function: Any, args: Arguments, options: Kwargs) -> Any:
     """A cache that outlasts the trace, or a body, must not keep one of its values."""
     state = context.current()
     if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
-        cached = library.Cached(function, tuple(map(state.world.original, args)), options)
+        cached = library.Cached(function, tuple(map(state.env.original, args)), options)
         with context.opened(None), jax.core.eval_context():
             result = function(*cached.args, **options)
-        state.world.guard(cached, whole=False)
+        state.env.guard(cached, whole=False)
         return result
     misses, result = function.cache_info().misses, function(*args, **options)
     if state.trials and function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from stridex._access.mixed import holds_mixed
 from stridex._compute import numbers
 from stridex._runtime import checks
-from stridex._transforms.control.pictures import DEAD, Maybe
+from stridex._transforms.control.flat_state import DEAD, Maybe
 from stridex._transforms.places import Place, cells_of, global_names
 from stridex._transforms.rewriter import context, passes
 from stridex._transforms.rewriter.attributes import attribute, attribute_target, imported, indexed, item_target, mangled
 from stridex._transforms.rewriter.branches import both, chain, choose, either, identical, negation, run_if, truth
 from stridex._transforms.rewriter.calls import call, statement
-from stridex._transforms.rewriter.context import Effect, Line, Unrollable, fresh
+from stridex._transforms.rewriter.context import Effect, GraphBreak, Line, fresh
 from stridex._transforms.rewriter.handlers import Managed, catching, caught, is_unwinding, resumed, run_try, unhandled
 from stridex._transforms.rewriter.loops import run_for, run_while
 from stridex._transforms.rewriter.operands import holds_traced_values
@@ -99,10 +99,10 @@ def error(make: Any, /, *args: Any, **options: Any) -> Any:
     state = context.active()
     if state is None or len(state.trials) in state.handlers or not holds_traced_values((args, options)):
         return call(make, *args, **options)
-    with context.wording(strict=False):
+    with context.formatting(strict=False):
         made = call(make, *args, **options)
     if isinstance(make, type):
-        state.worded = made, Effect(_raise, (str(Line.here()), make, *args), options, make.__name__, used=False)
+        state.traced_error = made, Effect(_raise, (str(Line.here()), make, *args), options, make.__name__, used=False)
     return made
 
 
@@ -121,7 +121,7 @@ def raised(made: Any) -> Any:
 
 def raising_again() -> None:
     if (state := context.active()) is not None and sys.exception() is state.ambient is None:
-        raise Unrollable("a bare `raise` has no error to raise again, or one that is found only at run time")
+        raise GraphBreak("a bare `raise` has no error to raise again, or one that is found only at run time")
 
 
 def subject(value: Any) -> Any:
@@ -131,7 +131,7 @@ def subject(value: Any) -> Any:
     inside = [each for each in Snapshot([value]).values() if numbers.is_exact(each)]
     if inside:
         origins = numbers.origins_of(map(numbers.Term.of, inside))
-        raise Unrollable("`match` needs the value of a number that is known only at run time", "Use `if`", origins)
+        raise GraphBreak("`match` needs the value of a number that is known only at run time", "Use `if`", origins)
     return value
 
 

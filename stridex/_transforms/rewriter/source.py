@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Any
 
 from stridex._transforms.places import nested_code
-from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, Function, is_rewritable
+from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, FunctionAst, is_rewritable
 from stridex._transforms.rewriter.transformer import rewrite
 
 _MARK = "rewritten by stridex"
@@ -39,7 +39,7 @@ def _rewritten(code: CodeType, _file: str, text: str) -> CodeType | None:
 
 
 @functools.lru_cache(maxsize=32)
-def _functions_in(text: str) -> list[Function]:
+def _functions_in(text: str) -> list[FunctionAst]:
     try:
         tree = ast.parse(text)
     except SyntaxError:  # the file has been edited
@@ -47,7 +47,7 @@ def _functions_in(text: str) -> list[Function]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
 
 
-def _candidates(code: CodeType, text: str) -> Iterator[Function]:
+def _candidates(code: CodeType, text: str) -> Iterator[FunctionAst]:
     """Several lambdas may share a line. The innermost that spans all of the code comes first."""
     spans = [(line, column) for line, _, column, end in code.co_positions() if line and column is not None and end]
     for node in reversed(_functions_in(text)):
@@ -61,7 +61,7 @@ def _candidates(code: CodeType, text: str) -> Iterator[Function]:
             yield node
 
 
-def _is_source_of(code: CodeType, node: Function) -> bool:
+def _is_source_of(code: CodeType, node: FunctionAst) -> bool:
     """pytest rewrites assertions, so of such a function only the names can be compared."""
     try:
         fresh = _compiled(copy.deepcopy(node), code)
@@ -86,7 +86,7 @@ def _digest(code: CodeType) -> list[object]:
     return found
 
 
-def _compiled(node: Function, like: CodeType) -> CodeType:
+def _compiled(node: FunctionAst, like: CodeType) -> CodeType:
     """The code of `node`, with the free variables of `like`, and in a class of the same name if that is in one."""
     statement: ast.stmt = ast.Expr(node) if isinstance(node, ast.Lambda) else node
     if isinstance(node, ast.FunctionDef):

@@ -43,7 +43,7 @@ class Method:
     def effect(self, args: tuple[Any, ...], options: dict[str, Any], *, used: bool) -> Effect:
         owner, name = self.__self__, self.__name__
         short = name.strip("_") if is_special(name) else None
-        used &= short not in _STATEMENTS.split() and not isinstance(owner, Sealed)
+        used &= short not in _STATEMENTS.split() and not isinstance(owner, AppendOnly)
         label = f"{owner.__class__.__name__}.{name}"
         return Effect(invoke, (owner, name, *args), options, label, used, short in _CONVERSIONS.split())
 
@@ -55,7 +55,7 @@ def invoke(owner: object, name: str, /, *args: object, **options: object) -> obj
 def perform(effect: Effect) -> Any:
     if (state := context.active()) is None:
         raise TraceError(f"`{effect.name}` is used by another thread, or after the function has been traced")
-    return state.world.perform(effect)
+    return state.env.perform(effect)
 
 
 class Opaque(StandIn):
@@ -91,7 +91,7 @@ def opaque_class(cls: type) -> type[Opaque]:
     return type(cls.__name__, (Opaque,), {**methods, "__slots__": (), "__class__": property(lambda _: cls)})
 
 
-class Sealed(StandIn):
+class AppendOnly(StandIn):
     """For a list that the function only adds to, or a dict that it leaves alone. Its length costs no compilation."""
 
     __slots__ = ("cls", "label")
@@ -102,18 +102,18 @@ class Sealed(StandIn):
     def __getattr__(self, name: str) -> Any:
         if not hasattr(self.cls, name):
             raise AttributeError(name)
-        return Method(self, name) if name in ("append", "extend") else self.unseal()
+        return Method(self, name) if name in ("append", "extend") else self.expose()
 
-    def unseal(self, *_: object) -> NoReturn:
+    def expose(self, *_: object) -> NoReturn:
         raise Retrace(needed=[self.label])
 
     __class__ = property(operator.attrgetter("cls"))
-    __iter__ = __len__ = __getitem__ = __setitem__ = __delitem__ = __contains__ = __reversed__ = unseal
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __repr__ = __reduce_ex__ = unseal
-    __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __imul__ = __or__ = __ror__ = __ior__ = unseal
+    __iter__ = __len__ = __getitem__ = __setitem__ = __delitem__ = __contains__ = __reversed__ = expose
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __repr__ = __reduce_ex__ = expose
+    __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __imul__ = __or__ = __ror__ = __ior__ = expose
 
 
-jax.tree_util.register_pytree_node(Sealed, operator.methodcaller("unseal"), lambda given, _: Sealed(*given))
+jax.tree_util.register_pytree_node(AppendOnly, operator.methodcaller("expose"), lambda given, _: AppendOnly(*given))
 
 
 def is_stand_in(value: object) -> bool:

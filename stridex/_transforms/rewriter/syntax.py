@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-Function: TypeAlias = ast.FunctionDef | ast.Lambda
+FunctionAst: TypeAlias = ast.FunctionDef | ast.Lambda
 Names: TypeAlias = frozenset[str]
 
 # These are no identifiers, so they cannot meet the user's names.
@@ -26,18 +26,18 @@ def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
             yield from own_nodes(ast.iter_child_nodes(node))
 
 
-def body_of(function: Function) -> list[ast.AST]:
+def body_of(function: FunctionAst) -> list[ast.AST]:
     return [function.body] if isinstance(function, ast.Lambda) else list(function.body)
 
 
-def is_rewritable(function: Function) -> bool:
+def is_rewritable(function: FunctionAst) -> bool:
     """Not a function that looks at its own frame."""
     calls = (node for node in own_nodes(body_of(function)) if isinstance(node, ast.Call))
     names = [(call.func.id, call.args) for call in calls if isinstance(call.func, ast.Name)]
     return not any(name in _SEES_FRAME or (name == "vars" and not args) for name, args in names)
 
 
-def has_movable_bodies(function: Function) -> bool:
+def has_movable_bodies(function: FunctionAst) -> bool:
     """Whether its blocks may become functions. Not in a generator, nor where it jumps out of a `finally`."""
     return not any(
         isinstance(node, ast.Yield | ast.YieldFrom | ast.TryStar)
@@ -76,7 +76,7 @@ def declared(nodes: Iterable[ast.AST], kind: type[ast.Global] | type[ast.Nonloca
     return frozenset(name for node in nodes if isinstance(node, kind) for name in node.names)
 
 
-def parameters(function: Function | ast.AsyncFunctionDef) -> Names:
+def parameters(function: FunctionAst | ast.AsyncFunctionDef) -> Names:
     return frozenset(node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg))
 
 

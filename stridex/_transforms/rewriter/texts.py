@@ -25,12 +25,12 @@ def text(method: str, template: Any, *values: object) -> Any:
     formatted((template, values))
     if context.active() is None or not holds_traced_values((template, values)):
         return Text(method, template, values)()
-    return Text(method, template, tuple(map(_as_it_is_now, values)))
+    return Text(method, template, tuple(map(_frozen, values)))
 
 
-def _as_it_is_now(value: Any) -> Any:
+def _frozen(value: Any) -> Any:
     if type(value) is tuple:
-        return tuple(map(_as_it_is_now, value))
+        return tuple(map(_frozen, value))
     is_written = issubclass(type(value), Array) and not mixed.is_mixed(value) and view_of(value).role == "array"
     return value.copy() if is_written else copy.copy(value) if type(value) in (list, dict) else value
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from stridex._transforms.rewriter import syntax
-from stridex._transforms.rewriter.expressions import Expressions, arguments, hook, later, load, statement
-from stridex._transforms.rewriter.syntax import GENERATED, LOOPS, RUNTIME, Exits, Function, Names
+from stridex._transforms.rewriter.expressions import Expressions, arguments, hook, lazy, load, statement
+from stridex._transforms.rewriter.syntax import GENERATED, LOOPS, RUNTIME, Exits, FunctionAst, Names
 
 RESULT, _RETURNED, _ITEM = "the result", f"{GENERATED}returned", f"{GENERATED}item"
 _WITH_BODIES = (ast.If, ast.Try, *LOOPS)
@@ -26,7 +26,7 @@ class _Rewritten(ast.expr):
         self.inner = inner
 
 
-class _Place(NamedTuple):
+class _Nesting(NamedTuple):
     """Where a statement stands."""
 
     exits: Exits
@@ -46,12 +46,12 @@ class _Place(NamedTuple):
         return sorted({flag for kind in kinds for flag in setting[kind]})
 
 
-def rewrite(function: Function, outer: Names = frozenset()) -> Function:
+def rewrite(function: FunctionAst, outer: Names = frozenset()) -> FunctionAst:
     """`outer` are the names that loops and branches bind in the functions around this one."""
     nodes = list(syntax.own_nodes(syntax.body_of(function)))
-    unsure = outer | syntax.bound_by([node for node in nodes if isinstance(node, _WITH_BODIES)])
+    rebindable = outer | syntax.bound_by([node for node in nodes if isinstance(node, _WITH_BODIES)])
     first = next((each.arg for each in (*function.args.posonlyargs, *function.args.args)), None)
-    expressions = Expressions(unsure, first, rewrite)
+    expressions = Expressions(rebindable, first, rewrite)
     if isinstance(function, ast.Lambda):
         function.body = expressions.visit(function.body)
     elif syntax.has_movable_bodies(function):
@@ -92,7 +92,7 @@ class _Statements:
         if self.returns_early and syntax.falls_through(body):
             body.append(ast.copy_location(ast.Return(None), body[-1]))
         start = [self._assign([_RETURNED], ast.Constant(False), function), *self._forget_result(function)]
-        body = self.block(body, frozenset(), _Place(exits))
+        body = self.block(body, frozenset(), _Nesting(exits))
         if self.returns_early:
             body = [*start, *body, ast.copy_location(ast.Return(load(RESULT)), function)]
         body[:0] = _rebinding(self.nonlocals, self.globals, function)
@@ -101,7 +101,7 @@ class _Statements:
         local = [ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1) for n in sorted(own | self.flags)]
         return [ast.copy_location(node, function) for node in (*self._declarations(self.nonlocals), *local)] + body
 
-    def block(self, statements: Sequence[ast.stmt], after: Names, place: _Place) -> list[ast.stmt]:
+    def block(self, statements: Sequence[ast.stmt], after: Names, place: _Nesting) -> list[ast.stmt]:
         lives = [after]
         for node in reversed(statements[1:]):
             lives.append(syntax.live_before([node], lives[-1], place.exits))
@@ -117,7 +117,7 @@ class _Statements:
         return result or [ast.Pass()]
 
     def _unless(
-        self, flag: str, rest: Sequence[ast.stmt], after: Names, jumped: Names, place: _Place
+        self, flag: str, rest: Sequence[ast.stmt], after: Names, jumped: Names, place: _Nesting
     ) -> list[ast.stmt]:
         """`rest`, unless a jump has set `flag`."""
         at, needed = rest[0], place.exits.after(rest, after)
@@ -125,7 +125,7 @@ class _Statements:
         skipped = [self._assign([flag], ast.Constant(True), at) if flag in syntax.bound_by(taken) else ast.Pass()]
         return self._branch(hook("negation", at, load(flag)), (taken, needed), (skipped, jumped), at)
 
-    def _restart(self, kinds: frozenset[type[ast.stmt]], place: _Place, at: ast.AST) -> list[ast.stmt]:
+    def _restart(self, kinds: frozenset[type[ast.stmt]], place: _Nesting, at: ast.AST) -> list[ast.stmt]:
         """Where no jump can have been taken, say so: the flags may be traced."""
         kinds -= set() if self.returns_early else {ast.Return}
         cleared = [self._assign(place.flags(kinds), ast.Constant(False), at)] if kinds else []
@@ -134,7 +134,7 @@ class _Statements:
     def _forget_result(self, at: ast.AST) -> list[ast.stmt]:
         return [self._assign([RESULT], ast.Attribute(load(RUNTIME), "DEAD", ast.Load()), at)]
 
-    def _statement(self, node: ast.stmt, after: Names, place: _Place) -> list[ast.stmt]:
+    def _statement(self, node: ast.stmt, after: Names, place: _Nesting) -> list[ast.stmt]:
         visit = self.expressions.visit
         match node:
             case ast.If(test, body, other):
@@ -181,7 +181,7 @@ class _Statements:
                 result += [read, statement(hook("pattern_value", node, load(read.name)))]
         return result
 
-    def _try(self, node: ast.Try, after: Names, place: _Place) -> list[ast.stmt]:
+    def _try(self, node: ast.Try, after: Names, place: _Nesting) -> list[ast.stmt]:
         """An error that is met while tracing finds Python's own handlers. For one at run time, each is a branch too."""
         if node.finalbody and node.handlers:
             handled = ast.copy_location(ast.Try(node.body, node.handlers, node.orelse, []), node)
@@ -193,11 +193,11 @@ class _Statements:
         function = self._function(body, names := self._bound(body), node)
         classes = [handler.type or load("BaseException") for handler in node.handlers] or [load("BaseException")]
         compiled = [not _needs_its_error(handler) for handler in node.handlers] or [True]
-        kinds = later(
+        kinds = lazy(
             ast.copy_location(ast.Tuple(list(map(self.expressions.visit, copy.deepcopy(classes))), ast.Load()), node)
         )
-        site = [kinds, ast.Constant(tuple(compiled)), _constant(names), _constant(names & (middle | self.flags))]  # type: ignore[arg-type]
-        node.body = [statement(hook("run_try", node, load(function.name), *site))]
+        info = [kinds, ast.Constant(tuple(compiled)), _constant(names), _constant(names & (middle | self.flags))]  # type: ignore[arg-type]
+        node.body = [statement(hook("run_try", node, load(function.name), *info))]
         if node.finalbody:
             resuming = ast.withitem(hook("resumed", node, load(function.name)))
             final = ast.copy_location(ast.With([resuming], self.block(node.finalbody, after, place)), node)
@@ -228,14 +228,14 @@ class _Statements:
             statement(hook("run_if", at, test, *[load(side.name) for side in sides], _constant(names), *needed)),
         ]
 
-    def _loop(self, node: ast.For | ast.While, after: Names, place: _Place) -> list[ast.stmt]:
+    def _loop(self, node: ast.For | ast.While, after: Names, place: _Nesting) -> list[ast.stmt]:
         number, kinds = next(self.numbers), syntax.jumps(node.body)
         stop = f"{GENERATED}stop{number}"
         skip = f"{GENERATED}skip{number}" if ast.Continue in kinds else stop
         counter = self._counter(node)
         head, updated = syntax.live_at_head(node, after, place.exits), syntax.only_updated([node])
         afterwards = place.exits.after(node.orelse, after) | syntax.live_before(node.orelse, after, place.exits) | after
-        inner = _Place(Exits(place.exits.always, after, head), (*place.loops, (stop, skip)))
+        inner = _Nesting(Exits(place.exits.always, after, head), (*place.loops, (stop, skip)))
         body = self._restart(kinds, inner, node) + self.block(node.body, head, inner)
         if isinstance(node, ast.For):
             body.insert(
@@ -247,8 +247,8 @@ class _Statements:
         names, stops = self._bound(body + test), bool(kinds - {ast.Continue})
         flags = {RESULT, stop, *place.flags([ast.Return])} if ast.Return in kinds else {stop}
         carried = head | flags | (after if ast.Break in kinds else frozenset())
-        site = [_constant(names & each) for each in (names, carried, afterwards | flags, updated)]
-        site += [ast.Constant(stop if stops else None), ast.Constant(counter)]
+        info = [_constant(names & each) for each in (names, carried, afterwards | flags, updated)]
+        info += [ast.Constant(stop if stops else None), ast.Constant(counter)]
         functions = [self._function(body, names, node, *[_ITEM] * isinstance(node, ast.For))]
         if isinstance(node, ast.For):
             call = hook(
@@ -256,11 +256,11 @@ class _Statements:
                 node,
                 hook("consumed", node.iter, self.expressions.iterable(node.iter)),
                 load(functions[0].name),
-                *site,
+                *info,
             )
         else:
             functions.append(self._function(test, names, node))
-            call = hook("run_while", node, load(functions[1].name), load(functions[0].name), *site)
+            call = hook("run_while", node, load(functions[1].name), load(functions[0].name), *info)
         result = [*[self._assign([stop], ast.Constant(False), node)] * stops, *functions, statement(call)]
         if node.orelse and stops:
             jumped = place.exits.always | after
@@ -306,7 +306,7 @@ def _constant(names: Iterable[str]) -> ast.expr:
 
 def _cells(names: Iterable[str], at: ast.AST) -> ast.expr:
     """A closure over these names."""
-    return later(ast.copy_location(ast.Tuple(list(map(load, sorted(names))), ast.Load()), at))
+    return lazy(ast.copy_location(ast.Tuple(list(map(load, sorted(names))), ast.Load()), at))
 
 
 def _rebinding(nonlocals: Names, own_globals: Names, at: ast.AST) -> list[ast.stmt]:

@@ -22,26 +22,26 @@ from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.control.bodies import as_dtype
-from stridex._transforms.control.merging import carried, denies
-from stridex._transforms.control.mixing import mix
-from stridex._transforms.control.pictures import (
+from stridex._transforms.control.flat_state import (
     DEAD,
     UNBOUND,
     VARIES,
-    Key,
+    AliasTarget,
+    FlatState,
     Maybe,
     MergeError,
-    Path,
-    Picture,
+    PartKey,
     State,
-    Target,
+    ValuePath,
     label,
 )
+from stridex._transforms.control.merging import carried, implies_false
+from stridex._transforms.control.mixing import mix
 
 
-def conform(picture: Picture, plan: Picture, arrays: Sequence[Any] | None = None) -> list[Any]:
+def to_carry(flat: FlatState, plan: FlatState, arrays: Sequence[Any] | None = None) -> list[Any]:
     """The carry that `plan` asks for. If the picture has left its trace, `arrays` are its traced parts."""
-    parts = picture.parts if arrays is None else picture.parts | dict(zip(picture.traced(), arrays, strict=True))
+    parts = flat.parts if arrays is None else flat.parts | dict(zip(flat.traced(), arrays, strict=True))
     values = []
     for key, slot in carried(plan).items():
         if key not in parts:
@@ -52,17 +52,21 @@ def conform(picture: Picture, plan: Picture, arrays: Sequence[Any] | None = None
     return values
 
 
-def rebuild(plan: Picture, names: Iterable[Hashable], carry: Sequence[Any], last: Picture | None = None) -> State:
+def from_carry(
+    plan: FlatState, names: Iterable[Hashable], carry: Sequence[Any], last: FlatState | None = None
+) -> State:
     """What the names hold, given the carry. If the path of the picture `last` is sure, what is known there holds."""
     parts, leaves = plan.parts | dict(zip(carried(plan), carry, strict=True)), dict(plan.leaves)
     if last is not None:
         leaves |= {path: leaf for path, leaf in last.leaves.items() if leaf.known is not VARIES}
-        parts |= {key: False for key in parts if key not in last.parts and (key.part == "flag" or denies(last, key))}
+        parts |= {
+            key: False for key in parts if key not in last.parts and (key.part == "flag" or implies_false(last, key))
+        }
         parts |= {key: part for key, part in last.parts.items() if key.part != "value" and not hasattr(part, "dtype")}
-    builder = _Builder(Picture(leaves, parts))
+    builder = _Unflattener(FlatState(leaves, parts))
     state: State = {}
     for name in names:
-        bound = parts.get(Key((name,), "bound"), DEAD)
+        bound = parts.get(PartKey((name,), "bound"), DEAD)
         if bound is DEAD or bound is False:
             state[name] = UNBOUND if bound is False else DEAD
         else:
@@ -70,13 +74,13 @@ def rebuild(plan: Picture, names: Iterable[Hashable], carry: Sequence[Any], last
     return state
 
 
-class _Builder:
-    def __init__(self, picture: Picture) -> None:
-        self.leaves, self.parts = picture
-        self.storages: dict[Path, Storage | None] = {}
+class _Unflattener:
+    def __init__(self, flat: FlatState) -> None:
+        self.leaves, self.parts = flat
+        self.storages: dict[ValuePath, Storage | None] = {}
         self.extents: dict[Hashable, Extent] = {}
 
-    def build(self, path: Path) -> Any:
+    def build(self, path: ValuePath) -> Any:
         leaf = self.leaves[path]
         if leaf.known is not VARIES:
             return leaf.known
@@ -84,10 +88,10 @@ class _Builder:
             items = [self.build((*path, place)) for place in range(leaf.shape[0])]
             return getattr(leaf.dtype, "_make", tuple)(items)
         if leaf.kind == "choice":
-            flags = {below: self.parts[Key(below, "bound")] for below in self.leaves if below[:-1] == path}
+            flags = {below: self.parts[PartKey(below, "bound")] for below in self.leaves if below[:-1] == path}
             found = [Alternative(flag, self.build(below)) for below, flag in flags.items() if flag is not False]
             return mix(found, leaf.origins)
-        value = self.parts[Key(path, "value")]
+        value = self.parts[PartKey(path, "value")]
         if leaf.kind == "number":
             return wrap(numbers.make(Exact(value, leaf.origins), leaf.bounds))
         if leaf.kind != "array":
@@ -97,16 +101,16 @@ class _Builder:
         view.writeable = leaf.writeable
         return wrap(view)
 
-    def _extent(self, group: Hashable, path: Path, axis: int) -> Extent:
+    def _extent(self, group: Hashable, path: ValuePath, axis: int) -> Extent:
         if group not in self.extents:
-            mask = adopt(self.parts[Key(path, "mask", axis)])
+            mask = adopt(self.parts[PartKey(path, "mask", axis)])
             self.extents[group] = traced.under(mask, mask.shape, ())
         return self.extents[group]
 
-    def _storage(self, path: Path) -> Storage:
+    def _storage(self, path: ValuePath) -> Storage:
         if path not in self.storages:
             self.storages[path] = None
-            storage = adopt(self.parts[Key(path, "value")]).storage
+            storage = adopt(self.parts[PartKey(path, "value")]).storage
             attached = [
                 links.Link(flag, self._view(key, storage.layout.shape)) for key, flag in self._flags(path, "flag")
             ]
@@ -117,11 +121,11 @@ class _Builder:
             raise MergeError(f"{label(path)} and another name may each be a view of the other")
         return found
 
-    def _flags(self, path: Path, part: str) -> list[tuple[Key, Any]]:
+    def _flags(self, path: ValuePath, part: str) -> list[tuple[PartKey, Any]]:
         return [(key, flag) for key, flag in self.parts.items() if key[:2] == (path, part) and flag is not False]
 
-    def _view(self, key: Key, shape: Shape) -> View:
-        assert isinstance(key.detail, Target)
+    def _view(self, key: PartKey, shape: Shape) -> View:
+        assert isinstance(key.detail, AliasTarget)
         (home, strides, writeable), offset = key.detail, self.parts[key._replace(part="offset")]
         storage = home if isinstance(home, Storage) else self._storage(home)
         if not hasattr(offset, "dtype"):

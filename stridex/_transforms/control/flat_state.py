@@ -25,9 +25,9 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.snapshot import Snapshot
 
-Path: TypeAlias = tuple[Hashable, ...]  # a name, places in the tuples below it, and the `Type` of a scalar
+ValuePath: TypeAlias = tuple[Hashable, ...]  # a name, places in the tuples below it, and the `TypeTag` of a scalar
 State: TypeAlias = dict[Hashable, Any]
-Kind: TypeAlias = Literal["object", "tuple", "choice", "number", "jax", "scalar", "array"]
+ValueKind: TypeAlias = Literal["object", "tuple", "choice", "number", "jax", "scalar", "array"]
 
 
 class Absent(enum.Enum):
@@ -47,15 +47,15 @@ class Maybe(NamedTuple):
     bound: jax.Array
 
 
-class Type(NamedTuple):
+class TypeTag(NamedTuple):
     """The last step in the path of a scalar. Those of two types have two paths, so a join keeps them apart."""
 
-    kind: Kind
+    kind: ValueKind
     dtype: str
 
 
-class Leaf(NamedTuple):
-    kind: Kind  # a "choice" stands for whichever of the scalars below it is bound
+class AbstractValue(NamedTuple):
+    kind: ValueKind  # a "choice" stands for whichever of the scalars below it is bound
     known: Any = VARIES  # the value itself, if that is the same on every path and means something outside the body
     shape: Shape = ()
     dtype: Any = None  # of a tuple, its class; of a number, its kind
@@ -66,65 +66,67 @@ class Leaf(NamedTuple):
     origins: frozenset[Hashable] = frozenset()
 
 
-class Target(NamedTuple):
+class AliasTarget(NamedTuple):
     """A view that an array may be, but for its offset."""
 
-    home: Storage | Path  # a storage from outside the body, or the array that another name holds
+    home: Storage | ValuePath  # a storage from outside the body, or the array that another name holds
     strides: Shape
     writeable: bool
 
 
-class Key(NamedTuple):
+class PartKey(NamedTuple):
     """Names one part of a leaf."""
 
-    path: Path
+    path: ValuePath
     part: Literal["value", "bound", "mask", "flag", "offset", "strides"]
     detail: Hashable = None  # the axis of a mask; the target of a flag or an offset; the strides
 
 
-class Picture(NamedTuple):
-    leaves: dict[Path, Leaf]
-    parts: dict[Key, Any]  # each a Python scalar, or an array; or, once it has left its trace, a shape and a dtype
+class FlatState(NamedTuple):
+    leaves: dict[ValuePath, AbstractValue]
+    parts: dict[PartKey, Any]  # each a Python scalar, or an array; or, once it has left its trace, a shape and a dtype
 
-    def traced(self) -> dict[Key, Any]:
+    def traced(self) -> dict[PartKey, Any]:
         return {key: part for key, part in self.parts.items() if hasattr(part, "dtype")}
 
-    def abstract(self) -> "Picture":
+    def abstract(self) -> "FlatState":
         described = {key: jax.ShapeDtypeStruct(part.shape, part.dtype) for key, part in self.traced().items()}
-        return Picture(self.leaves, self.parts | described)
+        return FlatState(self.leaves, self.parts | described)
 
 
-def label(path: Path) -> str:
-    return f"`{path[0]}{''.join(f'[{place}]' for place in path[1:] if type(place) is not Type)}`"
+def label(path: ValuePath) -> str:
+    return f"`{path[0]}{''.join(f'[{place}]' for place in path[1:] if type(place) is not TypeTag)}`"
 
 
-def take_picture(
+def flatten_state(
     state: State, is_inner: Callable[[Storage], bool] = lambda _: False, outer: Mapping[int, object] | None = None
-) -> Picture:
+) -> FlatState:
     """Inside a body, `is_inner` tells the storages that were made there, and `outer` has other values, by id."""
-    picture = Picture({}, {})
-    arrays: dict[Path, View] = {}
+    flat = FlatState({}, {})
+    arrays: dict[ValuePath, View] = {}
     for name, held in state.items():
         if held is not DEAD:
             bound = held.bound if type(held) is Maybe else held is not UNBOUND
-            picture.parts[Key((name,), "bound")] = bound
+            flat.parts[PartKey((name,), "bound")] = bound
             for path, flag, value in () if bound is False else _walk((name,), _bare(held)):
                 if flag is _CHOICE:
-                    picture.leaves[path] = Leaf("choice", origins=getattr(mixed_of(value), "origins", frozenset()))
+                    flat.leaves[path] = AbstractValue(
+                        "choice", origins=getattr(mixed_of(value), "origins", frozenset())
+                    )
                     continue
-                if type(path[-1]) is Type:
-                    picture.parts[Key(path, "bound")] = flag
+                if type(path[-1]) is TypeTag:
+                    flat.parts[PartKey(path, "bound")] = flag
                 is_known = outer is None or id(value) in outer or _outlasts(value, is_inner)
-                leaf = _take_apart(path, value, picture.parts)
+                leaf = _take_apart(path, value, flat.parts)
                 if leaf.kind == "object" and not is_known:
                     raise MergeError(f"{label(path)} is a {type(value).__name__} of traced values, and not a tuple")
-                picture.leaves[path] = leaf._replace(known=value) if is_known and leaf.kind != "tuple" else leaf
+                flat.leaves[path] = leaf._replace(known=value) if is_known and leaf.kind != "tuple" else leaf
                 if leaf.kind == "array":
                     arrays[path] = view_of(value)
-    _name_extents(arrays, picture)
-    _note_strides(arrays, picture)
-    _find_links({path: view.full for path, view in arrays.items() if 0 not in view.full.shape}, is_inner, picture)
-    return picture
+    _name_extents(arrays, flat)
+    _note_strides(arrays, flat)
+    _find_links({path: view.full for path, view in arrays.items() if 0 not in view.full.shape}, is_inner, flat)
+    return flat
 
 
 def values_in(state: State) -> dict[int, object]:
@@ -135,7 +137,7 @@ def _bare(held: object) -> object:
     return held.value if type(held) is Maybe else held
 
 
-def _walk(path: Path, value: Any) -> Iterator[tuple[Path, Any, Any]]:
+def _walk(path: ValuePath, value: Any) -> Iterator[tuple[ValuePath, Any, Any]]:
     """Each path from here down, the flag under which it holds a value, and that value."""
     mixed = mixed_of(value)
     if mixed is None and _type_of(value) is None:
@@ -148,15 +150,15 @@ def _walk(path: Path, value: Any) -> Iterator[tuple[Path, Any, Any]]:
             yield (*path, _type_of(scalar)), flag, scalar
 
 
-def _type_of(value: Any) -> Type | None:
+def _type_of(value: Any) -> TypeTag | None:
     """`None` for all but numbers and arrays with no axes."""
     if _is_number(value):
-        return Type("number", str(scalar_kind(value)))
+        return TypeTag("number", str(scalar_kind(value)))
     if isinstance(value, Array) and not value.shape:
-        return Type("array" if view_of(value).role == "array" else "scalar", value.dtype.name)
+        return TypeTag("array" if view_of(value).role == "array" else "scalar", value.dtype.name)
     if isinstance(value, np.generic) and value.dtype in ALL:
-        return Type("scalar", value.dtype.name)
-    return Type("jax", str(value.dtype)) if isinstance(value, jax.Array) and not value.shape else None
+        return TypeTag("scalar", value.dtype.name)
+    return TypeTag("jax", str(value.dtype)) if isinstance(value, jax.Array) and not value.shape else None
 
 
 def _is_number(value: object) -> bool:
@@ -177,54 +179,56 @@ def _outlasts(value: object, is_inner: Callable[[Storage], bool]) -> bool:
     return _is_tuple(value) or all(_outlasts(held, is_inner) for held in Snapshot(value).arrays())
 
 
-def _take_apart(path: Path, value: Any, parts: dict[Key, Any]) -> Leaf:
+def _take_apart(path: ValuePath, value: Any, parts: dict[PartKey, Any]) -> AbstractValue:
     if _is_tuple(value):
-        return Leaf("tuple", shape=(len(value),), dtype=type(value))
-    key = Key(path, "value")
+        return AbstractValue("tuple", shape=(len(value),), dtype=type(value))
+    key = PartKey(path, "value")
     if _is_number(value):
         term = Term.of(value)
         parts[key] = term.value
-        return Leaf("number", dtype=term.kind, bounds=term.bounds if term.form else ANY, origins=term.origins)
+        return AbstractValue("number", dtype=term.kind, bounds=term.bounds if term.form else ANY, origins=term.origins)
     if isinstance(value, Array):
         view = view_of(value)
         parts[key] = to_jax(view.full)
-        return Leaf("array" if view.role == "array" else "scalar", VARIES, view.full.shape, view.dtype, view.writeable)
+        return AbstractValue(
+            "array" if view.role == "array" else "scalar", VARIES, view.full.shape, view.dtype, view.writeable
+        )
     if isinstance(value, np.generic) and value.dtype in ALL:
         is_large = value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31
         with with_x64() if is_large else precision(value.dtype):
             parts[key] = jnp.asarray(value)
-        return Leaf("scalar", dtype=parts[key].dtype)
+        return AbstractValue("scalar", dtype=parts[key].dtype)
     if isinstance(value, jax.Array):
         parts[key] = value
-        return Leaf("jax", VARIES, value.shape, value.dtype)
-    return Leaf("object")
+        return AbstractValue("jax", VARIES, value.shape, value.dtype)
+    return AbstractValue("object")
 
 
-def _name_extents(arrays: dict[Path, View], picture: Picture) -> None:
+def _name_extents(arrays: dict[ValuePath, View], flat: FlatState) -> None:
     names: dict[Hashable, Hashable] = {}
     for path, view in arrays.items():
         extents = view.extents or (None,) * len(view.shape)
         groups = tuple([extent and names.setdefault(extent.key, (path, axis)) for axis, extent in enumerate(extents)])
-        picture.leaves[path] = picture.leaves[path]._replace(groups=groups)
+        flat.leaves[path] = flat.leaves[path]._replace(groups=groups)
         for axis, extent in enumerate(extents):
             if extent is not None:
-                picture.parts[Key(path, "mask", axis)] = to_jax(traced.validity(extent))
+                flat.parts[PartKey(path, "mask", axis)] = to_jax(traced.validity(extent))
 
 
-def _note_strides(arrays: dict[Path, View], picture: Picture) -> None:
+def _note_strides(arrays: dict[ValuePath, View], flat: FlatState) -> None:
     for path, view in arrays.items():
         steps = [extent.step if extent else 1 for extent in view.extents] or [1] * len(view.shape)
         found = [
             (flag, layout._replace(strides=tuple(map(operator.mul, layout.strides, steps))))
             for flag, layout in chosen.real_layouts(view.full)
         ]
-        picture.parts.update({Key(path, "strides", strides): flag for strides, flag in chosen.gathered(found).items()})
+        flat.parts.update({PartKey(path, "strides", strides): flag for strides, flag in chosen.gathered(found).items()})
 
 
-def _find_links(arrays: dict[Path, View], is_inner: Callable[[Storage], bool], picture: Picture) -> None:
+def _find_links(arrays: dict[ValuePath, View], is_inner: Callable[[Storage], bool], flat: FlatState) -> None:
     """An array is linked to each outer view that it may be, and to each other name that may hold its storage."""
-    holders: dict[Storage, list[tuple[Path, Any, View | None]]] = {}
-    leaves, parts = picture
+    holders: dict[Storage, list[tuple[ValuePath, Any, View | None]]] = {}
+    leaves, parts = flat
     for path, view in arrays.items():
         leaves[path] = leaves[path]._replace(may_be_new=False)
         for flag, storage, found in links.candidates(view, is_inner, shortest=True):
@@ -245,7 +249,7 @@ def _find_links(arrays: dict[Path, View], is_inner: Callable[[Storage], bool], p
             covered = covered or flag is True
 
 
-def _link(path: Path, home: Storage | Path, flag: Any, view: View | None, parts: dict[Key, Any]) -> None:
+def _link(path: ValuePath, home: Storage | ValuePath, flag: Any, view: View | None, parts: dict[PartKey, Any]) -> None:
     if view is None:
         raise MergeError(f"{label(path)} is a part of an array that is itself one of several strided views")
     offset: Any
@@ -253,8 +257,8 @@ def _link(path: Path, home: Storage | Path, flag: Any, view: View | None, parts:
     for pin in view.pins:
         position = to_jax(pin.position).astype(dtype)
         offset += jnp.clip(jnp.where(position < 0, position + pin.period, position), 0, pin.length - 1) * pin.stride
-    target = Target(home, chosen.canonical(view.layout), view.writeable)
-    flag_key, offset_key = Key(path, "flag", target), Key(path, "offset", target)
+    target = AliasTarget(home, chosen.canonical(view.layout), view.writeable)
+    flag_key, offset_key = PartKey(path, "flag", target), PartKey(path, "offset", target)
     if flag_key in parts:
         earlier = parts[offset_key]
         if not (type(offset) is type(earlier) is int and offset == earlier):

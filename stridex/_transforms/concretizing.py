@@ -37,7 +37,7 @@ def known(extents: Extents) -> Extents:
     return tuple(extent and Extent(extent.capacity, _value(extent.length)) for extent in extents)
 
 
-def settle(x: View, unpacked: Extents = ()) -> View:
+def concretize(x: View, unpacked: Extents = ()) -> View:
     """`x` as a plain layout. `unpacked` are the extents that its storage had before it was packed, if it was."""
     if not (x.pins or x.extents or unpacked):
         return x

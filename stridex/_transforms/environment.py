@@ -11,42 +11,42 @@ import numpy as np
 from stridex._array import Array, view_of
 from stridex._core.affine import Same
 from stridex._runtime import stopping
-from stridex._transforms.arguments import Call
+from stridex._transforms.arguments import JitCall
 from stridex._transforms.copies import Copies
-from stridex._transforms.graph import Host, Leaf, Mutable, Packed
-from stridex._transforms.guards import Reach
+from stridex._transforms.graph import Composite, Host, Leaf, Mutable
+from stridex._transforms.guards import ReadSet
+from stridex._transforms.monitor import EffectMonitor, referents
 from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import builtin, context, library
 from stridex._transforms.rewriter.context import Effect, Retrace
-from stridex._transforms.schedule import Results, Schedule
+from stridex._transforms.schedule import EarlyResults, Schedule
 from stridex._transforms.snapshot import Snapshot
-from stridex._transforms.unseen import Watch, referents
 
 _HELD = "a function that a library holds"
 _WITH_A_CACHE = (library.CACHED, type(jax.jit(len)))
 
 
-class Frame:
+class JitEnvironment:
     replays_effects = True
 
-    def __init__(self, call: Call, copies: Copies, failures: stopping.Failures, results: Results) -> None:
+    def __init__(self, call: JitCall, copies: Copies, failures: stopping.Failures, results: EarlyResults) -> None:
         self.call, self.copies, self.failures = call, copies, failures
         self.schedule = Schedule(call, copies, failures, results, self._catch_up)
         self.variables: list[tuple[Same, str]] = []  # those that the call lacked
         self.is_complete = True  # the call had all that the function has read
-        self.guarded: dict[tuple[Same, bool], Reach] = {}
+        self.guarded: dict[tuple[Same, bool], ReadSet] = {}
         self.on_check: Callable[[], None] = lambda: None
-        self.watch = Watch(call.package)
+        self.monitor = EffectMonitor(call.package)
 
     def guard_copies(self, first: int) -> None:
         """Python calls special methods unseen, and a function without source any method."""
-        nodes, whole = self.call.nodes[first:], bool(self.copies.unwritten)
-        classes = [node.cls for node in nodes if type(node) in (Mutable, Packed)]
-        copied = {node.children[0] for node in nodes if type(node) is Packed and node.cls is FunctionType}
+        nodes, whole = self.call.nodes[first:], bool(self.copies.sourceless_globals)
+        classes = [node.cls for node in nodes if type(node) in (Mutable, Composite)]
+        copied = {node.children[0] for node in nodes if type(node) is Composite and node.cls is FunctionType}
         values = [node.value for n, node in enumerate(nodes, first) if type(node) is Static and n not in copied]
-        fixed = [node.maker.node_data() for node in nodes if type(node) is Packed and node.is_pytree]
+        fixed = [node.maker.node_data() for node in nodes if type(node) is Composite and node.is_pytree]
         for value in Snapshot(fixed).values():  # a pytree holds these as they are
             if is_plain(type(value)) and is_users(type(value), self.call.package):
                 self.guard(value, whole=True)
@@ -74,7 +74,7 @@ class Frame:
         self.guard_copies(first)
 
     @property
-    def discoveries(self) -> int:
+    def new_variables(self) -> int:
         return len(self.variables)
 
     def variable(self, home: Any, name: str) -> Place:
@@ -113,8 +113,8 @@ class Frame:
             state is not None and isinstance(subject, type) and subject in state.classes
         )
         if not (is_made_here or key in self.guarded):
-            self.guarded[key] = Reach([key], self.call.package)
-            self.watch.add(self.guarded[key].functions)
+            self.guarded[key] = ReadSet([key], self.call.package)
+            self.monitor.add(self.guarded[key].functions)
 
     def before_change(self, value: object, *, appends: bool) -> None:
         call, host = self.call, self.copies.host_under(value)
@@ -123,11 +123,11 @@ class Frame:
             return
         if type(call.nodes[number]) is Host and label not in call.policy.varying:
             raise Retrace(varying=[label])
-        if appends and type(value) is list and label not in call.policy.sealed:
-            raise Retrace(sealed=[label])
+        if appends and type(value) is list and label not in call.policy.append_only:
+            raise Retrace(append_only=[label])
 
     def roots(self) -> list[object]:
-        return [*self.copies.namespaces.values(), *self.copies.unwritten.values(), *self.copies.objects]
+        return [*self.copies.namespaces.values(), *self.copies.sourceless_globals.values(), *self.copies.objects]
 
     def has_traced_numbers(self) -> bool:
         return any(type(self.call.nodes[number]) is Leaf for number in self.call.labels)

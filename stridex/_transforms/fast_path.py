@@ -13,10 +13,20 @@ import numpy as np
 
 from stridex._array import Array
 from stridex._runtime.view import View, view_of
-from stridex._transforms.arguments import Call
+from stridex._transforms.arguments import JitCall
 from stridex._transforms.callables import open_callable, own_attributes
-from stridex._transforms.control.pictures import UNBOUND
-from stridex._transforms.graph import Host, Leaf, Mutable, Outside, Packed, Routine, Table, Variable, open_pytree
+from stridex._transforms.control.flat_state import UNBOUND
+from stridex._transforms.graph import (
+    Composite,
+    External,
+    Host,
+    Leaf,
+    Mutable,
+    Table,
+    UserFunction,
+    Variable,
+    open_pytree,
+)
 from stridex._transforms.objects import Static, contents
 from stridex._transforms.places import Place, sees_all_globals
 from stridex._transforms.references import Reference
@@ -24,10 +34,10 @@ from stridex._transforms.references import Reference
 _new = object.__new__
 
 
-class Pattern:
+class CallMatcher:
     """It keeps none of the call's objects, but for the places of globals."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: JitCall) -> None:
         self.nodes, self.package = call.nodes, call.package
         self.names = tuple(name for name, _ in call.roots if type(name) is str)
         self.roots = [*(number for _, number in call.roots), call.function]
@@ -48,17 +58,17 @@ class Pattern:
         self.fields = {name: value for name, value in vars(call).items() if name not in apart}
 
     @staticmethod
-    def suits(call: Call) -> bool:
+    def suits(call: JitCall) -> bool:
         """Anything else costs more than the long way does."""
         is_plain = not (call.hosts or call.steps or call.positions or call.trace)
-        routines = [node for node in call.nodes if type(node) is Routine]
+        routines = [node for node in call.nodes if type(node) is UserFunction]
         is_copied = any(isinstance(leaf, np.ndarray) for leaf in call.leaves)
         is_whole = not is_copied and not any(storage.extents for storage in call.storages)
         return is_plain and is_whole and not any(sees_all_globals(node.code) for node in routines)
 
     def match(
         self, function: Callable[..., object], args: Sequence[object], kwargs: Mapping[str, object]
-    ) -> Call | None:
+    ) -> JitCall | None:
         given, objects = (*args, *kwargs.values(), function), self.blank.copy()
         if len(given) != len(self.roots) or tuple(kwargs) != self.names or not _place(objects, self.roots, given):
             return None
@@ -75,7 +85,7 @@ class Pattern:
                 return None
         if not self._has_same_aliases(objects, storages):
             return None
-        call = _new(Call)
+        call = _new(JitCall)
         call.__dict__ = self.fields | {"objects": objects, "storages": storages, "given": (function, args, kwargs)}
         call.leaves = [objects[number] for number in self.leaves]
         return call
@@ -90,7 +100,7 @@ class Pattern:
 
 def _children(node: Any) -> tuple[int, ...]:
     """Those that depend on the node's object."""
-    if type(node) is Routine:
+    if type(node) is UserFunction:
         return (*node.variables[: len(node.code.co_freevars)], *([] if node.extras is None else [node.extras]))
     child = node.base if type(node) is Reference else node.child if type(node) is Variable else None
     children: tuple[int, ...] = getattr(node, "children", ()) if child is None else (child,)
@@ -122,7 +132,7 @@ def _variable(node: Variable, place: Place, _: str) -> Sequence[object] | None:
     return (value,) if (value is UNBOUND) == (node.child is None) else None
 
 
-def _routine(node: Routine, function: FunctionType, _: str) -> Sequence[object] | None:
+def _user_function(node: UserFunction, function: FunctionType, _: str) -> Sequence[object] | None:
     extras = function.__defaults__, function.__kwdefaults__, own_attributes(function)
     if function.__code__ is not node.code or function.__globals__ is not node.home.value:
         return None
@@ -137,7 +147,7 @@ def _mutable(node: Mutable, holder: Any, _: str) -> Sequence[object] | None:
     return values if slots == node.slots and (not isinstance(holder, deque) or holder.maxlen == node.maxlen) else None
 
 
-def _packed(node: Packed, value: Any, package: str) -> Sequence[object] | None:
+def _composite(node: Composite, value: Any, package: str) -> Sequence[object] | None:
     if node.cls is tuple:
         children, maker = value, node.maker
     elif node.cls in (frozenset, MappingProxyType):
@@ -155,11 +165,11 @@ _CHECKS: dict[type, Callable[[Any, Any, str], Sequence[object] | None]] = {
     Reference: _reference,
     Leaf: lambda node, value, _: () if Leaf.of(value) == node else None,
     Variable: _variable,
-    Routine: _routine,
+    UserFunction: _user_function,
     Mutable: _mutable,
-    Packed: _packed,
+    Composite: _composite,
     Static: lambda node, value, _: () if value is node.value or Static(value) == node else None,
     Host: lambda node, value, _: () if value.base is None and Host.of(value) == node else None,
     Table: lambda node, value, _: () if Table.holds(value) and Table.of(value) == node else None,
-    Outside: lambda *_: (),
+    External: lambda *_: (),
 }

@@ -17,7 +17,7 @@ from stridex._transforms.objects import COLLECTIONS, contents
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import global_names, held_in, nested_code
 from stridex._transforms.rewriter import context, library
-from stridex._transforms.rewriter.context import Unrollable
+from stridex._transforms.rewriter.context import GraphBreak
 
 _MOST_REFERENTS = 2000
 
@@ -62,13 +62,13 @@ def effect_in(function: FunctionType, package: str) -> str | None:
     return None
 
 
-class Watch:
+class EffectMonitor:
     """Python's profiler is the one way to see what it calls by itself. It is on only if there is such code."""
 
     def __init__(self, package: str) -> None:
         self.package, self.known = package, set[CodeType]()
         self.suspects: dict[CodeType, str] = {}
-        self.failure: Unrollable | None = None
+        self.failure: GraphBreak | None = None
         self.is_on = False
 
     def add(self, functions: Iterable[FunctionType]) -> None:
@@ -89,7 +89,7 @@ class Watch:
 
     def _refuse(self, code: CodeType) -> None:
         reason = f"`{code.co_qualname}` is called by a library or by Python itself, and uses `{self.suspects[code]}`"
-        self.failure = Unrollable(
+        self.failure = GraphBreak(
             f"{reason}, whose effect would happen only once", "Call it directly, or pass the result in"
         )
         raise self.failure
