@@ -45,7 +45,7 @@ def needs_blocks(layout: Layout) -> bool:
 
 
 def footprint(layout: Layout) -> tuple[Layout, Layout]:
-    """A 1-d view of what a view covers, and that view's layout within it."""
+    """A 1-d view of the stretch of storage that a view covers, and the view's layout within that stretch."""
     strides = [stride if n > 1 else 0 for n, stride in zip(layout.shape, layout.strides, strict=True)]
     pitch = math.gcd(*strides) or 1
     low, high = reach(layout)
@@ -64,7 +64,7 @@ def reduce_in_blocks(
     extra = tuple(x if x is None or not x.ndim else lax.expand_dims(x, range(rank - x.ndim)) for x in extra)
     varying = {a for x in extra if x is not None for a, n in enumerate(x.shape) if n > 1}
     staged = staged and not varying
-    # An axis of stride 0 is read once, unless it is reduced by a function that cannot make up for that.
+    # An axis of stride 0 is read once, unless it is reduced by a function whose result `_repeated` cannot correct.
     once = [stride == 0 and (staged or a not in (*axis, *varying)) for a, stride in enumerate(layout.strides)]
     read = layout._replace(shape=tuple(1 if flag else n for flag, n in zip(once, layout.shape, strict=True)))
     repeats = math.prod(layout.shape[a] for a in axis if once[a])
@@ -91,7 +91,7 @@ def reduce_in_blocks(
 
 
 def _fitting(shape: Shape, axes: Shape, budget: int) -> Shape:
-    """The last of `axes` that fit a block together; one that is longer than 1 at least."""
+    """The innermost `axes` that fit one block together. At least one is longer than 1, even if it does not fit."""
     chosen: list[int] = []
     size = 1
     for axis in sorted(axes, reverse=True):

@@ -16,14 +16,12 @@ from stridex._lowering.recipe import Numbers, Recipe, lower_pattern
 
 
 class Address(NamedTuple):
-    """A recipe with its run-time half."""
+    """A recipe, with the run-time values that say where it reads or writes."""
 
     recipe: Recipe
     corner: jax.Array | None
     indices: Sequence[jax.Array]
-    entangled: bool = (
-        False  # part of a larger program, in which a value or an index may be computed from this very buffer
-    )
+    entangled: bool = False  # part of a larger program, so a value or an index may be computed from this buffer
     guard: jax.Array | None = None  # if it is false, every position counts as out of range
 
     @property
@@ -85,12 +83,12 @@ def find_positions(address: Address) -> Positions:
 
 
 def spread_batch(array: jax.Array, before: int, rank: int) -> jax.Array:
-    """An array over the batch, with axes of length 1 around it: `before` of them first, and `rank` axes in all."""
+    """Pad the shape of `array` with axes of length 1: `before` of them in front, and `rank` axes in all."""
     return array.reshape((1,) * before + array.shape + (1,) * (rank - before - array.ndim))
 
 
 def frame_terms(address: Address, positions: Sequence[jax.Array]) -> list[list[Any]]:
-    """For each frame axis, the terms whose sum is the coordinate of the corner moved by the pickers."""
+    """For each frame axis, the terms of its coordinate: one from the corner, and one from each index array."""
     recipe = address.recipe
     pattern, frame = recipe.pattern, recipe.frame
     terms: list[list[Any]] = [[] for _ in frame.shape]

@@ -32,12 +32,7 @@ def read(address: Address, buffer: jax.Array) -> jax.Array:
 
 
 def write(
-    address: Address,
-    buffer: jax.Array,
-    value: jax.Array,
-    *,
-    combine: Combine = "set",
-    ordered: bool | None = None,
+    address: Address, buffer: jax.Array, value: jax.Array, *, combine: Combine = "set", ordered: bool | None = None
 ) -> jax.Array:
     """The buffer with `value`, cast and broadcast, written to the address."""
     recipe = address.recipe
@@ -69,13 +64,7 @@ def write_where(
 
 
 def write_along_axis(
-    address: Address,
-    buffer: jax.Array,
-    index: jax.Array,
-    value: jax.Array,
-    *,
-    picker: Picker,
-    value_shape: Shape,
+    address: Address, buffer: jax.Array, index: jax.Array, value: jax.Array, *, picker: Picker, value_shape: Shape
 ) -> jax.Array:
     """Fill the slices that `index` names by select: mark them along their axis, then write where marked."""
     shape = address.recipe.shape
@@ -88,7 +77,7 @@ def write_along_axis(
 
 @functools.cache
 def guarded(writer: Callable[..., object]) -> Callable[..., object]:
-    """`writer` with one more operand, without whose truth it writes nothing."""
+    """`writer` with a guard as its last operand: if that is false, nothing is written."""
 
     @functools.wraps(writer)
     def write_if(address: Address, buffer: jax.Array, *operands: jax.Array, **options: object) -> object:
@@ -100,9 +89,9 @@ def guarded(writer: Callable[..., object]) -> Callable[..., object]:
 def on_auto_axes(
     emit: Callable[..., jax.Array], result_spec: Callable[[PartitionSpec], PartitionSpec], *operands: Any
 ) -> jax.Array:
-    """Explicit mesh axes refuse most gathers and reshapes, so leave those to the compiler and state the outcome."""
+    """Run `emit` on Auto mesh axes, since Explicit ones refuse most gathers and reshapes; then shard its result."""
     meshes = [jax.typeof(leaf).sharding.mesh for leaf in jax.tree.leaves(operands)]
-    meshes.append(jax.sharding.get_abstract_mesh())  # constants that are made here lie on that one
+    meshes.append(jax.sharding.get_abstract_mesh())  # constants that are made here lie on the current mesh
     mesh = next((mesh for mesh in meshes if AxisType.Explicit in mesh.axis_types), None)
     if mesh is None:
         return emit(*operands)

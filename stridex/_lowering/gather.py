@@ -35,7 +35,7 @@ def read_gather(address: Address, buffer: jax.Array) -> jax.Array:
     numbers = recipe.read_numbers
     positions = find_positions(address)
     # Left to itself, XLA fuses the index arithmetic into the gather and redoes it for each element, on one thread.
-    # So fence it off: all of it if that takes no more memory than an index does, else the part before broadcasting.
+    # So put a barrier after it if that takes no more memory than an index does, else before it is broadcast.
     sizes = [array.size for array in positions.arrays]
     entries = math.prod(n for place, n in enumerate(recipe.shape) if place not in numbers.windows)
     has_barrier = bool(sizes) and math.prod(recipe.shape) >= _BARRIER_FROM

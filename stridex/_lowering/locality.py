@@ -16,12 +16,12 @@ Scatter: TypeAlias = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
 
 _UNCACHED_FROM = 2**23  # bytes
 _LINE = 64  # bytes
-_SORTED, _SORTED_WINDOW = range(2**12, 2**22), 32  # windows, and the least elements of each, that pay for a sort
+_SORTED, _SORTED_WINDOW = range(2**12, 2**22), 32  # a sort pays for so many windows, of at least this size
 _CHUNK = 2048  # elements, whose lines stay in the cache
 
 
 def shares_lines(operand: jax.Array, starts: jax.Array, numbers: Numbers) -> bool:
-    """Whether windows such as `x[i, :, j]`, which take one element from each line, have most lines in common."""
+    """Whether windows such as `x[i, :, j]`, with one element in each cache line, share most of those lines."""
     count, window = math.prod(starts.shape[:-1]), math.prod(numbers.slice_sizes)
     if numbers.slice_sizes[-1] != 1 or count not in _SORTED or window < _SORTED_WINDOW:
         return False
@@ -33,7 +33,7 @@ def gather_in_order(gather: Callable[[jax.Array], jax.Array], starts: jax.Array,
     """Read the windows in the order of their addresses, and then put them in the order that was asked for."""
     shape, count = numbers.operand_shape, len(starts)
     offsets = [starts[:, n] * math.prod(shape[axis + 1 :]) for n, axis in enumerate(numbers.indexed)]
-    # XLA sorts one array several times as fast as two, so a rough address shares its number with the place.
+    # XLA sorts one array several times as fast as two, so one key holds an address's high bits and the window's number.
     bits = count.bit_length()
     rough = lax.shift_right_logical(
         total(offsets, starts.dtype), starts.dtype.type(max(0, math.prod(shape).bit_length() + bits - 31))
@@ -55,7 +55,7 @@ def stores_miss(operand: jax.Array, value: jax.Array, numbers: Numbers) -> bool:
 def scatter_after_loads(
     put: Scatter, combine: Scatter, operand: jax.Array, starts: jax.Array, value: jax.Array
 ) -> jax.Array:
-    """A processor waits for many loads at once, but for stores in turn. So `combine` fetches what `put` overwrites."""
+    """A CPU overlaps the cache misses of loads, but not of stores. So `combine` first loads what `put` overwrites."""
 
     def write(step: jax.Array, operand: jax.Array) -> jax.Array:
         chunk = [lax.dynamic_slice_in_dim(each, step * _CHUNK, _CHUNK) for each in (starts, value)]  # the last overlaps

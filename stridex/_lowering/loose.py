@@ -21,7 +21,7 @@ from stridex._lowering.coordinates import Address, flat_address, normalize_index
 
 
 class Loose(NamedTuple):
-    """Stands in for a recipe: any view that is no longer along each axis than the pattern, whatever its strides."""
+    """Used in place of a recipe. It serves any view whose shape fits within the pattern's, whatever its strides."""
 
     pattern: Pattern
 

@@ -46,7 +46,7 @@ class Recipe:
     write_numbers: Numbers
     index_dtype: DType
     width: int  # how many run-time integers it takes: the corner, unless that can only be 0
-    limits: tuple[tuple[int, int, int], ...]  # which corners the frame can hold
+    limits: tuple[tuple[int, int, int], ...]  # which corners the frame can hold: see `corner_limits`
     sharded: bool = False
 
     def holds(self, corner: int) -> bool:

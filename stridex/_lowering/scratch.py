@@ -1,4 +1,4 @@
-"""Inside a kernel: what each kind of operation does about the scratch in its operands."""
+"""Inside a kernel: keeping scratch, the padding past a run-time length, out of each kind of operation's result."""
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -38,7 +38,7 @@ class Rule(NamedTuple):
     frame: Labels = ()
     along: Labels = ()
     strict: Labels = ()  # along these, a length of 1 does not broadcast
-    in_place: bool = False  # the lengths of the first operand stand
+    in_place: bool = False  # the first operand's lengths are the result's: it does not broadcast
 
 
 @lru_cache(maxsize=1024)
@@ -67,9 +67,10 @@ def within(
     tidy: bool,
     **options: object,
 ) -> Any:
-    """`inner` by its `rule`. After its operands come a mask or count for each capacity, then lengths to pack to.
+    """Run the kernel `inner` by its `rule`.
 
-    Unless the lengths `fit`, the result is an out-of-range read. With `tidy`, no NaN is computed on the scratch.
+    The `arguments` are its operands, then a mask or a count for each capacity, then the lengths to pack the result to.
+    If `fits` is false, the result is all fill values. With `tidy`, no NaN is computed on the scratch.
     """
     count = len(rule.operands)
     values, lengths = arguments[:count], arguments[count + len(capacities) :]
@@ -113,7 +114,7 @@ def write_within(
     def masked(buffer: jax.Array, arrays: Any, value: jax.Array, valid: jax.Array) -> jax.Array:
         target = address.around(arrays)
         old = emit.read(target, buffer)
-        if combine != "set":  # no value leaves every element as it was, so put those back
+        if combine != "set":  # no operand is neutral for every element, so restore those that are not valid
             buffer = emit.write(target, buffer, _filled(value, valid, 1), combine=combine, ordered=ordered)
             value = emit.read(target, buffer)
         return emit.write(target, buffer, jnp.where(valid, value, old), ordered=ordered)
@@ -149,7 +150,7 @@ def _stop_gradient_outside(x: Any, mask: jax.Array | None) -> Any:
 
 
 def _contract(kernel: Callable[..., jax.Array], values: Sequence[jax.Array], rule: Rule, valid: Validity) -> jax.Array:
-    """Zeroing a large operand copies it. Zeros in the smallest factor do as well, if all that they meet is finite."""
+    """Zeroing a large operand's scratch copies it. So zero only the smallest, and all if the result is not finite."""
     count, labels = len(values), list(valid)
 
     def zeroing(chosen: Callable[[int, Hashable], bool], *arguments: jax.Array) -> jax.Array:
@@ -169,10 +170,9 @@ def _contract(kernel: Callable[..., jax.Array], values: Sequence[jax.Array], rul
             return result
         counted = _over(rule.result, dict(zip(labels, arguments[count:], strict=True)))
         spoilt = ~jnp.all(_filled(jnp.isfinite(result), counted, 1))
-        # A loop and no conditional, of which vmap would run both branches.
-        return lax.while_loop(lambda s: s[0], lambda _: (jnp.zeros_like(spoilt), plain(*arguments)), (spoilt, result))[
-            1
-        ]
+        # A loop of at most one pass, since vmap would run both branches of a conditional.
+        state = spoilt, result
+        return lax.while_loop(lambda s: s[0], lambda _: (jnp.zeros_like(spoilt), plain(*arguments)), state)[1]
 
     large = max(x.size for x in values) >= max(_ZEROED_LAZILY_FROM, 2 * min(x.size for x in values))
     return (differentiated_as(plain)(lazy) if large else plain)(*values, *valid.values())

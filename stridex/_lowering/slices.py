@@ -65,9 +65,7 @@ def read_slice(address: Address, buffer: jax.Array) -> jax.Array:
     moving = [place for place, axis in enumerate(kept) if recipe.frame.axes[axis] is not None]
     value = fill_invalid(box.valid, value)
     if box.valid is not None and 1 < value.size <= _BARRIER_UP_TO:
-        value = lax.optimization_barrier(
-            value
-        )  # else the guard is redone for each element that the row is broadcast to
+        value = lax.optimization_barrier(value)  # or XLA redoes the guard for each element of the broadcast
     return lax.broadcast_in_dim(value, recipe.shape, moving)
 
 

@@ -19,7 +19,7 @@ def _dtype(capacity: int) -> DType:
 
 
 def _narrowed(number: jax.Array, capacity: int) -> jax.Array:
-    """An integer of any dtype as a position. One that is far out of range stays so."""
+    """An integer of any dtype, in the dtype of positions. One that is out of range stays out of range."""
     dtype = _dtype(capacity)
     if number.dtype.itemsize >= dtype.itemsize:
         low = 0 if number.dtype.kind == "u" else -capacity - 1
@@ -52,7 +52,7 @@ def mirrored_start(start: jax.Array, length: jax.Array, *, step: int, capacity: 
 
 
 def window_around(start: jax.Array, *, last: int) -> tuple[jax.Array, jax.Array]:
-    """Where a window that holds the slots from `start` on begins, at `last` or before; and `start` within it."""
+    """The origin, at most `last`, of a window over the slots from `start` on; and `start` relative to it."""
     origin = jnp.clip(start, 0, last)
     return origin, start - origin
 
@@ -72,7 +72,7 @@ def _unbroken_run(start: jax.Array, length: jax.Array, *, capacity: int) -> jax.
 
 
 def narrowed_mask(mask: jax.Array, first: jax.Array, length: jax.Array, *, step: int) -> jax.Array:
-    """Of the slots under `mask`, `length` that are `step` ranks apart from the rank `first`."""
+    """Slice a mask: keep `length` of its true entries, every `step`th one from the rank `first`."""
     distance = ranks(mask, first, step=1, capacity=mask.size) - first
     return mask & (distance >= 0) & (distance % step == 0) & (distance // step < length)
 
@@ -142,7 +142,7 @@ def index_fits(
 
 
 def broadcast_length(*lengths: jax.Array) -> jax.Array:
-    """The first that is not 1."""
+    """The first of the `lengths` that is not 1."""
     return reduce(lambda found, length: jnp.where(found == 1, length, found), lengths)
 
 
@@ -152,7 +152,7 @@ def length_fits(earlier: jax.Array | None, wanted: jax.Array, given: jax.Array, 
 
 
 def anchored(value: jax.Array, length: jax.Array | None, *, axis: int, capacity: int, to_end: bool) -> jax.Array:
-    """`value` with another capacity, its first slots or its last staying so. If `length` is 1, that one is repeated."""
+    """Pad or cut an axis to `capacity`, at its start if `to_end`. If `length` is 1, broadcast the one entry."""
     spare = capacity - value.shape[axis]
     edges = [(spare * to_end, spare * (not to_end), 0) if a == axis else (0, 0, 0) for a in range(value.ndim)]
     resized = lax.pad(value, np.zeros((), value.dtype), edges) if spare else value

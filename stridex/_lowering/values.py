@@ -1,4 +1,4 @@
-"""Inside a kernel: the fence before a write, and what an out-of-range read gives."""
+"""Inside a kernel: barriers that stop XLA's fusion on the CPU, and what an out-of-range read gives."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -29,7 +29,7 @@ _barrier_before_broadcast = marks.marked(marks.BEFORE_BROADCAST, _on_the_cpu)
 
 
 def barrier_if_broadcast(arrays: Sequence[Any], size: int) -> list[Any]:
-    """The arrays, with those fenced off that are about to be broadcast to `size` elements.
+    """The arrays, with a barrier on those that are about to be broadcast to `size` elements.
 
     XLA would compute each again for every element. And if one is a row of the buffer that the result replaces, it would
     have to copy that buffer.
@@ -40,14 +40,14 @@ def barrier_if_broadcast(arrays: Sequence[Any], size: int) -> list[Any]:
 
 
 def fusion_barrier(value: Any) -> Any:
-    """The arrays in `value`, all computed in full on the CPU before whatever uses one of them starts."""
+    """An optimization barrier that also stops fusion: all arrays in `value` are in memory before any is used."""
     return _unfused(value, lax.optimization_barrier)
 
 
 def _unfused(value: Any, barrier: Callable[[Any], Any]) -> Any:
     if jax.__version_info__ >= (0, 12):
         return barrier(value)
-    # Earlier versions drop a barrier before they fuse, but after they could have simplified this conditional away.
+    # Earlier versions remove a barrier before they fuse. A conditional that they cannot fold survives until then.
     return lax.cond(lax.optimization_barrier(np.True_), lambda value: value, barrier, value)
 
 

@@ -16,7 +16,7 @@ from stridex._runtime.view import View
 
 
 class Region:
-    """A stretch of the caller's memory, and the storage that stands for it."""
+    """Memory that one or more of the caller's NumPy arrays share, and the storage that holds a copy of it."""
 
     def __init__(self, hosts: Sequence[HostArray]) -> None:
         self.hosts = hosts
@@ -28,7 +28,7 @@ class Region:
         values = self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole
         self.original = private_copy(values, dtype)
         self.storage = Storage(self.original, None, shared=True)
-        # What lies between the arrays' elements is not theirs to write.
+        # The gaps between strided arrays belong to others, so a base that spans them is read-only.
         base = wrap(View(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable))
         self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
 
@@ -47,7 +47,7 @@ class Region:
         return self._at(x.layout, writeable=x.writeable)
 
     def write_back(self) -> None:
-        """Only what has changed, since another thread may have written to the rest."""
+        """Copy back only the elements that have changed, since another thread may have written to the rest."""
         for host, x in zip(self.hosts, self.arrays, strict=True):
             if host.flags.writeable and host.size:
                 values = peek(view_of(x))
@@ -64,7 +64,7 @@ class Region:
 
 
 def _differing(first: HostArray, second: HostArray) -> HostArray:
-    """By their bits, so that NaN equals NaN, and -0.0 differs from 0.0."""
+    """Where the bits differ, so that NaN equals NaN, and -0.0 differs from 0.0."""
     if first.dtype.kind == "c":
         return _differing(first.real, second.real) | _differing(first.imag, second.imag)
     return np.asarray(first.view(f"u{first.itemsize}") != second.view(f"u{first.itemsize}"))

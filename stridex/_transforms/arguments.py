@@ -1,4 +1,4 @@
-"""One call of a `stridex.jit` function, seen from outside: its arguments, and the hidden ones, taken apart."""
+"""One call of a `stridex.jit` function: its arguments and the variables that it reads, as a cache key and operands."""
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -28,7 +28,7 @@ from stridex._transforms.packages import is_users
 from stridex._transforms.references import Packer, StorageType
 from stridex._transforms.snapshot import has_changed
 
-# Among a policy's `needed`, for the arrays that are no arguments themselves, but lie in objects and variables.
+# Entries of `TracePolicy.needed`. The first two concern arrays that are reached through objects and variables.
 BY_REFERENCE = "all NumPy arrays are traced"
 BY_VALUE = "no array is traced"
 OFFSETS = "the offsets of views are known"
@@ -39,22 +39,20 @@ _WIDE = {int: np.int64, float: np.float64, complex: np.complex128}
 
 
 class TracePolicy(NamedTuple):
-    """What a function's traces have shown. A value's label is its path or, if it has none, the number of its node."""
+    """Which values to trace, as learnt from earlier traces. Each is labelled by its path, or its node's number."""
 
-    needed: frozenset[Hashable] = frozenset()  # the values, loops and lists that Python needs as they are
-    varying: frozenset[Hashable] = frozenset()  # the numbers and NumPy arrays with a path that are traced all the same
-    append_only: frozenset[Hashable] = frozenset()  # the lists that are only added to
-    variables: tuple[tuple[Same, str], ...] = ()  # of modules and classes, beside those that a function names
+    needed: frozenset[Hashable] = frozenset()  # static values, unrolled loops, and lists that the function reads
+    varying: frozenset[Hashable] = frozenset()  # hidden numbers and NumPy arrays that change, and so are traced
+    append_only: frozenset[Hashable] = frozenset()  # the lists that are only appended to
+    variables: tuple[tuple[Same, str], ...] = ()  # of modules and classes, found only while tracing
 
     def extended(self, additions: Mapping[str, Iterable[Any]]) -> "TracePolicy":
-        found = {
-            field: [each for each in more if each not in getattr(self, field)] for field, more in additions.items()
-        }
+        found = {f: [each for each in more if each not in getattr(self, f)] for f, more in additions.items()}
         return self._replace(**{f: type(getattr(self, f))([*getattr(self, f), *more]) for f, more in found.items()})
 
 
 class JitCall(Walker):
-    """If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
+    """The graph of one call. If `abstract`, a `jax.ShapeDtypeStruct` stands for a stridex array."""
 
     def __init__(
         self,
@@ -71,13 +69,13 @@ class JitCall(Walker):
         self.given = function, args, kwargs
         self.options, self.policy, self.abstract = options, policy, abstract
         self.movable, self.trace, self.x64 = OFFSETS not in policy.needed, current_trace(), x64_enabled()
-        self.is_fixed = self.is_hidden = False  # of the part that is being walked
+        self.is_fixed = self.is_hidden = False  # whether what is being walked is static; is no explicit argument
         self.labels: dict[int, Hashable] = {}  # of the nodes of numbers, lists and NumPy arrays
-        self.suspects: set[Hashable] = set()  # other ways to pass the arrays, if this one fails
+        self.suspects: set[Hashable] = set()  # other ways to pass the arrays, to try if the trace fails
         self.hosts: list[int] = []
         self.regions: list[Region] = []
         self.steps: list[tuple[int, Hashable]] = []  # for each early effect, the node of its result and a key
-        self.error: BaseException | None = None  # what the function raises in any case, once it has been traced
+        self.error: BaseException | None = None  # what the trace has shown that the function always raises
         static = options.static and {n + len(args) if type(n) is int and n < 0 else n for n in options.static}
         named: list[tuple[int | str, object]] = [*enumerate(args), *kwargs.items()]
         self.roots = tuple(
@@ -92,14 +90,14 @@ class JitCall(Walker):
         self.signature = tuple(self.nodes), self.roots, tuple(map(StorageType.of, self.storages))
 
     def walked(self) -> "JitCall":
-        """One that can be traced, which a call that has only been matched with a pattern cannot."""
+        """This call with its whole graph, which tracing needs. One from `CallMatcher.match` has only part of it."""
         if "known" in vars(self):
             return self
         with with_x64(self.x64), set_current_trace(TOP_LEVEL):
             return JitCall(*self.given, self.options, self.policy, self.package)
 
     def extend(self, result: EarlyResult) -> Hashable:
-        """Add the result of an effect. Gives what a program must have been compiled for."""
+        """Add an early effect's result to the graph, and return its part of the cache key."""
         nodes, storages = len(self.nodes), len(self.storages)
         self.is_hidden, self.is_fixed = False, result.constant or type(result.value) is bool
         root = self.add(result.value)
@@ -131,7 +129,7 @@ class JitCall(Walker):
         return number
 
     def add_number(self, value: Any, path: Path) -> int:
-        """An argument is traced at once, and any other number once it is seen to vary."""
+        """An explicit argument is traced from the start, and any other number once it is seen to vary."""
         cls, number, policy = type(value), len(self.nodes), self.policy
         label = path or number
         if self.is_fixed or label in policy.needed or (cls is int and not -(2**63) <= value < 2**63):
@@ -169,7 +167,7 @@ class JitCall(Walker):
         return number
 
     def add_host(self, host: HostArray, path: Path) -> int:
-        """A small one from outside the arguments is a constant until it is seen to vary, as most tables never do."""
+        """A small hidden NumPy array is a constant until it is seen to vary, as most lookup tables never do."""
         policy, number = self.policy, len(self.nodes)
         if host.dtype.newbyteorder("=") not in ALL or self.is_fixed or self._is_constant(host, path):
             return super().add_host(host, path)
@@ -186,7 +184,7 @@ class JitCall(Walker):
         if self.options.adopt or self.is_hidden:
             self.hosts.append(self.reserve(host))  # which of them overlap is known only when all have been seen
         else:
-            self.known[id(host)] = super().add_jax(host.copy())  # JAX reads it late
+            self.known[id(host)] = super().add_jax(host.copy())  # JAX may read it after the call has returned
             self.objects[number] = host
         return number
 
@@ -242,7 +240,7 @@ class JitCall(Walker):
         return number
 
     def constants(self) -> dict[Hashable, list[object]]:
-        """By label, what the program is compiled for, but need not be."""
+        """By label, the values and lengths that are in the cache key but could be taken out of it."""
         found: dict[Hashable, list[object]] = {}
         for number, label in self.labels.items():
             node = self.nodes[number]
@@ -253,7 +251,7 @@ class JitCall(Walker):
         return found
 
     def watch(self) -> Callable[[], str | None]:
-        """Gives a function that names one of the objects so far, if that has changed since."""
+        """Return a function that describes an object of the graph which has changed since now, or gives `None`."""
         pairs = list(zip(self.nodes, self.objects, strict=True))
         versions, regions = [(storage, storage.version) for storage in self.storages], list(self.regions)
 
@@ -275,7 +273,7 @@ class JitCall(Walker):
         return changed
 
     def needs_x64(self) -> bool:
-        """Only the arguments decide that. A hidden one keeps its 64 bits without changing the default dtypes."""
+        """Only explicit arguments turn x64 on. A hidden one keeps its 64 bits without changing the default dtypes."""
         for value in self.objects[: self.function_starts] if self.is_any_wide() else ():
             if issubclass(type(value), _HAVE_DTYPES) and is_wide(value.dtype):
                 return True
@@ -285,7 +283,7 @@ class JitCall(Walker):
         return any(is_wide(getattr(each, "dtype", None)) for each in (*self.storages, *self.leaves))
 
     def keep_bits(self) -> None:
-        """With x64 off, JAX narrows what comes from the host, but passes its own arrays as they are."""
+        """Make 64-bit NumPy operands JAX arrays. With x64 off, JAX narrows the former but not the latter."""
         if self.trace is None and not x64_enabled() and self.is_any_wide():
             with with_x64():
                 self.leaves = [jax.device_put(x) if isinstance(x, np.generic | np.ndarray) else x for x in self.leaves]
@@ -296,7 +294,7 @@ class JitCall(Walker):
 
     @property
     def sends_bits(self) -> bool:
-        """JAX would narrow a Python number, but passes an array as it is."""
+        """Whether Python numbers are passed as pairs of uint32, since JAX would narrow them to 32 bits."""
         return self.options.adopt and self.trace is None and not x64_enabled()
 
     @property

@@ -13,7 +13,7 @@ _MOST_WRAPPED = 8
 
 
 class Wrapper:
-    """What `stridex.jit` returns. Inside another such function it is no more than its `function`."""
+    """Base class of what `stridex.jit` returns. Inside another jitted function, its `function` is inlined."""
 
     __slots__ = ()
 
@@ -25,7 +25,7 @@ class Wrapper:
 
 
 class Unwrapped(NamedTuple):
-    """`maker([fixed, *held])` is the same callable, around other objects."""
+    """A callable taken apart. `maker([fixed, *held])` rebuilds it, perhaps around copies of what it `held`."""
 
     maker: Callable[[Sequence[Any]], object]
     fixed: object
@@ -39,7 +39,7 @@ CALLABLES = (
 
 
 def open_callable(value: Any, package: str) -> Unwrapped | None:
-    """For all `CALLABLES` but the user's functions. `None` if it holds nothing that may change."""
+    """Take apart any of the `CALLABLES` but a function of the user's. `None` if it holds nothing that may change."""
     cls = type(value)
     if cls is FunctionType:
         cells = [held_in(cell) for cell in value.__closure__ or ()] if wraps(value, package) else ()
@@ -67,14 +67,14 @@ def own_attributes(function: object) -> dict[str, object] | None:
 
 
 def wraps(value: Any, package: str, depth: int = _MOST_WRAPPED) -> bool:
-    """Whether `value` is one of the user's functions, or stands for one, as `jax.grad(f)` does."""
+    """Whether `value` is one of the user's functions, or wraps one, as `jax.grad(f)` does."""
     if type(value) is FunctionType and is_users(value, package):
         return True
     return depth > 0 and any(wraps(inner, package, depth - 1) for inner in wrapped_by(value))
 
 
 def wrapped_by(value: Any) -> list[object]:
-    """What a callable says that it stands for. JAX's transforms do not always say, but only hold it."""
+    """What a callable wraps. JAX's transforms do not always set `__wrapped__`, so their closures count too."""
     cls = type(value)
     if issubclass(cls, partial) or cls is MethodType:
         return [value.__func__ if cls is MethodType else value.func]

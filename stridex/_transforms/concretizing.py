@@ -1,4 +1,4 @@
-"""What an outermost `stridex.jit` returns. Outside every trace, traced positions and lengths are known."""
+"""Making the results of an outermost `stridex.jit` eager arrays, now that their positions and lengths are known."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from stridex._transforms.references import read_only_copy
 
 
 def packed(buffer: jax.Array, extents: Extents) -> jax.Array:
-    """Inside the program: a result's buffer as an eager one is, with its elements together at the start."""
+    """Inside the program: move a result's valid elements to the start of its buffer, where eager arrays have them."""
     view: View = Padded(adopt(buffer), extents)
     for axis in range(buffer.ndim):
         view = compacted(view, axis)
@@ -27,7 +27,7 @@ def packed(buffer: jax.Array, extents: Extents) -> jax.Array:
 
 
 def _cleared(value: jax.Array, *lengths: jax.Array) -> jax.Array:
-    """Zeros for the scratch, which JAX's checks for NaN would see."""
+    """Zero the scratch, where `jax_debug_nans` might otherwise find a NaN."""
     used = jnp.arange(value.size).reshape(value.shape) < jnp.prod(jnp.stack(lengths))
     return jnp.where(used, value, jnp.zeros_like(value))
 
@@ -47,7 +47,7 @@ def concretize(x: View, unpacked: Extents = ()) -> View:
     for pin in x.pins:
         position = _value(pin.position)
         position += pin.period if position < 0 else 0
-        if not 0 <= position < pin.length:  # a view of nothing: it reads as fill values
+        if not 0 <= position < pin.length:  # out of range, so it reads as fill values
             return read_only_copy(x.derive(Layout(shape, (0,) * len(shape), 0), (pin._replace(stride=0),)))
         offset += position * pin.stride
     if 0 in shape:

@@ -48,12 +48,12 @@ from stridex._transforms.snapshot import Snapshot
 _ABSENT = object()
 _OF_MODULES = ("__name__", "__builtins__", "__package__", "__spec__", "__file__", "__loader__")
 
-# What one of the caller's objects is to get: its slots, or None for a variable; their values; the attributes it loses.
+# A change to one of the caller's objects: the slots to set (None for a variable), their values, the deleted attributes.
 Difference = tuple[Slots | None, list[object], tuple[str, ...]]
 
 
 class Copies(Builder):
-    """`objects[n]` stands for the call's own `objects[n]`."""
+    """`objects[n]` is the copy of `call.objects[n]`."""
 
     def __init__(self, call: JitCall, operands: Sequence[jax.Array]) -> None:
         super().__init__(call.nodes, {})
@@ -67,14 +67,14 @@ class Copies(Builder):
         self.objects: list[Any] = []
         self.known: dict[Hashable, int] = {}
         self.namespaces: dict[Same, dict[str, Any]] = {}
-        self.homes: dict[int, Home] = {}  # of those, by id
+        self.homes: dict[int, Home] = {}  # the original of each of those namespaces, by the copy's id
         self.sourceless_globals: dict[Same, sourceless.Globals] = {}  # for the functions that have no source
         self.before: dict[int, tuple[Slots, list[object]]] = {}
         self.parts: dict[int, dict[str, Snapshot]] = {}
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Copy what the call has gained. Its arrays are constants, so the trace only serves to find more."""
+        """Copy the call's new nodes. Their arrays are not operands, so this trace only serves to find more."""
         call, first = self.call, len(self.objects)
         self.storages += [
             Storage(s.export(), current_trace(), shared=True) for s in call.storages[len(self.storages) :]
@@ -149,7 +149,7 @@ class Copies(Builder):
         return AppendOnly(node.cls, self.call.labels[number]) if node.append_only else opaque_class(node.cls)()
 
     def _own_parts(self, number: int) -> dict[str, Snapshot]:
-        """What a pytree node's attributes hold beside its children, such as a list that it has put them in."""
+        """Snapshots of what a pytree node's attributes hold besides its children, such as a list around them."""
         slots, values = self.before[number]
         attributes = zip(slots.attributes, values[len(slots.keys or ()) :], strict=True)
         return {name: Snapshot(value, self.known) for name, value in attributes}
@@ -169,7 +169,7 @@ class Copies(Builder):
                 yield number, difference
 
     def _difference(self, number: int) -> Difference | None:
-        """No more than has changed, since another thread may be changing the rest."""
+        """Only the items and attributes that have changed, since another thread may be changing the rest."""
         holder, node, (old_slots, old) = self.objects[number], self.call.nodes[number], self.before[number]
         slots, values = contents(holder)
         count, old_count = len(slots.keys or ()), len(old_slots.keys or ())
@@ -189,7 +189,7 @@ class Copies(Builder):
         if keys is None and not (changed or removed):
             return None
         if type(node) is Composite and node.is_pytree:
-            # What a pytree leaves out when it is flattened did not come from the caller.
+            # What flattening leaves out was not copied from the caller, so a change to it cannot be handed back.
             children, treedef = open_pytree(holder)
             counted = any(isinstance(had.get(name), NUMBERS) and id(had[name]) not in self.known for name in changed)
             unseen = deep and not any(map(differ, children, [self.objects[child] for child in node.children]))
@@ -211,7 +211,7 @@ class Copies(Builder):
         return number if number is not None and type(self.call.nodes[number]) is Host else None
 
     def seen_by(self, reads: ReadSet, changed: set[int]) -> int | None:
-        """One of the `changed` nodes whose original lies within `reads`."""
+        """One of the `changed` nodes whose original is in `reads`."""
         for number in changed:
             value = self.call.objects[number]
             is_global = type(value) is Place and value.kind != "cell"
@@ -236,7 +236,7 @@ class Copies(Builder):
         return found
 
     def replaced_constants(self) -> set[Hashable]:
-        """The labels of the numbers that the program is compiled for, and which it replaces."""
+        """The labels of the static numbers that the function overwrites."""
         call, numbers = self.call, list[int]()
         for number, (_, values, _) in self.differences():
             node = call.nodes[number]
@@ -253,7 +253,7 @@ class Copies(Builder):
         return {call.labels[number] for number in constants if number in call.labels} | tables
 
     def check_whole(self) -> None:
-        """Refuse the changes that no node can tell."""
+        """Refuse the changes that cannot be handed back: to an array's shape, or through `globals()`."""
         for number, node in enumerate(self.call.nodes):
             if type(node) is Reference and view_of(self.objects[number]).full.shape != node.layout.shape:
                 raise self.lost(number, "the shape of ")

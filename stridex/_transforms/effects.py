@@ -1,4 +1,4 @@
-"""Effects: calls that are made again at every call of a compiled function, before its launch or after it."""
+"""Effects: impure calls, which each call of a compiled function makes again, before its launch or after it."""
 
 import contextlib
 import functools
@@ -48,7 +48,7 @@ from stridex._transforms.rewriter.texts import Text, put_together
 
 AFTER_ADVICE = "Make that call outside the function, and pass its result in"
 
-Changes = tuple[tuple[int, Any], ...]  # by the nodes of a recipe
+Changes = tuple[tuple[int, Any], ...]  # the new state of a thunk's arguments, by node
 
 _CHANGEABLE = (Mutable, Table, Host, Variable)
 
@@ -59,13 +59,13 @@ class ArgumentChangedError(TraceError):
 
 
 class Original(NamedTuple):
-    """Stands for one of the caller's own objects."""
+    """A node for one of the caller's own objects, by its number in the call's graph."""
 
     number: int
 
 
 class Thunk(NamedTuple):
-    """How to make an effect's function and arguments again. Its leaves are arrays, which travel apart."""
+    """An effect's function and arguments as a graph, from which to rebuild them. The arrays are passed separately."""
 
     nodes: tuple[Node | Original, ...]
     root: int
@@ -79,7 +79,7 @@ class Thunk(NamedTuple):
         return _Rebuilder(self, find, leaves).build(self.root)
 
     def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> tuple[object, Changes]:
-        """Its result, and what it has made of those of its arguments that are copies."""
+        """Make the call. Returns its result, and its changes to those arguments that are copies."""
         builder = _Rebuilder(self, find, leaves)
         function, args, options = builder.build(self.root)
         parts = [(n, node, builder.made[n]) for n, node in enumerate(self.nodes) if type(node) in _CHANGEABLE]
@@ -88,7 +88,7 @@ class Thunk(NamedTuple):
         views = [view_of(each) for each in copies if isinstance(each, Array)]
         result = function(*args, **options)
         for view in views:
-            view.writeable = False  # whoever keeps it would write to a copy
+            view.writeable = False  # it is a copy, so a later write would be lost
             if view.storage.version:
                 raise ArgumentChangedError(self.name, "one of its arguments")
         after = [(number, _state_of(node, value)) for number, node, value in parts]
@@ -111,7 +111,7 @@ def _state_of(node: object, value: Any) -> Any:
 
 
 def apply(changes: Changes, originals: Sequence[Any]) -> None:
-    """Make an effect's changes to the objects that its recipe was made from."""
+    """Apply an effect's changes to the objects that its thunk was made from."""
     for number, state in changes:
         if type(state) is Host:
             originals[number][...] = state.make()
@@ -141,11 +141,11 @@ class EarlyResult(NamedTuple):
 
 
 class Deferred(NamedTuple):
-    """An effect that gives nothing, and comes after the launch."""
+    """An effect whose result is unused, so that it can come after the launch."""
 
     thunk: Thunk
-    position: int  # how many with `leaves` come before it
-    after: int  # it happens unless one of so many checks fails
+    position: int  # how many effects with `leaves` come before it
+    after: int  # it is skipped if one of the first `after` checks fails
     leaves: slice | None = None  # among the program's results; None if a callback sends them, each time
     only: int = 0  # if set, it happens when this check fails, and at no other time
 
@@ -167,7 +167,7 @@ def is_harmless(effect: Effect) -> bool:
 
 
 class OutwardWalker(Walker):
-    """For what leaves a trace. Its functions go back to the caller's globals, which `homes` gives for the copies."""
+    """Walks what leaves a trace. Functions get the caller's globals back, which `homes` has for each copy."""
 
     def __init__(self, packer: Packer, package: str, homes: dict[int, Home]) -> None:
         super().__init__(packer, package)
@@ -186,17 +186,17 @@ class OutwardWalker(Walker):
         return self.homes.get(id(names), names)
 
     def add_opaque(self, value: object, path: Path) -> int:
-        """One that is not the caller's. Every call would get the same one."""
+        """An object that the function has made. It is rebuilt for each call, or else all would share one."""
         cls = type(value)
         if is_plain(cls) and not package_of(cls).startswith("stridex"):
             return self.add_mutable(value, path)
         if isinstance(value, BaseException) or (package_of(cls) == "stridex" and not isinstance(value, range)):
             return self.add_value(value)
-        raise GraphBreak(f"a {cls.__name__} that the function makes cannot leave it", "Make it a list or an array")
+        raise GraphBreak(f"a {cls.__name__} made in the function cannot outlive it", "Make it a list or an array")
 
 
 class ThunkWalker(OutwardWalker):
-    """Takes arrays and objects by value, but for those to which `share` gives the number of one of the caller's."""
+    """Copies arrays and objects, except those for which `share` gives a node in the call's graph."""
 
     def __init__(self, package: str, share: Callable[[object], int | None], homes: dict[int, Home]) -> None:
         super().__init__(Packer(), package, homes)
@@ -210,7 +210,7 @@ class ThunkWalker(OutwardWalker):
         return Thunk(tuple(self.nodes), number, name)
 
     def _is_library_state(self, owner: object) -> bool:
-        """Such as the generator behind `random.random`. Any other that has effects would be a stand-in."""
+        """Such as the generator behind `random.random`. Any other stateful object would be a stand-in."""
         is_opaque = not (owner is None or is_plain(type(owner)) or isinstance(owner, (Array, np.ndarray, *COLLECTIONS)))
         return is_opaque and self.share(owner) is None
 
@@ -266,7 +266,7 @@ class _Rebuilder(Builder):
 
 
 def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) -> None:
-    """Send the `leaves` to the call, each time that the compiled code gets here. If none waits, act on the spot."""
+    """Send the `leaves` to the waiting call each time the program gets here. If none waits, make the effect there."""
     dtypes, guard = [leaf.dtype for leaf in leaves], stopping.write_guard()
 
     def receive(happens: Any, *parts: Any) -> None:
@@ -279,7 +279,7 @@ def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) ->
 
 
 def _as_uint32(value: jax.Array) -> jax.Array:
-    """A callback's thread has x64 off, and would narrow its arguments."""
+    """A 64-bit array as 32-bit words, since a callback's thread has x64 off and would narrow it."""
     if not is_wide(value.dtype):
         return value
     with with_x64():
@@ -297,7 +297,7 @@ def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> Graph
 
 
 class BareEnvironment:
-    """The world of a primitive that has no `stridex.jit` around it. As in JAX, what it reads is read while tracing."""
+    """The environment of a primitive outside `stridex.jit`. As in JAX, Python's state is read once, while tracing."""
 
     replays_effects = False
     new_variables = 0
@@ -349,7 +349,7 @@ class BareEnvironment:
 
 @contextlib.contextmanager
 def in_some_context(body: Callable[..., object]) -> Iterator[None]:
-    """That of the `stridex.jit` function around, or else one for this `body` alone."""
+    """Use the context of the enclosing `stridex.jit` function, or else open one for `body` alone."""
     if context.active() is not None:
         yield
         return

@@ -1,4 +1,4 @@
-"""One call of a `stridex.jit` function, seen from inside: the world that its trace runs in."""
+"""The `Environment` of a `stridex.jit` trace: its copies of the caller's objects, its guards and its effects."""
 
 from collections.abc import Callable
 from functools import singledispatchmethod
@@ -34,14 +34,14 @@ class JitEnvironment:
     def __init__(self, call: JitCall, copies: Copies, failures: stopping.Failures, results: EarlyResults) -> None:
         self.call, self.copies, self.failures = call, copies, failures
         self.schedule = Schedule(call, copies, failures, results, self._catch_up)
-        self.variables: list[tuple[Same, str]] = []  # those that the call lacked
-        self.is_complete = True  # the call had all that the function has read
+        self.variables: list[tuple[Same, str]] = []  # those found while tracing, which the call's graph lacked
+        self.is_complete = True  # the call's graph had everything that the function has read
         self.guarded: dict[tuple[Same, bool], ReadSet] = {}
         self.on_check: Callable[[], None] = lambda: None
         self.monitor = EffectMonitor(call.package)
 
     def guard_copies(self, first: int) -> None:
-        """Python calls special methods unseen, and a function without source any method."""
+        """Guard the methods that no hook sees called: special ones, and any if a function has no source."""
         nodes, whole = self.call.nodes[first:], bool(self.copies.sourceless_globals)
         classes = [node.cls for node in nodes if type(node) in (Mutable, Composite)]
         copied = {node.children[0] for node in nodes if type(node) is Composite and node.cls is FunctionType}
@@ -61,7 +61,7 @@ class JitEnvironment:
                 self.guard(cls, whole=whole)
 
     def _guard_functions_in(self, value: object) -> None:
-        """The user's, in a library's callable. One with a cache reads them no more in Python than it does here."""
+        """Guard the user's functions inside a library's callable. Not behind a cache, which skips them anyway."""
         if (callable(value) or type(value) is singledispatchmethod) and not isinstance(value, _WITH_A_CACHE):
             for each in referents(value):
                 if type(each) is FunctionType and is_users(each, self.call.package):
@@ -93,7 +93,7 @@ class JitEnvironment:
     def own(self, function: Any) -> Any:
         if id(function.__globals__) in self.copies.homes:
             return function
-        # It has come by way of a library. A variable of its own makes it a hidden argument, unless it is ever new.
+        # It came through a library. Make it a hidden argument, or guard it if each call makes a new one.
         variables = [*self.call.policy.variables, *self.variables]
         held = [
             home.value for home, name in variables if name == _HELD and home.value[name].__code__ is function.__code__

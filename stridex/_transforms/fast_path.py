@@ -1,6 +1,6 @@
-"""The short way to a program, for a call like an earlier one: check its objects against that call's nodes.
+"""The fast path to a program: check a call's objects against the nodes of an earlier call.
 
-This takes a third as long as making the nodes again and looking them up.
+This takes a third as long as building the cache key and looking it up.
 """
 
 import gc
@@ -35,7 +35,7 @@ _new = object.__new__
 
 
 class CallMatcher:
-    """It keeps none of the call's objects, but for the places of globals."""
+    """Recognises calls with the same cache key as `call`. Of that call's objects it keeps only the globals' places."""
 
     def __init__(self, call: JitCall) -> None:
         self.nodes, self.package = call.nodes, call.package
@@ -59,7 +59,7 @@ class CallMatcher:
 
     @staticmethod
     def suits(call: JitCall) -> bool:
-        """Anything else costs more than the long way does."""
+        """Whether a matcher would be quicker for this call than building its key."""
         is_plain = not (call.hosts or call.steps or call.positions or call.trace)
         routines = [node for node in call.nodes if type(node) is UserFunction]
         is_copied = any(isinstance(leaf, np.ndarray) for leaf in call.leaves)
@@ -99,7 +99,7 @@ class CallMatcher:
 
 
 def _children(node: Any) -> tuple[int, ...]:
-    """Those that depend on the node's object."""
+    """The children that are found through the node's object, which a function's globals are not."""
     if type(node) is UserFunction:
         return (*node.variables[: len(node.code.co_freevars)], *([] if node.extras is None else [node.extras]))
     child = node.base if type(node) is Reference else node.child if type(node) is Variable else None

@@ -1,4 +1,4 @@
-"""A `stridex.jit` function: its programs, and what tracing has taught it about how to pass its arguments."""
+"""The cache of one `stridex.jit` function's programs, and the loop that traces it until a policy works."""
 
 import functools
 import itertools
@@ -32,9 +32,9 @@ _MOST_MATCHERS = 4
 _MOST_TRACES = 200  # for one call
 _NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
 _NOT_REWRITTEN = (
-    "Python needs the value of something that is known only at run time. The conditions of `match`, comprehensions, "
-    "generators, installed libraries and functions without source are Python's own, and all are with "
-    "`control_flow=False`. Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
+    "Python needs a value that is known only at run time. Conditions are not compiled in `match`, comprehensions, "
+    "generators, installed libraries and functions without source, nor anywhere with `control_flow=False`. "
+    "Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
 )
 
 
@@ -42,7 +42,7 @@ _NO_RESULTS = EarlyResults()
 
 
 class _Failed(NamedTuple):
-    """A trace."""
+    """A trace that has raised."""
 
     error: BaseException
     policy: TracePolicy
@@ -99,7 +99,7 @@ class ProgramCache:
     ) -> T:
         """Find or trace the program for these arguments, and call `action` under the settings that it needs.
 
-        This is the one loop in which a whole function is traced again. Each trace that fails teaches the policy.
+        This is the one loop in which a whole function is traced again. Each trace that fails extends the policy.
         """
         policy, results, errors = self.policy, EarlyResults(), list[_Failed]()
         for _ in range(_MOST_TRACES):
@@ -142,7 +142,7 @@ class ProgramCache:
         return UNCHANGED if x64_enabled() or not (self.options.x64 or call.needs_x64()) else precision(float64)
 
     def _find(self, key: Hashable, call: JitCall, results: EarlyResults) -> Program | None:
-        """Make the early effects that the programs under `key` agree on, until one program is left, or none."""
+        """Make the early effects of the programs under `key`, and use each result to narrow them to one or none."""
         programs = [each for each in self.programs.get(key, ()) if each.guards_hold(call)]
         for step in itertools.count():
             if step == len(results):
@@ -167,7 +167,7 @@ class ProgramCache:
             self.programs, self.matchers = programs, []
 
     def _trace(self, call: JitCall, results: EarlyResults, errors: list[_Failed]) -> Program | TracePolicy:
-        """A new program; or another way to pass the arguments, if this one will not do."""
+        """A new program, or else the policy with which to trace again."""
         policy, count = call.policy, demand.count
         changed = [label for label, now in call.constants().items() if self.constants.get(label, now) != now]
         lists = [label for label in changed if type(label) is tuple and label[:1] == ("length",)]
@@ -181,16 +181,13 @@ class ProgramCache:
             if error is call.error or isinstance(error, ArgumentChangedError):
                 raise
             errors.append(last := _Failed(error, policy, demand.count > count))
-        if (
-            isinstance(last.error, GuardChangedError)
-            and sum(type(each.error) is GuardChangedError for each in errors) == 1
-        ):
+        if type(last.error) is GuardChangedError and sum(type(x.error) is GuardChangedError for x in errors) == 1:
             return policy
         origins = getattr(last.error, "origins", demand.origins if last.demands else frozenset())
         for labels in _remedies(call, last.error, origins) if TRUSTED not in policy.needed else ():
             if labels - policy.needed:
                 return policy.extended({"needed": labels})
-        # Constant arrays take no writes, which says nothing of the cause.
+        # Under `BY_VALUE` any write to an array fails, which hides the real cause, so report an earlier error.
         cause = next((each for each in reversed(errors) if each.policy.needed.isdisjoint([BY_VALUE, TRUSTED])), last)
         if TRUSTED not in policy.needed and not (cause.demands or call.abstract) and may_be_genuine(cause.error):
             return cause.policy.extended({"needed": [TRUSTED]})
@@ -198,7 +195,7 @@ class ProgramCache:
 
 
 def _remedies(call: JitCall, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
-    """What another trace might keep known, from the cheapest to the dearest."""
+    """What the next trace could make static or unroll, from the cheapest to the most costly."""
     numbers = {label: call.objects[n] for n, label in call.labels.items() if type(call.nodes[n]) is Leaf}
     loops = {origin for origin in origins if isinstance(origin, Line)}
     return [

@@ -38,7 +38,7 @@ from stridex._transforms.packages import is_built_on_jax, is_users, package_of
 from stridex._transforms.places import Place, global_names
 from stridex._transforms.references import Packer, Reference
 
-# Where a value lies: the nearest variable, or attribute of a plain object, and any keys below that.
+# Where a value is found: the nearest variable, or attribute of a plain object, and any keys below that.
 # None for an argument, and for what lies in its collections.
 Path: TypeAlias = tuple[Hashable, ...] | None
 Home: TypeAlias = dict[str, Any] | type  # the globals of a module, or a class
@@ -53,7 +53,7 @@ class Leaf(NamedTuple):
 
     shape: tuple[int, ...] | None
     dtype: object  # for a Python number, its type
-    bits: int | None = None  # that a Python int needs. Arithmetic on one of 32 needs few checks for overflow
+    bits: int | None = None  # 32 or 64 for a Python int. Arithmetic on 32 bits needs few checks for overflow
 
     @classmethod
     def of(cls, value: Any) -> "Leaf":
@@ -95,7 +95,7 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, items: Any) -> "Table":
-        return cls(marshal.dumps(items, 2))  # later versions look at counts of references
+        return cls(marshal.dumps(items, 2))  # the bytes of later versions depend on reference counts
 
 
 class Host(NamedTuple):
@@ -140,7 +140,7 @@ class External(NamedTuple):
     """An object that is not looked into. The function gets a stand-in for it."""
 
     cls: type
-    append_only: bool = False  # it is a list or a dict, which the function does not look into
+    append_only: bool = False  # a list or a dict that the function does not read
 
 
 Node: TypeAlias = Reference | Leaf | Static | Mutable | Composite | Table | Host | Variable | UserFunction | External
@@ -156,7 +156,7 @@ class Walker:
         self.nodes: list[Any] = []
         self.objects: list[Any] = []
         self.leaves: list[Any] = []
-        self.tables: dict[int, Path] = {}  # the paths of those that can change
+        self.tables: dict[int, Path] = {}  # the path of each `Table` that is a list or a dict
         self.known: dict[Hashable, int] = {}  # by id, and a global by the id of its home and its name
 
     def add(self, value: object, path: Path = None) -> int:
@@ -274,7 +274,7 @@ class Walker:
         return number
 
     def add_opaque(self, value: object, path: Path) -> int:
-        """An object whose state cannot be seen, or is a library's own affair."""
+        """An object whose state cannot be seen, or belongs to a library."""
         raise NotImplementedError
 
     def reserve(self, value: object) -> int:

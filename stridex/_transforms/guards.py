@@ -1,6 +1,6 @@
-"""Guards, for code that runs as it is: a method that a library calls, or a function behind a cache.
+"""Guards for user code that is not rewritten, such as the `__lt__` that `sorted` calls, or a cached function.
 
-Such code reads the caller's own variables, and not the trace's copies. So a program holds for their values alone.
+It reads the caller's own variables, not the trace's copies. So a program is valid only while those keep their values.
 """
 
 from collections.abc import Hashable, Iterable
@@ -20,7 +20,7 @@ from stridex._transforms.places import Place, global_names, is_special, nested_c
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.library import CACHED, Cached
 
-# Rewritten code reaches these through the rewriter, so Python never calls them unseen.
+# Rewritten code calls these through hooks, so they need no guard.
 _ALWAYS_SEEN = {
     *(f"__{name}__" for name in ("init", "call", "getitem", "setitem", "contains", "enter", "exit", "neg", "abs")),
     *("__repr__", "__str__", "__format__", "__missing__"),
@@ -29,17 +29,17 @@ _ALWAYS_SEEN = {
 
 
 class ReadSet:
-    """All that the code of some subjects may read. Of one that is not whole, only the special methods may run."""
+    """All that the code of the `subjects` may read. Each has a flag: if false, only its special methods count."""
 
     def __init__(self, subjects: Iterable[tuple[Same, bool]], package: str) -> None:
         self.package = package
         self.state: list[Hashable] = []
         self.found: set[Hashable] = set()  # by id, and a global by the id of its home and its name
-        self.names: set[str] = set()  # all that the code mentions
+        self.names: set[str] = set()  # the global and attribute names in the code
         self.homes: list[tuple[Any, bool]] = []  # the user's modules and classes, and whether all of each counts
         self.pending: list[Any] = []
         self.functions: list[FunctionType] = []  # the user's
-        self.reads_anything = False  # there is code of the user's, or an object's state
+        self.reads_anything = False  # it includes user code or mutable state, so a guard is needed
         for subject, whole in subjects:
             self._visit(subject.value, whole=whole)
         self._go_on()
@@ -97,7 +97,7 @@ class ReadSet:
             self.reads_anything = True
         elif cls is FunctionType and is_users(value, self.package):
             if value.__code__.co_filename == "<string>" and "__create_fn__" in value.__code__.co_qualname:
-                return  # a dataclass's
+                return  # generated for a dataclass
             self.state.append(value.__code__)
             self.functions.append(value)
             self.reads_anything = True

@@ -26,14 +26,14 @@ from stridex._transforms.references import Packer, Reference, read_only_copy
 
 class LinkSpec(NamedTuple):
     flag: int  # the number of a position
-    view: Reference | None  # None for one that the caller cannot be given: it was captured, or strides cannot tell it
+    view: Reference | None  # None if the caller cannot be given it: it was captured, or strides cannot express it
 
 
 class AlternativeSpec(NamedTuple):
     """One type of a mixed scalar."""
 
     flag: int  # the number of a position
-    value: int  # and of another
+    value: int  # likewise
     role: Role
 
 
@@ -41,7 +41,7 @@ LinkSpecs: TypeAlias = tuple[tuple[int, tuple[LinkSpec | AlternativeSpec, ...]],
 
 
 def describe_links(packer: Packer, fresh: Sequence[Storage], first: int) -> LinkSpecs:
-    """For each new storage, the caller's arrays and the other results that it may be. Captured ones precede `first`."""
+    """For each new storage, the arguments and other results that it may alias. Captured storages precede `first`."""
     described, given = [], len(packer.storages) - len(fresh)
     for number, storage in enumerate(fresh, given):
         found: list[LinkSpec | AlternativeSpec] = []
@@ -67,7 +67,7 @@ def _describe_alternative(packer: Packer, flag: Any, value: Any) -> AlternativeS
 
 
 class Identities:
-    """Outside every trace the flags are known, so a result becomes the view that it is. Inside, it is linked again."""
+    """Resolves a result's links. At top level the flags are known and pick one view; in a trace it is linked again."""
 
     def __init__(
         self, described: LinkSpecs, storages: Sequence[Storage], positions: Sequence[Data], *, nested: bool
@@ -99,7 +99,7 @@ class Identities:
         found = None if target is None or (x.extents and target.storage.extents) else links.seen_through(x.full, target)
         if found is not None:
             return self.resolve(Padded.around(found, x.extents))
-        if x.storage.extents:  # which the caller settles
+        if x.storage.extents:  # the caller concretizes it
             return Padded.around(x.full.derive(x.full.layout, writeable=False), x.extents)
         return read_only_copy(concretize(x))
 
@@ -128,7 +128,7 @@ def _scalar(loose: Sequence[AlternativeSpec], positions: Sequence[Data], *, nest
 
 
 def check_unlinked(targets: Sequence[Storage], given: Sequence[Storage]) -> None:
-    """A function gets each storage on its own, so it would not see a write to one in another that mirrors it."""
+    """A function gets each storage as a separate operand, so a write to one would not show in a linked one."""
     if any(isinstance(storage.mirror, Alternatives) for storage in given):
         raise TraceError(
             "an argument of a stridex.jit function holds a scalar whose type depends on a traced condition; convert "
@@ -137,7 +137,7 @@ def check_unlinked(targets: Sequence[Storage], given: Sequence[Storage]) -> None
     if any(storage.mirror for storage in given):
         for target in targets:
             if not all(is_contiguous(layout) for _, layout in real_layouts(View(target, target.layout))):
-                raise TraceError(  # inside, it would pass for contiguous
+                raise TraceError(  # the function would take it for contiguous
                     "a stridex.jit function writes to a strided view that a traced condition chose; call the function "
                     "without stridex.jit here"
                 )

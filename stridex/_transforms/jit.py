@@ -95,7 +95,7 @@ def jit(
 
 
 class JittedFunction(Wrapper):
-    """Its state is in slots and its methods in the class, since JAX's transforms copy a function's `__dict__`."""
+    """Keeps its state in slots and its methods in the class, since JAX's transforms copy a function's `__dict__`."""
 
     __slots__ = ("__dict__", "__weakref__", "_compiled", "_stored", "function", "options")
 
@@ -133,7 +133,7 @@ class JittedFunction(Wrapper):
         self._compiled.clear_cache()
 
     def __reduce__(self) -> Any:
-        """By name where that finds it, as a function is. Else without its programs."""
+        """Pickle by name if that finds it, as for a function. Else pickle the function and options, but no programs."""
         module, name = vars(self).get("__module__", ""), vars(self).get("__qualname__", "")
         found: object = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module))
         has_name = found is self

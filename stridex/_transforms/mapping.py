@@ -97,7 +97,7 @@ def vmap(
 
 
 def _in_every_lane(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    """Python runs once for all lanes, so it must leave its own state alone."""
+    """Call `function` once for all lanes, and refuse it if it changes Python's state."""
     with in_some_context(function):
         state, trial = context.current(), Trial(may_unroll=False, runs_once=True)
         before = Snapshot((function, state.env.roots()), callables=True)

@@ -1,4 +1,4 @@
-"""Effects in code that runs as it is. They would happen once, while tracing, so such code must not run."""
+"""Refusing effects in code that is not rewritten, where they would happen only once, while tracing."""
 
 import builtins
 import contextlib
@@ -63,7 +63,7 @@ def effect_in(function: FunctionType, package: str) -> str | None:
 
 
 class EffectMonitor:
-    """Python's profiler is the one way to see what it calls by itself. It is on only if there is such code."""
+    """Uses `sys.setprofile`, the only way to see implicit calls. It is on only if some function may have an effect."""
 
     def __init__(self, package: str) -> None:
         self.package, self.known = package, set[CodeType]()
@@ -78,7 +78,7 @@ class EffectMonitor:
                 if (name := effect_in(function, self.package)) is not None:
                     self.suspects[code] = name
         if self.suspects and not self.is_on:
-            if sys.getprofile() is not None:  # then there is no telling
+            if sys.getprofile() is not None:  # another profiler is on, so calls cannot be seen
                 self._refuse(next(iter(self.suspects)))
             sys.setprofile(self._on_event)
             self.is_on = True
@@ -101,5 +101,5 @@ class EffectMonitor:
         finally:
             if self.is_on:
                 sys.setprofile(None)
-        if self.failure is not None:  # a loop has been unrolled for it, and Python has ended the profile
+        if self.failure is not None:  # a loop caught it and unrolled, but raising had turned the profiler off
             raise self.failure

@@ -51,11 +51,11 @@ class Slots(NamedTuple):
 
     keys: Sequence[Hashable] | None  # a set's members count as keys; None if there are no items to set
     attributes: tuple[str, ...]
-    whole: bool = True  # any other items go
+    whole: bool = True  # items that are not in `keys` are removed
 
 
 def are_simple(keys: Iterable[object]) -> bool:
-    """Whether these keys hold nothing to copy, and equal no key that could be told from them, as 1.0 equals 1."""
+    """Whether these keys need no copying, and none equals a key of another type, as 1.0 equals 1."""
     return all(
         type(key) in _SIMPLE_KEYS or isinstance(key, enum.Enum | type) or (type(key) is tuple and are_simple(key))
         for key in keys
@@ -177,7 +177,7 @@ def is_value(cls: type) -> bool:
 
 
 class Static:
-    """A value that a program is compiled for. Two are equal when one program serves both."""
+    """A value in a cache key. Two are equal when one program serves both."""
 
     __slots__ = ("key", "value")
 
@@ -202,5 +202,5 @@ class Static:
 
 
 def differ(old: object, new: object) -> bool:
-    """Whether a place holds something else than it did. Numbers go by value."""
+    """Whether `new` is another object than `old`. Numbers are compared by value."""
     return old is not new and not (isinstance(old, NUMBERS) and isinstance(new, NUMBERS) and Static(old) == Static(new))

@@ -26,7 +26,7 @@ class Options:
     compiler_options: dict[str, object] | None = dataclasses.field(hash=False)
 
     def with_shardings(self, result: object, place: Callable[[Any, Placement], None]) -> object:
-        """`result`, with a copy for each array that has a sharding asked of it. `place` is told of each."""
+        """`result`, with a copy of each array that `out_shardings` names. Calls `place(copy, sharding)` for each."""
 
         def sharded(sharding: Placement, leaf: object) -> Array | jax.Array:
             fresh = copy.copy(leaf) if isinstance(leaf, Array) else jnp.array(leaf)
@@ -36,7 +36,7 @@ class Options:
         return self._map(sharded, result)
 
     def finish(self, result: object) -> object:
-        """The result of a call that is part of another function's trace."""
+        """Apply `out_shardings` to the result of a call that is inlined into another function's trace."""
 
         def sharded(sharding: Placement, leaf: Any) -> object:
             value = jax.device_put(to_jax(view_of(leaf)) if isinstance(leaf, Array) else leaf, sharding)

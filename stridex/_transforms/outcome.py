@@ -43,7 +43,7 @@ class Change(NamedTuple):
 
 
 class ExitState(NamedTuple):
-    """Python's state as the function leaves it, if it stops at one of its first `checks`."""
+    """The changes to Python's state, if the program stops at one of its first `checks` checks."""
 
     checks: int
     changes: tuple[Change, ...]
@@ -60,27 +60,27 @@ class Outcome:
     nodes: tuple[Node, ...]
     result: int
     storages: tuple[StorageType, ...]  # the new ones
-    extents: tuple[tuple[int, Extents], ...]  # the traced ones of the new storages, by their place among those
+    extents: tuple[tuple[int, Extents], ...]  # the traced extents of the new storages, by index
     written: tuple[int, ...]  # the caller's storages that are written
     read_back: tuple[int, ...]  # those of them that are read after their last write
     exits: tuple[ExitState, ...]  # the last is for a call that does not fail
     stored_leaves: int  # how many leaves belong to the changes; those of the result follow
     node_leaves: int  # how many belong to nodes; those of the deferred effects follow
-    shardings: tuple[Placement, ...]  # asked of the new storages, then of the leaves
+    shardings: tuple[Placement, ...]  # from `out_shardings`: for the new storages, then the leaves
     conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
-    links: LinkSpecs  # what each of the new storages may really be, by its number
+    links: LinkSpecs  # what each new storage may alias, by its number
     reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
     early: tuple[tuple[Early, Hashable], ...]  # each with the key of its result
-    deferred: tuple[Deferred, ...]  # but for those that callbacks send
-    guarded: tuple[tuple[Same, bool], ...]  # the subjects whose code may have run as it is
+    deferred: tuple[Deferred, ...]  # except those that callbacks send
+    guarded: tuple[tuple[Same, bool], ...]  # the subjects of the `ReadSet` that guards the program
     guarded_state: list[Hashable]
-    id_guards: tuple[tuple[int, Same], ...]  # the caller's objects that callbacks hold
+    id_guards: tuple[tuple[int, Same], ...]  # objects that must be the same ones, as callbacks hold them
     has_bodies: bool
     loops: tuple[LoopReport, ...]
 
 
 class ResultBuilder(Builder):
-    """The way back from one launch. The caller's storages are up to date.
+    """Builds one launch's result, and applies its changes and effects. The caller's storages are up to date.
 
     It is part of no cycle, so that a large result is freed as soon as the caller drops it.
     """

@@ -1,4 +1,4 @@
-"""Whose code something is: the user's, which is rewritten and watched, or a library's, which runs as it is."""
+"""Whose code something is: the user's, which is rewritten or guarded, or a library's, which is called unchanged."""
 
 import functools
 import sys
@@ -16,7 +16,7 @@ _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib"
 
 
 def module_of(thing: Any) -> str:
-    """Of a function, a method, a class or a module. A wrapper may take another's `__module__`, but not its globals."""
+    """The module of a function, method, class or module. A wrapper may copy `__module__`, but not `__globals__`."""
     if isinstance(thing, ModuleType):
         return thing.__name__
     if type(thing) is FunctionType:
@@ -38,7 +38,7 @@ def module_of(thing: Any) -> str:
 
 
 def _has_wrong_module(cls: type) -> bool:
-    """Whether it is made by Python code, but names a module that only had a hand in that."""
+    """Whether its `__module__` names only the helper that made it, as for a class from `types.new_class`."""
     is_made_in_python = "__module__" in vars(cls) and (cls.__dictoffset__ != 0 or "__slots__" in vars(cls))
     return is_made_in_python and cls.__module__ in _MAKERS and not hasattr(sys.modules[cls.__module__], cls.__name__)
 
@@ -48,7 +48,7 @@ def package_of(thing: object) -> str:
 
 
 def is_users(thing: Any, own: str) -> bool:
-    """Of a Python function, a class or a module. The package of the function under `jit` is the user's `own`."""
+    """Whether a function, class or module is the user's. `own`, the jitted function's package, always counts."""
     name = module_of(thing)
     if type(thing) is FunctionType:
         return _is_users(name, thing.__code__.co_filename, own)
@@ -75,7 +75,7 @@ def is_jax_code(package: str) -> bool:
 
 @functools.cache
 def is_built_on_jax(package: str) -> bool:
-    """Such a library is written to be traced."""
+    """Whether a library imports JAX, and so can be taken to be traceable."""
     if package not in sys.modules or is_users(sys.modules[package], ""):
         return False
     modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]

@@ -30,17 +30,17 @@ from stridex._transforms.rewriter.context import GraphBreak, Retrace, TraceConte
 from stridex._transforms.schedule import EarlyResults
 from stridex._transforms.snapshot import Snapshot
 
-_MOST_FOR_JAX = 256  # passes
+_MOST_FOR_JAX = 256  # passes that are unrolled to avoid a callback under one of JAX's transforms
 
 
 class GuardChangedError(TraceError):
-    """Code that runs as it is has changed the caller's state. If that has filled a cache, it will not happen again."""
+    """Guarded code has changed what it reads. It may only have filled a cache, so one more trace is tried."""
 
 
 def run_body(call: JitCall, results: EarlyResults, operands: Sequence[jax.Array]) -> tuple[object, ...]:
     """The new buffers of the written storages, then (new buffers, positions, leaves, {outcome: None}).
 
-    The outcome rides on a dictionary's key because JAX keeps that with each trace, and rebuilds it without Python.
+    The outcome is a dictionary's key because JAX stores that in the treedef, and rebuilds it without running Python.
     """
     first, options = next_serial(), call.options
     copies = Copies(call, operands)
@@ -73,12 +73,10 @@ def run_body(call: JitCall, results: EarlyResults, operands: Sequence[jax.Array]
 
 
 def _result(env: JitEnvironment, state: TraceContext) -> object:
-    """An error that Python would raise too goes into the call, since what comes before it must still be done."""
+    """Call the function. An error that Python would raise too is kept in the call, so earlier writes still land."""
     call, copies, result = env.call, env.copies, None
     if env.has_traced_numbers() and copies.sourceless_globals:
-        codes = [
-            node.code for n, node in enumerate(call.nodes) if type(node) is UserFunction and not _has_source(copies, n)
-        ]
+        codes = [x.code for n, x in enumerate(call.nodes) if type(x) is UserFunction and not _has_source(copies, n)]
         if any(map(sourceless.asks_for_types, codes)):
             raise Retrace(needed=[label for number, label in call.labels.items() if type(call.nodes[number]) is Leaf])
     args = [copies.objects[number] for name, number in call.roots if isinstance(name, int)]
@@ -98,13 +96,13 @@ def _result(env: JitEnvironment, state: TraceContext) -> object:
     state.check_host_copies()
     for check in state.unfinished:
         check()
-    # In JAX code the checks are those of Python's numbers. Where these are known, it needs no callback.
+    # With no stridex arrays, only Python numbers are checked. Unrolling makes them known, which avoids a callback.
     calls_back = not (env.failures.rooted or call.storages) and env.failures.errors_since()
     if calls_back and (loops := set(state.rolled_since(most=_MOST_FOR_JAX)) - state.needed):
         raise Retrace(needed=loops)
     env.schedule.check_escaped()
     if len(env.schedule.early) < len(env.schedule.results):
-        raise TraceError("the function has made other calls than when it was first traced with these arguments")
+        raise TraceError("the function made different impure calls when it was traced again with the same arguments")
     return result
 
 
@@ -113,14 +111,14 @@ def _has_source(copies: Copies, number: int) -> bool:
 
 
 class _OutcomeWalker(effects.OutwardWalker):
-    """Goes on from the nodes of the call."""
+    """Extends the call's graph with the function's result and changes."""
 
     def __init__(self, env: JitEnvironment, state: TraceContext, first: int) -> None:
         copies = env.copies
         super().__init__(Packer(copies.storages, copies.positions), env.call.package, copies.homes)
         self.env, self.call, self.copies, self.state, self.first = env, env.call, copies, state, first
         self.exits: list[ExitState] = []
-        self.last: tuple[dict[int, Difference], Snapshot] | None = None  # what the last of those was made from
+        self.last: tuple[dict[int, Difference], Snapshot] | None = None  # what the last exit was made from
         self.conversions: set[tuple[int, DType]] = set()
         self.nodes, self.objects = list(env.call.nodes), list(copies.objects)
 
@@ -129,7 +127,7 @@ class _OutcomeWalker(effects.OutwardWalker):
             self.conversions.add((self.copies.known[id(scalar)], dtype))
 
     def note_exit(self) -> None:
-        """Python's state as it is now, for the checks since the last time."""
+        """Record Python's state as the one to leave if a check since the last record fails."""
         if not self.env.is_complete:
             return
         call, copies, count = self.call, self.copies, len(self.env.failures.reports)
@@ -161,7 +159,7 @@ class _OutcomeWalker(effects.OutwardWalker):
         return super().add_host(host, path)
 
     def _retrace_if_changed(self) -> None:
-        """What the function changes will vary from call to call."""
+        """A constant that the function changes will vary from call to call, so trace it as an operand."""
         call, copies = self.call, self.copies
         hosts = copies.changed_hosts()
         if lost := [number for number in hosts if number not in call.labels]:
@@ -178,7 +176,7 @@ class _OutcomeWalker(effects.OutwardWalker):
         changed = self.copies.changed() if guarded else set()
         for (subject, whole), reads in guarded.items():
             name = getattr(subject.value, "__name__", type(subject.value).__name__)
-            start = f"code of `{name}` runs as it is, called by a library or by Python itself, and"
+            start = f"code of `{name}` is called by a library or by Python itself, so it is not compiled, and it"
             if ReadSet([(subject, whole)], call.package).state != reads.state:
                 raise GuardChangedError(f"{start} changes Python's state; do that in a function that you call directly")
             if (number := self.copies.seen_by(reads, changed)) is not None:
@@ -186,7 +184,7 @@ class _OutcomeWalker(effects.OutwardWalker):
         return tuple(guarded), ReadSet(guarded, call.package).state
 
     def _deferred(self, leaves: list[Any]) -> list[Deferred]:
-        """Those that no callback sends. Their leaves go into `leaves`."""
+        """The deferred effects that no callback sends. Their arrays are appended to `leaves`."""
         found: list[Deferred] = []
         for effect, values, appends in self.state.deferred:
             if values is not None and appends:

@@ -69,7 +69,7 @@ class Place:
 
 
 def holder_of(value: object) -> object:
-    """What tells `value` from others: a `Place` is made anew each time, but its holder stays."""
+    """The object whose id identifies `value`: a `Place` is made anew each time, but its holder stays."""
     return value.holder if type(value) is Place else value
 
 

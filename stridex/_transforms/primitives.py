@@ -187,7 +187,7 @@ def _named(tree: Any, name: str = "carry") -> State:
 
 
 def _tree(structure: Any, leaves: Any) -> Any:
-    """Its containers are new, so a body may change them."""
+    """Unflatten a carry. Its containers are marked as new, so a body may change them."""
     given = leaves if type(leaves) is tuple else [leaves]
     tree = structure.unflatten(given)
     for holder, _, _ in Snapshot(tree, set(map(id, given))).saved:

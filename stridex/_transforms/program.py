@@ -43,7 +43,7 @@ _next_use = itertools.count().__next__
 
 
 class OutdatedError(Exception):
-    """Under other settings of JAX's, the function has turned out to do something else."""
+    """JAX has traced the function again, under other settings, and it no longer matches this program."""
 
 
 class _UntracedError(Exception):
@@ -52,9 +52,7 @@ class _UntracedError(Exception):
 
 class _ProgramState(threading.local):
     holds_locks = False
-    serving: tuple[JitCall, EarlyResults] | None = (
-        None  # JAX may trace a program again at any call, which keeps none alive
-    )
+    serving: tuple[JitCall, EarlyResults] | None = None  # the running call, in case JAX traces its program again
 
 
 _thread = _ProgramState()
@@ -103,7 +101,7 @@ class Program:
             raise TraceError(f"{self.name} writes to an array that a library, or a function under `jax.jit`, reads too")
 
     def guards_hold(self, call: JitCall) -> bool:
-        """Whether what has been read past the copies of the call's objects is still the same."""
+        """Whether all that the trace read directly, and not through its copies, is still the same."""
         for reference, version in self.captures:
             if (storage := reference()) is not None and (storage.version != version or self._writes(call, storage)):
                 return False
@@ -115,7 +113,7 @@ class Program:
         return not outcome.guarded or ReadSet(outcome.guarded, call.package).state == outcome.guarded_state
 
     def wants_matcher(self) -> bool:
-        """Ever more seldom, since making one costs several calls, and many signatures may take turns."""
+        """True on hits 1, 2, 4, 8...: a matcher costs several calls to make, and signatures may evict each other."""
         self.finds += 1
         return self.finds.bit_count() == 1
 
@@ -241,7 +239,7 @@ class Program:
             launch.sent = [each for each in inbox if type(each) is Sent]
             if outcome.written != self.launch_spec.written:
                 raise OutdatedError
-            # Past one of JAX's transforms the program did not stop, so nothing of it is kept.
+            # An error under one of JAX's transforms did not stop the program, so its writes are discarded.
             errors = [each for each in inbox if type(each) is not Sent]
             for error in filter(None, [launch.error if errors or self.options.check_bounds else None, *errors]):
                 raise error
@@ -269,7 +267,7 @@ class _Launch:
 def _as_pure_function(
     function: Callable[..., object], names: Sequence[str], name: str, captures: list[tuple["weakref.ref[Storage]", int]]
 ) -> Callable[..., object]:
-    """`run_body` as a function of the operands, which JAX takes for the user's own."""
+    """`run_body` as a function of the operands, with the user's names for JAX's messages."""
 
     @functools.wraps(function, updated=())
     def pure(*operands: jax.Array) -> object:
@@ -307,7 +305,7 @@ def _packing(pure: Callable[..., object], given: slice) -> Callable[..., object]
 
 
 def _in_background(function: Callable[..., Any]) -> Callable[..., object]:
-    """`function`, for which Python can wait in a way that Ctrl-C ends."""
+    """`function`, dispatched asynchronously, so that Ctrl-C can interrupt the wait for it."""
 
     @functools.wraps(function)
     def asynchronous(*operands: jax.Array) -> object:
@@ -330,7 +328,7 @@ def _examine(traced: Any) -> tuple[Outcome, LaunchSpec]:
 
 
 def _has_callback(jaxpr: Jaxpr) -> bool:
-    """A pure callback and a foreign function have no effect to show for themselves."""
+    """Pure callbacks and FFI calls declare no effect, so look for their equations."""
     pending, seen = [jaxpr], set()
     while pending:
         for equation in pending.pop().eqns:

@@ -18,7 +18,7 @@ from stridex._runtime.view import Data, Padded, Role, View
 
 
 class PositionRef(NamedTuple):
-    """Stands for a traced part of an extent, which travels apart."""
+    """Replaces a traced part of an extent, which is passed as a separate operand."""
 
     position: int  # its number
 
@@ -41,7 +41,7 @@ class StorageType(NamedTuple):
 
 
 class PinSpec(NamedTuple):
-    """A pin whose position travels apart."""
+    """A pin whose position is passed as a separate operand."""
 
     length: int
     stride: int
@@ -59,7 +59,7 @@ class Reference(NamedTuple):
     writeable: bool
     role: Role
     base: int | None  # its number in the graph
-    extents: Extents = ()  # with a place for each traced part
+    extents: Extents = ()  # with a `PositionRef` for each traced part
 
     def rebuild(self, storages: Sequence[Storage], positions: Sequence[Data]) -> View:
         """The view. A position that is a host array is known, and goes back into the offset."""

@@ -37,11 +37,11 @@ from stridex._transforms.snapshot import Snapshot
 
 _KEEPERS = ("put", "put_nowait", "append", "appendleft", "add", "insert", "__setitem__", "__setattr__")
 _AFTER_FAILURE = " after a point where the program may fail, which is known only once it has run"
-_AFTER_EFFECT = " after an effect that waits for the program to run"
+_AFTER_EFFECT = " after an effect that is put off until the program has run"
 
 
 class EarlyResults(list[EarlyResult]):
-    """Those of the early effects of one call. They outlast its traces, so that no effect is repeated."""
+    """The results of one call's early effects. They outlast its traces, so that no effect is repeated."""
 
     def add(self, early: Early, call: JitCall) -> None:
         """Make the effect, as the caller would."""
@@ -69,7 +69,7 @@ class Pending(NamedTuple):
 
 
 class Schedule:
-    """`catch_up` copies what the call has gained."""
+    """Places the effects of one trace. `catch_up` copies the nodes that an early effect's result adds to the call."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class Schedule:
         self.escaped: list[tuple[str, Snapshot]] = []
 
     def check_escaped(self) -> None:
-        """What keeps a copy of an object would miss a later change to it."""
+        """An effect that stores its argument, as `queue.put` does, gets a copy, which would miss a later change."""
         for name, snapshot in self.escaped:
             if snapshot.has_changed():
                 raise GraphBreak(f"the function changes an object after handing it to `{name}`", "Hand over a copy")
@@ -100,7 +100,7 @@ class Schedule:
         return found
 
     def keep_for_error(self, effect: Effect) -> None:
-        """Its values go into storages of their own, which loops and branches carry like any other."""
+        """Save the error's traced values in storages of their own, which loops and branches carry like any other."""
         if not self.failures.rooted or stopping.reachable() is not self.failures:
             return
         walker = ThunkWalker(self.call.package, self._exposing(self._shared), self.copies.homes)
@@ -130,7 +130,7 @@ class Schedule:
         return None if number is None or type(self.call.nodes[number]) is Static else number
 
     def _shared(self, value: object) -> int | None:
-        """The caller's object, where no copy can stand for it."""
+        """The node of the caller's object, if an effect needs that object itself and not a copy."""
         number = self._number_of(value)
         node = None if number is None else self.call.nodes[number]
         return number if type(node) in (External, UserFunction, Variable) else None
@@ -171,7 +171,7 @@ class Schedule:
         return lambda value: value.expose() if type(value) is AppendOnly else share(value)
 
     def _as_early(self, effect: Effect) -> tuple[Early, list[Any]] | None:
-        """With the objects that its recipe is made from."""
+        """The effect as an early one, and the objects behind its thunk. `None` if it takes a traced value."""
         copies, call, reached = self.copies, self.call, list[int]()
         changed = functools.cache(copies.changed)
 
@@ -198,7 +198,7 @@ class Schedule:
         return Early(thunk, walker.leaves, effect.used, effect.constant, is_harmless), walker.objects
 
     def _check_apart(self, effect: Effect, reached: list[int], inner: list[Any], changed: set[int]) -> None:
-        """The effect would come before the function's changes are handed back."""
+        """Refuse an early effect that may read what the function has changed, since changes are applied later."""
         if not changed:
             return
         call, homes = self.call, self.copies.homes
@@ -238,7 +238,7 @@ class Schedule:
         return self.copies.objects[root]
 
     def _append(self, effect: Effect) -> None:
-        """Outside loops and branches a list gets the very arrays that it is given."""
+        """Defer an append. Outside loops and branches the list gets the arrays themselves, and not copies."""
         (target, name, *values), state = effect.args, context.current()
         has_text = any(type(each) is Text for each in values)
         values = [list(each) for each in values] if name == "extend" else values
@@ -269,6 +269,5 @@ class Schedule:
         if not is_exact or (thunk.given and not is_awaited):
             raise effects.refusal(effect, ", which may have an effect")
         effects.by_callback(deferred, walker.leaves, is_awaited=is_awaited)
-        return state.deferred.append(
-            Pending(deferred, None, type(effect.args[0] if effect.args else None) is AppendOnly)
-        )
+        appends = bool(effect.args) and type(effect.args[0]) is AppendOnly
+        return state.deferred.append(Pending(deferred, None, appends))

@@ -15,11 +15,11 @@ from stridex._transforms.packages import OURS, package_of
 
 _ARRAYS = (Array, jax.Array, jax.core.Tracer)
 _EMPTY = object()
-_OWN_BODIES = ("one_pass", "holds")  # of the primitives, which hold the user's
+_OWN_BODIES = ("one_pass", "holds")  # closures in `primitives.py`, which hold the user's functions
 
 
 class Snapshot:
-    """What `root` and the collections and plain objects below it hold now, bar those whose ids are `apart`.
+    """What `root` and the collections and plain objects below it hold now, except those whose ids are in `apart`.
 
     With `callables`, that includes what closures, bound methods and partials hold.
     """

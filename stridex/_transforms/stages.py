@@ -26,12 +26,10 @@ class _Conditions(NamedTuple):
 
 
 class _Stage:
-    """Whatever it does not define is JAX's. The operands there are storages, offsets and other traced values."""
+    """Forwards other attributes to JAX's stage, whose operands are storages, offsets and other traced values."""
 
-    def __init__(
-        self, stage: Any, function: ProgramCache, program: Program, made_for: _Conditions, out_info: Any
-    ) -> None:
-        self._stage, self._function, self._program, self._made_for = stage, function, program, made_for
+    def __init__(self, stage: Any, cache: ProgramCache, program: Program, made_for: _Conditions, out_info: Any) -> None:
+        self._stage, self._cache, self._program, self._made_for = stage, cache, program, made_for
         self.out_info = out_info
         """The function's result, with a `jax.ShapeDtypeStruct` for each array."""
 
@@ -39,7 +37,7 @@ class _Stage:
         return getattr(vars(self).get("_stage"), name)
 
     def _next(self, cls: Any, stage: Any) -> Any:
-        return cls(stage, self._function, self._program, self._made_for, self.out_info)
+        return cls(stage, self._cache, self._program, self._made_for, self.out_info)
 
     def _precision(self) -> Context:
         return with_x64(self._made_for.x64)
@@ -58,7 +56,7 @@ class Compiled(_Stage, Generic[R]):
             same_way = program is self._program and not is_tracing() and program.donates() == self._made_for.donates
             return program.run(call, self._stage if same_way else None)
 
-        result: R = self._function.with_program(args, kwargs, run)
+        result: R = self._cache.with_program(args, kwargs, run)
         return result
 
 
@@ -95,7 +93,7 @@ def _describe(program: Program, call: JitCall) -> _Conditions:
 
 
 def _arguments_of(call: JitCall) -> Hashable:
-    """If a hidden argument has changed, the call goes to another program."""
+    """The cache key of the explicit arguments. If a hidden one has changed, the call finds another program."""
     nodes = call.nodes[: call.function_starts]
     storages = [StorageType.of(call.storages[node.storage]) for node in nodes if type(node) is Reference]
     numbers: list[Any] = [type(call.objects[n]) if n in call.labels else node for n, node in enumerate(nodes)]

@@ -1,8 +1,8 @@
-"""Where a block needs fences, so that XLA updates its buffers in place, and correctly.
+"""Where a block needs fusion barriers, so that XLA updates its buffers in place, and correctly.
 
 XLA copies a buffer unless every read of it is sure to come before the write. It also redoes a cheap read wherever the
-value is used, and a small write wherever its result is read. So what has been read passes one fence with an operand of
-the write, and a buffer passes one between a write and a read.
+value is used, and a small write wherever its result is read. So the values that have been read share a barrier with an
+operand of the write, and a buffer gets a barrier between a write and a read.
 """
 
 from collections import defaultdict
@@ -15,8 +15,8 @@ from stridex._tuning.graph import ELEMENTWISE, RESHAPES, SCATTERS, UPDATE, Block
 _WRITES = (UPDATE, *SCATTERS)
 _IN_MEMORY = (*_WRITES, "fusion_barrier", "pick", "parameter", "constant", "loop", "branch")
 _FUSED = (*ELEMENTWISE, "bitcast_convert_type")
-_VERSIONS = 32  # of a buffer, that are looked through
-_COPIED_UP_TO = 64  # elements, which cost less to copy than a fence does
+_VERSIONS = 32  # earlier versions of a buffer that are searched
+_COPIED_UP_TO = 64  # elements, which cost less to copy than a barrier does
 _KEPT_FROM, _MANY_STEPS = 4096, 8  # elements of a mask, and operations that lead to it
 # Later versions of XLA run a computation that is fused into an update at half the speed.
 _FUSED_UP_TO = 2**62 if jax.__version_info__ < (0, 11) else 256
@@ -24,7 +24,7 @@ _FUSED_UP_TO = 2**62 if jax.__version_info__ < (0, 11) else 256
 
 class BarrierPlan:
     def __init__(self, block: Block, *, repeats: bool) -> None:
-        self.before: dict[Op, list[Op]] = {}  # the values that pass one fence before this node
+        self.before: dict[Op, list[Op]] = {}  # the values that share a barrier before this op
         self.after: set[Op] = set()
         self.users: dict[Op, list[Op]] = defaultdict(list)
         self.places = {op: place for place, op in enumerate(block.ops)}
@@ -57,7 +57,7 @@ class BarrierPlan:
             targets, versions = [write.inputs[0]], set(_versions(write.inputs[0]))
             values = [x for x in write.inputs[1:] if self._is_slow(x, write) or self._reads(x, versions, write)]
         late = [x for target in targets if repeats and target.size > _COPIED_UP_TO for x in self._late(target, write)]
-        if late and not values:  # the write must wait for the fence
+        if late and not values:  # the write must depend on the barrier
             values = [min((x for x in write.inputs if x not in targets), key=_barrier_cost, default=targets[0])]
         if values:
             self.before[write] = list(dict.fromkeys([*values, *late]))
@@ -111,7 +111,7 @@ def _operands(op: Op) -> list[Op]:
 
 
 def _barrier_cost(operand: Op) -> tuple[bool, int]:
-    """Behind a fence, a constant is no longer known, and an array is written out."""
+    """The cost of a barrier on `operand`: XLA can no longer fold a constant, and must materialize an array."""
     return operand.name == "constant", operand.size
 
 

@@ -68,7 +68,7 @@ def _as_select(builder: OpBuilder, index: Op, blocks: Sequence[Block]) -> Sequen
 
 
 def _base(result: Op, block: Block, *, through_all: bool = False) -> Op:
-    """What `result` is, but for the block's updates; or for its scatters and loops too."""
+    """The value that the block updates in place to get `result`. `through_all` also follows scatters and loops."""
     base, inner = result, set(block.ops)
     while base in inner:
         if base.name in (UPDATE, *RESHAPES) or (through_all and base.name in SCATTERS):

@@ -1,4 +1,4 @@
-"""From jaxprs to blocks. Calls are inlined, and each node passes the rules for its name as it is added."""
+"""From jaxprs to blocks. Calls are inlined, and each op goes through the rewrite for its name as it is added."""
 
 import dataclasses
 import functools
@@ -16,11 +16,9 @@ from stridex._lowering import marks
 from stridex._lowering.wide import wide_p
 from stridex._tuning.graph import ELEMENTWISE, Block, Op
 
-Rewrite: TypeAlias = Callable[["OpBuilder", Op], Op | None]  # gives a node in place of one that is about to be added
-BlockFunction: TypeAlias = Callable[..., Sequence[Op]]  # of a block's parameters, its results
-BranchRewrite: TypeAlias = Callable[
-    ["OpBuilder", Op, Sequence[BlockFunction], Sequence[Op]], Sequence[Op]
-]  # makes a branch
+Rewrite: TypeAlias = Callable[["OpBuilder", Op], Op | None]  # the replacement for an op, if it has one
+BlockFunction: TypeAlias = Callable[..., Sequence[Op]]  # from a block's parameters to its results
+BranchRewrite: TypeAlias = Callable[["OpBuilder", Op, Sequence[BlockFunction], Sequence[Op]], Sequence[Op]]
 
 _CALLS = {
     "jit": "jaxpr",
@@ -59,7 +57,7 @@ class OpBuilder:
         return self.add(Op("constant", (), kind.shape, kind.dtype, {"value": value}))
 
     def apply(self, function: Callable[..., Any], *inputs: Op, **options: Hashable) -> Op:
-        """A function of JAX arrays with one result."""
+        """Trace and inline `function`, which takes JAX arrays and returns one."""
         types = tuple([(each.shape, each.dtype) for each in inputs])
         return self.inline(_traced(function, types, tuple(options.items())), inputs)[0]
 
@@ -93,10 +91,8 @@ class OpBuilder:
         if any(not hasattr(kind, "shape") or kind.sharding.mesh.axis_names for kind in types):
             raise UnsupportedError
         match primitive.name, params.get("name"):
-            case "jit", marks.BEFORE_WRITE if _is_only_a_barrier(
-                params["jaxpr"].jaxpr
-            ):  # `BarrierPlan` knows where one is needed
-                return inputs
+            case "jit", marks.BEFORE_WRITE if _is_only_a_barrier(params["jaxpr"].jaxpr):
+                return inputs  # `BarrierPlan` puts back those that are needed
             case "jit", marks.BEFORE_BROADCAST if _is_only_a_barrier(params["jaxpr"].jaxpr):
                 return [self.add(Op("fusion_barrier", (x,), x.shape, x.dtype)) for x in inputs]
             case "jit", marks.RUN:

@@ -1,4 +1,4 @@
-"""Index arithmetic that does nothing. Without it, equal positions are the same node, and known ones are constants."""
+"""Folding index arithmetic, so that equal positions are the same op, and known ones are constants."""
 
 import operator
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "and": True, "or": False}
 
 
 def value_of(op: Op) -> Any:
-    """Its one value, if that is known while tracing; else `None`."""
+    """The value of all its elements, if that is known while tracing; else `None`."""
     while op.name in ("broadcast_in_dim", *RESHAPES):
         op = op.inputs[0]
     if op.name != "constant" or op.size != 1 or isinstance(op.params["value"], jax.Array):

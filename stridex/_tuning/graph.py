@@ -1,4 +1,4 @@
-"""A program as blocks of nodes. Unlike a jaxpr's, a block refers directly to the values around it."""
+"""A program as blocks of ops. Unlike a jaxpr's, a block refers directly to the values around it."""
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -25,16 +25,16 @@ LIBRARY_FROM = 2**12  # elements; XLA hands a larger reduction to a library
 
 @dataclass(eq=False, repr=False)
 class Op:
-    """One operation, named as JAX's primitive is, or one of these:
+    """One operation, named after its JAX primitive, or one of these:
 
-    constant   holds a `value`
-    parameter  of its block
-    pick       the result number `index` of a node that has several
-    loop       a `while`, whose inputs start the carry; its blocks are the test and the body
-    branch     runs the one of its blocks that its input selects
-    barrier    its input, which XLA may not simplify across
-    fence      its input, computed in full before it is used
-    run        a mask that is true for `length` entries from `start`, its inputs
+    constant        holds a `value`
+    parameter       of its block
+    pick            the result number `index` of an op that has several
+    loop            a `while`, whose inputs start the carry; its blocks are the test and the body
+    branch          runs the one of its blocks that its input selects
+    barrier         its input, which XLA may not simplify across
+    fusion_barrier  its input, computed in full before it is used
+    run             a mask that is true for `length` entries from `start`, its inputs
     """
 
     name: str
@@ -42,9 +42,9 @@ class Op:
     shape: Shape = ()
     dtype: Any = None  # None if it has several results
     params: Mapping[str, Any] = field(default_factory=dict)
-    equation: Any = None  # that it comes from
+    equation: Any = None  # the jaxpr equation that it comes from
     blocks: tuple["Block", ...] = ()
-    rounding: Mapping[str, Any] | None = None  # the parameters of a `rounded` that it passed, which rules need not see
+    rounding: Mapping[str, Any] | None = None  # the parameters of a `rounded` on its result, hidden from rewrites
 
     @property
     def size(self) -> int:
@@ -70,7 +70,7 @@ class Block:
 
 
 def below(op: Op) -> Iterator[Op]:
-    """The nodes of its blocks, at any depth."""
+    """The ops of its blocks, at any depth."""
     for block in op.blocks:
         for inner in block.ops:
             yield inner

@@ -21,7 +21,7 @@ _EMBEDDED_UP_TO = 32  # bytes of a constant that never becomes a parameter
 
 
 def can_fuse(loop: Op) -> bool:
-    """Such a function cannot call a library."""
+    """Whether the loop has only small steps that need no library call, which such a function cannot make."""
     return all(isinstance(each.dtype, np.dtype) for each in (*loop.inputs, *captured(loop))) and all(
         work(op) < _THREADED_FROM if op.name in _PLAIN else op.name in REDUCTIONS and work(op) < LIBRARY_FROM
         for op in below(loop)
@@ -42,7 +42,7 @@ def as_one_function(
     """`loop(carry, rest)`, with the attributes that XLA itself gives to the loops that it finds small.
 
     XLA aborts the process if such a function has a parameter that nothing uses, even one that it has simplified away
-    itself. So no parameter is empty or a known constant, and an element of each goes into one more result.
+    itself. So no parameter is empty or a known constant, and an extra result, `keep_alive`, reads each.
     """
     values = [x if np.size(x) else np.zeros(x.shape, x.dtype) for x in (*carry, *rest)]
     places = [n for n, x in enumerate(values) if isinstance(x, jax.Array) or np.asarray(x).nbytes > _EMBEDDED_UP_TO]
@@ -58,7 +58,7 @@ def as_one_function(
 
     results = jax.jit(using_every_parameter)(*[lax.optimization_barrier(values[place]) for place in places])
     final, keep_alive = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
-    return [lax.select(keep_alive, x, x) if n == smallest else x for n, x in enumerate(final)]  # so that JAX keeps it
+    return [lax.select(keep_alive, x, x) if n == smallest else x for n, x in enumerate(final)]  # so JAX keeps it
 
 
 def is_refusal(error: Exception) -> bool:

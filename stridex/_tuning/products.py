@@ -13,7 +13,7 @@ from stridex._tuning.runs import ends, outside_run
 from stridex._tuning.windows import cut, source_axis
 
 _SMALL_PRODUCT = 2048  # multiplications
-_CALLS = ("pow", "sin", "cos", "tan", "atan2", "log", "exp")  # too dear to redo for each sum that needs them
+_CALLS = ("pow", "sin", "cos", "tan", "atan2", "log", "exp")  # too costly to redo for each sum
 _LIBRARY_FROM = 128  # rows and columns, from which a transposed copy pays
 _ROWS, _COLUMNS = 8, 64  # of a tile
 _TILED = range(2**15, 2**19)  # elements of the matrix. Strips of a larger one miss the cache
@@ -55,7 +55,7 @@ def _summed_products(x: jax.Array, y: jax.Array, *, left: int, right: int) -> ja
 
 
 def _select(builder: OpBuilder, op: Op) -> Op | None:
-    """What is chosen only inside a run may be anything outside it."""
+    """Where a select uses a product only inside a run, compute only those columns of it."""
     if not builder.loop_depth or len(op.inputs) != 3 or op.size < 2 * _COLUMNS or op.size not in op.shape:
         return None
     axis, inputs = op.shape.index(op.size), list(op.inputs)
@@ -67,7 +67,7 @@ def _select(builder: OpBuilder, op: Op) -> Op | None:
 
 
 def _within(builder: OpBuilder, op: Op, axis: int, run: Op, depth: int = 6) -> Op:
-    """A vector that is `op` inside the run."""
+    """A vector that equals `op` inside the run, and may hold anything outside it."""
     if not depth or op.size != run.size:
         return op
     if op.name == "dot_general" and _is_vector_by_matrix(op):

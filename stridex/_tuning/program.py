@@ -1,4 +1,4 @@
-"""A function's jaxpr, through the rules and back into JAX."""
+"""The tuning pass: turn a function's jaxpr into ops, rewrite those, and emit them through JAX again."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ _LOWERED_DIRECTLY = frozenset(
 
 
 def tuned(function: Callable[..., Any], *, fuses_loops: bool = True) -> Callable[..., Any]:
-    """The same values, for one CPU device. It must have no effects, and the result must not be differentiated."""
+    """`function`, rewritten for one CPU device. It must have no effects, and must not be differentiated."""
     inner = jax.jit(function, inline=True)
 
     @functools.wraps(function)

@@ -1,4 +1,4 @@
-"""In a loop, a reduction over a run covers only that run."""
+"""In a loop, a reduction such as `x[:i].sum()` goes a block at a time over the slice, not over its whole capacity."""
 
 from collections.abc import Callable
 from typing import Any
@@ -57,7 +57,7 @@ def _is_gathered(op: Op, depth: int = 5) -> bool:
 
 
 def _is_neutral(op: Op, value: Any) -> bool:
-    """Whether any number of entries with this value count as none."""
+    """Whether `value` is the reduction's identity, in a dtype for which a blockwise reduction is safe."""
     if op.name in ("reduce_min", "reduce_max"):
         return op.dtype.kind in "iuf" and value == limits(op.dtype)[op.name == "reduce_min"]
     is_wide = op.dtype.kind == "b" if op.name in ("reduce_and", "reduce_or") else op.dtype.itemsize >= 4

@@ -1,8 +1,8 @@
-"""A cheaper way to keep a result's rounding, for a whole program: adding a `-0.0` that is known only at run time.
+"""Keeping XLA from fusing `a * b + c` into one rounding, by adding a `-0.0` that is known only at run time.
 
-That changes no value, and hides the operation from the next. LLVM fuses a product with this addition, so it costs
-nothing and rounds as the product alone does. And XLA's library for reductions, which takes over the operations that
-lead up to one only if it knows them all, knows it.
+That changes no value, and is cheaper than `_kernels/rounding.py`. LLVM fuses the product with this addition instead,
+which costs nothing and rounds as the product alone does. XLA's library for reductions takes over the operations that
+lead up to one only if it supports them all, and it supports an addition.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ _LAYOUTS = ("broadcast_in_dim", "transpose", *RESHAPES)
 
 
 def zeros_for(ops: Sequence[Op]) -> list[Op]:
-    """The zeros that these nodes, or any in their blocks, may need."""
+    """The zeros that these ops, or any in their blocks, may need."""
     dtypes = {each.dtype for op in ops for each in (op, *below(op)) if each.rounding is not None}
     return [zero for dtype, zero in _ZEROS.items() if dtype in dtypes]
 
@@ -47,7 +47,7 @@ def operands(op: Op, values: Mapping[Op, Any]) -> list[Any]:
 
 class Roundings:
     def __init__(self, ops: Sequence[Op], barriers: BarrierPlan) -> None:
-        self.summed: set[Op] = set()  # only terms of a sum, which may keep more bits, since its order is free anyway
+        self.summed: set[Op] = set()  # used only in sums, whose order is free, so their rounding is too
         self.reduced: set[Op] = set()  # on the way to a reduction
         for op in reversed(ops):
             users = barriers.users[op]

@@ -1,4 +1,4 @@
-"""Finding the run of slots that count, in a value that a traced slice has masked."""
+"""Finding the run, the contiguous range of valid slots, in a value that a traced slice has masked."""
 
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ def outside_run(op: Op, axis: int, depth: int = 8) -> OutsideRun | None:
 
 
 def ends(builder: OpBuilder, run: Op, capacity: int) -> list[Op]:
-    """Its first slot, and the one after its last."""
+    """The run's first slot, and the one after its last."""
     return [builder.apply(_end, *run.inputs, capacity=capacity, is_stop=is_stop) for is_stop in (False, True)]
 
 

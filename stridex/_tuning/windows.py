@@ -23,7 +23,7 @@ def source_axis(op: Op, axis: int) -> int | None:
 
 
 class Slicer:
-    """`size` entries from `start`, which is in range."""
+    """Computes `size` entries of an op from `start`, which is in range."""
 
     def __init__(self, builder: OpBuilder, start: Op, size: int) -> None:
         self.builder, self.start, self.size = builder, start, size

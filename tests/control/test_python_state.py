@@ -260,7 +260,7 @@ def test_iterator_is_unpacked_under_a_condition():
             x[0] = len([*it])
         return next(it, -1)
 
-    refuses(f, X, match="moves an iterator")
+    refuses(f, X, match="advances an iterator")
 
 
 def test_nonlocal_is_carried():

@@ -1,1 +1,1 @@
-"""Loops and branches whose bodies write to the arrays around them. See docs/architecture.md."""
+"""Loops and branches whose bodies write to the arrays around them. See docs/architecture-jit.md."""

@@ -48,7 +48,7 @@ class Body(NamedTuple, Generic[T]):
 
 
 def as_dtype(value: Any, dtype: Any) -> Any:
-    """Whatever the flag, and never weak."""
+    """`value` as a strongly typed array of `dtype`, whether x64 is on or off."""
     if isinstance(value, jax.Array) and value.dtype == dtype and not getattr(value, "weak_type", False):
         return value
     with with_x64():
@@ -77,7 +77,7 @@ def _trace_once(
     parent, found = current_trace(), list[Any]()
 
     def around() -> None:
-        """Only there to make stand-ins, which must differ from every value that the body could capture."""
+        """An outer trace, only to make placeholder tracers that differ from any value the body could capture."""
         outer = find_top_trace(())
 
         def stand_in(like: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Between a plan and the values that it describes: into the carry, and out of it again."""
+"""Converting between the values of variables and the carry, a flat list of JAX arrays that a plan describes."""
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
@@ -40,7 +40,7 @@ from stridex._transforms.control.mixing import mix
 
 
 def to_carry(flat: FlatState, plan: FlatState, arrays: Sequence[Any] | None = None) -> list[Any]:
-    """The carry that `plan` asks for. If the picture has left its trace, `arrays` are its traced parts."""
+    """The carry that `plan` asks for. If `flat` is abstract, `arrays` gives its traced parts."""
     parts = flat.parts if arrays is None else flat.parts | dict(zip(flat.traced(), arrays, strict=True))
     values = []
     for key, slot in carried(plan).items():
@@ -52,16 +52,12 @@ def to_carry(flat: FlatState, plan: FlatState, arrays: Sequence[Any] | None = No
     return values
 
 
-def from_carry(
-    plan: FlatState, names: Iterable[Hashable], carry: Sequence[Any], last: FlatState | None = None
-) -> State:
-    """What the names hold, given the carry. If the path of the picture `last` is sure, what is known there holds."""
+def from_carry(plan: FlatState, names: Iterable[Any], carry: Sequence[Any], last: FlatState | None = None) -> State:
+    """The variables' values, given the carry. `last` is a path that is sure to be taken, so its constants hold."""
     parts, leaves = plan.parts | dict(zip(carried(plan), carry, strict=True)), dict(plan.leaves)
     if last is not None:
         leaves |= {path: leaf for path, leaf in last.leaves.items() if leaf.known is not VARIES}
-        parts |= {
-            key: False for key in parts if key not in last.parts and (key.part == "flag" or implies_false(last, key))
-        }
+        parts |= {k: False for k in parts if k not in last.parts and (k.part == "flag" or implies_false(last, k))}
         parts |= {key: part for key, part in last.parts.items() if key.part != "value" and not hasattr(part, "dtype")}
     builder = _Unflattener(FlatState(leaves, parts))
     state: State = {}

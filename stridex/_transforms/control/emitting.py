@@ -32,7 +32,7 @@ def counted(step: FlatStep, constants: Values, counter: jax.Array, carry: Values
 
 
 def conditional(step: FlatStep, constants: Values, counter: jax.Array, carry: Values, go: Any, most: float) -> Values:
-    """Passes while they say so. JAX cannot reverse that, so its derivative is that of `most` guarded ones."""
+    """Loop while `step` says to. JAX cannot transpose that, so derivatives use a scan of `most` guarded passes."""
 
     def start(operands: Values) -> tuple[Callable[[Any], Any], Any]:
         def one(state: Any) -> Any:

@@ -1,4 +1,9 @@
-"""What some names hold at one point of a trace, taken apart so that two such points can be merged."""
+"""The variables at one point of a trace, flattened into abstract values and arrays so that two paths can be joined.
+
+`lax` carries only arrays, but after `y = a if c else b` a write to `y` must reach `a` or `b`. So `y` becomes an
+abstract value (its kind, shape and dtype) and several parts: its elements, and a flag and an offset for each array
+that it may alias. `merging.py` joins two such states, and `carries.py` rebuilds the variables.
+"""
 
 import enum
 import math
@@ -25,7 +30,7 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.snapshot import Snapshot
 
-ValuePath: TypeAlias = tuple[Hashable, ...]  # a name, places in the tuples below it, and the `TypeTag` of a scalar
+ValuePath: TypeAlias = tuple[Hashable, ...]  # a variable, indices into its tuples, and a scalar's `TypeTag`
 State: TypeAlias = dict[Hashable, Any]
 ValueKind: TypeAlias = Literal["object", "tuple", "choice", "number", "jax", "scalar", "array"]
 
@@ -41,33 +46,33 @@ _CHOICE = object()  # in place of a flag
 
 
 class Maybe(NamedTuple):
-    """What a name holds if it is bound on some paths only."""
+    """The value of a variable that is bound on some paths only."""
 
     value: object
     bound: jax.Array
 
 
 class TypeTag(NamedTuple):
-    """The last step in the path of a scalar. Those of two types have two paths, so a join keeps them apart."""
+    """The last step in a scalar's path. Each type gets a path of its own, so a join never promotes."""
 
     kind: ValueKind
     dtype: str
 
 
 class AbstractValue(NamedTuple):
-    kind: ValueKind  # a "choice" stands for whichever of the scalars below it is bound
-    known: Any = VARIES  # the value itself, if that is the same on every path and means something outside the body
+    kind: ValueKind  # a "choice" is whichever of the scalars below it is bound
+    known: Any = VARIES  # the value itself, if it is the same on every path and valid outside the body
     shape: Shape = ()
     dtype: Any = None  # of a tuple, its class; of a number, its kind
     writeable: bool = True
     groups: tuple[Hashable, ...] = ()  # for each axis `None`, or a name that axes with the same traced extent share
-    may_be_new: bool = True  # an array that was made in the body
+    may_be_new: bool = True  # it may be an array that the body made
     bounds: Interval = ANY
     origins: frozenset[Hashable] = frozenset()
 
 
 class AliasTarget(NamedTuple):
-    """A view that an array may be, but for its offset."""
+    """A view that an array may alias. The offset is a separate part, since it may be traced."""
 
     home: Storage | ValuePath  # a storage from outside the body, or the array that another name holds
     strides: Shape
@@ -75,7 +80,7 @@ class AliasTarget(NamedTuple):
 
 
 class PartKey(NamedTuple):
-    """Names one part of a leaf."""
+    """Names one of the values that an abstract value has at run time."""
 
     path: ValuePath
     part: Literal["value", "bound", "mask", "flag", "offset", "strides"]
@@ -84,7 +89,7 @@ class PartKey(NamedTuple):
 
 class FlatState(NamedTuple):
     leaves: dict[ValuePath, AbstractValue]
-    parts: dict[PartKey, Any]  # each a Python scalar, or an array; or, once it has left its trace, a shape and a dtype
+    parts: dict[PartKey, Any]  # each a Python scalar or an array; after `abstract`, an array is a shape and a dtype
 
     def traced(self) -> dict[PartKey, Any]:
         return {key: part for key, part in self.parts.items() if hasattr(part, "dtype")}
@@ -101,7 +106,7 @@ def label(path: ValuePath) -> str:
 def flatten_state(
     state: State, is_inner: Callable[[Storage], bool] = lambda _: False, outer: Mapping[int, object] | None = None
 ) -> FlatState:
-    """Inside a body, `is_inner` tells the storages that were made there, and `outer` has other values, by id."""
+    """Inside a body, `is_inner` says which storages it made, and `outer` has the values from before it, by id."""
     flat = FlatState({}, {})
     arrays: dict[ValuePath, View] = {}
     for name, held in state.items():
@@ -110,9 +115,8 @@ def flatten_state(
             flat.parts[PartKey((name,), "bound")] = bound
             for path, flag, value in () if bound is False else _walk((name,), _bare(held)):
                 if flag is _CHOICE:
-                    flat.leaves[path] = AbstractValue(
-                        "choice", origins=getattr(mixed_of(value), "origins", frozenset())
-                    )
+                    origins = getattr(mixed_of(value), "origins", frozenset[Hashable]())
+                    flat.leaves[path] = AbstractValue("choice", origins=origins)
                     continue
                 if type(path[-1]) is TypeTag:
                     flat.parts[PartKey(path, "bound")] = flag
@@ -190,9 +194,8 @@ def _take_apart(path: ValuePath, value: Any, parts: dict[PartKey, Any]) -> Abstr
     if isinstance(value, Array):
         view = view_of(value)
         parts[key] = to_jax(view.full)
-        return AbstractValue(
-            "array" if view.role == "array" else "scalar", VARIES, view.full.shape, view.dtype, view.writeable
-        )
+        kind: ValueKind = "array" if view.role == "array" else "scalar"
+        return AbstractValue(kind, VARIES, view.full.shape, view.dtype, view.writeable)
     if isinstance(value, np.generic) and value.dtype in ALL:
         is_large = value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31
         with with_x64() if is_large else precision(value.dtype):
@@ -226,7 +229,7 @@ def _note_strides(arrays: dict[ValuePath, View], flat: FlatState) -> None:
 
 
 def _find_links(arrays: dict[ValuePath, View], is_inner: Callable[[Storage], bool], flat: FlatState) -> None:
-    """An array is linked to each outer view that it may be, and to each other name that may hold its storage."""
+    """Link each array to the outer views that it may alias, and to the other variables that may share its storage."""
     holders: dict[Storage, list[tuple[ValuePath, Any, View | None]]] = {}
     leaves, parts = flat
     for path, view in arrays.items():
@@ -243,7 +246,7 @@ def _find_links(arrays: dict[ValuePath, View], is_inner: Callable[[Storage], boo
         for place, (home, flag, whole) in enumerate(sharing):
             for path, other, found in () if covered else sharing[place + 1 :]:
                 if path != home and (whole is None or not whole.is_whole):
-                    raise MergeError(f"{label(home)} and {label(path)} are views of an array that no name holds")
+                    raise MergeError(f"{label(home)} and {label(path)} are views of an array that no variable holds")
                 if path != home:
                     _link(path, home, links.both(flag, other), found, parts)
             covered = covered or flag is True
@@ -251,7 +254,7 @@ def _find_links(arrays: dict[ValuePath, View], is_inner: Callable[[Storage], boo
 
 def _link(path: ValuePath, home: Storage | ValuePath, flag: Any, view: View | None, parts: dict[PartKey, Any]) -> None:
     if view is None:
-        raise MergeError(f"{label(path)} is a part of an array that is itself one of several strided views")
+        raise MergeError(f"{label(path)} is a view of a strided view that a traced condition chose")
     offset: Any
     offset, dtype = view.layout.offset, position_dtype(math.prod(view.storage.layout.shape))
     for pin in view.pins:

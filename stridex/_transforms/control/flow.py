@@ -1,4 +1,4 @@
-"""The two primitives, under a trace: a branch and a loop over named values, whose bodies may write to arrays."""
+"""Tracing a branch and a loop over named variables, whose bodies may write to arrays."""
 
 import contextlib
 import math
@@ -37,14 +37,14 @@ from stridex._transforms.control.merging import is_same_plan, join, widened
 from stridex._transforms.control.work import LONG, work_in
 
 Truth = bool | Array  # a traced one is a Python bool
-Step = Callable[[Array, State], tuple[Truth, State]]  # the number of the pass, and what names hold -> go on?, the same
+Step = Callable[[Array, State], tuple[Truth, State]]  # (pass number, variables) -> (go on?, variables)
 
 _MOST_TRACES = 12
-_MOST_PASSES = 2**62  # which no loop lives to see
+_MOST_PASSES = 2**62  # more than any loop will run
 
 
 class RotationError(MergeError):
-    """The names of a loop pass their arrays round. So many passes taken as one would leave them in place."""
+    """A loop's variables swap arrays, as in `a, b = b, a`. After `period` passes each has its own again."""
 
     def __init__(self, period: int) -> None:
         self.period = period
@@ -75,7 +75,7 @@ def flatten_inside(scope: Scope, state: State, outer: dict[int, object]) -> Flat
 
 
 def branch(condition: Array, taken: Callable[[], State], other: Callable[[], State], entry: State) -> State:
-    """What the names hold after one of two paths. Both give the same names; `entry` has what they may start from."""
+    """The variables after one of two paths. Both return the same names; `entry` has the values from before."""
     exact, outer, names = exact_of(condition), values_in(entry), list[Hashable]()
 
     def trace(path: Callable[[], State], facts: Sequence[Affine]) -> Body[FlatState]:
@@ -107,17 +107,17 @@ def branch(condition: Array, taken: Callable[[], State], other: Callable[[], Sta
 
 
 class LoopLimits(NamedTuple):
-    """How far a loop goes."""
+    """How many passes a loop makes."""
 
-    passes: int | Array | None = None  # at most so many; it may be negative
-    go: Truth = True  # whether there is a first one
+    passes: int | Array | None = None  # an upper bound, which may be negative
+    go: Truth = True  # whether there is a first pass
 
 
 class _Pass(NamedTuple):
     flat: FlatState
     may_stop: bool  # then its last result says whether to go on
-    moves: dict[Hashable, Hashable]  # for a name that holds an array that some name held at the start, that name
-    most: float  # passes that its counters allow
+    moves: dict[Hashable, Hashable]  # for each variable, the one that held its array when the pass began
+    most: float  # an upper bound on the passes, from the loop's counters
 
 
 def repeat(
@@ -129,9 +129,9 @@ def repeat(
     origins: frozenset[Hashable] = frozenset(),
     rotates: bool = False,
 ) -> State:
-    """What the names hold after the loop. Those in `rebound` are likely to change, which saves a trace to find out.
+    """The variables after the loop. The body is traced until their abstract values reach a fixed point.
 
-    If `rotates`, the caller would rather take several passes as one than have swapped arrays linked.
+    Those in `rebound` are assumed to change, which saves a trace. If `rotates`, swapped arrays raise `RotationError`.
     """
     count = None if limits.passes is None else Term.of(limits.passes)
     least, most = (1, math.inf) if count is None else count.bounds
@@ -179,7 +179,7 @@ def repeat(
             break
         plan = _with_origins(_unbounded(seen), origins)
     else:
-        raise MergeError("the arrays that its names share keep changing from pass to pass")
+        raise MergeError("which of its variables share an array keeps changing from pass to pass")
     if any(
         leaf.kind == "number" and leaf.dtype in ("f", "c") and leaf.known is VARIES for leaf in plan.leaves.values()
     ):
@@ -192,9 +192,7 @@ def repeat(
     return from_carry(final, entry, results, flat if least >= 1 and limits.go is True else None)
 
 
-def _emit(
-    body: Body[_Pass], plan: FlatState, counter: Any, carry: list[Any], limits: LoopLimits, most: float
-) -> list[Any]:
+def _emit(body: Body[_Pass], plan: FlatState, zero: Any, init: list[Any], limits: LoopLimits, most: float) -> list[Any]:
     (flat, may_stop, *_), written = body.summary, body.written
     count = None if limits.passes is None else Term.of(limits.passes).value
     constants = [*body.constants(written), *([] if count is None or type(count) is int else [count])]
@@ -206,21 +204,21 @@ def _emit(
             go = emitting.has_next(number, count if type(count) is int else given[-1]) & go
         return go, [*buffers, *to_carry(flat, plan, results)]
 
-    state = [*[as_dtype(storage.export(), storage.dtype) for storage in written], *carry]
+    state = [*[as_dtype(storage.export(), storage.dtype) for storage in written], *init]
     guard = stopping.write_guard()
     if type(count) is int and not may_stop and limits.go is True and guard is None:
-        results = emitting.counted(step, constants, counter, state, max(count, 0))
+        results = emitting.counted(step, constants, zero, state, max(count, 0))
     else:
         go = limits.go if limits.passes is None else limits.go & (limits.passes > 0)
         first = go if isinstance(go, bool) else exact_of(go).value
         first = first if guard is None else guard & first
-        results = emitting.conditional(step, constants, counter, state, first, max(most, 0))
+        results = emitting.conditional(step, constants, zero, state, first, max(most, 0))
     commit(written, results[: len(written)])
     return list(results[len(written) :])
 
 
 def _most_passes(go: Truth, *values: object) -> float:
-    """A bound from a counter that moves by a fixed step towards failing `go`: its first value, and two in a row."""
+    """Bound the passes by a counter that `go` tests. `values` has it before the loop, and before and after a pass."""
     forms = [Term.of(value).form for value in values if type(value) is int or numbers.is_exact(value)]
     match go, forms:
         case Array(), [Affine() as first, Affine() as before, Affine() as after] if not after.minus(before).terms:
@@ -243,7 +241,7 @@ def _is_array(value: object) -> bool:
 
 
 def _period(moves: dict[Hashable, Hashable]) -> int:
-    """After how many passes the names that pass their arrays round hold their own again."""
+    """After how many passes the variables that swap arrays hold their own again."""
     lengths = []
     for name in moves:
         source, length = moves[name], 1
@@ -260,7 +258,8 @@ def _unbounded(plan: FlatState) -> FlatState:
 
 def _guessed(outline: FlatState, rebound: Collection[Hashable], origins: frozenset[Hashable]) -> FlatState:
     def is_chosen(path: ValuePath, leaf: AbstractValue) -> bool:
-        return path[0] in rebound and type(leaf.known) not in (int, float)  # which often only start an accumulator
+        # An int or a float is left known, since it often only starts an accumulator of another type.
+        return path[0] in rebound and type(leaf.known) not in (int, float)
 
     return _with_origins(widened(outline, is_chosen), origins)
 

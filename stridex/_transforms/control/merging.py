@@ -1,4 +1,4 @@
-"""Joining the pictures of two paths into a plan: what stays known, and what has to be carried as a traced value.
+"""Joining the states of two paths into a plan: a `FlatState` that says what stays known and what the carry holds.
 
 No type is ever promoted. A scalar keeps an alternative for each type that it may have (`_access/mixed.py`), and
 arrays must agree in class, dtype and shape.
@@ -47,15 +47,13 @@ def join(first: FlatState, second: FlatState) -> FlatState:
         leaves[path] = leaf._replace(groups=tuple(named))
     parts = {}
     for key in first.parts | second.parts:
-        given = [
-            side.parts.get(key, False) for side in (first, second) if key in side.parts or implies_false(side, key)
-        ]
+        given = [x.parts.get(key, False) for x in (first, second) if key in x.parts or implies_false(x, key)]
         parts[key] = _join_parts(key, given, leaves.get(key.path))
     return FlatState(leaves, parts)
 
 
 def widened(flat: FlatState, is_chosen: Callable[[ValuePath, AbstractValue], bool]) -> FlatState:
-    """The picture, with nothing known of the chosen numbers and arrays."""
+    """`flat` with the chosen numbers and arrays made unknown: any value, in any range."""
     chosen = {
         # An outer view that is read-only says so through its link.
         path: leaf._replace(known=VARIES, bounds=intervals.ANY, writeable=True)
@@ -99,7 +97,7 @@ def are_same(first: Any, second: Any) -> bool:
 
 
 def implies_false(flat: FlatState, key: PartKey) -> bool:
-    """Whether a part that the picture lacks is a flag, and so false. Any other will not be looked at."""
+    """Whether `flat` lacking this part means that it is false. Any other missing part is never read."""
     if key.part == "bound":
         return type(key.path[-1]) is TypeTag and key.path[:-1] in flat.leaves
     return key.part in ("flag", "strides") and key.path in flat.leaves

@@ -18,7 +18,7 @@ from stridex._transforms.control.flat_state import DEAD
 
 
 def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = frozenset()) -> Any:
-    """What a name holds, given a value for each of its types."""
+    """A variable's value, given an alternative for each type that it may have."""
     if len(alternatives) == 1:
         return alternatives[0].value
     view = Mixed(alternatives, origins, _fork)
@@ -27,13 +27,13 @@ def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = froz
 
 
 def _are_jax_arrays(values: Sequence[Any]) -> bool:
-    """Whether they are JAX arrays, beside Python numbers or not."""
+    """Whether some are JAX arrays, and the rest Python numbers."""
     typed = [value for value in values if not scalar_kind(value)]
     return bool(typed) and all(isinstance(value, jax.Array) for value in typed)
 
 
 def _promoted(view: Mixed) -> Any:
-    """The rule of `jax.lax`. Under JAX's transforms it holds for JAX's arrays, and for all outside `stridex.jit`."""
+    """Promote to one type, as `lax.cond` does. Used for JAX arrays under its transforms, and outside `stridex.jit`."""
     values, result = [value for _, value in view.alternatives], view.promoted()
     if all(map(scalar_kind, values)):
         return wrap(numbers.make(Exact(to_jax(result), view.origins)))

@@ -1,4 +1,4 @@
-"""A rough measure of how long a body takes, which decides whether its loop must look out for Ctrl-C."""
+"""A rough measure of how long a body takes, which decides whether its loop must poll for Ctrl-C."""
 
 import math
 from typing import Any
@@ -13,7 +13,7 @@ _WRITES = ("dynamic_update_slice", "scatter")
 
 
 def work_in(jaxpr: Jaxpr) -> float:
-    """Of one pass through each of its loops."""
+    """The number of element operations, counting one pass of each `while` loop."""
     return sum(map(_work_of, jaxpr.eqns))
 
 

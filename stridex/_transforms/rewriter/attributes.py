@@ -1,4 +1,4 @@
-"""Attributes and items. Those of modules and classes are hidden arguments, and each assignment is seen beforehand."""
+"""Hooks for attributes and items. They make those of modules and classes hidden arguments, and check assignments."""
 
 import contextlib
 import enum
@@ -245,7 +245,7 @@ class _Items:
         del self.holder[key]
 
     def _check(self, key: Any) -> None:
-        """An item that is there already is carried like a variable."""
+        """An existing item can join the carry like a variable. A new one changes the container."""
         holder = self.holder
         if type(holder) is list and isinstance(key, int) and -len(holder) <= key < len(holder):
             context.check_assignment(holder, Place(holder, "item", key % len(holder)))

@@ -28,7 +28,7 @@ class Counted:
     """A collection whose length is traced."""
 
     def count(self) -> Any:
-        """Its length, but that may be negative."""
+        """Its length, or any negative number if it is empty."""
         raise NotImplementedError
 
 
@@ -64,9 +64,9 @@ def compiled_branch(
     outlasting: Iterable[Place] = (),
     given: object = None,
 ) -> Any:
-    """Trace both sides, and merge their values and what they assign. Each leaves only some places `needed`.
+    """Trace both sides, and merge their values and what they assign. `needed` has the live places after each.
 
-    Those that are `outlasting` are read even after a failure. The sides may reach what is `given` too.
+    Those that are `outlasting` are read even after a failure. What is `given` is checked for changes too.
     """
     state, line, errors = context.current(), Line.here(), dict[int, BaseException]()
     trial = Trial(may_unroll=False, places=outlasting)
@@ -82,7 +82,7 @@ def compiled_branch(
             except BaseException as error:
                 if not state.is_genuine(error):
                     raise
-                with context.trying(trial):  # whose places are as the error leaves them
+                with context.trying(trial):  # so that the check records the places as the error leaves them
                     errors[side] = error
                     defer(error)
                 return after | {place: place.get() for place in trial.places}
@@ -113,11 +113,7 @@ def _at(failure: GraphBreak, line: Line, condition: Array) -> GraphBreak:
 
 
 def run_if(
-    condition: Truth,
-    taken: Callable[[], None],
-    other: Callable[[], None],
-    names: Iterable[str],
-    *needed: Iterable[str],
+    condition: Truth, taken: Callable[[], None], other: Callable[[], None], names: Iterable[str], *needed: Iterable[str]
 ) -> None:
     if isinstance(condition, bool):
         return (taken if condition else other)()

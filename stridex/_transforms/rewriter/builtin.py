@@ -108,7 +108,7 @@ def _fold(combine: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
     log, names = context.current().log, ("start",)
     count = len(log)
     run_for(items, one_pass, names, names, names, (), None, None, True)
-    del log[count:]  # it is no loop of the user's
+    del log[count:]  # keep it out of `f.loops`
     return start
 
 
@@ -155,7 +155,7 @@ def quantify(builtin: Callable[..., bool], items: Iterable[Any]) -> Any:
 
 
 def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterator[Any]) -> Any:
-    """Every further item is traced. But once the answer is found, the program counts as stopped until the last."""
+    """Trace every remaining item, with writes and checks switched off once the answer is found."""
     state, failures, trial = context.current(), stopping.reachable(), Trial(may_unroll=False)
     clean, first = failures is not None and not failures.may_have_failed, stopping.checks_so_far()
     trial.places.clear()
@@ -187,7 +187,7 @@ def python_type(value: object) -> type:
 
 
 def ask(question: Callable[..., Any], value: object, *rest: object) -> Any:
-    """One of the `QUESTIONS`, of the type that `value` has without `jit`."""
+    """Answer one of the `QUESTIONS` for the type that `value` would have without `jit`."""
     if question is type and rest:
         return context.fresh(question(value, *rest))
     sample = context.current().env.as_passed(value) if isinstance(value, Array) else value
@@ -196,13 +196,11 @@ def ask(question: Callable[..., Any], value: object, *rest: object) -> Any:
     assert isinstance(value, Array)
     if question is not type and question(value, *rest) == question(np.zeros(value.shape and 1), *rest):
         return question(value, *rest)
-    raise GraphBreak(
-        "whether this array is NumPy's or stridex's depends on what it is computed from", "Ask of an argument"
-    )
+    raise GraphBreak("this array could be NumPy's or stridex's without `jit`", "Test the type of an argument instead")
 
 
 QUESTIONS = (type, isinstance, np.isscalar)
-# What stands for each function if one of its arguments is traced.
+# The replacement for each function, if one of its arguments is traced.
 TRACED: dict[Any, Callable[..., Any]] = {
     **{function: functools.partial(_math, kernel) for function, kernel in _REAL.items()},
     math.isnan: functools.partial(_test, jnp.isnan),

@@ -31,7 +31,7 @@ from stridex._transforms.rewriter.texts import put_together
 from stridex.random import RandomState, default_rng
 from stridex.random._legacy import with_global_state
 
-# What these do with an object of the user's is one call of a special method.
+# On an object of the user's, each of these only calls one special method.
 _SPECIAL = {len: "__len__", abs: "__abs__", iter: "__iter__", next: "__next__", bool: "__bool__"}
 _SPECIAL |= {float: "__float__", int: "__int__"}
 # These run none of their arguments' code.
@@ -116,7 +116,7 @@ def _construct(cls: Any, args: Arguments, options: Kwargs) -> object:
 
 
 def _with_defaults(cls: Any, args: Arguments, options: Kwargs) -> Kwargs:
-    """With what a dataclass's factories make, since its `__init__` would call them unseen."""
+    """Add the results of a dataclass's default factories, which its `__init__` would call past the hooks."""
     initialize = cls.__init__
     if not dataclasses.is_dataclass(cls):
         return options
@@ -165,7 +165,7 @@ def _call_library(function: Any, args: Arguments, options: Kwargs, *, used: bool
 
 
 def _takes_each_type(function: Any) -> bool:
-    """Whether it computes with its arguments, and changes nothing but arrays. The primitives only pass theirs on."""
+    """Whether to call it once for each type of a mixed scalar: it computes with its arguments and has no effects."""
     if type(function) in library.PLAINLY_HASHED and (function in builtin.TRACED or function in builtin.QUESTIONS):
         return function not in (range, len)
     module = getattr(function, "__module__", None) or ""
@@ -174,7 +174,7 @@ def _takes_each_type(function: Any) -> bool:
 
 
 def _for_traced(function: Any, args: Arguments) -> Callable[..., Any] | None:
-    """What stands for a built-in function, with these arguments."""
+    """The replacement for a built-in function, if these arguments need one."""
     if function in builtin.QUESTIONS and args:
         return functools.partial(builtin.ask, function)
     traced = [is_traced(arg) or type(arg) is passes.TracedRange for arg in args if not is_stand_in(arg)]
@@ -201,7 +201,7 @@ def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bo
 
 
 def _handed_over(function: Any, args: Arguments, options: Kwargs) -> tuple[Arguments, Kwargs]:
-    """What a library is to call goes through here too."""
+    """Wrap the callables among a library's arguments, so that its calls of them go through the hooks too."""
     state = context.current()
     if package_of(function) in ("inspect", "functools", "_functools") and function is not functools.reduce:
         return args, options

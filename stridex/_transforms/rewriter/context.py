@@ -20,10 +20,10 @@ from stridex._transforms.snapshot import Snapshot
 
 STATE_ADVICE = "Keep that state in a stridex array or a variable, or move it out of the body"
 
-TRUSTED = "no remedy has helped, so an error is Python's own"  # among what is `needed`
+TRUSTED = "no retrace has helped, so the error is Python's own"  # an entry of `TracePolicy.needed`
 
 _MOST_PLACES = 64
-_MOST_UNROLLED = 10_000  # passes, where a refusal is the other way
+_MOST_UNROLLED = 10_000  # passes that may be unrolled to avoid refusing the function
 _OF_TRACING = (
     *(jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError),
     *(TraceError, DataDependentShapeError, UnknownOffsetError, RecursionError),
@@ -83,7 +83,7 @@ class LoopReport(NamedTuple):
 
 
 class Signal(BaseException):
-    """From the compiler to itself. It passes the user's handlers."""
+    """Control flow within the compiler. The user's `except` and `finally` clauses let it through."""
 
     def __new__(cls, *_: object, **__: object) -> Self:
         if (state := active()) is not None:
@@ -92,13 +92,13 @@ class Signal(BaseException):
 
 
 class GraphBreak(Signal):
-    """This cannot be compiled as it is traced. It might be if the values from its `origins` were known."""
+    """This cannot be compiled. A loop then unrolls, or the function is traced again with its `origins` static."""
 
     def __init__(self, reason: str, way_out: str = "", origins: Iterable[Hashable] = ()) -> None:
         self.reason, self.way_out, self.origins = reason, way_out, frozenset(origins)
         self.at = Line.here()
         self.line: Line | None = None  # of the innermost loop or branch that had to be compiled
-        self.because = ""  # why it had to
+        self.because = ""  # why that could not be left to Python
 
     def as_error(self) -> TraceError:
         start = f"{self.at}: " if self.line is None else f"{self.line}: {self.because}, but "
@@ -106,14 +106,14 @@ class GraphBreak(Signal):
 
 
 class Restart(Signal):
-    """A trial has met another place that its body assigns to."""
+    """The body assigns to a place that is not in its carry yet, and must be traced again."""
 
     def __init__(self, trial: "Trial") -> None:
         self.trial = trial
 
 
 class Retrace(Signal):
-    """The whole function must be traced again, with more in these fields of its `TracePolicy`."""
+    """The whole function must be traced again, with these additions to the fields of its `TracePolicy`."""
 
     def __init__(self, **additions: Iterable[Hashable]) -> None:
         self.additions = additions
@@ -126,13 +126,13 @@ class Effect(NamedTuple):
     args: tuple[Any, ...]
     options: dict[str, Any]
     name: str
-    used: bool = True  # its result
+    used: bool = True  # whether its result is used
     constant: bool = False  # Python itself needs the result, so that cannot be traced
-    after: int | None = None  # it happens unless one of so many checks fails; by default, those before it
+    after: int | None = None  # it is skipped if one of the first `after` checks fails; by default, any so far
 
 
 class Environment(Protocol):
-    """What lies outside the traced function."""
+    """The traced function's access to what lies outside it: variables, guards and effects."""
 
     replays_effects: bool
 
@@ -141,13 +141,13 @@ class Environment(Protocol):
 
     @property
     def new_variables(self) -> int:
-        """How many variables this trace has found that the call lacked."""
+        """How many variables this trace has found that the call's graph lacked."""
 
     def own(self, function: Any) -> Any:
-        """One of the user's functions, on this trace's variables."""
+        """A version of one of the user's functions that uses this trace's copies of its variables."""
 
     def original(self, value: object) -> object:
-        """The caller's own object, if `value` stands for one. The program then holds for that object alone."""
+        """The caller's own object, if `value` is a copy of one. The program is then guarded on its identity."""
 
     def perform(self, effect: Effect) -> Any: ...
     def keep_for_error(self, effect: Effect) -> None:
@@ -157,7 +157,7 @@ class Environment(Protocol):
         """`function` for a callback at run time, when the trace's copies of the caller's objects are gone."""
 
     def guard(self, subject: object, *, whole: bool) -> None:
-        """Code of `subject`'s may run as it is, and so read the caller's own objects."""
+        """Guard what the code of `subject` reads, since it may run without being rewritten."""
 
     def before_change(self, value: object, *, appends: bool) -> None: ...
     def on_check(self) -> None: ...
@@ -166,58 +166,56 @@ class Environment(Protocol):
 
     def has_traced_numbers(self) -> bool: ...
     def as_passed(self, value: Any) -> Any:
-        """Something of the type that `value` has without `jit`."""
+        """A sample of the type that `value` would have without `jit`."""
 
 
 class Trial:
-    """A loop or a branch whose body is being traced."""
+    """One attempt to trace the body of a loop or a branch."""
 
     def __init__(self, *, may_unroll: bool, places: Iterable[Place] = (), runs_once: bool = False) -> None:
         trials = current().trials
-        # Those that outlast the body, so that it must leave them right even where it fails.
+        # The places that outlast the body, which must hold the right values even if a check in it fails.
         self.places: dict[Place, None] = (trials[-1].places if trials else {}) | dict.fromkeys(places)
-        self.may_unroll, self.runs_once = may_unroll, runs_once  # if it `runs_once`, the body runs exactly once
-        self.failures: stopping.Failures | None = None  # those that its body adds to
+        self.may_unroll, self.runs_once = may_unroll, runs_once
+        self.failures: stopping.Failures | None = None  # where its body's checks are recorded
         self.created: dict[int, object] = {}  # the objects that the body has made, which it may change as it likes
-        self.history: list[tuple[int, dict[Place, object]]] = []  # what the places hold if so many checks have run
+        self.history: list[tuple[int, dict[Place, object]]] = []  # the places' values at each check, by number
 
 
 class TraceContext:
-    """The loops, and each `try`, among `needed` are not rolled. Unless it `rolls`, only the primitives' are."""
+    """The state of one trace. Loops in `needed` are unrolled. Unless it `rolls`, only the primitives are compiled."""
 
     def __init__(self, env: Environment, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
         self.env, self.package, self.needed, self.rolls = env, package, needed, rolls
         self.trials: list[Trial] = []
-        self.is_between_bodies = False  # the driver is at work, and the places do not hold the program's values
+        self.is_between_bodies = False  # the driver is running, so the places do not hold the program's values
         self.log: list[Attempt] = []
         self.handlers: list[int] = []  # for each `try` around this point, how many trials lie around that
         self.raised: BaseException | None = None  # by the user's own `raise`, or by an effect
         self.ambient = sys.exception()  # what the caller is handling
-        self.demands = demand.count  # those that have been seen to
-        self.signals = 0  # counts them, so that one which a bare `except` has swallowed shows
-        self.from_numpy: set[Storage] = set()  # those that are NumPy's own arrays and scalars without `jit`
+        self.demands = demand.count  # requests for a traced value that have been dealt with
+        self.signals = 0  # how many have been raised, to notice one that a bare `except` has swallowed
+        self.from_numpy: set[Storage] = set()  # what would be NumPy's arrays and scalars without `jit`
         self.unfinished: list[Callable[[], None]] = []  # the checks of each `try` that a generator has not left
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made
-        self.overrun: dict[int, object] = {}  # iterators that have gone further than in Python
+        self.overrun: dict[int, object] = {}  # iterators that `any` or `all` took further than Python would
         self.copied_hosts: dict[int, tuple[Snapshot, set[Hashable]]] = {}
-        self.host_copies: list[tuple[Storage, frozenset[Hashable]]] = []  # the copies of those
-        self.traced_error: tuple[BaseException, Effect] | None = (
-            None  # an error with traced values, and how to raise it
-        )
+        self.host_copies: list[tuple[Storage, frozenset[Hashable]]] = []  # of NumPy arrays with a traced index
+        self.traced_error: tuple[BaseException, Effect] | None = None  # one with traced arguments, and how to raise it
 
     def loops(self) -> tuple[LoopReport, ...]:
         final = [each for each in self.log if each.verdict is not Verdict.PEEL]
         return tuple(sorted({LoopReport(*each.line, each.verdict is Verdict.ROLLED, each.reason) for each in final}))
 
     def rolled_since(self, count: int = 0, *, most: int = _MOST_UNROLLED) -> list[Line]:
-        """The short loops after so many attempts. Unrolled, their errors and effects might be known while tracing."""
+        """The short loops rolled since log entry `count`. Unrolled, their errors and effects might be static."""
         passes = {each.line: each.passes for each in self.log[count:] if each.verdict is Verdict.ROLLED}
         short = {line: n for line, n in passes.items() if n <= most}
         return list(short) if math.prod(short.values()) <= most else []
 
     def mark(self) -> Callable[[], None]:
-        """Gives a function that forgets what has been traced since."""
+        """Return a function that discards the log entries, effects and checks that are added from now on."""
         failures = stopping.reachable()
         lists: list[list[Any]] = [self.log, self.deferred, failures.reports if failures else []]
         lengths = list(map(len, lists))
@@ -229,7 +227,7 @@ class TraceContext:
         return rewind
 
     def on_check(self) -> None:
-        """The program may stop here. Keep what that would leave in Python's state."""
+        """The program may stop here, so record Python's state as it is now."""
         if self.is_between_bodies:
             return None
         if not self.trials:
@@ -239,7 +237,7 @@ class TraceContext:
             trial.history.append((len(failures.reports), {place: place.get() for place in trial.places}))
 
     def on_inner_check(self) -> None:
-        """For failures that are kept apart, under one of JAX's transforms or `vmap`. Only its own trials see those."""
+        """`on_check` under `vmap` or one of JAX's transforms, whose checks concern only the trials inside it."""
         if self.trials and self.trials[-1].failures is stopping.reachable():
             self.on_check()
 
@@ -333,7 +331,7 @@ def expecting(cls: type[Exception]) -> Iterator[None]:
 
 
 def fresh(value: Any) -> Any:
-    """`value` has just been made."""
+    """Mark `value` as made by the bodies that are being traced, which may therefore change it."""
     if (state := active()) is not None:
         for trial in state.trials:
             trial.created[id(value)] = value
@@ -349,7 +347,7 @@ def check_change(value: object, what: str, *, appends: bool = False) -> None:
         if state.trials and id(value) not in state.trials[-1].created:
             raise GraphBreak(f"line {Line.here().number} {what}", STATE_ADVICE)
         if id(value) in state.overrun:
-            raise GraphBreak("this iterator goes on after `any` or `all` of traced values", "Write a `for` instead")
+            raise GraphBreak("this iterator is used after `any` or `all` of traced items", "Write a `for` instead")
 
 
 def check_assignment(holder: object, place: Place) -> None:

@@ -24,9 +24,9 @@ _VALUE_ADVICE = "Use it only in arithmetic, conditions and the indices of stride
 
 
 def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace: Callable[[State], State]) -> State:
-    """Give the places what `trace` makes of their values. It runs again for each further place that the trial finds.
+    """Set the places to what `trace` returns for their values. It runs again whenever the trial finds another.
 
-    Operators and libraries run as they are, so what the `bodies` can reach is compared afterwards too.
+    Libraries can change objects without a hook seeing it, so all that the `bodies` can reach is compared afterwards.
     """
     with checks.kept_together(context.current().on_inner_check):
         return _compile(trial, places, bodies, trace)
@@ -45,7 +45,7 @@ def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Cal
             finally:
                 state.is_between_bodies = outer
                 assign(entry)
-                if state.env.new_variables != new_variables:  # a verdict on this trace would be of no use
+                if state.env.new_variables != new_variables:  # the trace used incomplete operands
                     raise Retrace()
             if before.has_changed():
                 raise GraphBreak("its body changes a Python object", context.STATE_ADVICE)

@@ -60,21 +60,19 @@ def lazy(expression: ast.expr, *names: str) -> ast.Lambda:
 
 
 def can_be_lazy(*expressions: ast.expr) -> bool:
-    """In a lambda, `:=` would bind another name, and `yield` would make another generator."""
+    """Whether they can move into a lambda. There `:=` would bind another name, and `yield` make a generator."""
     return not any(isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom) for node in own_nodes(expressions))
 
 
 class Expressions(ast.NodeTransformer):
-    def __init__(
-        self, rebindable: Names, first: str | None, rewrite: Callable[[FunctionAst, Names], FunctionAst]
-    ) -> None:
+    def __init__(self, rebindable: Names, first: str | None, rewrite: Callable[..., FunctionAst]) -> None:
         self.rebindable = rebindable  # the names that a loop or a branch binds
         self.first = first  # the function's first parameter, for `super()`
         self.rewrite = rewrite
         self.own: Names = frozenset()  # the function's local variables
 
     def test(self, node: ast.expr) -> ast.expr:
-        """`node`, of which only the truth counts."""
+        """Rewrite `node` as a condition, where only its truth value matters."""
         if isinstance(node, ast.BoolOp) and can_be_lazy(*node.values[1:]):
             return self._lazily(node, self.test)
         return hook("truth", node, self.visit(node))
@@ -129,7 +127,7 @@ class Expressions(ast.NodeTransformer):
             return self.generic_visit(node)
         visit = self._text if through in ("statement", "error") else self.visit
         function, args = self.visit(node.func), list(map(visit, node.args))
-        if len(args) == 1 and isinstance(args[0], ast.Starred):  # which Python expands after the keywords
+        if len(args) == 1 and isinstance(args[0], ast.Starred):  # Python expands a lone `*args` after the keywords
             through, function, args = "spread", hook(through, node).func, [function, args[0].value]
         return hook(through, node, function, *args, keywords=list(map(self.visit, node.keywords)))
 
@@ -139,7 +137,7 @@ class Expressions(ast.NodeTransformer):
         return ast.copy_location(ast.Expr(self.visit_Call(node.value, "statement")), node)  # type: ignore[arg-type]
 
     def _text(self, node: ast.expr) -> Any:
-        """An argument of a call that may be put off until its values are known. Then so is its formatting."""
+        """Rewrite an argument of a call that may be deferred, so that formatting it is deferred too."""
         match node:
             case ast.JoinedStr(parts):  # each field is formatted, or copied, before the next is computed
                 return hook(
@@ -190,7 +188,7 @@ class Expressions(ast.NodeTransformer):
         return ast.copy_location(ast.Raise(error, node.cause and self.visit(node.cause)), node)
 
     def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
-        """Where its body cannot become a function, its handlers cannot become branches."""
+        """A `try` whose body cannot become a function, so that its handlers cannot catch run-time errors."""
         classes = [copy.deepcopy(each.type) or load("BaseException") for each in node.handlers]
         classes += [load("BaseException")] if node.finalbody else []
         self.generic_visit(node)
@@ -241,7 +239,7 @@ class Expressions(ast.NodeTransformer):
         return self.visit(ast.copy_location(ast.Assign([node.target], node.value), node)) if node.value else node
 
     def iterable(self, node: ast.expr) -> Any:
-        """What a `for` runs over. Calls of `zip` and its kin are seen there before they make iterators."""
+        """Rewrite what a `for` runs over, intercepting `zip` and the like before they make iterators."""
         if not isinstance(node, ast.Call) or ast.unparse(node.func).rpartition(".")[2] not in _COMBINERS:
             return self.visit(node)
         args, keywords = [self.iterable(arg) for arg in node.args], [self.visit(each) for each in node.keywords]
@@ -292,7 +290,7 @@ class Expressions(ast.NodeTransformer):
 
 
 class _InClass(Expressions):
-    """A lambda in a class's body would not see its names, so nothing there waits. Annotations stay, too."""
+    """A class's body. A lambda there would not see its names, so nothing is made lazy. Annotations are kept."""
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
         node.value = node.value and self.visit(node.value)

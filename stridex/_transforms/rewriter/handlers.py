@@ -1,4 +1,4 @@
-"""`try` and `with`. The compiler's own signals pass them, and an error that is found at run time does not."""
+"""`try` and `with`. They must not catch the compiler's signals, nor miss an error that is found at run time."""
 
 import contextlib
 import functools
@@ -125,20 +125,20 @@ def caught(body: Any, handler: int) -> Truth:
 
 
 def is_unwinding() -> bool:
-    """Whether the exception that is under way is for the compiler alone."""
+    """Whether the exception in flight comes from tracing, so that the user's handlers must not see it."""
     state, error = context.active(), sys.exception()
     return state is not None and error is not None and not state.may_catch(error)
 
 
 def catching() -> None:
-    """At the start of a handler."""
+    """Call at the start of a handler, to raise again what it must not see."""
     if is_unwinding():
         raise
 
 
 @contextlib.contextmanager
 def resumed(body: Any) -> Iterator[None]:
-    """Around a `finally`. Afterwards the failure of the `body` before it holds again."""
+    """Around a `finally`. Afterwards, restore the failure of the `body` that was suspended for it."""
     yield
     if body.suspended is not None and (failures := stopping.reachable()) is not None:
         failures.take_over(*body.suspended)

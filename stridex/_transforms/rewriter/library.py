@@ -30,28 +30,14 @@ _PURE_MODULES = {
     *("textwrap", "struct"),
 }
 _PURE_BUILTINS = {
-    *(
-        "abs",
-        "all",
-        "any",
-        "__build_class__",
-        "ascii",
-        "bin",
-        "callable",
-        "chr",
-        "delattr",
-        "dir",
-        "divmod",
-        "format",
-        "getattr",
-    ),
+    *("abs", "all", "any", "ascii", "bin", "callable", "chr", "delattr", "dir", "divmod", "format", "getattr"),
     *("hasattr", "hash", "hex", "id", "isinstance", "issubclass", "iter", "len", "max", "min", "next", "oct", "ord"),
-    *("pow", "repr", "round", "setattr", "sorted", "sum", "vars"),
+    *("pow", "repr", "round", "setattr", "sorted", "sum", "vars", "__build_class__"),
 }
 _PURE_OTHERS = (contextlib.nullcontext, contextlib.suppress, contextlib.contextmanager)
 _PURE_IN_SCIPY = ("scipy.special", "scipy.constants")
 _FOR_ANY_ARRAY = ("array_api_compat", "array_api_extra", "einops", "opt_einsum")
-# All else of NumPy's, JAX's and ours is pure. These use files, or settings of the process.
+# The rest of NumPy, JAX and stridex is pure. These use files, or settings of the process.
 _OUTSIDE = {
     *("save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "load", "loadtxt", "genfromtxt", "fromfile"),
     *("fromregex", "memmap", "open_memmap", "seterr", "seterrcall", "set_printoptions", "get_printoptions", "geterr"),
@@ -99,13 +85,13 @@ def is_for_jax(function: Any) -> bool:
 
 
 def has_effects(function: Any) -> bool:
-    """Whether a library's callable may have some, whatever it is given."""
+    """Whether a library's callable may have effects, whatever its arguments."""
     owner = owner_of(function)
     return issubclass(type(owner), Iterator) or not (is_pure(function) or is_for_jax(function))
 
 
 def changes(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Iterator[object]:
-    """The objects that a call of a pure function is known to change. Any others show afterwards."""
+    """The objects that a call of a pure function is known to change. A `Snapshot` finds any others afterwards."""
     name, owner = name_of(function), owner_of(function)
     yield from (value for value in (owner, *args, *options.values()) if issubclass(type(value), Iterator))
     out = options.get("out")

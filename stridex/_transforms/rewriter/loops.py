@@ -26,12 +26,12 @@ _WARN_FROM = 300  # unrolled passes
 
 
 class LoopInfo(NamedTuple):
-    """What the source says of a loop."""
+    """What static analysis has found about a loop's variables."""
 
     bound: Collection[str]
     carried: Collection[str]  # those of them that may be read in a later pass, or after the loop
     outlasting: Collection[str]  # those that may be read after the loop
-    updated: Collection[str] = ()  # those that only `+=` and its kin bind
+    updated: Collection[str] = ()  # those that only augmented assignments bind
     stop: str | None = None  # the flag that `break` and `return` set
     counter: str | None = None  # its variable, if the body leaves that alone
     is_primitive: bool = False
@@ -42,7 +42,7 @@ class _Loop:
         self.info, self.body, self.bodies, self.line = info, body, (body, *others), Line.here()
         self.places, self.state = variables(body, info.bound), context.current()
         self.failure: GraphBreak | None = None  # of the last attempt
-        self.error: BaseException | None = None  # behind the failure, if the body raised one
+        self.error: BaseException | None = None  # the cause of that failure, if the body raised
         self.passes: float = math.inf
         self.compiles = is_tracing() and (self.state.rolls or info.is_primitive)
         if not self.compiles:
@@ -96,8 +96,8 @@ class _Loop:
         return True
 
     def decide(self, done: int, *, rolled: bool, can_unroll: bool, can_peel: bool = True, why: str = "") -> Verdict:
-        """What follows an attempt that came after `done` passes. It goes into the log."""
-        # A name may change its type in the first passes, and an error of Python's is left to the pass that meets it.
+        """Decide, and log, what follows an attempt that was made after `done` peeled passes."""
+        # Peeling helps if a variable changes its type in the first passes, or if only some pass raises.
         is_early = self.error is not None and (isinstance(self.error, MergeError) or self.state.is_genuine(self.error))
         peels = can_peel and self.may_roll and done < (_MOST_PEELED if is_early else can_unroll)
         otherwise = Verdict.PEEL if peels else Verdict.UNROLL if can_unroll else Verdict.REFUSE
@@ -106,7 +106,7 @@ class _Loop:
         return self.state.log[-1].verdict
 
     def refuse(self, because: str, deciding: Any) -> NoReturn:
-        """The loop must be compiled, and cannot be."""
+        """Raise for a loop that can be neither rolled nor unrolled."""
         failure = self.failure or GraphBreak("its items are Python objects", "Loop over an array or a range instead")
         failure.origins |= Term.of(deciding).origins if is_traced(deciding) else frozenset()
         if failure.line is None:
@@ -189,7 +189,7 @@ def _roll_for(loop: _Loop, item: Callable[[Any], Any], count: Any, is_stable: bo
         rolled = loop.roll(passes, LoopLimits(count, loop.goes_on()), may_unroll=is_known, rotates=rotates)
     except RotationError as rotation:
         period = rotation.period
-    # Not in that handler, or a `finally` in the body would take the rotation for a signal that is under way.
+    # Outside the `except`, or a `finally` in the body would see the `RotationError` as an exception in flight.
     if period > 1:
         rolled = loop.roll(lambda number: passes(number, period), LoopLimits(count // period), may_unroll=is_known)
         for offset in range(period - 1) if rolled else ():
@@ -212,7 +212,7 @@ def _unroll(loop: _Loop, iterator: Iterator[Any], *, is_finite: bool) -> None:
         first = stopping.checks_so_far()
         if (value := next(iterator, iterator)) is iterator:
             break
-        # That is the class of what Python makes of an object which has only `__getitem__`.
+        # `iterator` is the class of `iter(x)` for an `x` that has only `__getitem__`.
         if failures and type(iterator).__name__ == "iterator" and failures.errors_since(first):
             loop.refuse("this loop ends at an `IndexError` that is found only at run time", go)
         count_pass()

@@ -1,4 +1,4 @@
-"""The user's functions, and the attributes of their modules and classes, as this trace has them."""
+"""The user's functions, and the attributes of their modules and classes, in this trace's copies."""
 
 import dataclasses
 import sys
@@ -17,7 +17,7 @@ _HOOKS = "stridex._transforms.rewriter.runtime"
 
 
 def rewritten(code: CodeType, names: dict[str, Any], own: dict[str, Any], cells: Iterable[CellType]) -> Any:
-    """A function for `code`, which comes from the globals `names` and runs in its `own`. `None` if it has no source."""
+    """The rewritten function for `code`, from the globals `names`, to run in their copy `own`. `None` if no source."""
     new = code if source.is_rewritten(code) else source.rewritten_code(code, names)
     if new is None:
         return None
@@ -26,7 +26,7 @@ def rewritten(code: CodeType, names: dict[str, Any], own: dict[str, Any], cells:
 
 
 def converted(function: FunctionType) -> Any:
-    """One of the user's functions, as it is to be called here."""
+    """One of the user's functions, rewritten if possible, and using this trace's variables."""
     function = context.current().env.own(function)
     if source.is_rewritten(function.__code__) or type(function.__globals__) is not dict:
         return function
@@ -43,7 +43,7 @@ def has_users_class(cls: type) -> bool:
 
 
 def of_module(module: ModuleType, name: str) -> Any:
-    """A library's pure functions and its modules are taken to stay; its data, such as `sys.argv`, is not."""
+    """A module's attribute. A library's pure functions and submodules are constants; data like `sys.argv` is not."""
     state, found = context.current(), vars(module).get(name, UNBOUND)
     if not is_users(module, state.package):
         is_ours = package_of(module) in (*OURS, "math", "cmath") or isinstance(found, ModuleType)
@@ -85,7 +85,7 @@ def _is_made_for(cls: type, name: str, found: object) -> bool:
 
 
 def special(holder: object, name: str) -> Any:
-    """The bound method, if it is a special one that the user has written."""
+    """The special method `name`, bound to `holder`, if the user has written it."""
     if not has_users_class(type(holder)) or (found := of_class(type(holder).__mro__, name)) is UNBOUND:
         return None
     return MethodType(found, holder)

@@ -15,7 +15,7 @@ from stridex._transforms.snapshot import Snapshot
 Arguments = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
-# Wrappers that hold the copies of functions; and `jax.jit`, which has a cache of its own in Python too.
+# These need no guard: they hold copies of functions, or have a cache that skips the function without `jit` too.
 _COPIED = (FunctionType, MethodType, functools.partial, Wrapper, StandIn, library.CACHED, type(jax.jit(len)))
 
 
@@ -29,7 +29,7 @@ def holds_traced_values(root: object) -> bool:
 
 
 def guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:
-    """A library may call any method of the objects that it gets, and a wrapper the function that it holds."""
+    """Guard the methods of the objects that a library gets, and the functions in wrappers, as it may call any."""
     state = context.current()
     for each in (function, *given):
         cls = each if issubclass(type(each), type) else type(each)

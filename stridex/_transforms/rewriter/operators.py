@@ -44,7 +44,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
 
 
 def _by_users_method(name: str, left: Any, right: Any) -> Any:
-    """Where it is plain whose turn comes first. Else Python finds that out, and the method runs as it is."""
+    """Call the user's method if it clearly has priority. Else guard the classes, and leave dispatch to Python."""
     __tracebackhide__ = True
     result = NotImplemented
     if scalar_kind(left) and (method := special(right, f"__{_REFLECTED[name]}__")):
@@ -71,7 +71,7 @@ def in_place(name: str, left: Any, right: Any) -> Any:
 
 
 class _Updating:
-    """The left side of `+=` or its kin, where that is an attribute or an item."""
+    """The left side of an augmented assignment, where that is an attribute or an item."""
 
     def __init__(self, value: object) -> None:
         self.value = value
@@ -97,5 +97,5 @@ def consumed(source: Any) -> Any:
     if special(source, "__iter__") is not None:
         return iterated(source)
     if issubclass(type(source), Iterator) and type(source) is source.__class__:
-        context.check_change(source, "moves an iterator on")
+        context.check_change(source, "advances an iterator")
     return source

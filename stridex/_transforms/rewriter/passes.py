@@ -1,4 +1,4 @@
-"""What a `for` runs over, as a count and a way to each item, so that the number of the pass may be traced."""
+"""What a `for` runs over, as a length and a function from index to item, so that the index may be traced."""
 
 import functools
 import itertools
@@ -49,7 +49,7 @@ def as_bound(bound: Any) -> Any:
 
 
 class TracedRange(Counted):
-    """A `range` with a traced bound. But for its length and its loop, any use needs their values."""
+    """A `range` with a traced bound. Any use other than `len` or a `for` needs the bounds' values."""
 
     __class__ = property(lambda _: range)
 
@@ -153,7 +153,7 @@ def look_up(source: Any, key: Any) -> Any:
 
 
 def combined(function: Callable[..., Iterable[Any]], args: tuple[Any, ...], options: dict[str, Any]) -> Passes | None:
-    """The passes of `function(*args, **options)`, if that is `zip` or one of its kin, and its operands have some."""
+    """The passes of `function(*args, **options)` for `zip`, `enumerate` and the like, if its operands have lengths."""
 
     def native() -> Iterator[Any]:
         return iter(function(*map(as_iterable, args), **options))

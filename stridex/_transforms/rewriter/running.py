@@ -67,7 +67,7 @@ def run(function: Any, args: Arguments, options: Kwargs, given: list[Any]) -> An
 
 
 def by_numpy_rules(compute: Callable[[], Any], operands: Sequence[object], *, for_numbers: bool = False) -> Any:
-    """Without `jit`, NumPy computes with its own arrays and with numbers, and its default dtypes have 64 bits."""
+    """Run `compute` with x64 on if, without `jit`, NumPy would run it, since NumPy's default dtypes have 64 bits."""
     __tracebackhide__ = True
     state, arrays = context.active(), [each for each in operands if issubclass(type(each), Array)]
     if state is None or not arrays or any(map(mixed.is_mixed, arrays)):
@@ -84,7 +84,7 @@ def by_numpy_rules(compute: Callable[[], Any], operands: Sequence[object], *, fo
 
 
 def _break_for_numbers(origins: frozenset[Hashable], error: Exception) -> None:
-    """A library may need the values of the numbers that it was given, and say so in any way."""
+    """A library that was given traced numbers may raise anything for want of their values, so try them static."""
     if origins and error is not context.current().raised:
         raise GraphBreak(f"line {context.Line.here().number} needs the value of a number", "", origins) from error
 
@@ -95,7 +95,7 @@ def _has_handlers(function: Any) -> bool:
 
 
 def watched(function: Any, args: Arguments, options: Kwargs, origins: frozenset[Hashable] = frozenset()) -> Any:
-    """Code that runs as it is may catch the error that comes from asking for a traced value, and go on without."""
+    """Call code that is not rewritten, and notice if it has caught a tracing error or a signal and carried on."""
     __tracebackhide__ = True
     count, failures = demand.count, stopping.reachable()
     first, signals = stopping.checks_so_far(), context.current().signals
@@ -107,16 +107,14 @@ def watched(function: Any, args: Arguments, options: Kwargs, origins: frozenset[
     if failures and failures.errors_since(first) and _has_handlers(function):
         raise GraphBreak(f"a `try` in `{function.__name__}` cannot catch an error that is found only at run time")
     if context.current().signals > signals and _has_handlers(function):
-        raise GraphBreak(
-            f"a `try` in `{function.__name__}`, which runs as it is, may have caught the compiler's signal"
-        )
+        raise GraphBreak(f"`{function.__name__}` cannot be rewritten, and its `try` may have caught a tracing error")
     if demand.count > count and demand.origins:
         raise GraphBreak(f"`{library.name_of(function)}` needs the value of a number", "", demand.origins)
     return result
 
 
 def _call_cached(function: Any, args: Arguments, options: Kwargs) -> Any:
-    """A cache that outlasts the trace, or a body, must not keep one of its values."""
+    """Call a cached function. Its cache outlasts the trace, so it must not keep a traced value."""
     state = context.current()
     if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
         cached = library.Cached(function, tuple(map(state.env.original, args)), options)

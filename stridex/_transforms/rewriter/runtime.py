@@ -77,7 +77,7 @@ def _unbound(name: str) -> UnboundLocalError:
 
 
 def local(load: Callable[[], object], name: str) -> object:
-    """To a body it is a free variable, for which Python has another error."""
+    """Read a local. In a body it is a free variable, so turn its `NameError` into Python's `UnboundLocalError`."""
     __tracebackhide__ = True
     try:
         return load()
@@ -90,7 +90,7 @@ def read(value: Any, name: str) -> Any:
         checks.insist(jnp.asarray(value.bound), lambda: _unbound(name))
         return value.value
     if value is DEAD:
-        raise RuntimeError(f"stridex took `{name}` for a variable that is never read again")
+        raise RuntimeError(f"internal error: stridex's liveness analysis missed a read of `{name}`")
     return value
 
 
@@ -127,7 +127,7 @@ def raising_again() -> None:
 def subject(value: Any) -> Any:
     """What `match` looks at. Its patterns need Python's own numbers."""
     if holds_mixed(value):
-        raise TypeError("`match` needs the type of a value that has another on each path")
+        raise TypeError("`match` needs the type of a value, but that depends on a traced condition")
     inside = [each for each in Snapshot([value]).values() if numbers.is_exact(each)]
     if inside:
         origins = numbers.origins_of(map(numbers.Term.of, inside))

@@ -26,7 +26,7 @@ def is_rewritten(code: CodeType) -> bool:
 
 
 def rewritten_code(code: CodeType, names: dict[str, Any]) -> CodeType | None:
-    """`None` if the function has no source, or one that has changed since, or must run as it is."""
+    """`None` if the function has no source, if that has been edited, or if it inspects its own frame."""
     return _rewritten(code, code.co_filename, "".join(linecache.getlines(code.co_filename, names)))
 
 
@@ -62,7 +62,7 @@ def _candidates(code: CodeType, text: str) -> Iterator[FunctionAst]:
 
 
 def _is_source_of(code: CodeType, node: FunctionAst) -> bool:
-    """pytest rewrites assertions, so of such a function only the names can be compared."""
+    """Whether `node` compiles to `code`. If pytest has rewritten its assertions, only parameters are compared."""
     try:
         fresh = _compiled(copy.deepcopy(node), code)
     except SyntaxError:
@@ -73,7 +73,7 @@ def _is_source_of(code: CodeType, node: FunctionAst) -> bool:
 
 
 def _digest(code: CodeType) -> list[object]:
-    """The instructions, but for what depends on the module around them: a method of an import is loaded differently."""
+    """The instructions, without what depends on the module: a method of an import is loaded differently."""
     found: list[object] = []
     for each in nested_code(code):
         if each is code or each.co_flags & inspect.CO_OPTIMIZED:  # not a class, which holds its qualified name
@@ -110,7 +110,7 @@ def _compiled(node: FunctionAst, like: CodeType) -> CodeType:
 
 
 def _finished(code: CodeType, name: str, qualname: str) -> CodeType:
-    """Marked, and with the bodies of its loops and branches named for it in tracebacks."""
+    """Mark `code` as rewritten, and give its generated bodies the function's name, for tracebacks."""
     if not code.co_name.startswith(GENERATED):
         name, qualname = code.co_name, qualname if code.co_name == name else f"{qualname}.<locals>.{code.co_name}"
     constants = [_finished(each, name, qualname) if inspect.iscode(each) else each for each in code.co_consts]

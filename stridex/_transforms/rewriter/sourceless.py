@@ -1,4 +1,4 @@
-"""A function without source cannot be rewritten. What it calls is seen through its globals instead."""
+"""A function without source cannot be rewritten, so its calls are intercepted through proxies in its globals."""
 
 import builtins
 import dis
@@ -14,7 +14,7 @@ from stridex._transforms.rewriter.standins import is_stand_in
 
 
 class Globals(dict[str, Any]):
-    """It holds what such functions bind. The rest comes from the `shared` globals of the trace."""
+    """The globals that such functions bind. Other names come from the trace's `shared` globals, through proxies."""
 
     def __init__(self, shared: dict[str, Any]) -> None:
         super().__init__({name: value for name, value in shared.items() if is_special(name)})
@@ -28,7 +28,7 @@ class Globals(dict[str, Any]):
 
 
 class _Watched:
-    """A module or a library's function."""
+    """A proxy for a module or a library's function, which sends each use through the hooks."""
 
     def __init__(self, value: object) -> None:
         vars(self)["value"] = value

@@ -32,7 +32,7 @@ class StandIn:
 
 
 class Method:
-    """A stand-in's. Looking one up is no effect yet."""
+    """A method of a stand-in. Calling it is an effect; looking it up is not."""
 
     def __init__(self, owner: StandIn, name: str) -> None:
         self.__self__, self.__name__ = owner, name
@@ -74,7 +74,7 @@ class Opaque(StandIn):
         found = getattr(cls, name, None)
         if callable(found) and hasattr(type(found), "__get__"):
             return Method(self, name)
-        if is_special(name) and name not in ("__name__", "__dict__"):  # a library is asking for a protocol
+        if is_special(name) and name not in ("__name__", "__dict__"):  # a library probes for a protocol
             raise AttributeError(name)
         return perform(Effect(getattr, (self, name), {}, f"{cls.__name__}.{name}"))
 
@@ -85,14 +85,14 @@ def _special_method(name: str) -> Callable[..., object]:
 
 @functools.lru_cache(maxsize=256)
 def opaque_class(cls: type) -> type[Opaque]:
-    """It has the special methods that `cls` has, and passes for that class."""
+    """The class of stand-ins for `cls`. It has the same special methods, and `isinstance` takes it for `cls`."""
     names = [name for name in _SPECIAL if any(vars(base).get(name) for base in cls.__mro__[:-1])]
     methods = {name: _special_method(name) for name in (*names, "__setattr__", "__delattr__", "__repr__")}
     return type(cls.__name__, (Opaque,), {**methods, "__slots__": (), "__class__": property(lambda _: cls)})
 
 
 class AppendOnly(StandIn):
-    """For a list that the function only adds to, or a dict that it leaves alone. Its length costs no compilation."""
+    """For a list that is only appended to, or a dict that is not used. Its length stays out of the cache key."""
 
     __slots__ = ("cls", "label")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 FunctionAst: TypeAlias = ast.FunctionDef | ast.Lambda
 Names: TypeAlias = frozenset[str]
 
-# These are no identifiers, so they cannot meet the user's names.
+# These are not valid identifiers, so they cannot clash with the user's names.
 GENERATED = "stridex."
 RUNTIME = "stridex.runtime"
 
@@ -31,7 +31,7 @@ def body_of(function: FunctionAst) -> list[ast.AST]:
 
 
 def is_rewritable(function: FunctionAst) -> bool:
-    """Not a function that looks at its own frame."""
+    """False for a function that inspects its own frame."""
     calls = (node for node in own_nodes(body_of(function)) if isinstance(node, ast.Call))
     names = [(call.func.id, call.args) for call in calls if isinstance(call.func, ast.Name)]
     return not any(name in _SEES_FRAME or (name == "vars" and not args) for name, args in names)
@@ -66,7 +66,7 @@ def bound_by(nodes: Iterable[ast.AST]) -> Names:
 
 
 def only_updated(nodes: Sequence[ast.AST]) -> Names:
-    """The names that nothing but `+=` and its kin bind."""
+    """The names that nothing but augmented assignments bind."""
     updates = [node.target for node in own_nodes(nodes) if isinstance(node, ast.AugAssign)]
     others = [node for node in own_nodes(nodes) if isinstance(node, ast.Name) and node not in updates]
     return bound_by(updates) - bound_by(others)
@@ -143,7 +143,7 @@ def falls_through(statements: Iterable[ast.stmt]) -> bool:
 class Exits(NamedTuple):
     """The names that are live where each kind of jump lands."""
 
-    always: Names  # and anywhere else: closures and handlers may read these
+    always: Names  # live everywhere, since closures and handlers may read them
     broken: Names = frozenset()
     continued: Names = frozenset()
 

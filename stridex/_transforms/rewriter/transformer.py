@@ -27,7 +27,7 @@ class _Rewritten(ast.expr):
 
 
 class _Nesting(NamedTuple):
-    """Where a statement stands."""
+    """The loops around a statement, and what is live where its jumps land."""
 
     exits: Exits
     loops: tuple[tuple[str, str], ...] = ()  # for each, the flags that end it, and that end its pass
@@ -126,7 +126,7 @@ class _Statements:
         return self._branch(hook("negation", at, load(flag)), (taken, needed), (skipped, jumped), at)
 
     def _restart(self, kinds: frozenset[type[ast.stmt]], place: _Nesting, at: ast.AST) -> list[ast.stmt]:
-        """Where no jump can have been taken, say so: the flags may be traced."""
+        """Reset the flags to a constant `False` where no jump can have been taken, since they may be traced."""
         kinds -= set() if self.returns_early else {ast.Return}
         cleared = [self._assign(place.flags(kinds), ast.Constant(False), at)] if kinds else []
         return cleared + (self._forget_result(at) if ast.Return in kinds else [])
@@ -182,7 +182,7 @@ class _Statements:
         return result
 
     def _try(self, node: ast.Try, after: Names, place: _Nesting) -> list[ast.stmt]:
-        """An error that is met while tracing finds Python's own handlers. For one at run time, each is a branch too."""
+        """An error raised while tracing uses Python's own handlers. For a run-time one, each is also a branch."""
         if node.finalbody and node.handlers:
             handled = ast.copy_location(ast.Try(node.body, node.handlers, node.orelse, []), node)
             return self._try(ast.copy_location(ast.Try([handled], [], [], node.finalbody), node), after, place)
@@ -274,7 +274,7 @@ class _Statements:
         return target.id if isinstance(target, ast.Name) and target.id not in rebound else None
 
     def _bound(self, statements: list[ast.stmt]) -> Names:
-        """Rewritten statements bind through the functions among them. The names of those are their own."""
+        """The names that rewritten statements bind, also inside generated functions, but not those functions' names."""
         functions = [node for node in syntax.own_nodes(statements) if _is_generated(node)]
         inner = syntax.declared([node for function in functions for node in function.body], ast.Nonlocal)  # type: ignore[attr-defined]
         return (syntax.bound_by(statements) | inner) - {function.name for function in functions} - self.globals  # type: ignore[attr-defined]

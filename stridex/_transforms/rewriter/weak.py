@@ -10,7 +10,7 @@ from stridex._core.dtypes import SCALAR_ZEROS
 
 
 def for_jax(value: Any, *, arrays: bool = False) -> Any:
-    """With each traced Python number as JAX has one: a scalar of weak type."""
+    """`value` with each traced Python number as a weakly typed JAX scalar."""
     cls = type(value)
     if cls is tuple or cls is list:
         items = [for_jax(item, arrays=arrays) for item in value]
