@@ -18,6 +18,8 @@ import pytest
 from helpers import count_compilations
 
 import stridex as xp
+from stridex._transforms.arguments import JitCall
+from stridex._transforms.rewriter import source
 
 RATE = 1.0
 CALLS = 0
@@ -347,10 +349,43 @@ def test_the_cache_is_bounded_and_keeps_no_argument(monkeypatch):
     assert sum(map(len, function._compiled.programs.values())) == 3
 
 
+def test_a_warm_call_builds_no_cache_key(monkeypatch):
+    function, x = xp.jit(lambda x: x * RATE), xp.ones(3)
+    function(x), function(x)
+    keys, build = [], JitCall.__init__
+    monkeypatch.setattr(JitCall, "__init__", lambda *args, **options: keys.append(1) or build(*args, **options))
+    assert function(xp.full(3, 2.0)).tolist() == [2 * RATE] * 3
+    assert not keys
+    assert function(xp.ones(4)).shape == (4,)
+    assert keys
+
+
+def test_the_program_that_was_used_longest_ago_is_evicted(monkeypatch):
+    monkeypatch.setattr("stridex._transforms.function._MOST_PROGRAMS", 2)
+    function, x, counts = xp.jit(lambda x, name: x + len(name)), xp.ones(2), []
+    for name in ("a", "bb", "a", "ccc", "a", "bb"):
+        with count_compilations() as compilations:
+            function(x, name)
+        counts.append(compilations.count)
+    assert counts == [1, 1, 0, 1, 0, 1]
+
+
+def test_a_function_is_rewritten_once_for_all_signatures(monkeypatch):
+    def function(x):
+        return x + 1
+
+    rewrites, rewrite = [], source.rewrite
+    monkeypatch.setattr(source, "rewrite", lambda node: rewrites.append(1) or rewrite(node))
+    source._rewritten.cache_clear()
+    xp.jit(function)(xp.ones(2)), xp.jit(function)(xp.ones(3))
+    assert len(rewrites) == 1
+
+
 def test_a_warm_call_leaves_nothing_for_the_collector():
     function = xp.jit(lambda x: x * RATE)
     for _ in range(4):
         function(xp.ones(3))
+    assert function._compiled.matchers
     gc.disable()
     try:
         x = xp.ones(3)

@@ -1,14 +1,17 @@
-"""What is rewritten for XLA's CPU compiler keeps its values, at sizes where each rule applies, and stays in place."""
+"""What is rewritten for XLA's CPU compiler keeps its values. Each test also shows that its rewrite took place."""
 
+import collections
 import re
 
 import jax
 import numpy as np
 import pytest
+from jax.extend.core import jaxprs_in_params
 from twins import assert_alike, check, compiled, ours
 
 import stridex.numpy as snp
-from stridex._tuning import native
+from stridex._tuning import native, program
+from stridex._tuning.graph import REDUCTIONS, below
 
 N = 139  # no multiple of a block
 RANDOM = np.random.default_rng(0)
@@ -18,6 +21,55 @@ COUNTS, COLUMNS = RANDOM.integers(-50, 50, N), RANDOM.integers(0, N, N)
 
 def text_of(function, *args):
     return compiled(function).lower(*ours(*args)).compile().as_text()
+
+
+def equations(jaxpr):
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in jaxprs_in_params(equation.params):
+            yield from equations(inner)
+
+
+class Tuned:
+    """The rewritten program: its ops at every depth, and the shapes that each emitted fusion barrier holds."""
+
+    def __init__(self):
+        self.ops, self.barriers = [], []
+
+    def named(self, *names):
+        return [op for op in self.ops if op.name in names]
+
+    def count(self, name):
+        return len(self.named(name))
+
+    def reduced_shapes(self):
+        return collections.Counter(op.inputs[0].shape for op in self.named(*REDUCTIONS))
+
+
+@pytest.fixture
+def tuned(monkeypatch):
+    found, run, barrier = Tuned(), program._Emitter.run, program.fusion_barrier
+
+    def recording_run(emitter, block, *arguments):
+        if not emitter.repeats:  # the outermost block
+            found.ops = [each for op in block.ops for each in (op, *below(op))]
+        return run(emitter, block, *arguments)
+
+    def recording_barrier(value):
+        found.barriers.append([np.shape(each) for each in jax.tree.leaves(value)])
+        return barrier(value)
+
+    monkeypatch.setattr(program._Emitter, "run", recording_run)
+    monkeypatch.setattr(program, "fusion_barrier", recording_barrier)
+    return found
+
+
+@pytest.fixture
+def fused(monkeypatch):
+    """An entry for each loop that is made one function. XLA sets the same attribute on some loops by itself."""
+    loops, as_one_function = [], native.as_one_function
+    monkeypatch.setattr(native, "as_one_function", lambda *given: loops.append(1) or as_one_function(*given))
+    return loops
 
 
 def reductions_over_runs(x, counts):
@@ -139,6 +191,17 @@ def sums_of_powers(a):
         a[:20, i] = 1 / (near @ a[20:40, i] + (2 * near) @ a[40:60, i])
 
 
+def sums_of_sines(a):
+    for i in range(3):
+        near = np.sin(a[:20, :20])
+        a[:20, i] = near @ a[20:40, i] + (2 * near) @ a[40:60, i]
+
+
+def scaled_in_place(a):
+    for i in range(len(a)):
+        a[i] *= 2
+
+
 def needless_operands(x, counts):
     doubled, nothing, first = x * 2, x[:0] + 1, counts[0]
     for i in range(len(x)):
@@ -149,48 +212,122 @@ def scaled_product(a, x):
     return 1.5 * a @ x
 
 
-CASES = [
-    (reductions_over_runs, VECTOR, COUNTS),
-    (truths_over_runs, RANDOM.integers(-50, 50, 1100)),
-    (sparse_rows, VECTOR, COLUMNS),
-    (solve_lower, MATRIX, VECTOR),
-    (bubble, VECTOR),
-    (write_on_either_side, VECTOR, COUNTS),
-    (guarded_overrun, VECTOR, COUNTS),
-    (shifted_rows, MATRIX),
-    (small_products, MATRIX),
-    (trailing_columns, RANDOM.random((N, 300))),
-    (heavy_branches, MATRIX, COUNTS),
-    (heavy_on_one_side, MATRIX, COUNTS),
-    (needless_operands, VECTOR, COUNTS),
-    (shared_masks, MATRIX),
-    (sums_of_powers, MATRIX),
-]
+def name_of(value):
+    return getattr(value, "__name__", "")
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case[0].__name__)
-def test_values(case):
-    check(*case, rolled=True)
+@pytest.mark.parametrize(
+    ("function", "args", "blocks"),
+    [
+        (reductions_over_runs, (VECTOR, COUNTS), {(32,): 8, (8,): 1}),
+        (truths_over_runs, (RANDOM.integers(-50, 50, 1100),), {(32,): 2}),
+        (sparse_rows, (VECTOR, COLUMNS), {(32,): 1, (8,): 1}),  # the check of the indices, and the gathered product
+        (solve_lower, (MATRIX, VECTOR), {(32,): 1}),
+    ],
+    ids=name_of,
+)
+def test_a_reduction_over_a_run_goes_by_blocks(function, args, blocks, tuned):
+    check(function, *args, rolled=True)
+    assert tuned.reduced_shapes() == blocks
+    assert not tuned.count("dot_general")
 
 
-def test_a_scaled_product():
-    check(scaled_product, MATRIX, VECTOR)
-
-
-def test_a_product_with_a_transpose():
-    check(lambda a: (a.T - 1) @ a, MATRIX)
-
-
-def test_what_lies_outside_a_run_does_not_count():
+def test_what_lies_outside_a_run_does_not_count(tuned):
     check(solve_lower, np.where(np.tri(N, dtype=bool), MATRIX, np.nan), VECTOR)
+    assert tuned.reduced_shapes() == {(32,): 1}
 
 
-def test_with_32_bits():
+def test_with_32_bits(tuned):
     expected, (actual,) = MATRIX.astype(np.float32), ours(MATRIX.astype(np.float32))
     factorise(expected)
     with jax.enable_x64(False):
         compiled(factorise)(actual)
     np.testing.assert_allclose(actual, expected, atol=1e-6)
+    assert tuned.reduced_shapes() == {(32,): 2}
+
+
+@pytest.mark.parametrize(
+    ("function", "args", "loops"),
+    [(bubble, (VECTOR,), 2), (write_on_either_side, (VECTOR, COUNTS), 1), (guarded_overrun, (VECTOR, COUNTS), 1)],
+    ids=name_of,
+)
+def test_a_light_branch_becomes_a_select(function, args, loops, tuned):
+    check(function, *args, rolled=True)
+    assert (tuned.count("branch"), tuned.count("loop")) == (0, loops)
+
+
+@pytest.mark.parametrize(("function", "loops"), [(heavy_branches, 2 + 3), (heavy_on_one_side, 1 + 1)], ids=name_of)
+def test_each_side_of_a_heavy_branch_becomes_a_loop(function, loops, tuned):
+    check(function, MATRIX, COUNTS, rolled=True)
+    assert (tuned.count("branch"), tuned.count("loop")) == (0, loops)
+
+
+def test_reads_pass_a_barrier_before_a_write(tuned):
+    check(shifted_rows, MATRIX, rolled=True)
+    assert [(N - 1, 1), (1, 1)] in tuned.barriers  # the new column, and `before`, which outlives the write
+    assert [(1, N - 1)] in tuned.barriers  # the shifted row
+    assert [(N, N)] in tuned.barriers  # the buffer, between a write and the next read
+
+
+def test_a_write_that_reads_only_its_own_elements_needs_no_barrier(tuned):
+    check(scaled_in_place, MATRIX, rolled=True)
+    assert tuned.count("dynamic_update_slice") == 1
+    assert not tuned.barriers
+
+
+def test_a_costly_mask_is_computed_once(tuned):
+    check(shared_masks, MATRIX, rolled=True)
+    assert [(N, N)] in tuned.barriers
+
+
+def test_index_arithmetic_is_folded(tuned):
+    check(shifted_rows, MATRIX, rolled=True)
+    assert not tuned.count("split")
+    for op in tuned.named("add", "mul", "div", "rem", "convert_element_type", "reshape", "squeeze"):
+        assert any(each.name != "constant" for each in op.inputs), op.name
+
+
+def test_a_small_product_becomes_a_sum(tuned):
+    check(small_products, MATRIX, rolled=True)
+    assert tuned.reduced_shapes() == {(4, 5, 4): 1}
+
+
+def test_two_products_of_powers_become_sums(tuned):
+    check(sums_of_powers, MATRIX, rolled=True)
+    assert tuned.reduced_shapes() == {(20, 20): 2}
+
+
+def test_a_costly_factor_of_such_sums_is_computed_once(tuned):
+    check(sums_of_sines, MATRIX, rolled=True)
+    assert tuned.reduced_shapes() == {(20, 20): 2}
+    assert "sin" in [op.inputs[0].name for op in tuned.named("fusion_barrier")]
+
+
+def test_a_scaled_product_becomes_a_sum(tuned):
+    check(scaled_product, MATRIX, VECTOR)
+    assert tuned.reduced_shapes() == {(N, N): 1}
+
+
+def test_a_transpose_is_not_folded_into_a_product(tuned):
+    check(lambda a: (a.T - 1) @ a, MATRIX)
+    assert [op.inputs[0].name for op in tuned.named("dot_general")] == ["fusion_barrier"]
+
+
+def test_trailing_columns_are_computed_in_tiles(tuned):
+    check(trailing_columns, RANDOM.random((N, 300)), rolled=True)
+    assert (8, 64) in [op.shape for op in tuned.named("dynamic_slice")]
+    assert (300,) not in [op.shape for op in tuned.named("dot_general")]
+
+
+def test_a_product_gets_a_zero_added_before_a_sum():
+    def multiply_add(x):
+        return x * x + x
+
+    check(multiply_add, VECTOR)
+    found = list(equations(compiled(multiply_add).trace(*ours(VECTOR)).jaxpr))
+    (product,) = [each.outvars[0] for each in found if each.primitive.name == "mul"]
+    (user,) = [each for each in found if product in each.invars]
+    assert (user.primitive.name, user.invars[1].aval.shape) == ("add", ())
 
 
 @pytest.mark.parametrize(
@@ -198,15 +335,21 @@ def test_with_32_bits():
     [(factorise, MATRIX), (bubble, VECTOR), (heavy_on_one_side, MATRIX, COUNTS)],
     ids=lambda case: case[0].__name__,
 )
-def test_a_nest_of_small_steps_is_one_function_that_writes_in_place(case):
+def test_a_nest_of_small_steps_is_one_function_that_writes_in_place(case, fused):
     text = text_of(*case)
+    assert len(fused) == 1
     assert 'xla_cpu_small_call="true"' in text
     carry = rf"= f64\[{','.join(map(str, case[1].shape))}\]\S* "
     assert re.search(carry + "dynamic-update-slice", text)
     assert not re.search(carry + r"copy\(", text)
 
 
-def test_a_check_inside_such_a_nest_is_kept():
+def test_such_a_function_may_have_operands_that_it_does_not_need(fused):
+    check(needless_operands, VECTOR, COUNTS, rolled=True)
+    assert len(fused) == 1
+
+
+def test_a_check_inside_such_a_nest_is_kept(fused):
     def overrun(x, counts):
         for i in range(len(x)):
             if counts[i] > 40:
@@ -214,9 +357,10 @@ def test_a_check_inside_such_a_nest_is_kept():
 
     with pytest.raises(IndexError, match="out of bounds"):
         compiled(overrun)(*ours(VECTOR, COUNTS))
+    assert len(fused) == 1
 
 
-def test_a_loop_that_xla_cannot_make_one_function_runs_step_by_step(monkeypatch):
+def test_a_loop_that_xla_cannot_make_one_function_runs_step_by_step(monkeypatch, fused):
     def sort_rows(a):
         for i in range(len(a)):
             a[i] = snp.sort(a[i]) @ a
@@ -225,5 +369,7 @@ def test_a_loop_that_xla_cannot_make_one_function_runs_step_by_step(monkeypatch)
     expected, (actual,) = MATRIX.copy(), ours(MATRIX)
     for i in range(N):
         expected[i] = np.sort(expected[i]) @ expected
-    compiled(sort_rows)(actual)
+    (jitted := compiled(sort_rows))(actual)
     assert_alike(actual, expected)
+    ((only,),) = jitted._compiled.programs.values()
+    assert len(fused) == 1 and not only.fuses_loops

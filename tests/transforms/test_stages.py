@@ -68,6 +68,13 @@ def test_clear_cache_traces_again_and_forgets_captures():
     table[0] = 5
     function.clear_cache()
     assert function(1).tolist() == [5, 1]
+    counts = []
+    for prepare in (lambda: None, function.clear_cache):
+        prepare()
+        with count_compilations() as compilations:
+            function(1)
+        counts.append(compilations.count)
+    assert counts == [0, 1]
 
 
 def test_the_body_is_traced_once(monkeypatch):
