@@ -11,6 +11,7 @@ from twins import assert_alike, check, compiled, ours
 
 import stridex.numpy as snp
 from stridex._tuning import native, program
+from stridex._tuning.folding import value_of
 from stridex._tuning.graph import REDUCTIONS, below
 
 N = 139  # no multiple of a block
@@ -285,6 +286,8 @@ def test_index_arithmetic_is_folded(tuned):
     assert not tuned.count("split")
     for op in tuned.named("add", "mul", "div", "rem", "convert_element_type", "reshape", "squeeze"):
         assert any(each.name != "constant" for each in op.inputs), op.name
+    for name, identity in (("add", 0), ("mul", 1)):
+        assert identity not in [value_of(each) for op in tuned.named(name) for each in op.inputs], name
 
 
 def test_a_small_product_becomes_a_sum(tuned):
