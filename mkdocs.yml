@@ -16,6 +16,7 @@ nav:
   - Conformance: conformance.md
   - Performance: performance.md
   - Architecture: architecture.md
+  - Architecture of stridex.jit: architecture-jit.md
   - API reference: api.md
 theme:
   name: readthedocs
