@@ -11,7 +11,7 @@ import numpy as np
 from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, bool_
 from stridex._core.layout import Shape, broadcast_shapes, contiguous
 from stridex._dispatch.arrays import part_of, result_of, write
-from stridex._host.casts import cast
+from stridex._kernels.on_host import cast
 from stridex._indexing.plan import plan_key
 from stridex._runtime.executor import LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle

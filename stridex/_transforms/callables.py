@@ -6,14 +6,14 @@ from types import BuiltinMethodType, CellType, FunctionType, MethodType, MethodW
 from typing import Any, NamedTuple
 
 from stridex._transforms.objects import is_value
-from stridex._transforms.packages import is_jax_s, is_users, package_of
+from stridex._transforms.packages import is_jax_code, is_users, package_of
 from stridex._transforms.places import held_in, is_special
 
 _MOST_WRAPPED = 8
 
 
 class Wrapper:
-    """What `stridex.jit` returns. Inside another such function it is no more than its `function`."""
+    """Base class of what `stridex.jit` returns. Inside another jitted function, its `function` is inlined."""
 
     __slots__ = ()
 
@@ -24,8 +24,8 @@ class Wrapper:
         raise NotImplementedError
 
 
-class Opened(NamedTuple):
-    """`maker([fixed, *held])` is the same callable, around other objects."""
+class Unwrapped(NamedTuple):
+    """A callable taken apart. `maker([fixed, *held])` rebuilds it, perhaps around copies of what it `held`."""
 
     maker: Callable[[Sequence[Any]], object]
     fixed: object
@@ -38,25 +38,25 @@ CALLABLES = (
 )
 
 
-def open_callable(value: Any, package: str) -> Opened | None:
-    """For all `CALLABLES` but the user's functions. `None` if it holds nothing that may change."""
+def open_callable(value: Any, package: str) -> Unwrapped | None:
+    """Take apart any of the `CALLABLES` but a function of the user's. `None` if it holds nothing that may change."""
     cls = type(value)
     if cls is FunctionType:
         cells = [held_in(cell) for cell in value.__closure__ or ()] if wraps(value, package) else ()
         held = [(place, inner) for place, inner in enumerate(cells) if wraps(inner, package)]
-        return Opened(_closure, value, held) if held else None
+        return Unwrapped(_closure, value, held) if held else None
     if cls is MethodType and (type(value.__func__) is FunctionType or isinstance(value.__func__, Wrapper)):
-        return Opened(_method, None, [value.__func__, value.__self__])
+        return Unwrapped(_method, None, [value.__func__, value.__self__])
     if cls in (MethodType, BuiltinMethodType, MethodWrapperType):
-        return None if is_value(type(value.__self__)) else Opened(bound_by_name, value.__name__, [value.__self__])
+        return None if is_value(type(value.__self__)) else Unwrapped(bound_by_name, value.__name__, [value.__self__])
     if issubclass(cls, partial | partialmethod):
-        return Opened(_partial, cls, [value.func, value.args, value.keywords])
+        return Unwrapped(_partial, cls, [value.func, value.args, value.keywords])
     if isinstance(value, Wrapper):
-        return Opened(_wrapper, (cls, value.options), [value.function, own_attributes(value)])
+        return Unwrapped(_wrapper, (cls, value.options), [value.function, own_attributes(value)])
     if cls is property:
-        return Opened(_applied, cls, [value.fget, value.fset, value.fdel])
+        return Unwrapped(_applied, cls, [value.fget, value.fset, value.fdel])
     if cls in (cached_property, staticmethod, classmethod):
-        return Opened(_applied, cls, [value.func if cls is cached_property else value.__func__])
+        return Unwrapped(_applied, cls, [value.func if cls is cached_property else value.__func__])
     return None
 
 
@@ -67,14 +67,14 @@ def own_attributes(function: object) -> dict[str, object] | None:
 
 
 def wraps(value: Any, package: str, depth: int = _MOST_WRAPPED) -> bool:
-    """Whether `value` is one of the user's functions, or stands for one, as `jax.grad(f)` does."""
+    """Whether `value` is one of the user's functions, or wraps one, as `jax.grad(f)` does."""
     if type(value) is FunctionType and is_users(value, package):
         return True
     return depth > 0 and any(wraps(inner, package, depth - 1) for inner in wrapped_by(value))
 
 
 def wrapped_by(value: Any) -> list[object]:
-    """What a callable says that it stands for. JAX's transforms do not always say, but only hold it."""
+    """What a callable wraps. JAX's transforms do not always set `__wrapped__`, so their closures count too."""
     cls = type(value)
     if issubclass(cls, partial) or cls is MethodType:
         return [value.__func__ if cls is MethodType else value.func]
@@ -82,7 +82,7 @@ def wrapped_by(value: Any) -> list[object]:
         return list(value[: _MOST_WRAPPED * 4])
     if not callable(value) or issubclass(cls, type) or cls is not value.__class__:
         return []
-    if cls is FunctionType and value.__closure__ and is_jax_s(package_of(value)):
+    if cls is FunctionType and value.__closure__ and is_jax_code(package_of(value)):
         return [held_in(cell) for cell in value.__closure__]
     attributes = getattr(value, "__dict__", {})
     return [attributes[name] for name in ("__wrapped__", "fwd", "bwd", "jvp") if name in attributes]

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeV
 from stridex._runtime.donation import jit_is_disabled
 from stridex._transforms import stages
 from stridex._transforms.callables import Wrapper
-from stridex._transforms.function import Function
+from stridex._transforms.function import ProgramCache
 from stridex._transforms.options import Options, static_arguments
 from stridex._transforms.rewriter import calls, context, runtime  # noqa: F401 - rewritten code finds it by its name
 from stridex._transforms.rewriter.context import LoopReport
@@ -95,12 +95,12 @@ def jit(
 
 
 class JittedFunction(Wrapper):
-    """Its state is in slots and its methods in the class, since JAX's transforms copy a function's `__dict__`."""
+    """Keeps its state in slots and its methods in the class, since JAX's transforms copy a function's `__dict__`."""
 
     __slots__ = ("__dict__", "__weakref__", "_compiled", "_stored", "function", "options")
 
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
-        self.function, self.options, self._compiled = function, options, Function(function, options)
+        self.function, self.options, self._compiled = function, options, ProgramCache(function, options)
         functools.update_wrapper(self, function, updated=("__dict__",) if type(function) is FunctionType else ())
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -133,7 +133,7 @@ class JittedFunction(Wrapper):
         self._compiled.clear_cache()
 
     def __reduce__(self) -> Any:
-        """By name where that finds it, as a function is. Else without its programs."""
+        """Pickle by name if that finds it, as for a function. Else pickle the function and options, but no programs."""
         module, name = vars(self).get("__module__", ""), vars(self).get("__qualname__", "")
         found: object = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), sys.modules.get(module))
         has_name = found is self

@@ -1,4 +1,4 @@
-"""A program as blocks of nodes. Unlike a jaxpr's, a block refers directly to the values around it."""
+"""A program as blocks of ops. Unlike a jaxpr's, a block refers directly to the values around it."""
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -24,27 +24,27 @@ LIBRARY_FROM = 2**12  # elements; XLA hands a larger reduction to a library
 
 
 @dataclass(eq=False, repr=False)
-class Node:
-    """One operation, named as JAX's primitive is, or one of these:
+class Op:
+    """One operation, named after its JAX primitive, or one of these:
 
-    constant   holds a `value`
-    parameter  of its block
-    pick       the result number `index` of a node that has several
-    loop       a `while`, whose inputs start the carry; its blocks are the test and the body
-    branch     runs the one of its blocks that its input selects
-    barrier    its input, which XLA may not simplify across
-    fence      its input, computed in full before it is used
-    run        a mask that is true for `length` entries from `start`, its inputs
+    constant        holds a `value`
+    parameter       of its block
+    pick            the result number `index` of an op that has several
+    loop            a `while`, whose inputs start the carry; its blocks are the test and the body
+    branch          runs the one of its blocks that its input selects
+    barrier         its input, which XLA may not simplify across
+    fusion_barrier  its input, computed in full before it is used
+    run             a mask that is true for `length` entries from `start`, its inputs
     """
 
     name: str
-    inputs: tuple["Node", ...] = ()
+    inputs: tuple["Op", ...] = ()
     shape: Shape = ()
     dtype: Any = None  # None if it has several results
     params: Mapping[str, Any] = field(default_factory=dict)
-    equation: Any = None  # that it comes from
+    equation: Any = None  # the jaxpr equation that it comes from
     blocks: tuple["Block", ...] = ()
-    rounding: Mapping[str, Any] | None = None  # the parameters of a `rounded` that it passed, which rules need not see
+    rounding: Mapping[str, Any] | None = None  # the parameters of a `rounded` on its result, hidden from rewrites
 
     @property
     def size(self) -> int:
@@ -52,37 +52,37 @@ class Node:
 
 
 class Block:
-    def __init__(self, parameters: Sequence[Node] = ()) -> None:
+    def __init__(self, parameters: Sequence[Op] = ()) -> None:
         self.parameters = parameters
-        self.nodes: list[Node] = []
-        self.known: dict[Hashable, Node] = {}  # so that nothing is computed twice
-        self.results: Sequence[Node] = ()
-        self.outer: set[Node] = set()  # what it needs of the blocks around it
+        self.ops: list[Op] = []
+        self.known: dict[Hashable, Op] = {}  # so that nothing is computed twice
+        self.results: Sequence[Op] = ()
+        self.outer: set[Op] = set()  # what it needs of the blocks around it
 
-    def close(self, results: Sequence[Node]) -> None:
+    def close(self, results: Sequence[Op]) -> None:
         """Drop all that the `results` do not need."""
         needed, kept = set(results), []
-        for node in reversed(self.nodes):
-            if node in needed:
-                kept.append(node)
-                needed.update(node.inputs, *[block.outer for block in node.blocks])
-        self.nodes, self.results, self.outer = kept[::-1], results, needed.difference(kept, self.parameters)
+        for op in reversed(self.ops):
+            if op in needed:
+                kept.append(op)
+                needed.update(op.inputs, *[block.outer for block in op.blocks])
+        self.ops, self.results, self.outer = kept[::-1], results, needed.difference(kept, self.parameters)
 
 
-def below(node: Node) -> Iterator[Node]:
-    """The nodes of its blocks, at any depth."""
-    for block in node.blocks:
-        for inner in block.nodes:
+def below(op: Op) -> Iterator[Op]:
+    """The ops of its blocks, at any depth."""
+    for block in op.blocks:
+        for inner in block.ops:
             yield inner
             yield from below(inner)
 
 
-def work(node: Node) -> int:
+def work(op: Op) -> int:
     """Roughly, how many elements it touches."""
-    if node.name == UPDATE:
-        return node.inputs[1].size
-    if node.name in (*RESHAPES, "pick", "constant"):
+    if op.name == UPDATE:
+        return op.inputs[1].size
+    if op.name in (*RESHAPES, "pick", "constant"):
         return 0
-    if node.name in (*REDUCTIONS, "dot_general", "argmin", "argmax", "reduce"):
-        return max(node.size, *[each.size for each in node.inputs])
-    return node.size
+    if op.name in (*REDUCTIONS, "dot_general", "argmin", "argmax", "reduce"):
+        return max(op.size, *[each.size for each in op.inputs])
+    return op.size

@@ -15,7 +15,7 @@ from stridex._runtime.tracing import current_trace
 
 T = TypeVar("T")
 
-Function = Callable[[scopes.Scope, Sequence[jax.Array]], tuple[T, Sequence[jax.Array]]]
+BodyFunction = Callable[[scopes.Scope, Sequence[jax.Array]], tuple[T, Sequence[jax.Array]]]
 
 
 class Body(NamedTuple, Generic[T]):
@@ -48,14 +48,14 @@ class Body(NamedTuple, Generic[T]):
 
 
 def as_dtype(value: Any, dtype: Any) -> Any:
-    """Whatever the flag, and never weak."""
+    """`value` as a strongly typed array of `dtype`, whether x64 is on or off."""
     if isinstance(value, jax.Array) and value.dtype == dtype and not getattr(value, "weak_type", False):
         return value
     with with_x64():
         return lax.convert_element_type(value, dtype)
 
 
-def trace_body(function: Function[T], inputs: Sequence[Any] = (), varying: list[Storage] | None = None) -> Body[T]:
+def trace_body(function: BodyFunction[T], inputs: Sequence[Any] = (), varying: list[Storage] | None = None) -> Body[T]:
     """Trace `function(scope, inputs)`, which gives a summary and some arrays. No storage is changed.
 
     The constant storages that it turns out to write go into `varying`, which saves a later trace finding them again.
@@ -72,12 +72,12 @@ def trace_body(function: Function[T], inputs: Sequence[Any] = (), varying: list[
 
 
 def _trace_once(
-    function: Function[T], inputs: Sequence[Any], varying: Sequence[Storage]
+    function: BodyFunction[T], inputs: Sequence[Any], varying: Sequence[Storage]
 ) -> tuple[Body[T], scopes.Scope]:
     parent, found = current_trace(), list[Any]()
 
     def around() -> None:
-        """Only there to make stand-ins, which must differ from every value that the body could capture."""
+        """An outer trace, only to make placeholder tracers that differ from any value the body could capture."""
         outer = find_top_trace(())
 
         def stand_in(like: Any) -> Any:

@@ -14,30 +14,30 @@ from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
 from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
-from stridex._transforms.control.pictures import DEAD
+from stridex._transforms.control.flat_state import DEAD
 
 
 def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = frozenset()) -> Any:
-    """What a name holds, given a value for each of its types."""
+    """A variable's value, given an alternative for each type that it may have."""
     if len(alternatives) == 1:
         return alternatives[0].value
     view = Mixed(alternatives, origins, _fork)
-    is_jaxs = not stopping.is_rooted() and _are_jaxs([value for _, value in alternatives])
-    return wrap(view) if stopping.is_open() and not is_jaxs else _promoted(view)
+    are_jax = not stopping.is_rooted() and _are_jax_arrays([value for _, value in alternatives])
+    return wrap(view) if stopping.is_open() and not are_jax else _promoted(view)
 
 
-def _are_jaxs(values: Sequence[Any]) -> bool:
-    """Whether they are JAX arrays, beside Python numbers or not."""
+def _are_jax_arrays(values: Sequence[Any]) -> bool:
+    """Whether some are JAX arrays, and the rest Python numbers."""
     typed = [value for value in values if not scalar_kind(value)]
     return bool(typed) and all(isinstance(value, jax.Array) for value in typed)
 
 
 def _promoted(view: Mixed) -> Any:
-    """The rule of `jax.lax`. Under JAX's transforms it holds for JAX's arrays, and for all outside `stridex.jit`."""
+    """Promote to one type, as `lax.cond` does. Used for JAX arrays under its transforms, and outside `stridex.jit`."""
     values, result = [value for _, value in view.alternatives], view.promoted()
     if all(map(scalar_kind, values)):
         return wrap(numbers.make(Exact(to_jax(result), view.origins)))
-    if _are_jaxs(values):
+    if _are_jax_arrays(values):
         return to_jax(result)
     if arrays := [links.Link(flag, view_of(value)) for flag, value in view.alternatives if is_array(value)]:
         if any(link.view.dtype != result.dtype for link in arrays):

@@ -12,14 +12,14 @@ from stridex._compute import numbers
 from stridex._core.dtypes import bool_
 from stridex._runtime import checks
 from stridex._transforms.control import flow
+from stridex._transforms.control.flat_state import DEAD, MergeError, State
 from stridex._transforms.control.flow import Truth, exact_of
-from stridex._transforms.control.pictures import DEAD, MergeError, State
 from stridex._transforms.places import Place, variables
 from stridex._transforms.rewriter import context, driver
-from stridex._transforms.rewriter.context import Line, Trial, Unrollable
+from stridex._transforms.rewriter.context import GraphBreak, Line, Trial
 
 T = TypeVar("T")
-Side = Callable[[], object] | None  # None for one that is never taken
+BranchBody = Callable[[], object] | None  # None for one that is never taken
 
 _VALUE = "the value of this expression"
 
@@ -28,7 +28,7 @@ class Counted:
     """A collection whose length is traced."""
 
     def count(self) -> Any:
-        """Its length, but that may be negative."""
+        """Its length, or any negative number if it is empty."""
         raise NotImplementedError
 
 
@@ -51,22 +51,22 @@ def defer(error: BaseException) -> None:
         copy.args, copy.__dict__ = error.args, vars(error) | {"__notes__": list(notes)}
         return copy
 
-    if (state := context.current()).worded is not None and state.worded[0] is error:
-        state.world.keep_for_error(state.worded[1])
+    if (state := context.current()).traced_error is not None and state.traced_error[0] is error:
+        state.env.keep_for_error(state.traced_error[1])
     checks.insist(jnp.asarray(False), anew)
 
 
 def compiled_branch(
     condition: Array,
-    sides: tuple[Side, Side],
+    sides: tuple[BranchBody, BranchBody],
     places: Collection[Place] = (),
     needed: Sequence[Collection[Place]] = ((), ()),
     outlasting: Iterable[Place] = (),
     given: object = None,
 ) -> Any:
-    """Trace both sides, and merge their values and what they assign. Each leaves only some places `needed`.
+    """Trace both sides, and merge their values and what they assign. `needed` has the live places after each.
 
-    Those that are `outlasting` are read even after a failure. The sides may reach what is `given` too.
+    Those that are `outlasting` are read even after a failure. What is `given` is checked for changes too.
     """
     state, line, errors = context.current(), Line.here(), dict[int, BaseException]()
     trial = Trial(may_unroll=False, places=outlasting)
@@ -82,7 +82,7 @@ def compiled_branch(
             except BaseException as error:
                 if not state.is_genuine(error):
                     raise
-                with context.trying(trial):  # whose places are as the error leaves them
+                with context.trying(trial):  # so that the check records the places as the error leaves them
                     errors[side] = error
                     defer(error)
                 return after | {place: place.get() for place in trial.places}
@@ -95,9 +95,9 @@ def compiled_branch(
     except RecursionError:
         if state.trials:
             raise
-        failure = Unrollable("it decides the depth of a recursion", "Write a `while` instead")
+        failure = GraphBreak("it decides the depth of a recursion", "Write a `while` instead")
         raise _at(failure, line, condition) from None
-    except (MergeError, Unrollable) as error:
+    except (MergeError, GraphBreak) as error:
         raise _at(driver.explained(error), line, condition) from None
     if len(errors) == 2:
         state.raised = errors[0]
@@ -105,7 +105,7 @@ def compiled_branch(
     return merged[_VALUE]
 
 
-def _at(failure: Unrollable, line: Line, condition: Array) -> Unrollable:
+def _at(failure: GraphBreak, line: Line, condition: Array) -> GraphBreak:
     failure.origins |= exact_of(condition).origins
     if failure.line is None:
         failure.line, failure.because = line, "this condition is known only at run time"
@@ -113,11 +113,7 @@ def _at(failure: Unrollable, line: Line, condition: Array) -> Unrollable:
 
 
 def run_if(
-    condition: Truth,
-    taken: Callable[[], None],
-    other: Callable[[], None],
-    names: Iterable[str],
-    *needed: Iterable[str],
+    condition: Truth, taken: Callable[[], None], other: Callable[[], None], names: Iterable[str], *needed: Iterable[str]
 ) -> None:
     if isinstance(condition, bool):
         return (taken if condition else other)()
@@ -185,9 +181,9 @@ def identical(first: Any, second: Any) -> Any:
         return first == second
     if first is not second and any(map(numbers.is_exact, (first, second))) and all(map(_is_int, (first, second))):
         origins = numbers.origins_of(map(numbers.Term.of, (first, second)))
-        raise Unrollable("`is` needs the value of an int that is known only at run time", "Use `==`", origins)
+        raise GraphBreak("`is` needs the value of an int that is known only at run time", "Use `==`", origins)
     if first is not second and _may_be_same(first, second):
-        raise Unrollable("whether these two arrays are the same is known only at run time")
+        raise GraphBreak("whether these two arrays are the same is known only at run time")
     return first is second
 
 

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from stridex._transforms.rewriter.syntax import RUNTIME, Function, Names, is_rewritable, own_nodes
+from stridex._transforms.rewriter.syntax import RUNTIME, FunctionAst, Names, is_rewritable, own_nodes
 
 _COMBINERS = ("enumerate", "zip", "reversed", "product", "ndindex", "count")
 _OPERATORS: dict[type, str] = {
@@ -55,36 +55,36 @@ def arguments(*names: str) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
 
 
-def later(expression: ast.expr, *names: str) -> ast.Lambda:
+def lazy(expression: ast.expr, *names: str) -> ast.Lambda:
     return ast.copy_location(ast.Lambda(arguments(*names), expression), expression)
 
 
-def can_wait(*expressions: ast.expr) -> bool:
-    """In a lambda, `:=` would bind another name, and `yield` would make another generator."""
+def can_be_lazy(*expressions: ast.expr) -> bool:
+    """Whether they can move into a lambda. There `:=` would bind another name, and `yield` make a generator."""
     return not any(isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom) for node in own_nodes(expressions))
 
 
 class Expressions(ast.NodeTransformer):
-    def __init__(self, unsure: Names, first: str | None, rewrite: Callable[[Function, Names], Function]) -> None:
-        self.unsure = unsure  # the names that a loop or a branch binds
+    def __init__(self, rebindable: Names, first: str | None, rewrite: Callable[..., FunctionAst]) -> None:
+        self.rebindable = rebindable  # the names that a loop or a branch binds
         self.first = first  # the function's first parameter, for `super()`
         self.rewrite = rewrite
         self.own: Names = frozenset()  # the function's local variables
 
     def test(self, node: ast.expr) -> ast.expr:
-        """`node`, of which only the truth counts."""
-        if isinstance(node, ast.BoolOp) and can_wait(*node.values[1:]):
+        """Rewrite `node` as a condition, where only its truth value matters."""
+        if isinstance(node, ast.BoolOp) and can_be_lazy(*node.values[1:]):
             return self._lazily(node, self.test)
         return hook("truth", node, self.visit(node))
 
     def _lazily(self, node: ast.BoolOp, visit: Callable[[ast.expr], ast.expr]) -> ast.expr:
         *firsts, result = map(visit, node.values)
         for first in reversed(firsts):
-            result = hook("both" if isinstance(node.op, ast.And) else "either", node, first, later(result))
+            result = hook("both" if isinstance(node.op, ast.And) else "either", node, first, lazy(result))
         return result
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
-        return self._lazily(node, self.visit) if can_wait(*node.values[1:]) else self.generic_visit(node)
+        return self._lazily(node, self.visit) if can_be_lazy(*node.values[1:]) else self.generic_visit(node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         if isinstance(node.op, ast.Not):
@@ -97,26 +97,26 @@ class Expressions(ast.NodeTransformer):
         return hook("binary", node, _name_of(node.op), self.visit(node.left), self.visit(node.right))
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
-        if not can_wait(node.body, node.orelse):
+        if not can_be_lazy(node.body, node.orelse):
             return self.generic_visit(node)
-        return hook("choose", node, self.test(node.test), later(self.visit(node.body)), later(self.visit(node.orelse)))
+        return hook("choose", node, self.test(node.test), lazy(self.visit(node.body)), lazy(self.visit(node.orelse)))
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        waits = can_wait(*node.comparators[1:])
+        waits = can_be_lazy(*node.comparators[1:])
         self.generic_visit(node)
         if len(node.ops) == 1:
             return _comparison(node, node.left, node.ops[0], node.comparators[0])
         if not waits:
             return node
         comparisons = [_comparison(node, load("a"), op, load("b")) for op in node.ops]
-        tests = ast.Tuple([later(comparison, "a", "b") for comparison in comparisons], ast.Load())
-        return hook("chain", node, tests, node.left, node.comparators[0], *map(later, node.comparators[1:]))
+        tests = ast.Tuple([lazy(comparison, "a", "b") for comparison in comparisons], ast.Load())
+        return hook("chain", node, tests, node.left, node.comparators[0], *map(lazy, node.comparators[1:]))
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        is_unsure = isinstance(node.ctx, ast.Load) and node.id in self.unsure
-        if not is_unsure:
+        is_rebindable = isinstance(node.ctx, ast.Load) and node.id in self.rebindable
+        if not is_rebindable:
             return node
-        value = hook("local", node, later(node), ast.Constant(node.id)) if node.id in self.own else node
+        value = hook("local", node, lazy(node), ast.Constant(node.id)) if node.id in self.own else node
         return hook("read", node, value, ast.Constant(node.id))
 
     def visit_Call(self, node: ast.Call, through: str = "call") -> ast.AST:
@@ -127,7 +127,7 @@ class Expressions(ast.NodeTransformer):
             return self.generic_visit(node)
         visit = self._text if through in ("statement", "error") else self.visit
         function, args = self.visit(node.func), list(map(visit, node.args))
-        if len(args) == 1 and isinstance(args[0], ast.Starred):  # which Python expands after the keywords
+        if len(args) == 1 and isinstance(args[0], ast.Starred):  # Python expands a lone `*args` after the keywords
             through, function, args = "spread", hook(through, node).func, [function, args[0].value]
         return hook(through, node, function, *args, keywords=list(map(self.visit, node.keywords)))
 
@@ -137,7 +137,7 @@ class Expressions(ast.NodeTransformer):
         return ast.copy_location(ast.Expr(self.visit_Call(node.value, "statement")), node)  # type: ignore[arg-type]
 
     def _text(self, node: ast.expr) -> Any:
-        """An argument of a call that may be put off until its values are known. Then so is its formatting."""
+        """Rewrite an argument of a call that may be deferred, so that formatting it is deferred too."""
         match node:
             case ast.JoinedStr(parts):  # each field is formatted, or copied, before the next is computed
                 return hook(
@@ -188,19 +188,19 @@ class Expressions(ast.NodeTransformer):
         return ast.copy_location(ast.Raise(error, node.cause and self.visit(node.cause)), node)
 
     def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
-        """Where its body cannot become a function, its handlers cannot become branches."""
+        """A `try` whose body cannot become a function, so that its handlers cannot catch run-time errors."""
         classes = [copy.deepcopy(each.type) or load("BaseException") for each in node.handlers]
         classes += [load("BaseException")] if node.finalbody else []
         self.generic_visit(node)
         node.finalbody[:0] = [statement(hook("catching", node))] if node.finalbody else []
-        kinds = later(ast.copy_location(ast.Tuple(classes, ast.Load()), node))
+        kinds = lazy(ast.copy_location(ast.Tuple(classes, ast.Load()), node))
         node.body = [ast.copy_location(ast.With([ast.withitem(hook("unhandled", node, kinds))], node.body), node)]
         return node
 
     visit_TryStar = visit_Try
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
-        names = [each for each in node.targets if isinstance(each, ast.Name) and each.id in self.unsure]
+        names = [each for each in node.targets if isinstance(each, ast.Name) and each.id in self.rebindable]
         reads = [statement(self.visit(ast.copy_location(load(each.id), node))) for each in names]
         self.generic_visit(node)
         return [*reads, node]
@@ -225,21 +225,21 @@ class Expressions(ast.NodeTransformer):
         module, result = ast.Constant("." * node.level + (node.module or "")), list[ast.stmt]([node])
         for each in node.names:
             name = each.asname or each.name
-            package = later(ast.copy_location(ast.Constant(None), node))
+            package = lazy(ast.copy_location(ast.Constant(None), node))
             value = hook("imported", node, module, package, ast.Constant(each.name))
             result.append(ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], value), node))
         return result
 
     def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
         node.decorator_list = list(map(self.visit, node.decorator_list))
-        node.body = _InClass(self.unsure, None, self.rewrite).visit(ast.Module(node.body, [])).body
+        node.body = _InClass(self.rebindable, None, self.rewrite).visit(ast.Module(node.body, [])).body
         return [node, statement(hook("fresh", node, load(node.name)))]
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
         return self.visit(ast.copy_location(ast.Assign([node.target], node.value), node)) if node.value else node
 
     def iterable(self, node: ast.expr) -> Any:
-        """What a `for` runs over. Calls of `zip` and its kin are seen there before they make iterators."""
+        """Rewrite what a `for` runs over, intercepting `zip` and the like before they make iterators."""
         if not isinstance(node, ast.Call) or ast.unparse(node.func).rpartition(".")[2] not in _COMBINERS:
             return self.visit(node)
         args, keywords = [self.iterable(arg) for arg in node.args], [self.visit(each) for each in node.keywords]
@@ -258,7 +258,7 @@ class Expressions(ast.NodeTransformer):
         name: ast.expr = ast.Constant(node.attr)
         if node.attr.startswith("__") and not node.attr.endswith("__"):  # which the compiler may mangle
             name = hook(
-                "mangled", node, later(ast.copy_location(ast.Attribute(load("a"), node.attr, ast.Load()), node), "a")
+                "mangled", node, lazy(ast.copy_location(ast.Attribute(load("a"), node.attr, ast.Load()), node), "a")
             )
         return hook("attribute", node, node.value, name)
 
@@ -273,13 +273,13 @@ class Expressions(ast.NodeTransformer):
         node.iter = hook("consumed", node.iter, node.iter)
         return node
 
-    def visit_Lambda(self, node: Function) -> ast.AST:
+    def visit_Lambda(self, node: FunctionAst) -> ast.AST:
         given = node.args
         given.defaults = list(map(self.visit, given.defaults))
         given.kw_defaults = [each and self.visit(each) for each in given.kw_defaults]
         if isinstance(node, ast.FunctionDef):
             node.decorator_list = list(map(self.visit, node.decorator_list))
-        return self.rewrite(node, self.unsure) if is_rewritable(node) else node
+        return self.rewrite(node, self.rebindable) if is_rewritable(node) else node
 
     visit_FunctionDef = visit_Lambda
 
@@ -290,7 +290,7 @@ class Expressions(ast.NodeTransformer):
 
 
 class _InClass(Expressions):
-    """A lambda in a class's body would not see its names, so nothing there waits. Annotations stay, too."""
+    """A class's body. A lambda there would not see its names, so nothing is made lazy. Annotations are kept."""
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
         node.value = node.value and self.visit(node.value)

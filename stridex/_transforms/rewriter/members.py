@@ -1,4 +1,4 @@
-"""The user's functions, and the attributes of their modules and classes, as this trace has them."""
+"""The user's functions, and the attributes of their modules and classes, in this trace's copies."""
 
 import dataclasses
 import sys
@@ -7,7 +7,7 @@ from types import CellType, CodeType, FunctionType, GetSetDescriptorType, Member
 from typing import Any
 
 from stridex._transforms.callables import Wrapper, wraps
-from stridex._transforms.control.pictures import UNBOUND
+from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.packages import OURS, is_users, package_of
 from stridex._transforms.places import is_special
 from stridex._transforms.rewriter import context, library, source
@@ -17,7 +17,7 @@ _HOOKS = "stridex._transforms.rewriter.runtime"
 
 
 def rewritten(code: CodeType, names: dict[str, Any], own: dict[str, Any], cells: Iterable[CellType]) -> Any:
-    """A function for `code`, which comes from the globals `names` and runs in its `own`. `None` if it has no source."""
+    """The rewritten function for `code`, from the globals `names`, to run in their copy `own`. `None` if no source."""
     new = code if source.is_rewritten(code) else source.rewritten_code(code, names)
     if new is None:
         return None
@@ -26,8 +26,8 @@ def rewritten(code: CodeType, names: dict[str, Any], own: dict[str, Any], cells:
 
 
 def converted(function: FunctionType) -> Any:
-    """One of the user's functions, as it is to be called here."""
-    function = context.current().world.own(function)
+    """One of the user's functions, rewritten if possible, and using this trace's variables."""
+    function = context.current().env.own(function)
     if source.is_rewritten(function.__code__) or type(function.__globals__) is not dict:
         return function
     new = rewritten(function.__code__, function.__globals__, function.__globals__, function.__closure__ or ())
@@ -43,15 +43,15 @@ def has_users_class(cls: type) -> bool:
 
 
 def of_module(module: ModuleType, name: str) -> Any:
-    """A library's pure functions and its modules are taken to stay; its data, such as `sys.argv`, is not."""
+    """A module's attribute. A library's pure functions and submodules are constants; data like `sys.argv` is not."""
     state, found = context.current(), vars(module).get(name, UNBOUND)
     if not is_users(module, state.package):
         is_ours = package_of(module) in (*OURS, "math", "cmath") or isinstance(found, ModuleType)
         if found is UNBOUND or (_stays(found) if callable(found) else is_ours):
             return getattr(module, name)
-    value = state.world.variable(vars(module), name).get()
+    value = state.env.variable(vars(module), name).get()
     if value is UNBOUND and "__getattr__" in vars(module):
-        return state.world.variable(vars(module), "__getattr__").get()(name)
+        return state.env.variable(vars(module), "__getattr__").get()(name)
     return getattr(module, name) if value is UNBOUND else value
 
 
@@ -67,7 +67,7 @@ def of_class(classes: Iterable[type], name: str) -> Any:
         if not is_users(cls, state.package) or _is_made_for(cls, name, found):
             if found is not UNBOUND:
                 break
-        elif (value := found if cls in state.classes else state.world.variable(cls, name).get()) is not UNBOUND:
+        elif (value := found if cls in state.classes else state.env.variable(cls, name).get()) is not UNBOUND:
             return value
     return UNBOUND
 
@@ -85,7 +85,7 @@ def _is_made_for(cls: type, name: str, found: object) -> bool:
 
 
 def special(holder: object, name: str) -> Any:
-    """The bound method, if it is a special one that the user has written."""
+    """The special method `name`, bound to `holder`, if the user has written it."""
     if not has_users_class(type(holder)) or (found := of_class(type(holder).__mro__, name)) is UNBOUND:
         return None
     return MethodType(found, holder)

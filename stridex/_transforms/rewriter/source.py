@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Any
 
 from stridex._transforms.places import nested_code
-from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, Function, is_rewritable
+from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, FunctionAst, is_rewritable
 from stridex._transforms.rewriter.transformer import rewrite
 
 _MARK = "rewritten by stridex"
@@ -26,7 +26,7 @@ def is_rewritten(code: CodeType) -> bool:
 
 
 def rewritten_code(code: CodeType, names: dict[str, Any]) -> CodeType | None:
-    """`None` if the function has no source, or one that has changed since, or must run as it is."""
+    """`None` if the function has no source, if that has been edited, or if it inspects its own frame."""
     return _rewritten(code, code.co_filename, "".join(linecache.getlines(code.co_filename, names)))
 
 
@@ -39,7 +39,7 @@ def _rewritten(code: CodeType, _file: str, text: str) -> CodeType | None:
 
 
 @functools.lru_cache(maxsize=32)
-def _functions_in(text: str) -> list[Function]:
+def _functions_in(text: str) -> list[FunctionAst]:
     try:
         tree = ast.parse(text)
     except SyntaxError:  # the file has been edited
@@ -47,7 +47,7 @@ def _functions_in(text: str) -> list[Function]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
 
 
-def _candidates(code: CodeType, text: str) -> Iterator[Function]:
+def _candidates(code: CodeType, text: str) -> Iterator[FunctionAst]:
     """Several lambdas may share a line. The innermost that spans all of the code comes first."""
     spans = [(line, column) for line, _, column, end in code.co_positions() if line and column is not None and end]
     for node in reversed(_functions_in(text)):
@@ -61,8 +61,8 @@ def _candidates(code: CodeType, text: str) -> Iterator[Function]:
             yield node
 
 
-def _is_source_of(code: CodeType, node: Function) -> bool:
-    """pytest rewrites assertions, so of such a function only the names can be compared."""
+def _is_source_of(code: CodeType, node: FunctionAst) -> bool:
+    """Whether `node` compiles to `code`. If pytest has rewritten its assertions, only parameters are compared."""
     try:
         fresh = _compiled(copy.deepcopy(node), code)
     except SyntaxError:
@@ -73,7 +73,7 @@ def _is_source_of(code: CodeType, node: Function) -> bool:
 
 
 def _digest(code: CodeType) -> list[object]:
-    """The instructions, but for what depends on the module around them: a method of an import is loaded differently."""
+    """The instructions, without what depends on the module: a method of an import is loaded differently."""
     found: list[object] = []
     for each in nested_code(code):
         if each is code or each.co_flags & inspect.CO_OPTIMIZED:  # not a class, which holds its qualified name
@@ -86,7 +86,7 @@ def _digest(code: CodeType) -> list[object]:
     return found
 
 
-def _compiled(node: Function, like: CodeType) -> CodeType:
+def _compiled(node: FunctionAst, like: CodeType) -> CodeType:
     """The code of `node`, with the free variables of `like`, and in a class of the same name if that is in one."""
     statement: ast.stmt = ast.Expr(node) if isinstance(node, ast.Lambda) else node
     if isinstance(node, ast.FunctionDef):
@@ -110,7 +110,7 @@ def _compiled(node: Function, like: CodeType) -> CodeType:
 
 
 def _finished(code: CodeType, name: str, qualname: str) -> CodeType:
-    """Marked, and with the bodies of its loops and branches named for it in tracebacks."""
+    """Mark `code` as rewritten, and give its generated bodies the function's name, for tracebacks."""
     if not code.co_name.startswith(GENERATED):
         name, qualname = code.co_name, qualname if code.co_name == name else f"{qualname}.<locals>.{code.co_name}"
     constants = [_finished(each, name, qualname) if inspect.iscode(each) else each for each in code.co_consts]

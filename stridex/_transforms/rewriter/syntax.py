@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-Function: TypeAlias = ast.FunctionDef | ast.Lambda
+FunctionAst: TypeAlias = ast.FunctionDef | ast.Lambda
 Names: TypeAlias = frozenset[str]
 
-# These are no identifiers, so they cannot meet the user's names.
+# These are not valid identifiers, so they cannot clash with the user's names.
 GENERATED = "stridex."
 RUNTIME = "stridex.runtime"
 
@@ -26,18 +26,18 @@ def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
             yield from own_nodes(ast.iter_child_nodes(node))
 
 
-def body_of(function: Function) -> list[ast.AST]:
+def body_of(function: FunctionAst) -> list[ast.AST]:
     return [function.body] if isinstance(function, ast.Lambda) else list(function.body)
 
 
-def is_rewritable(function: Function) -> bool:
-    """Not a function that looks at its own frame."""
+def is_rewritable(function: FunctionAst) -> bool:
+    """False for a function that inspects its own frame."""
     calls = (node for node in own_nodes(body_of(function)) if isinstance(node, ast.Call))
     names = [(call.func.id, call.args) for call in calls if isinstance(call.func, ast.Name)]
     return not any(name in _SEES_FRAME or (name == "vars" and not args) for name, args in names)
 
 
-def has_movable_bodies(function: Function) -> bool:
+def has_movable_bodies(function: FunctionAst) -> bool:
     """Whether its blocks may become functions. Not in a generator, nor where it jumps out of a `finally`."""
     return not any(
         isinstance(node, ast.Yield | ast.YieldFrom | ast.TryStar)
@@ -66,7 +66,7 @@ def bound_by(nodes: Iterable[ast.AST]) -> Names:
 
 
 def only_updated(nodes: Sequence[ast.AST]) -> Names:
-    """The names that nothing but `+=` and its kin bind."""
+    """The names that nothing but augmented assignments bind."""
     updates = [node.target for node in own_nodes(nodes) if isinstance(node, ast.AugAssign)]
     others = [node for node in own_nodes(nodes) if isinstance(node, ast.Name) and node not in updates]
     return bound_by(updates) - bound_by(others)
@@ -76,7 +76,7 @@ def declared(nodes: Iterable[ast.AST], kind: type[ast.Global] | type[ast.Nonloca
     return frozenset(name for node in nodes if isinstance(node, kind) for name in node.names)
 
 
-def parameters(function: Function | ast.AsyncFunctionDef) -> Names:
+def parameters(function: FunctionAst | ast.AsyncFunctionDef) -> Names:
     return frozenset(node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg))
 
 
@@ -143,7 +143,7 @@ def falls_through(statements: Iterable[ast.stmt]) -> bool:
 class Exits(NamedTuple):
     """The names that are live where each kind of jump lands."""
 
-    always: Names  # and anywhere else: closures and handlers may read these
+    always: Names  # live everywhere, since closures and handlers may read them
     broken: Names = frozenset()
     continued: Names = frozenset()
 

@@ -1,4 +1,4 @@
-"""Effects in code that runs as it is. They would happen once, while tracing, so such code must not run."""
+"""Refusing effects in code that is not rewritten, where they would happen only once, while tracing."""
 
 import builtins
 import contextlib
@@ -17,7 +17,7 @@ from stridex._transforms.objects import COLLECTIONS, contents
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import global_names, held_in, nested_code
 from stridex._transforms.rewriter import context, library
-from stridex._transforms.rewriter.context import Unrollable
+from stridex._transforms.rewriter.context import GraphBreak
 
 _MOST_REFERENTS = 2000
 
@@ -62,13 +62,13 @@ def effect_in(function: FunctionType, package: str) -> str | None:
     return None
 
 
-class Watch:
-    """Python's profiler is the one way to see what it calls by itself. It is on only if there is such code."""
+class EffectMonitor:
+    """Uses `sys.setprofile`, the only way to see implicit calls. It is on only if some function may have an effect."""
 
     def __init__(self, package: str) -> None:
         self.package, self.known = package, set[CodeType]()
         self.suspects: dict[CodeType, str] = {}
-        self.failure: Unrollable | None = None
+        self.failure: GraphBreak | None = None
         self.is_on = False
 
     def add(self, functions: Iterable[FunctionType]) -> None:
@@ -78,7 +78,7 @@ class Watch:
                 if (name := effect_in(function, self.package)) is not None:
                     self.suspects[code] = name
         if self.suspects and not self.is_on:
-            if sys.getprofile() is not None:  # then there is no telling
+            if sys.getprofile() is not None:  # another profiler is on, so calls cannot be seen
                 self._refuse(next(iter(self.suspects)))
             sys.setprofile(self._on_event)
             self.is_on = True
@@ -89,7 +89,7 @@ class Watch:
 
     def _refuse(self, code: CodeType) -> None:
         reason = f"`{code.co_qualname}` is called by a library or by Python itself, and uses `{self.suspects[code]}`"
-        self.failure = Unrollable(
+        self.failure = GraphBreak(
             f"{reason}, whose effect would happen only once", "Call it directly, or pass the result in"
         )
         raise self.failure
@@ -101,5 +101,5 @@ class Watch:
         finally:
             if self.is_on:
                 sys.setprofile(None)
-        if self.failure is not None:  # a loop has been unrolled for it, and Python has ended the profile
+        if self.failure is not None:  # a loop caught it and unrolled, but raising had turned the profiler off
             raise self.failure
