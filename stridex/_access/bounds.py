@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._access.extents.meeting import summarize
+from stridex._access.extents.alignment import summarize
 from stridex._access.transfer import outside_trace, peek, to_jax
 from stridex._core.dtypes import HostArray, position_dtype
 from stridex._core.errors import out_of_bounds

@@ -33,11 +33,11 @@ class Chosen:
 
 
 def is_chosen(view: View) -> bool:
-    return isinstance(view.storage.mirror, Chosen)
+    return isinstance(view.storage.tracing.mirror, Chosen)
 
 
 def may_be_view(view: View) -> bool:
-    return isinstance(mirror := view.storage.mirror, Chosen) and bool(mirror.links)
+    return isinstance(mirror := view.storage.tracing.mirror, Chosen) and bool(mirror.links)
 
 
 def canonical(layout: Layout) -> Shape:
@@ -54,7 +54,7 @@ def gathered(found: Iterable[tuple[Any, Layout]]) -> Strides:
 
 def real_layouts(view: View) -> list[tuple[Any, Layout]]:
     """The layouts that `view` may have in Python, but for their offsets, each with its flag."""
-    mirror, (shape, steps, offset), whole = view.storage.mirror, view.layout, view.storage.layout
+    mirror, (shape, steps, offset), whole = view.storage.tracing.mirror, view.layout, view.storage.layout
     if not isinstance(mirror, Chosen) or not math.prod(shape):
         return [(True, view.layout)]
 
@@ -70,7 +70,7 @@ def real_layouts(view: View) -> list[tuple[Any, Layout]]:
 
 def agreed(view: View, question: Callable[[Layout], T]) -> T:
     """The answer, which must be the same for every view that `view` may be."""
-    if view.storage.mirror is None:
+    if view.storage.tracing.mirror is None:
         return question(view.layout)
     answer, *others = {question(layout) for _, layout in real_layouts(view)}
     if others:
@@ -88,7 +88,7 @@ def view_if(view: View, shape: Shape, relaid: Callable[[Layout], Layout | None])
         raise unknown_layout()
     if len(viewing) == len(found):
         return view.derive(own)
-    copy, mirror = materialize(view.derive(own)), view.storage.mirror
+    copy, mirror = materialize(view.derive(own)), view.storage.tracing.mirror
     assert isinstance(mirror, Chosen)
     strides = gathered((flag, layout or copy.layout) for flag, layout in found)
     mirror.link_copy(copy, functools.reduce(operator.or_, viewing), view.derive(own), strides)

@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from stridex._access.extents import buckets
-from stridex._access.extents.meeting import compacted, meet
+from stridex._access.extents.alignment import align, compacted
 from stridex._access.extents.traced import as_operand
 from stridex._core.dtypes import DType, position_dtype
 from stridex._core.extents import Extent, fixed
@@ -59,28 +59,28 @@ def _join_extents(parts: Sequence[Data], axis: int, dtype: DType, new_axis: bool
     own = [() if new_axis else (("part", place),) for place in range(len(parts))]
     labels = tuple((*shared[:axis], *each, *shared[axis:]) for each in own)
     rule = Rule(labels, (*shared[:axis], "joined", *shared[axis:]), strict=shared)
-    meeting = meet(joined_parts, (), parts, rule)
-    if meeting is None:
+    alignment = align(joined_parts, (), parts, rule)
+    if alignment is None:
         return None
     options: Options = (("axis", axis), ("dtype", dtype))
     runs = [
-        meeting.extents.get(("part", p)) or fixed(1 if new_axis else part.shape[axis]) for p, part in enumerate(parts)
+        alignment.extents.get(("part", p)) or fixed(1 if new_axis else part.shape[axis]) for p, part in enumerate(parts)
     ]
     room = sum(extent.capacity for extent in runs)
-    if not any(("part", place) in meeting.extents for place in range(len(parts))):
-        return launch(meeting.prepare(joined_parts, (*options, ("new_axis", new_axis))))
+    if not any(("part", place) in alignment.extents for place in range(len(parts))):
+        return launch(alignment.prepare(joined_parts, (*options, ("new_axis", new_axis))))
     lengths = [as_operand(extent.length) for extent in runs]
-    if meeting.is_traced:
+    if alignment.is_traced:
         joined = Extent(room, run(_sum, lengths))
     else:  # the sum of the capacities would grow without end in a loop that drops some entries and adds others
         total, largest = sum(extent.length for extent in runs), max(extent.capacity for extent in runs)
         joined = Extent(largest if total <= largest else buckets.for_length(total), total)
-    result = meeting.of(rule.result)
-    meeting = meeting._replace(
-        rule=rule._replace(operands=labels + ((),) * len(parts)), operands=meeting.operands + lengths
+    result = alignment.of(rule.result)
+    alignment = alignment._replace(
+        rule=rule._replace(operands=labels + ((),) * len(parts)), operands=alignment.operands + lengths
     )
     options += (("capacity", joined.capacity),)
-    return launch(meeting.prepare(_overlaid, options, result=(*result[:axis], joined, *result[axis + 1 :])))
+    return launch(alignment.prepare(_overlaid, options, result=(*result[:axis], joined, *result[axis + 1 :])))
 
 
 def _overlaid(*arguments: jax.Array, axis: int, dtype: DType, capacity: int) -> jax.Array:

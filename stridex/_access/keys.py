@@ -115,8 +115,8 @@ def _as_bound(bound: object) -> object:
 
 def _by_value(source: object, index: View) -> View:
     """A traced scalar as it is now, so that a later write to it does not move the view that it has made."""
-    if index.storage.exact is not None:
+    if index.storage.tracing.exact is not None:
         return index
     snapshot = adopt(to_jax(index))
-    snapshot.storage.form = form_of(source)
+    snapshot.storage.tracing.form = form_of(source)
     return snapshot

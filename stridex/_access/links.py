@@ -63,11 +63,11 @@ class Mirror(Chosen):
     def refresh(self, storage: Storage) -> None:
         if storage in _walk.fresh:
             return
-        writer = scopes.writer_of(storage.owner)
+        writer = scopes.writer_of(storage.tracing.owner)
         with _walk.through(storage), set_current_trace(writer and writer()):  # so that whoever reads may keep it
-            for (flag, view), seen in zip(self.links, storage.seen, strict=True):
+            for (flag, view), seen in zip(self.links, storage.tracing.seen, strict=True):
                 if view.storage.export() is not seen:
-                    storage.hold(jnp.where(flag, to_jax(view), storage.buffer), shared=True)
+                    storage.hold(jnp.where(flag, to_jax(view), storage.current), shared=True)
             self.catch_up(storage)
 
     def pass_on(self, storage: Storage) -> None:
@@ -79,7 +79,7 @@ class Mirror(Chosen):
             _walk.is_writing = True
             for source in reversed(order):
                 for flag, view in links_of(source) if source in reached else ():
-                    guard, value = both(reached[source], flag), source.buffer
+                    guard, value = both(reached[source], flag), source.current
                     if view.writeable:
                         assign(view, adopt(value if guard is True else jnp.where(guard, value, to_jax(view))))
                         reached[view.storage] = (
@@ -90,7 +90,7 @@ class Mirror(Chosen):
         self.catch_up(storage)
 
     def catch_up(self, storage: Storage) -> None:
-        storage.seen = tuple([link.view.storage.export() for link in self.links])
+        storage.tracing.seen = tuple([link.view.storage.export() for link in self.links])
 
 
 def attach(
@@ -101,11 +101,11 @@ def attach(
     if links or (strides or own).keys() != own.keys():
         mirror = Mirror(links, strides or own, is_covered)
         mirror.catch_up(storage)
-        storage.mirror = mirror
+        storage.tracing.mirror = mirror
 
 
 def links_of(storage: Storage) -> Sequence[Link]:
-    return storage.mirror.links if isinstance(storage.mirror, Mirror) else ()
+    return storage.tracing.mirror.links if isinstance(storage.tracing.mirror, Mirror) else ()
 
 
 def both(first: Any, second: Any) -> Any:
@@ -133,7 +133,10 @@ def candidates(
 
     The `shortest` list leaves out those that always stand for others, since a write goes down every chain of links.
     """
-    mirror, found = view.storage.mirror, [(flag, seen_through(view, to), to) for flag, to in links_of(view.storage)]
+    mirror, found = (
+        view.storage.tracing.mirror,
+        [(flag, seen_through(view, to), to) for flag, to in links_of(view.storage)],
+    )
     is_skipped = shortest and isinstance(mirror, Mirror) and mirror.is_covered and all(inner for _, inner, _ in found)
     if not is_skipped:
         yield True, view.storage, view

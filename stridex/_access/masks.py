@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._access.extents.meeting import prepare_by_rule, summarize
+from stridex._access.extents.alignment import prepare_by_rule, summarize
 from stridex._access.transfer import outside_trace, peek
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, position_dtype

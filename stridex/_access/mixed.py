@@ -53,7 +53,7 @@ class Mixed(View):
         self.alternatives, self.origins, self.fork = alternatives, origins, fork
         # The storage holds no value. It tells which trace the scalar belongs to.
         self.storage, self.pins, self.writeable, self.role = adopt(alternatives[0].flag).storage, (), False, "scalar"
-        self.storage.mirror = Alternatives(alternatives)
+        self.storage.tracing.mirror = Alternatives(alternatives)
 
     shape, is_traced = (), True
 
@@ -107,7 +107,7 @@ class Mixed(View):
                 ends = np.array([low, high]).astype(given.dtype)
                 values.append((given if np.can_cast(given.dtype, dtype) else given.clip(*ends)).astype(dtype))
         index = self._selected(values)
-        index.storage.form = Affine.within(*intervals.hull(*ranges))
+        index.storage.tracing.form = Affine.within(*intervals.hull(*ranges))
         return index
 
     def promoted(self) -> View:

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from stridex._access.bounds import check_traced, extremes
-from stridex._access.extents.meeting import map_elements
+from stridex._access.extents.alignment import map_elements
 from stridex._access.keys import Key, as_entry, make_plan, plan_entries
 from stridex._access.read import read
 from stridex._access.resolve import is_traced

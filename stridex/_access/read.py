@@ -34,7 +34,7 @@ def read(view: View, plan: Plan) -> View:
     result = launch(_prepare_gather(view, plan))
     if result.storage.traced and not (plan.picks or result.shape) and result.dtype.kind in "iu":
         # Read twice, as a bound often is, it is known to be the same.
-        result.storage.form = Affine.unknown(identity_of(view.derive(plan.layout, plan.pins)))
+        result.storage.tracing.form = Affine.unknown(identity_of(view.derive(plan.layout, plan.pins)))
     return result
 
 

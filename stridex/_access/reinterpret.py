@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from stridex._access.extents.meeting import map_elements
+from stridex._access.extents.alignment import map_elements
 from stridex._access.transfer import as_data
 from stridex._access.write import assign
 from stridex._core.dtypes import DType, kind

@@ -5,7 +5,7 @@ import math
 import jax
 import numpy as np
 
-from stridex._access.extents.meeting import fitted
+from stridex._access.extents.alignment import fitted
 from stridex._access.extents.picking import select_slots
 from stridex._access.extents.traced import under
 from stridex._access.masks import count_true

@@ -12,7 +12,7 @@ from jax.experimental import multihost_utils
 from numpy.exceptions import ComplexWarning
 
 from stridex._access import join
-from stridex._access.extents.meeting import map_elements
+from stridex._access.extents.alignment import map_elements
 from stridex._core.dtypes import (
     SCALAR_KINDS,
     DType,
@@ -39,6 +39,7 @@ from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import Device, Placement, as_placement, check_supported, pinned_to, put
 from stridex._runtime.precision import UNCHANGED, Context, precision, with_x64
 from stridex._runtime.storage import Storage
+from stridex._runtime.trace_state import begin_read
 from stridex._runtime.tracing import current_trace, is_tracing
 from stridex._runtime.view import Data, Role, View, elements
 
@@ -161,7 +162,7 @@ def outside_trace(source: Data) -> Context:
         return UNCHANGED
     if isinstance(source, View):
         with source.storage.lock:
-            source.storage.begin_read(trace)
+            begin_read(source.storage, trace)
     context: Context = jax.core.eval_context()
     return context
 
@@ -209,7 +210,7 @@ def item_of(view: View) -> Any:
 
 def note_demand(view: View) -> None:
     """Python wants the value of a traced array. Another way of tracing may be able to give it."""
-    demand.note(frozenset() if view.storage.exact is None else view.storage.exact.origins)
+    demand.note(frozenset() if view.storage.tracing.exact is None else view.storage.tracing.exact.origins)
 
 
 def to_numpy(view: View, dtype: DTypeLike | None, copy: bool | None) -> HostArray:

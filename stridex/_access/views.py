@@ -17,7 +17,7 @@ def reshape(view: View, shape: ShapeLike, copy: bool | None = None) -> View:
     if view.extents:
         return _reshape_traced(view, shape, copy)
     lengths = layouts.resolve_shape(shape, math.prod(view.layout.shape))
-    if view.storage.mirror is not None and not copy:
+    if view.storage.tracing.mirror is not None and not copy:
         if copy is False:  # so it must be a view on every path
             chosen.agreed(view, lambda real: layouts.reshape(real, lengths) is None)
         if (found := chosen.view_if(view, lengths, lambda real: layouts.reshape(real, lengths))) is not None:

@@ -5,8 +5,8 @@ from types import EllipsisType, NoneType
 import numpy as np
 
 from stridex._access.extents import buckets
+from stridex._access.extents.alignment import align, fitted, map_elements
 from stridex._access.extents.forms import place_of
-from stridex._access.extents.meeting import fitted, map_elements, meet
 from stridex._access.extents.picking import has_traced_length, locate_picks, selects_slots
 from stridex._access.extents.traced import mark_of
 from stridex._access.keys import Key, make_plan
@@ -118,15 +118,15 @@ def _prepare_assignment(target: View, data: Data) -> Call | None:
     if 0 in target.shape and type(data) is not Padded:
         return None
     rule = broadcasting((len(target.shape), len(data.shape)), in_place=True)
-    meeting = meet(emit.write, (), (target, data), rule)
-    if meeting is None:
+    alignment = align(emit.write, (), (target, data), rule)
+    if alignment is None:
         return prepare(emit.write, (locate(target), data), writes=True)
-    site, value = meeting.operands
+    site, value = alignment.operands
     if 0 in target.shape:
         return None
-    axes = tuple([a for a, label in enumerate(rule.frame) if label in meeting.extents and isinstance(site, View)])
-    operands = (locate(site) if isinstance(site, View) else site, value, meeting.fits)
-    marks = [mark_of(meeting.extents[rule.frame[axis]]) for axis in axes]
+    axes = tuple([a for a, label in enumerate(rule.frame) if label in alignment.extents and isinstance(site, View)])
+    operands = (locate(site) if isinstance(site, View) else site, value, alignment.fits)
+    marks = [mark_of(alignment.extents[rule.frame[axis]]) for axis in axes]
     return prepare(write_within, (*operands, *marks), (("axes", axes),), extents=(), writes=True)
 
 

@@ -169,7 +169,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     @property
     def real(self) -> Self:
         """The real part: for a complex array a read-only copy, so write with `x.real = value`."""
-        if self._view.storage.exact is not None:
+        if self._view.storage.tracing.exact is not None:
             return part_of(self, "real")
         return self._wrap(reinterpret.read_part(self._view, imaginary=False))
 
@@ -180,7 +180,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     @property
     def imag(self) -> Self:
         """The imaginary part, as a read-only copy; write with `x.imag = value`."""
-        if self._view.storage.exact is not None:
+        if self._view.storage.tracing.exact is not None:
             return part_of(self, "imag")
         return self._wrap(reinterpret.read_part(self._view, imaginary=True))
 

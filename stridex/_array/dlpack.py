@@ -58,7 +58,7 @@ def _first_part(view: View) -> Any:
     if view.is_traced:
         raise BufferError("a traced array has no memory to export; return it from the transform first")
     storage = view.storage
-    buffer = np.empty(0) if storage.is_only_on_host else storage.read(None)
+    buffer: Any = np.empty(0) if storage.is_only_on_host else storage.read(None)
     return buffer.addressable_data(0) if storage.sharded else buffer
 
 

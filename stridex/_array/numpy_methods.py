@@ -62,7 +62,7 @@ class NumPyMethods(Handle):
     @planned
     def conjugate(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conjugate`."""
-        if self._view.storage.exact is not None:
+        if self._view.storage.tracing.exact is not None:
             return part_of(self, "conjugate")
         return self._apply("conjugate", *args, **kwargs)
 

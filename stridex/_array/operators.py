@@ -131,7 +131,7 @@ def _unary(ufunc: Ufunc) -> Callable[[H], H]:
     def below(self: H, /) -> H:
         if type(self._view) is Mixed:
             return each(_PYTHON[ufunc], self)  # type: ignore[no-any-return]
-        if self._view.storage.exact is not None:
+        if self._view.storage.tracing.exact is not None:
             return _by_pythons_rules(self, ufunc, (self,))
         return self._wrap(elementwise(ufunc, (self,), "number" if self.__is_number__() else "scalar"))
 
@@ -147,7 +147,7 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
         inputs = (other, self) if reflected else (self, other)
         if type(self._view) is Mixed or is_mixed(other):
             return _mixed(_PYTHON[ufunc], *inputs) if _is_plain(other) else NotImplemented
-        if self._view.storage.exact is not None and not scalar_kind(other):
+        if self._view.storage.tracing.exact is not None and not scalar_kind(other):
             if isinstance(other, Sequence) or other is None:
                 return NotImplemented  # type: ignore[no-any-return]
             if isinstance(other, Rational | Decimal) and not isinstance(other, np.generic):
@@ -175,7 +175,11 @@ def _arithmetic(
     """An operator, its reflection, and its form in place."""
     forward, augmented = _binary(ufunc, theirs), getattr(op, f"i{_PYTHON[ufunc].__name__.rstrip('_')}")
 
-    is_done, change = plans.in_place(ufunc), launches_planned(lambda x, y: update(view_of(x), ufunc, y))
+    is_done = plans.in_place(ufunc)
+
+    @launches_planned
+    def change(x: Handle, other: object) -> None:
+        update(view_of(x), ufunc, other)
 
     def in_place(self: H, other: object, /) -> H:
         if type(host := self._host) is np.ndarray:
@@ -219,7 +223,7 @@ class Operators(Handle):
         return hash(value) if value == value else id(self)
 
     def __as_number__(self, dtype: DType) -> jax.Array:
-        return to_jax(self._view) if self._view.storage.exact is None else numbers.converted(self._view, dtype)
+        return to_jax(self._view) if self._view.storage.tracing.exact is None else numbers.converted(self._view, dtype)
 
     __neg__ = _unary(ufuncs.NEGATIVE)
     __pos__ = _unary(ufuncs.POSITIVE)
@@ -247,7 +251,7 @@ class Operators(Handle):
     def __pow__(self, other: object, modulus: object = None, /) -> Self:
         if modulus is None:
             return self._power(other)
-        if self._view.storage.exact is None:
+        if self._view.storage.tracing.exact is None:
             return NotImplemented
         power: Self = pow(*map(as_python, (self, other, modulus)))
         return power

@@ -50,7 +50,7 @@ class Protocols(Handle):
         return to_numpy(self._view, dtype, copy)
 
     def __jax_array__(self) -> jax.Array:
-        if self._view.storage.exact is not None:  # its storage may hold only the nearest int
+        if self._view.storage.tracing.exact is not None:  # its storage may hold only the nearest int
             numbers.converted(self._view, self._view.dtype)
         return to_jax(self._view)
 
@@ -102,7 +102,7 @@ class Protocols(Handle):
     def __index__(self) -> int:
         if isinstance(host := self._host, np.integer) and find_top_trace(()) is TOP_LEVEL:
             return int(host)
-        if self._view.dtype.kind == "b" and self._view.storage.exact is not None:  # Python's bool is an int
+        if self._view.dtype.kind == "b" and self._view.storage.tracing.exact is not None:  # Python's bool is an int
             return int(bool(self))
         if self._view.dtype.kind not in "iu":
             raise TypeError(f"only an integer array can be used as an integer, got {self._view.dtype}")
@@ -134,7 +134,7 @@ class Protocols(Handle):
         return format(peek(self._view).item(), spec) if spec else str(self)
 
     def __copy__(self) -> Self:
-        if self._view.storage.exact is not None:
+        if self._view.storage.tracing.exact is not None:
             return self
         return self._wrap(materialize(self._view, self._view.copy_role))
 

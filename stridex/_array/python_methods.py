@@ -50,7 +50,7 @@ class _OfNumbers:
     def __get__(self, x: Handle | None, _: type | None = None) -> Any:
         if x is None:
             return self
-        if view_of(x).storage.exact is None:
+        if view_of(x).storage.tracing.exact is None:
             raise AttributeError(f"'Array' object has no attribute {self.name!r}")
         term = Term.of(x)
         if not callable(getattr(SCALAR_ZEROS[term.kind], self.name)):

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from stridex._access.extents.alignment import prepare_by_rule
 from stridex._access.extents.forms import form_of, form_of_mask
-from stridex._access.extents.meeting import prepare_by_rule
 from stridex._access.write import check_writeable, overwrite
 from stridex._compute.promotion import promote
 from stridex._core.affine import Affine
@@ -41,9 +41,9 @@ def elementwise(ufunc: Ufunc, operands: Sequence[object], role: Role = "scalar")
         ufunc, data = ufuncs.SQUARE, data[:1]
     result = _compute(data, _options(ufunc, dtype), role)
     if result.storage.traced and ufunc in _AFFINE and not result.shape and dtype.kind in "iu":
-        result.storage.form = _form(ufunc, operands, result.dtype)
+        result.storage.tracing.form = _form(ufunc, operands, result.dtype)
     elif result.storage.traced and result.shape and result.dtype.kind == "b":
-        result.storage.form = form_of_mask((ufunc, dtype), data)
+        result.storage.tracing.form = form_of_mask((ufunc, dtype), data)
     return result
 
 

@@ -98,8 +98,8 @@ class Term(NamedTuple):
     @classmethod
     def of(cls, source: Any) -> "Term":
         view = view_of(source) if isinstance(source, Handle) else source
-        if isinstance(view, View) and (exact := view.storage.exact) is not None:
-            return cls(exact.value, kind(view.dtype), view.storage.form, exact.origins)
+        if isinstance(view, View) and (exact := view.storage.tracing.exact) is not None:
+            return cls(exact.value, kind(view.dtype), view.storage.tracing.form, exact.origins)
         if isinstance(view, View | jax.Array):
             found = kind(view.dtype).replace("u", "i")
             form = Affine.within(*intervals.of_dtype(view.dtype)) if found in "bi" else None
@@ -147,14 +147,14 @@ def make(exact: Exact, bounds: Interval = intervals.ANY, form: Affine | None = N
         if name == "i" and value.dtype.itemsize > dtype.itemsize:
             value = lax.clamp(np.int64(-(2**31)), value, np.int64(2**31 - 1))
         view = adopt(lax.convert_element_type(value, dtype), "number")
-    view.writeable, view.storage.exact = False, exact
+    view.writeable, view.storage.tracing.exact = False, exact
     if name in "bi":
-        view.storage.form = form or Affine.within(*((0, 1) if name == "b" else bounds))
+        view.storage.tracing.form = form or Affine.within(*((0, 1) if name == "b" else bounds))
     return view
 
 
 def is_exact(value: object) -> bool:
-    return isinstance(value, Handle) and view_of(value).storage.exact is not None
+    return isinstance(value, Handle) and view_of(value).storage.tracing.exact is not None
 
 
 def origins_of(terms: Iterable[Term]) -> frozenset[Hashable]:

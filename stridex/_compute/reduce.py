@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stridex._access.extents.meeting import prepare_by_rule
+from stridex._access.extents.alignment import prepare_by_rule
 from stridex._core.layout import Shape
 from stridex._kernels.reductions import Reduction
 from stridex._lowering.blocks import footprint, needs_blocks, reduce_in_blocks

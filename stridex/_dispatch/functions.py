@@ -93,7 +93,7 @@ def _describe(values: Iterable[Any], add_form: AddForm, parts: list[Any], arrays
 
 def _add_host_form(x: Any, parts: list[Any], arrays: list[Any]) -> bool:
     if not (stamp := x._storage.stamp):
-        return x._attach() and _add_host_form(x, parts, arrays)  # type: ignore[no-any-return]
+        return x._attach() and _add_host_form(x, parts, arrays)
     if type(host := x._host) is _ndarray:
         parts.append((type(x), host.dtype, host.shape, host.strides or x._view.role))
     else:

@@ -11,8 +11,8 @@ import numpy as np
 from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, bool_
 from stridex._core.layout import Shape, broadcast_shapes, contiguous
 from stridex._dispatch.arrays import part_of, result_of, write
-from stridex._kernels.on_host import cast
 from stridex._indexing.plan import plan_key
+from stridex._kernels.on_host import cast
 from stridex._runtime.executor import LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
 from stridex._runtime.host import quietly
@@ -155,7 +155,7 @@ def _scatter(host: Any, value: Any, key: Any) -> object:
 
 def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
     """`key` as NumPy takes it, or `None` if it has no plan; and whether it holds arrays, of which these are copies."""
-    entries, forms, gathers = [], [], False
+    entries, forms, gathers = list[Any](), list[Any](), False
     for entry in key if type(key) is tuple else (key,):
         kind = type(entry)
         if kind in HANDLE_TYPES:

@@ -5,7 +5,7 @@ one plan serves every row of an array.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import jax
 
@@ -69,15 +69,17 @@ class Recorder:
             slot, offset = self._slot_of(storage)
             corners.append((slot, recipe, numbers[0] - offset))
         is_packed = any(recipe.width for _, recipe, _ in corners)
-        given = call.arguments[: len(call.arguments) - is_packed]
+        given: list[Any] = call.arguments[: len(call.arguments) - is_packed]
         if call.extents is not None or any(type(a) is not Storage and a.nbytes > LARGEST_CONSTANT for a in given):
             raise Unplannable
         with with_x64():
-            sources = [self._slot_of(a)[0] if type(a) is Storage else jax.device_put(a) for a in given]
-        if any(type(source) is not int and source.committed for source in sources):  # to a mesh that is set
+            sources: list[Any] = [self._slot_of(a)[0] if type(a) is Storage else jax.device_put(a) for a in given]
+        if any(getattr(source, "committed", False) for source in sources):  # to a mesh that is set
             raise Unplannable
         with with_x64() if kernel.widens else UNCHANGED:
-            abstract = kernel.function.eval_shape(*[a.buffer if type(a) is Storage else a for a in call.arguments])
+            abstract = cast(Any, kernel.function).eval_shape(
+                *[a.current if type(a) is Storage else a for a in call.arguments]
+            )
         run = store if kernel.targets else launch_many if isinstance(abstract, tuple) else launch
 
         def step(views: list[View]) -> object:

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-from stridex._access.extents.meeting import meet, prepare_by_rule
+from stridex._access.extents.alignment import align, prepare_by_rule
 from stridex._access.transfer import as_data, as_view
 from stridex._array import Array, view_of, wrap
 from stridex._compute import elementwise as elementwise_views
@@ -79,12 +79,12 @@ def call_along(
     """
     view, settings = view_of(x), freeze({"axis": axis, **options})
     rule = reducing((x.ndim,), (axis,) if x.ndim else (), True)
-    meeting = meet(function, settings, [view], rule._replace(result=rule.frame))
-    if meeting is None:
+    alignment = align(function, settings, [view], rule._replace(result=rule.frame))
+    if alignment is None:
         return wrap(run(function, [view], settings, "scalar"))
-    extents = meeting.of(rule.frame)
+    extents = alignment.of(rule.frame)
     changed = tuple(change(e) if change and e and place == axis else e for place, e in enumerate(extents))
-    return wrap(launch(meeting.prepare(function, settings, result=changed)))
+    return wrap(launch(alignment.prepare(function, settings, result=changed)))
 
 
 def create(function: Function, /, *operands: object, dtype: DType, device: Device = None, **options: object) -> Array:

@@ -96,7 +96,7 @@ def range_of(view: View) -> Interval:
     """An interval that holds every element of a traced view."""
     if kind(view.dtype) not in "biu":
         return intervals.ANY
-    exact = view.storage.exact
+    exact = view.storage.tracing.exact
     least, most = intervals.of_dtype(view.dtype if exact is None else exact.value.dtype)
     low, high = intervals.ANY if view.shape else bounds_of(view)
     return max(low, least), min(high, most)

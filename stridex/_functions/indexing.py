@@ -86,7 +86,7 @@ def _concrete_nonzero(view: View, dtype: DType) -> list[View]:
         operands = [View(positions.storage, positions.storage.layout), *map(traced.as_operand, view.shape[1:])]
         found = launch_many(prepare(coordinates, operands, (("dtype", dtype),), extents=positions.storage.extents))
     for each in found:
-        each.storage.give_to(current_trace())
+        each.storage.tracing.give_to(current_trace())
     return found
 
 

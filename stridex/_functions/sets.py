@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, overload
 
 import jax.numpy as jnp
 
-from stridex._access.extents.meeting import meet
+from stridex._access.extents.alignment import align
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core.dtypes import default_dtype, result_type
 from stridex._core.extents import Extent
@@ -67,9 +67,9 @@ def _unique(
     flat = view_of(views.ravel(x))
     options = (("fields", fields), ("equal_nan", equal_nan), ("dtype", default_dtype("i")))
     rule = reducing((1,), (0,), False)
-    meeting = meet(ordering.unique, options, [flat], rule)
+    alignment = align(ordering.unique, options, [flat], rule)
     planned = (
-        prepare(ordering.unique, [flat], options) if meeting is None else meeting.prepare(ordering.unique, options)
+        prepare(ordering.unique, [flat], options) if alignment is None else alignment.prepare(ordering.unique, options)
     )
     count, *results = launch_many(planned)
     capacity = results[0].shape[0]
@@ -77,7 +77,7 @@ def _unique(
     found = {}
     for field, result in zip(fields, results, strict=True):
         if field == "inverse_indices":
-            found[field] = _shaped_as(x, View.of(result.storage, extents=meeting and meeting.of(rule.frame)))
+            found[field] = _shaped_as(x, View.of(result.storage, extents=alignment and alignment.of(rule.frame)))
             continue
         found[field] = each = wrap(View.of(result.storage, extents=(distinct,)))
         if size is not None:

@@ -72,7 +72,7 @@ def shares_memory(a: object, b: object, /) -> bool:
     if not (isinstance(a, Array) and isinstance(b, Array)):
         return False
     if (one := view_of(a).storage) is not (other := view_of(b).storage):
-        if (one.mirror or other.mirror) and links.are_linked(one, other):
+        if (one.tracing.mirror or other.tracing.mirror) and links.are_linked(one, other):
             raise chosen.unknown_layout()
         return False
     if view_of(a).pins or view_of(b).pins:

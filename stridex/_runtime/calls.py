@@ -120,7 +120,7 @@ def _prepare_on_host(
     if type(first) is not Site:
         if not executor.takes(given, limit := executor.limit_for(function, options, given)):
             return None
-        bound = partial(twin.function, **dict(options))
+        bound: Function = partial(twin.function, **dict(options))
         fits = twin.size is None or twin.size(*map(_without_values, given), **dict(options)) <= limit
         return HostCall(bound, given, role, extents, (function, options)) if fits else None
     if not (writes or function is identity) or not runs_on_host(first, function, given[1:]):
@@ -180,7 +180,7 @@ def _prepare_kernel(
     if integers := [number for _, reader, numbers in corners for number in numbers[: reader.width]]:
         arguments.append(kernel.pack(integers))
     if kernel.width.narrows:
-        kernel.width.warn(a.buffer if isinstance(a, Storage) and not a.resident else a for a in arguments)
+        kernel.width.warn(a.current if isinstance(a, Storage) and not a.resident else a for a in arguments)
     return KernelCall(kernel, arguments, trace, role, extents, corners, recorder())
 
 

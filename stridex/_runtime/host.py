@@ -62,9 +62,8 @@ def own(host: HostArray) -> View:
 def fresh(result: Any, others: Sequence[Any]) -> HostArray:
     """`result` in C-ordered memory that is none of the `others`'."""
     array: HostArray = np.asarray(result)
-    if array is not result:
-        return array
-    return array if array.base is None and array.flags.carray and id(array) not in map(id, others) else array.copy()
+    is_own = array is not result or (array.base is None and array.flags.carray and id(array) not in map(id, others))
+    return array if is_own else array.copy()
 
 
 def _storages(call: HostCall) -> list[Storage]:

@@ -27,7 +27,9 @@ class Cell(Protocol):
     """What a journal knows of a storage."""
 
     version: int
-    owner: Trace
+
+    @property
+    def tracing(self) -> Any: ...
 
 
 class Journal:
@@ -74,7 +76,7 @@ def note_read(storage: Cell, trace: Trace) -> None:
             _under_way.difference_update([each for each in list(_under_way) if each() is None])
     for journal in _open.journals:
         journal.versions.setdefault(storage, storage.version)
-        if storage.owner is not trace:
+        if storage.tracing.owner is not trace:
             journal.lent.add(storage)
 
 

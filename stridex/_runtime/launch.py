@@ -1,6 +1,7 @@
 """The launcher. It locks storages for a call, donates their buffers, and stores what was written."""
 
 import contextlib
+import functools
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -8,15 +9,14 @@ from dataclasses import dataclass, field
 from itertools import chain, repeat, starmap
 from typing import Any
 
-import jax
-
 from stridex._core.mode import stop_recording
 from stridex._runtime import signals
 from stridex._runtime.donation import jit_is_disabled
 from stridex._runtime.journal import shared_scope
-from stridex._runtime.placement import Placement, is_apart, put
+from stridex._runtime.placement import Placement, is_apart, moved_to, put
 from stridex._runtime.precision import UNCHANGED, with_x64
 from stridex._runtime.storage import Storage, with_locks
+from stridex._runtime.trace_state import check_write
 from stridex._runtime.tracing import Trace
 
 _BUFFER = repeat("buffer")
@@ -54,19 +54,17 @@ def execute(executable: Executable, arguments: Sequence[Any], trace: Trace) -> A
 
 def _take(executable: Executable, arguments: Sequence[Any], trace: Trace) -> tuple[list[Storage], list[object]]:
     """The targets, and the buffers to pass. Call with the locks held."""
-    targets, buffers, mesh = [], [], executable.mesh
+    targets = []
     for place in executable.targets:
         target = arguments[place]
-        target.check_write(trace)
+        check_write(target, trace)
         if executable.donates:
             target.unshare()
         targets.append(target)
-    for argument in arguments:
-        if type(argument) is Storage:
-            placement, argument = argument.placement, argument.read(trace)
-            if mesh is not None and is_apart(placement, mesh):
-                argument = jax.device_put(argument, mesh)
-        buffers.append(argument)
+    buffers = [each.read(trace) if type(each) is Storage else each for each in arguments]
+    if executable.mesh is not None:
+        homes = [getattr(each, "placement", None) for each in arguments]
+        buffers = list(map(functools.partial(moved_to, executable.mesh), homes, buffers))
     return targets, buffers
 
 

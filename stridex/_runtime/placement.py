@@ -123,6 +123,11 @@ def is_apart(placement: Placement, home: Placement) -> bool:
     return placement.device_set != home.device_set
 
 
+def moved_to(home: Placement, placement: Placement, buffer: object) -> object:
+    """A buffer that is at `placement`, copied to `home` if one is given and it sits elsewhere."""
+    return jax.device_put(buffer, home) if is_apart(placement, home) else buffer
+
+
 def replicated(placement: Placement) -> Placement:
     """The same devices, each with a whole copy."""
     return NamedSharding(placement.mesh, PartitionSpec()) if isinstance(placement, NamedSharding) else placement

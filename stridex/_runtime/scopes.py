@@ -5,6 +5,7 @@ stand-ins of those that were written show where the carry enters.
 """
 
 import contextlib
+import copy
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -33,17 +34,18 @@ class Scope:
     def take(self, storage: Any, *, varying: bool = False) -> None:
         """Unless it is known to be `varying`, a storage keeps its concrete value or its affine form."""
         storage.leave_host()
-        self.saved.setdefault(storage, dict(vars(storage)))
-        storage.by_value = False
+        self.saved.setdefault(storage, vars(storage) | {"tracing": storage.tracing})
+        storage.tracing = copy.copy(storage.tracing)
+        storage.tracing.by_value = False
         if storage.traced or varying:
-            self.stand_ins[storage] = self.stand_in(storage.buffer)
+            self.stand_ins[storage] = self.stand_in(storage.current)
             storage.hold(self.stand_ins[storage], shared=True)
         if varying:
-            storage.form = None
+            storage.tracing.form = None
 
     def misjudged(self) -> list[Any]:
         """The storages that were taken to be constant, and then written."""
-        return [s for s in self.written if not self.saved[s].get("traced") or self.saved[s].get("form") is not None]
+        return [s for s in self.written if not self.saved[s].get("traced") or self.saved[s]["tracing"].form is not None]
 
 
 class _Open(threading.local):
@@ -76,7 +78,7 @@ def facts() -> tuple[Affine, ...]:
 
 def touch(storage: Any) -> None:
     for scope in _open.scopes:
-        if storage not in scope.saved and storage.exact is None and scope.reaches(storage.owner):
+        if storage not in scope.saved and storage.tracing.exact is None and scope.reaches(storage.tracing.owner):
             scope.take(storage)
 
 
@@ -88,7 +90,7 @@ def writer_of(owner: Trace) -> Trace:
 def admit_write(storage: Any, trace: Trace) -> bool:
     """Whether `trace`, which does not own `storage`, may write to it. If so, the write will be carried out of it."""
     scope = innermost()
-    if scope is None or scope.trace is not trace or not scope.reaches(storage.owner):
+    if scope is None or scope.trace is not trace or not scope.reaches(storage.tracing.owner):
         return False
     touch(storage)
     scope.written[storage] = None

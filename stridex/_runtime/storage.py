@@ -5,7 +5,6 @@ values are copied to and from it. A larger one is never copied just to cross: th
 """
 
 import contextlib
-import itertools
 import math
 import weakref
 from _thread import RLock
@@ -16,21 +15,19 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import jax
 import numpy as np
 
-from stridex._core.affine import Affine
 from stridex._core.dtypes import DType, HostArray
-from stridex._core.errors import captured_write, escaped_array
+from stridex._core.errors import escaped_array
 from stridex._core.extents import Extents, are_traced, true_shape
 from stridex._core.layout import Layout, Shape, contiguous
 from stridex._core.mode import stop_recording
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import Backend
-from stridex._runtime import donation, scopes
-from stridex._runtime.exact import Exact
+from stridex._runtime import donation, trace_state
 from stridex._runtime.host_memory import private_copy
-from stridex._runtime.journal import UnreadWrite, note_read, note_write
 from stridex._runtime.placement import Device, Placement, backend_of, device_of, first_device, placement_of
 from stridex._runtime.signals import interrupts_deferred
+from stridex._runtime.trace_state import TraceState
 from stridex._runtime.tracing import Trace, current_trace
 
 T = TypeVar("T")
@@ -39,7 +36,6 @@ _Tracer, _ndarray, _new = jax.core.Tracer, np.ndarray, object.__new__
 _COPIED_UP_TO = 2**16  # elements; to copy these costs less than to share XLA's memory
 _FREQUENT_LOANS = 8  # passing an `ndarray` this often costs as much as moving it
 FIRST_STAMP = 2  # of a storage that was never written
-next_serial = itertools.count().__next__
 
 
 class Spec(NamedTuple):
@@ -50,13 +46,6 @@ class Spec(NamedTuple):
     dtype: DType
     placement: Placement
     indices: tuple["Spec | None", ...] = ()
-
-
-class Mirror(Protocol):
-    """Keeps a storage in step with the views that it may really be."""
-
-    def refresh(self, storage: "Storage") -> None: ...
-    def pass_on(self, storage: "Storage") -> None: ...
 
 
 class Holder(Protocol):
@@ -88,21 +77,11 @@ class Storage:
     stamp = 0
     holders: dict[int, "weakref.ref[Holder]"] | None = None  # by id; None for a small one, whose `host` never moves
 
-    owner: Trace = None  # the trace that may write to it
-    serial = -1  # counts those made under a trace, to tell an array that a function made from one that it captured
-    read_version = 0  # what that was at the last read under a trace
-    by_value = False  # an argument of one of JAX's own transforms, whose caller sees no write
-    unread: UnreadWrite | None = None
-    form: Affine | None = None  # of a traced integer scalar, or a mask
-    exact: Exact | None = None  # of a traced Python number, which is never written
-    mirror: Mirror | None = None
-    seen: tuple[object, ...] = ()  # the buffers that the mirror was last in step with
-
     def __init__(self, buffer: Any, owner: Trace, *, shared: bool) -> None:
         self.layout: Layout = contiguous(buffer.shape)
         self.lock = RLock()
         if owner is not None:
-            self.give_to(owner)
+            self.tracing = TraceState(owner, trace_state.next_serial())
         self.hold(buffer, shared=shared)
 
     @staticmethod
@@ -120,6 +99,10 @@ class Storage:
         storage.layout, storage.dtype, storage.spec = self.layout, self.dtype, self.spec
         storage.lock, storage.buffer = RLock(), buffer
         return storage
+
+    @cached_property
+    def tracing(self) -> TraceState:
+        return TraceState()
 
     @cached_property
     def spec(self) -> Spec:
@@ -140,6 +123,11 @@ class Storage:
         return self.buffer is None or type(self.buffer) is _ndarray
 
     @property
+    def current(self) -> Any:
+        """The buffer as it stands, for a trace that needs its type or its identity, and has noted the read itself."""
+        return self.host if self.buffer is None else self.buffer
+
+    @property
     def device(self) -> Device:
         with self.lock:
             if self.resident and self.is_only_on_host:
@@ -152,7 +140,7 @@ class Storage:
     def read(self, trace: Trace) -> Any:
         """The buffer, for a compiled call or for `trace`."""
         if trace is not None or self.traced:
-            self.begin_read(trace)
+            trace_state.begin_read(self, trace)
         if self.resident:
             self.writable = False
             if self.is_only_on_host:
@@ -164,16 +152,10 @@ class Storage:
     def commit(self, buffer: Any, trace: Trace, *, shared: bool, mirrored: bool = False) -> None:
         """A write that donates nothing. If it is `mirrored`, what the storage mirrors has been written already."""
         stop_recording()
-        self.check_write(trace)
+        trace_state.check_write(self, trace)
         self.version += 1
         self.hold(buffer, shared=shared)
-        if trace is not None:
-            self.form = None
-            note_write(self)
-            if self.by_value and self.unread is None:
-                self.unread = UnreadWrite(trace)
-        if self.mirror is not None and not mirrored:
-            self.mirror.pass_on(self)
+        trace_state.end_write(self, trace, mirrored=mirrored)
 
     def on_host(self, *, writing: bool = False) -> HostArray:
         """All the values, as an `ndarray`. Drop it before the lock, or `attach` its holder."""
@@ -197,10 +179,13 @@ class Storage:
         """`read`, for someone who will keep the buffer."""
         stop_recording()
         with self.lock:
-            self.begin_read(current_trace())
-            self._make_buffer(as_jax=True)
-            self.shared = True
+            trace_state.begin_read(self, current_trace())
+            self.share()
             return self.buffer
+
+    def share(self) -> None:
+        self._make_buffer(as_jax=True)
+        self.shared = True
 
     def wait(self) -> None:
         """Until the device has computed the values."""
@@ -291,33 +276,6 @@ class Storage:
             self._evict()
             self.host, self.holders, self.resident, self.buffer = copy, {}, True, None
         self.writable = True
-
-    def give_to(self, owner: Trace) -> None:
-        self.owner, self.serial = owner, next_serial()
-
-    def begin_read(self, trace: Trace) -> None:
-        """Call with the lock held, before the values are used under `trace`."""
-        if self.unread is not None:
-            self.unread.dismiss()
-            self.unread = None
-        if trace is None:
-            if self.traced:
-                raise escaped_array()
-        else:
-            self._make_buffer(as_jax=True)
-            scopes.touch(self)
-            if self.mirror is not None:
-                self.mirror.refresh(self)
-            self.shared = True  # the trace may keep the buffer as a constant or a residual
-            self.read_version = self.version
-            note_read(self, trace)
-
-    def check_write(self, trace: Trace) -> None:
-        if trace is None:
-            if self.traced:
-                raise escaped_array()
-        elif self.owner is not trace and not scopes.admit_write(self, trace):
-            raise captured_write()
 
 
 def _to_jax(host: HostArray) -> jax.Array:

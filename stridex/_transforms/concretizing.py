@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._access.extents import traced
-from stridex._access.extents.meeting import compacted
+from stridex._access.extents.alignment import compacted
 from stridex._access.transfer import adopt, peek, to_jax
 from stridex._core.extents import Extent, Extents
 from stridex._core.layout import Layout, Shape, contiguous

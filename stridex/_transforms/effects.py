@@ -225,7 +225,7 @@ class ThunkWalker(OutwardWalker):
         if type(view) is Mixed:
             self.holds_arrays |= any(is_array(value) for _, value in view.alternatives)
             return self.append(Composite(_chosen, self.add_all(map(tuple, view.alternatives), None), Array), x)
-        value = to_jax(view.full) if view.storage.exact is None else view.storage.exact.value
+        value = to_jax(view.full) if view.storage.tracing.exact is None else view.storage.tracing.exact.value
         masks = [extent and to_jax(traced.validity(extent)) for extent in view.extents]
         self.holds_arrays |= view.role == "array"
         maker = functools.partial(_as_array, view.role)
@@ -343,7 +343,7 @@ class BareEnvironment:
         return False
 
     def as_passed(self, value: Any) -> Any:
-        is_number = isinstance(value, Array) and view_of(value).storage.exact is not None
+        is_number = isinstance(value, Array) and view_of(value).storage.tracing.exact is not None
         return builtin.python_type(value)() if is_number else value
 
 

@@ -139,7 +139,7 @@ class JitEnvironment:
         if not isinstance(value, Array):
             return value
         view = view_of(value)
-        if view.storage.exact is not None:
+        if view.storage.tracing.exact is not None:
             return builtin.python_type(value)()
         hosts = {region.storage for region in call.regions}
         given = [

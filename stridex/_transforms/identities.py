@@ -45,10 +45,12 @@ def describe_links(packer: Packer, fresh: Sequence[Storage], first: int) -> Link
     described, given = [], len(packer.storages) - len(fresh)
     for number, storage in enumerate(fresh, given):
         found: list[LinkSpec | AlternativeSpec] = []
-        if isinstance(storage.mirror, Alternatives):
-            found += [_describe_alternative(packer, *each) for each in storage.mirror.alternatives]
-        for flag, home, view in list(links.candidates(View(storage, storage.layout), lambda s: s.serial >= first))[1:]:
-            if home in packer.storages or home.serial < first:
+        if isinstance(storage.tracing.mirror, Alternatives):
+            found += [_describe_alternative(packer, *each) for each in storage.tracing.mirror.alternatives]
+        for flag, home, view in list(
+            links.candidates(View(storage, storage.layout), lambda s: s.tracing.serial >= first)
+        )[1:]:
+            if home in packer.storages or home.tracing.serial < first:
                 reference = packer.describe(view, None, movable=False) if view and home in packer.storages else None
                 found.append(LinkSpec(packer.add_position(adopt(jnp.asarray(flag))), reference))
         described += [(number, tuple(found))] if found else []
@@ -129,12 +131,12 @@ def _scalar(loose: Sequence[AlternativeSpec], positions: Sequence[Data], *, nest
 
 def check_unlinked(targets: Sequence[Storage], given: Sequence[Storage]) -> None:
     """A function gets each storage as a separate operand, so a write to one would not show in a linked one."""
-    if any(isinstance(storage.mirror, Alternatives) for storage in given):
+    if any(isinstance(storage.tracing.mirror, Alternatives) for storage in given):
         raise TraceError(
             "an argument of a stridex.jit function holds a scalar whose type depends on a traced condition; convert "
             "it first, as with `float` or `int`"
         )
-    if any(storage.mirror for storage in given):
+    if any(storage.tracing.mirror for storage in given):
         for target in targets:
             if not all(is_contiguous(layout) for _, layout in real_layouts(View(target, target.layout))):
                 raise TraceError(  # the function would take it for contiguous

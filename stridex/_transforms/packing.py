@@ -12,7 +12,7 @@ from stridex._core.errors import TraceError
 from stridex._core.extents import are_traced
 from stridex._runtime import checks, stopping
 from stridex._runtime.placement import Placement
-from stridex._runtime.storage import next_serial
+from stridex._runtime.trace_state import next_serial
 from stridex._transforms import effects
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.copies import Copies, Difference
@@ -146,9 +146,9 @@ class _OutcomeWalker(effects.OutwardWalker):
         self.exits.append(ExitState(count, changes, flags))
 
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
-        if (exact := view_of(x).storage.exact) is not None and self.call.trace is None:
+        if (exact := view_of(x).storage.tracing.exact) is not None and self.call.trace is None:
             x = wrap(adopt(exact.value, "number"))
-        if view_of(x).storage.serial >= self.first:
+        if view_of(x).storage.tracing.serial >= self.first:
             return super().add_array(x, path, number)
         number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x))), path)  # it was captured
         return number
@@ -223,7 +223,9 @@ class _OutcomeWalker(effects.OutwardWalker):
             storages=tuple(map(StorageType.of, fresh)),
             extents=extents,
             written=written,
-            read_back=tuple(n for n in written if copies.storages[n].read_version == copies.storages[n].version),
+            read_back=tuple(
+                n for n in written if copies.storages[n].tracing.read_version == copies.storages[n].version
+            ),
             exits=tuple(self.exits),
             stored_leaves=0 if call.options.adopt else stored_leaves,
             node_leaves=count,

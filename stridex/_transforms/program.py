@@ -20,10 +20,11 @@ from stridex._runtime import checks, interrupts, stopping
 from stridex._runtime.donation import may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
 from stridex._runtime.launch import Executable, execute
-from stridex._runtime.placement import Placement, common_placement, is_apart
+from stridex._runtime.placement import Placement, common_placement, is_apart, moved_to
 from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.signals import interrupts_deferred
-from stridex._runtime.storage import Storage, next_serial, with_locks
+from stridex._runtime.storage import Storage, with_locks
+from stridex._runtime.trace_state import begin_read, next_serial
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.concretizing import packed
 from stridex._transforms.effects import Sent
@@ -150,7 +151,8 @@ class Program:
         return not (self.launch_spec.calls_back or is_atomic) and may_donate()
 
     def _operands(self, call: JitCall) -> list[object]:
-        return [*(storage.buffer_on(self.mesh) for storage in call.storages), *call.other_operands()]
+        buffers = [moved_to(self.mesh, storage.placement, storage.current) for storage in call.storages]
+        return [*buffers, *call.other_operands()]
 
     def _jit(self, *, nested: bool, donates: bool) -> jax.stages.Wrapped:
         if (nested, donates) not in self.jitted:
@@ -181,7 +183,7 @@ class Program:
             (rest,) = self._launch(call, [*call.storages, *call.other_operands()], compiled, launch)
             *parts, (outcome,) = rest
             for number in outcome.read_back if trace is not None else ():
-                call.storages[number].begin_read(trace)
+                begin_read(call.storages[number], trace)
             record = parts[-1][-1] if outcome.reports else None
             launch.read(record, outcome.reports, may_be_stopped=self.may_be_stopped)
             builder = ResultBuilder(call, outcome, *parts)
@@ -280,7 +282,9 @@ def _as_pure_function(
         with journalling() as journal:
             results = run_body(_thread.serving[0].walked(), _thread.serving[1], operands)
         # A constant that is made here may be kept, and written later.
-        captures.extend((weakref.ref(s), v) for s, v in journal.versions.items() if s.serial < first or not s.traced)
+        captures.extend(
+            (weakref.ref(s), v) for s, v in journal.versions.items() if s.tracing.serial < first or not s.traced
+        )
         return results
 
     labels = [_Label(each if each not in names[:place] else f"{each}#{place}") for place, each in enumerate(names)]

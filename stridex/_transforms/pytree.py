@@ -24,7 +24,7 @@ def _flatten(x: Array) -> tuple[tuple[object], None]:
     if type(view) is Mixed:
         view = view.promoted()
     newest = view.pins[-1].position.storage if view.pins else view.storage
-    with resumed(newest.owner if newest.traced else None):
+    with resumed(newest.tracing.owner if newest.traced else None):
         # Narrowed here and not in unflatten, because a loop's carry must leave with the dtype that it came with.
         return (as_leaf(view.storage.export() if view.is_whole else to_jax(view)),), None
 
@@ -36,7 +36,7 @@ def _unflatten(_: None, leaves: Iterable[object]) -> Array:
     if isinstance(leaf, jax.Array) and leaf.dtype in ALL:
         with resumed(None):
             view = adopt(leaf)
-            view.storage.by_value = is_starting(current_trace())
+            view.storage.tracing.by_value = is_starting(current_trace())
             return wrap(view)
     if type(leaf) is np.ndarray and leaf.dtype in ALL:
         host = leaf.copy()

@@ -10,6 +10,7 @@ import numpy as np
 from stridex._array import Array
 from stridex._core.dtypes import NARROWED, DType, DTypeLike, x64_enabled
 from stridex._core.errors import PrecisionWarning, warn
+from stridex._core.mode import stop_recording
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,15 +34,16 @@ def picks_dtype(function: Callable[P, R]) -> Callable[P, R]:
 
 def _is_called_by_stridex() -> bool:
     caller: Any = sys._getframe(2)  # noqa: SLF001
-    while caller.f_globals.get("__name__", "").startswith("stridex._dispatch."):
+    while (module := str(caller.f_globals.get("__name__"))) == "stridex._dispatch.functions":
         caller = caller.f_back
-    return str(caller.f_globals.get("__name__")).startswith("stridex.")
+    return module.startswith("stridex.") and module != "stridex._dispatch.recording"  # a plan may serve anyone
 
 
 def _warn_if_picked(result: object, arguments: Iterable[object]) -> None:
     global _warned
     first = result[0] if isinstance(result, tuple) and result else result
     if isinstance(first, Array) and first.dtype in _WIDENED and not any(_explains(x, first.dtype) for x in arguments):
+        stop_recording()
         _warned = True
         warn(
             f"stridex.numpy has picked {first.dtype} where NumPy picks {_WIDENED[first.dtype]}, as JAX's 64-bit mode "

@@ -29,6 +29,7 @@ from stridex._functions.conversion import astype
 from stridex._functions.operands import cast
 from stridex._functions.puts import as_target
 from stridex._runtime.precision import as_computed, warn_if_narrowed
+from stridex._runtime.trace_state import check_write
 from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import Data, View
 
@@ -156,4 +157,4 @@ def check_target(name: str, x: object) -> None:
     """Raise now what a write would raise, since a draw that fails must leave its generator as it was."""
     view = as_target(name, x)
     check_writeable(view)
-    view.storage.check_write(current_trace())
+    check_write(view.storage, current_trace())

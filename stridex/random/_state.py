@@ -20,6 +20,7 @@ from stridex._kernels.sampling import source
 from stridex._runtime.calls import Operand, Site, launch_many, prepare
 from stridex._runtime.kernels import Function, Options
 from stridex._runtime.storage import with_locks
+from stridex._runtime.trace_state import check_write
 from stridex._runtime.tracing import current_trace, is_tracing
 from stridex._runtime.view import View, hosted
 
@@ -89,7 +90,7 @@ def _word_pairs(entropy: Any) -> list[tuple[int, int]]:
 def owned(state: Array, what: str = "a captured generator") -> Array:
     """`state`, if the running trace may move it on."""
     try:
-        view_of(state).storage.check_write(current_trace())
+        check_write(view_of(state).storage, current_trace())
     except TraceError:
         if is_tracing():
             raise frozen_draw(what) from None

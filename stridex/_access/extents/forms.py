@@ -10,6 +10,7 @@ from stridex._core.affine import Affine, Same
 from stridex._core.intervals import Interval
 from stridex._runtime import scopes
 from stridex._runtime.handle import Handle, view_of
+from stridex._runtime.trace_state import begin_read
 from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import Data, View
 
@@ -21,13 +22,13 @@ def form_of(number: object) -> Affine:
     view = view_of(number) if isinstance(number, Handle) else number
     if not isinstance(view, View):
         return Affine.unknown(Same(view if isinstance(view, jax.Array) else object()))  # a host array may change
-    return (view.is_whole and view.storage.form) or Affine.unknown(identity_of(view))
+    return (view.is_whole and view.storage.tracing.form) or Affine.unknown(identity_of(view))
 
 
 def bounds_of(number: View | int) -> Interval:
     """The least and the greatest value of an integer scalar, here."""
     bounds = form_of(number).bounds(scopes.facts())
-    if isinstance(number, int) or number.storage.exact is not None or intervals.fits(bounds, number.dtype):
+    if isinstance(number, int) or number.storage.tracing.exact is not None or intervals.fits(bounds, number.dtype):
         return bounds
     return intervals.of_dtype(number.dtype)  # it may have wrapped
 
@@ -35,9 +36,9 @@ def bounds_of(number: View | int) -> Interval:
 def identity_of(view: View) -> Hashable:
     """Under a trace, views with equal identities hold equal values."""
     if view.storage.traced:
-        view.storage.begin_read(current_trace())  # in a loop, or as a mirror, it has another buffer from here on
-    is_mask = view.storage.dtype == np.bool_ and view.storage.exact is None
-    contents = (is_mask and view.storage.form) or Same(view.storage.buffer)
+        begin_read(view.storage, current_trace())  # in a loop, or as a mirror, it has another buffer from here on
+    is_mask = view.storage.dtype == np.bool_ and view.storage.tracing.exact is None
+    contents = (is_mask and view.storage.tracing.form) or Same(view.storage.current)
     return contents if not view.extents and view.is_whole else (contents, place_of(view))
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from stridex._access.bounds import check_concrete, extremes
 from stridex._access.extents import buckets, traced
+from stridex._access.extents.alignment import Alignment, align_traced, fitted
 from stridex._access.extents.forms import bounds_of, identity_of
-from stridex._access.extents.meeting import Meeting, fitted, meet_traced
 from stridex._access.masks import true_positions
 from stridex._access.resolve import are_distinct, broadcast_batch, is_traced, make_safe, resolve
 from stridex._core.dtypes import bool_, int32
@@ -98,26 +98,26 @@ def _locate_traced(view: View, plan: Plan, *, writing: bool) -> Picked:
             pick = pick._replace(index=private_copy(pick.index, pick.index.dtype))
         picks.append(pick)
     broadcast_batch([pick.index.shape + (1,) * pick.trailing for pick in picks])
-    meeting = meet_traced([pick.index for pick in picks], _batch_rule(picks))
-    batch = tuple([meeting.lengths.get(label, 1) for label in meeting.rule.result])
+    alignment = align_traced([pick.index for pick in picks], _batch_rule(picks))
+    batch = tuple([alignment.lengths.get(label, 1) for label in alignment.rule.result])
     pickers, indices = [], []
-    for pick, index, labels in zip(picks, meeting.operands, meeting.rule.operands, strict=True):
+    for pick, index, labels in zip(picks, alignment.operands, alignment.rule.operands, strict=True):
         size = math.prod([plan.layout.shape[axis] for axis in pick.axes])
         extent = None if pick.mode == "exact" else extents[pick.axes[0]]
         assert isinstance(index, (View, np.ndarray))
         shape, mode = index.shape, pick.mode
         if 0 in batch:
             mode = "exact"
-        elif extent is not None or type(pick.index) is Padded or any(meeting.of(labels)):
-            index = _as_slots(pick, index, labels, meeting, extent or fixed(size), writing)
+        elif extent is not None or type(pick.index) is Padded or any(alignment.of(labels)):
+            index = _as_slots(pick, index, labels, alignment, extent or fixed(size), writing)
             shape, mode = index.shape, "guarded"
         elif mode != "exact":
             index, mode = make_safe(pick, size)
         pickers.append(Picker(pick.axes, shape + (1,) * pick.trailing, mode))
         indices.append(index)
-    source = view.derive(plan.layout, pins + _guard(meeting.fits))
+    source = view.derive(plan.layout, pins + _guard(alignment.fits))
     site = locate(source, tuple(pickers), tuple(indices), batch, plan.position, are_distinct(plan, batch))
-    return _picked(site, plan, extents, meeting)
+    return _picked(site, plan, extents, alignment)
 
 
 def _locate_in_buckets(view: View, plan: Plan, *, writing: bool) -> Picked | None:
@@ -147,18 +147,20 @@ def _locate_in_buckets(view: View, plan: Plan, *, writing: bool) -> Picked | Non
         common = {rule.result[place]: Extent(room, lengths[place]) for place, room in changing.items()}
     if 0 in lengths or not (common or any(extents)):
         return None
-    meeting = Meeting(rule, [], common, {}, False)
-    batch = capacity_shape(lengths, meeting.of(rule.result))
+    alignment = Alignment(rule, [], common, {}, False)
+    batch = capacity_shape(lengths, alignment.of(rule.result))
     pickers, indices = [], []
     for pick, original, labels in zip(picks, plan.picks, rule.operands, strict=True):
         size, room = (math.prod([shape[axis] for axis in pick.axes]) for shape in (source.shape, capacity))
         index, mode = (pick.index, pick.mode) if pick.mode == "exact" or original is not pick else make_safe(pick, size)
-        shape = tuple([e.capacity if e and n > 1 else n for n, e in zip(index.shape, meeting.of(labels), strict=True)])
+        shape = tuple(
+            [e.capacity if e and n > 1 else n for n, e in zip(index.shape, alignment.of(labels), strict=True)]
+        )
         operand = buckets.stretched(index, shape)
         widened = any(extents[axis] for axis in pick.axes)
         moves = widened and mode != "exact" and (mode != "checked" or extremes(index)[0] < 0)
-        if original is pick and (moves or (writing and any(meeting.of(labels)))):
-            operand = _as_slots(pick._replace(mode=mode), operand, labels, meeting, Extent(room, size), writing)
+        if original is pick and (moves or (writing and any(alignment.of(labels)))):
+            operand = _as_slots(pick._replace(mode=mode), operand, labels, alignment, Extent(room, size), writing)
             mode = "guarded"
         elif original is pick and shape != index.shape and mode in ("exact", "checked"):
             mode = "guarded"  # nobody has checked the scratch
@@ -171,14 +173,14 @@ def _locate_in_buckets(view: View, plan: Plan, *, writing: bool) -> Picked | Non
         site = buckets.loosened(source, pattern, tuple(indices))
     else:
         site = locate(fitting, pattern.pickers, tuple(indices), batch, plan.position, pattern.distinct)
-    picked = _picked(site, plan, extents, meeting)
+    picked = _picked(site, plan, extents, alignment)
     loose = fitting is None or (not writing and needs_packing(site.shape, picked.extents))
     family = buckets.family_of((writing, pattern), [source])
     room, size = math.prod(site.shape), math.prod(picked.shape)
     return picked if room < 2**31 and family.pays(source.shape + lengths, size, room, loose=loose) else None
 
 
-def check_in_range(index: Operand, extent: Extent, axis: int | None, over: Meeting | None = None) -> None:
+def check_in_range(index: Operand, extent: Extent, axis: int | None, over: Alignment | None = None) -> None:
     """Where checks are on, require that a traced index fits an axis. `over` knows which of its entries count."""
     if checks.are_on():
         operands, options = [index, traced.as_operand(extent.length)], (("capacity", extent.capacity),)
@@ -215,25 +217,25 @@ def _as_positions(pick: Pick, shape: Shape, extents: Extents, writing: bool) -> 
     return pick._replace(index=positions, mode=mode)
 
 
-def _with(over: Meeting, operands: list[Operand]) -> Meeting:
-    """The meeting of one index, for a kernel that takes whole `operands` after it."""
+def _with(over: Alignment, operands: list[Operand]) -> Alignment:
+    """The alignment of one index, for a kernel that takes whole `operands` after it."""
     labels = over.rule.frame
     rule = Rule((labels, *[()] * (len(operands) - 1)), labels, "excluded", labels, labels)
     return over._replace(rule=rule, operands=operands)
 
 
-def _as_slots(pick: Pick, index: Operand, labels: Labels, meeting: Meeting, extent: Extent, writing: bool) -> View:
+def _as_slots(pick: Pick, index: Operand, labels: Labels, alignment: Alignment, extent: Extent, writing: bool) -> View:
     """An index on an axis of `extent` as guarded slots. Its own scratch is never checked, and writes nothing."""
     if not extent.capacity:
         raise IndexError(f"any index is out of bounds for axis {pick.source_axis or 0} with size 0")
-    own = {label: meeting.extents[label] for label in labels if label in meeting.extents}
-    over = Meeting(Rule((), (), frame=labels), [], own, meeting.lengths, meeting.is_traced)
-    if pick.mode == "checked" and meeting.is_traced:
+    own = {label: alignment.extents[label] for label in labels if label in alignment.extents}
+    over = Alignment(Rule((), (), frame=labels), [], own, alignment.lengths, alignment.is_traced)
+    if pick.mode == "checked" and alignment.is_traced:
         if extent.is_known and not is_traced(pick.index):
             check_concrete(pick.index, pick.source_axis, extent.length)
         else:
             check_in_range(index, extent, pick.source_axis, over)
-    elif pick.mode in ("wrap", "clip") and meeting.is_traced and bounds_of(extent.length)[0] < 1:
+    elif pick.mode in ("wrap", "clip") and alignment.is_traced and bounds_of(extent.length)[0] < 1:
         assert index is not None
         check_in_range(np.zeros(index.shape, int32), extent, pick.source_axis, over)  # an empty axis takes no index
     operands = [index, traced.as_operand(extent.length), extent.mask, traced.as_operand(extent.start)]
@@ -242,9 +244,9 @@ def _as_slots(pick: Pick, index: Operand, labels: Labels, meeting: Meeting, exte
     return launch(_with(over, operands).prepare(slots.index_slots, (*options, unused), result=()))
 
 
-def _picked(site: Site, plan: Plan, extents: Extents, meeting: Meeting) -> Picked:
+def _picked(site: Site, plan: Plan, extents: Extents, alignment: Alignment) -> Picked:
     before, after = plan.around_batch()
-    batch = meeting.of(meeting.rule.result)
+    batch = alignment.of(alignment.rule.result)
     result = (*[extents[axis] for axis in before], *batch, *[extents[axis] for axis in after])
     check_result_rank(len(result))
     free = [place for place, e in enumerate(result) if e and not len(before) <= place < len(before) + len(batch)]

@@ -86,7 +86,7 @@ def _slot(index: int | View, extent: Extent, axis: int) -> View:
     check_in_range(traced.as_operand(index), extent, axis)
     numbers = index, extent.length, extent.mask, extent.start
     slot = traced.calculate(slots.index_slots, *numbers, mode="checked", step=extent.step, capacity=extent.capacity)
-    slot.storage.form = Affine.unknown((extent.key, form_of(index)))
+    slot.storage.tracing.form = Affine.unknown((extent.key, form_of(index)))
     return slot
 
 
@@ -106,7 +106,7 @@ def _cut(axis: _Axis, start: Any, stop: Any, step: int) -> _Axis:
     first, length = traced.calculate_many(slots.resolve_slice, start, stop, extent.length, step=step, capacity=capacity)
     low, high = (_known_rank(bound, extent, step) for bound in (start, stop))
     if distance is not None and step == 1:
-        length.storage.form = distance
+        length.storage.tracing.form = distance
     worthwhile = capacity - capacity // 8  # XLA copies a part of a matrix to multiply it, but not the whole
     if isinstance(stop, View) and step > 0 and (reach := bounds_of(stop))[0] >= 0 and reach[1] < worthwhile:
         high = max(reach[1], 1)
@@ -188,7 +188,7 @@ def _pinned(axis: _Axis, size: int) -> _Axis:
     if size >= extent.capacity:
         return axis
     origin, start = traced.calculate_many(slots.window_around, extent.start, last=extent.capacity - size)
-    origin.storage.form = Affine.unknown(extent.form)
+    origin.storage.tracing.form = Affine.unknown(extent.form)
     pin = Pin(extent.capacity - size + 1, stride, 0, origin, "exact")
     window = axis.narrowed(slice(size))
     return window._replace(extent=extent._replace(capacity=size, start=start), pins=(pin,) if size else ())

@@ -96,11 +96,11 @@ def flipped(extent: Extent) -> Extent:
 
 
 def agree(
-    given: Sequence[Extent], fits: View | None, *, first_stands: bool, broadcasts: bool
+    given: Sequence[Extent], fits: View | None, *, first_is_target: bool, broadcasts: bool
 ) -> tuple[Extent, View | None]:
     """The extent in which axes that run together meet; and whether they, and those that `fits` speaks of, match."""
-    common = given[0] if first_stands else next((extent for extent in given if extent.is_known), given[0])
-    if broadcasts and not first_stands and not common.is_known and not all(_as_long(e, common) for e in given):
+    common = given[0] if first_is_target else next((extent for extent in given if extent.is_known), given[0])
+    if broadcasts and not first_is_target and not common.is_known and not all(_as_long(e, common) for e in given):
         # Any of them may turn out to have one element.
         length = calculate(slots.broadcast_length, *[extent.length for extent in given])
         capacity = max(extent.capacity for extent in given)

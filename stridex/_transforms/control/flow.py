@@ -56,7 +56,7 @@ def truth(value: Any) -> Truth:
         return bool(value)
     if is_mixed(value):
         return each(truth, value)  # type: ignore[no-any-return]
-    if isinstance(value, Array) and view_of(value).storage.exact is not None:
+    if isinstance(value, Array) and view_of(value).storage.tracing.exact is not None:
         return value if value.dtype == bool_ else value != 0
     x = any_array(value)
     if x.size != 1:
@@ -65,13 +65,13 @@ def truth(value: Any) -> Truth:
 
 
 def exact_of(number: Array) -> Exact:
-    exact = view_of(number).storage.exact
+    exact = view_of(number).storage.tracing.exact
     assert exact is not None
     return exact
 
 
 def flatten_inside(scope: Scope, state: State, outer: dict[int, object]) -> FlatState:
-    return flatten_state(state, lambda storage: storage.owner is scope.trace, outer)
+    return flatten_state(state, lambda storage: storage.tracing.owner is scope.trace, outer)
 
 
 def branch(condition: Array, taken: Callable[[], State], other: Callable[[], State], entry: State) -> State:

@@ -152,7 +152,7 @@ def _has_own(holder: object, name: str) -> bool:
 
 def _is_made_here(x: Array) -> bool:
     storage = view_of(x).storage
-    return storage.owner is current_trace() and storage.mirror is None
+    return storage.tracing.owner is current_trace() and storage.tracing.mirror is None
 
 
 class attribute_target:

@@ -25,6 +25,6 @@ def for_jax(value: Any, *, arrays: bool = False) -> Any:
         return slice(*for_jax((value.start, value.stop, value.step)))
     if not issubclass(cls, Array):
         return value
-    if view_of(value).storage.exact is None:
+    if view_of(value).storage.tracing.exact is None:
         return value.to_jax() if arrays else value
     return lax.full_like(SCALAR_ZEROS[Term.of(value).kind], value.__as_number__(value.dtype))

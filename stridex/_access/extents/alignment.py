@@ -18,7 +18,7 @@ from stridex._runtime.kernels import Function, Options
 from stridex._runtime.view import Data, Padded, Role, View
 
 
-class Meeting(NamedTuple):
+class Alignment(NamedTuple):
     rule: Rule
     operands: list[Operand]  # at capacity, with the valid entries of each label in the same slots
     extents: dict[Hashable, Extent]  # of the labels that have scratch
@@ -57,9 +57,11 @@ def prepare_by_rule(
     function: Function, operands: Sequence[Data | None], rule: Rule, options: Options, role: Role = "scalar"
 ) -> Call:
     """`prepare`, for a function that can work on run-time lengths."""
-    meeting = meet(function, options, operands, rule)
+    alignment = align(function, options, operands, rule)
     return (
-        prepare(function, operands, options, role=role) if meeting is None else meeting.prepare(function, options, role)
+        prepare(function, operands, options, role=role)
+        if alignment is None
+        else alignment.prepare(function, options, role)
     )
 
 
@@ -74,12 +76,12 @@ def summarize(function: Function, data: Data, options: Options = ()) -> View:
     return launch(prepare_by_rule(function, [data], reducing((rank,), tuple(range(rank)), False), options))
 
 
-def meet(function: Function, options: Options, operands: Sequence[Data | None], rule: Rule) -> Meeting | None:
+def align(function: Function, options: Options, operands: Sequence[Data | None], rule: Rule) -> Alignment | None:
     """`None` if a kernel for the exact shapes will do, or its twin."""
     varies, product = False, 1
     for data in operands:
         if type(data) is Padded:
-            return meet_traced(operands, rule)
+            return align_traced(operands, rule)
         if data is not None:
             product *= math.prod(data.shape)
         if isinstance(data, View) and data.shape and not varies:
@@ -89,10 +91,10 @@ def meet(function: Function, options: Options, operands: Sequence[Data | None], 
     takes = partial(executor.takes, operands, executor.limit_for(function, options, operands))
     if takes(product) or not buckets.are_allowed(operands):
         return None
-    return _meet_eagerly((function, options), operands, rule, takes)
+    return _align_eagerly((function, options), operands, rule, takes)
 
 
-def meet_traced(operands: Sequence[Data | None], rule: Rule, target: Sequence[Extent] = ()) -> Meeting:
+def align_traced(operands: Sequence[Data | None], rule: Rule, target: Sequence[Extent] = ()) -> Alignment:
     """The extents of a `target` stand; its axes have the labels of the result."""
     axes = [
         (place, axis, label, traced.along(data, axis) if isinstance(data, View) else fixed(data.shape[axis]))
@@ -102,28 +104,28 @@ def meet_traced(operands: Sequence[Data | None], rule: Rule, target: Sequence[Ex
     ]
     if any(label is None and not extent.is_known for _, _, label, extent in axes):
         raise unknown_length()
-    standing = dict(zip(rule.result, target, strict=True)) if target else {}
-    standing |= {label: extent for place, _, label, extent in axes if rule.in_place and not place}
+    fixed_by_target = dict(zip(rule.result, target, strict=True)) if target else {}
+    fixed_by_target |= {label: extent for place, _, label, extent in axes if rule.in_place and not place}
     moving = [each for each in axes if each[2] is not None and (each[3] != fixed(1) or each[2] in rule.strict)]
     sizes = [0 if data is None else math.prod(_at_capacity(data).shape) for data in operands]
     moving.sort(key=lambda each: -sizes[each[0]])  # so that the largest operand stays where it is
     aligned = [None if data is None else _at_capacity(data) for data in operands]
     common, fits = {}, None
-    for label in dict.fromkeys([*standing, *(each[2] for each in moving)]):
+    for label in dict.fromkeys([*fixed_by_target, *(each[2] for each in moving)]):
         own = [each for each in moving if each[2] == label]
-        given = [standing[label]] if label in standing else []
+        given = [fixed_by_target[label]] if label in fixed_by_target else []
         given += [extent for *_, extent in own]
         known = {extent.length for extent in given if extent.is_known}
         if len(known) > 1:
             raise ValueError(f"axes of lengths {' and '.join(map(str, sorted(known)))} cannot run together")
         broadcasts = label not in rule.strict
-        common[label], fits = traced.agree(given, fits, first_stands=label in standing, broadcasts=broadcasts)
+        common[label], fits = traced.agree(given, fits, first_is_target=label in fixed_by_target, broadcasts=broadcasts)
         for place, axis, _, extent in own:
             data = aligned[place]
             assert data is not None
             aligned[place] = traced.realign(data, axis, extent, common[label], broadcasts=broadcasts)
     extents = {label: extent for label, extent in common.items() if not extent.is_known}
-    return Meeting(rule, list(aligned), extents, {label: e.capacity for label, e in common.items()}, True, fits)
+    return Alignment(rule, list(aligned), extents, {label: e.capacity for label, e in common.items()}, True, fits)
 
 
 def fitted(data: Data, shape: Shape, extents: Extents, *, broadcasts: bool = True) -> tuple[Operand, View | None]:
@@ -136,8 +138,8 @@ def fitted(data: Data, shape: Shape, extents: Extents, *, broadcasts: bool = Tru
         return buckets.stretched(data, tuple(capacity)), None
     frame = tuple(range(-len(shape), 0))
     rule = Rule((frame[len(frame) - len(data.shape) :],), frame, strict=() if broadcasts else frame)
-    meeting = meet_traced([data], rule, [e or fixed(n) for n, e in zip(shape, extents, strict=True)])
-    return meeting.operands[0], meeting.fits
+    alignment = align_traced([data], rule, [e or fixed(n) for n, e in zip(shape, extents, strict=True)])
+    return alignment.operands[0], alignment.fits
 
 
 def compacted(view: View, axis: int) -> View:
@@ -154,9 +156,9 @@ def _at_capacity(data: Data) -> Data:
     return data.full if isinstance(data, View) else data
 
 
-def _meet_eagerly(
+def _align_eagerly(
     operation: Hashable, operands: Sequence[Data | None], rule: Rule, on_host: Callable[[int], bool]
-) -> Meeting | None:
+) -> Alignment | None:
     given = [(data, labels) for data, labels in zip(operands, rule.operands, strict=True) if data is not None]
     lengths: dict[Hashable, int] = {}
     capacities: dict[Hashable, int] = {}
@@ -186,8 +188,8 @@ def _meet_eagerly(
     pairs = zip(operands, rule.operands, strict=True)
     stretched = [None if data is None else buckets.stretched(data, room(data.shape, labels)) for data, labels in pairs]
     extents = {label: Extent(capacities[label], lengths[label]) for label in lengths if label in capacities}
-    meeting = Meeting(rule, stretched, extents, lengths | capacities, False)
+    alignment = Alignment(rule, stretched, extents, lengths | capacities, False)
     shapes = [*[(data.shape, labels) for data, labels in given], (result, rule.result)]
     capacity, size = max((math.prod(room(shape, labels)), math.prod(shape)) for shape, labels in shapes)
-    loose = Site in map(type, stretched) or needs_packing(result, meeting.of(rule.result))
-    return meeting if capacity < 2**31 and family.pays(tuple(lengths.values()), size, capacity, loose=loose) else None
+    loose = Site in map(type, stretched) or needs_packing(result, alignment.of(rule.result))
+    return alignment if capacity < 2**31 and family.pays(tuple(lengths.values()), size, capacity, loose=loose) else None
