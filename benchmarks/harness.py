@@ -12,11 +12,13 @@ import jax
 import numpy as np
 
 import stridex as xp
+import stridex.numpy
 
 
 class Library(NamedTuple):
-    """How to give a library its own copy of a NumPy array, wait for it, and get a NumPy array back."""
+    """A library's functions; and how to give it a copy of a NumPy array, wait for that, and get one back."""
 
+    namespace: Any
     load: Callable[[np.ndarray], Any]
     wait: Callable[[Any], Any]
     unload: Callable[[Any], np.ndarray] = np.asarray
@@ -25,21 +27,22 @@ class Library(NamedTuple):
 def mutable_libraries(device: jax.Device) -> dict[str, Library]:
     """Those that run NumPy's indexing syntax as it stands."""
     found = {
-        "stridex": Library(xp.asarray, xp.Array.block_until_ready),
-        "NumPy": Library(np.array, lambda _: None),
+        "stridex": Library(stridex.numpy, xp.asarray, xp.Array.block_until_ready),
+        "NumPy": Library(np, np.array, lambda _: None),
     }
     on_gpu = device.platform == "gpu"
     if importlib.util.find_spec("torch") and (on_gpu or device.platform == "cpu"):
         torch = importlib.import_module("torch")
         if not on_gpu or torch.cuda.is_available():
             found["PyTorch"] = Library(
+                torch,
                 lambda a: torch.tensor(a, device="cuda" if on_gpu else "cpu"),
                 lambda _: torch.cuda.synchronize() if on_gpu else None,
                 lambda t: t.cpu().numpy(),
             )
     if on_gpu and importlib.util.find_spec("cupy"):
         cupy = importlib.import_module("cupy")
-        found["CuPy"] = Library(cupy.array, lambda _: cupy.cuda.Device().synchronize(), cupy.asnumpy)
+        found["CuPy"] = Library(cupy, cupy.array, lambda _: cupy.cuda.Device().synchronize(), cupy.asnumpy)
     return found
 
 

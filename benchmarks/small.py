@@ -68,6 +68,14 @@ SMALL_WORK = {
     "x.sum()": "x.sum()",
     "x[k, 1:] *= c": "x[k, 1:] *= 1.0 + k * 1e-9",
     "x[k, 2] * 2 + 1": "x[k, 2] * 2 + 1",
+    "np.sum(x)": "np.sum(x)",
+    "x.sum(0)": "x.sum(0)",
+    "x[[1, 2]] = v": "x[[1, 2]] = v",
+    "np.concatenate([a, b])": "np.concatenate([a, b])",
+    "np.where(m, a, b)": "np.where(m, a, b)",
+    "np.roll(x, 1)": "np.roll(x, 1)",
+    "np.array([a, b])": "from_parts([a, b])",
+    "np.linalg.norm(x)": "np.linalg.norm(x)",
 }
 
 
@@ -82,6 +90,9 @@ def on_the_host(device: jax.Device) -> None:
             for label, library in libraries.items():
                 names = {key: library.load(data) for key in "abx"}
                 names |= {"indices": list(map(library.load, indices)), "ks": [k % side for k in range(CALLS)]}
+                names |= {"v": library.load(data[0]), "m": library.load(data > 0.5), "np": library.namespace}
+                # `torch.tensor` refuses a list of matrices.
+                names["from_parts"] = library.namespace.stack if label == "PyTorch" else library.namespace.array
                 exec(f"def job():\n    for k in ks:\n        {statement}", names)
                 jobs[label] = lambda names=names, wait=library.wait: (names["job"](), wait(names["x"]))
                 result = names["x"] if "=" in statement else eval(statement, names | {"k": 1})

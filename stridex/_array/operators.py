@@ -175,20 +175,11 @@ def _arithmetic(
     """An operator, its reflection, and its form in place."""
     forward, augmented = _binary(ufunc, theirs), getattr(op, f"i{_PYTHON[ufunc].__name__.rstrip('_')}")
 
-    is_done = plans.in_place(ufunc)
-
     @launches_planned
     def change(x: Handle, other: object) -> None:
         update(view_of(x), ufunc, other)
 
     def in_place(self: H, other: object, /) -> H:
-        if type(host := self._host) is np.ndarray:
-            if host.ndim and is_done(self, other):
-                return self
-        elif host is not None:
-            return forward(self, other)
-        elif self._attach():
-            return in_place(self, other)
         if type(self._view) is Mixed:
             return _mixed(augmented, self, other) if _is_plain(other) else NotImplemented
         if self._view.role != "array":
@@ -199,7 +190,7 @@ def _arithmetic(
             change(self, other)
         return self
 
-    return forward, _binary(ufunc, theirs, reflected=True), in_place
+    return forward, _binary(ufunc, theirs, reflected=True), plans.binary(ufunc, in_place, in_place=True)
 
 
 class Operators(Handle):

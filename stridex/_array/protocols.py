@@ -16,6 +16,8 @@ from stridex._array.printing import describe
 from stridex._array.spelling import spelling
 from stridex._compute import numbers
 from stridex._core.dtypes import ALL, DTypeLike, HostArray, as_dtype
+from stridex._dispatch import elementwise as plans
+from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._runtime.exact import demand
 from stridex._runtime.handle import Handle
 from stridex._runtime.host_memory import private_copy
@@ -42,6 +44,9 @@ class Protocols(Handle):
         return spelling().array_function(func, types, args, kwargs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **kwargs: object) -> Any:
+        is_plain = method == "__call__" and not kwargs and ufunc in ELEMENTWISE
+        if is_plain and (result := plans.apply(ELEMENTWISE[ufunc], inputs)) is not None:
+            return result
         if is_tracing() and holds_mixed(inputs):
             return each(spelling().array_ufunc, ufunc, method, inputs, kwargs)
         return spelling().array_ufunc(ufunc, method, inputs, kwargs)

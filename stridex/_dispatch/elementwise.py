@@ -20,7 +20,7 @@ from stridex._kernels.elementwise import SQUARE
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.blocks import BLOCKS_FROM
 from stridex._runtime.executor import BLAS_DTYPES, LIMIT, is_on, limit_of
-from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
 from stridex._runtime.host import quiet_context, quietly
 
 # What an operand is: the dtype of an `ndarray`, or the type of a number, be it Python's or NumPy's.
@@ -107,10 +107,14 @@ def _plan_in(dtype: DType, ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool
     return run
 
 
-def _add_plan(table: Table, ufunc: Ufunc, first: Kind, second: Kind, *, in_place: bool = False) -> Plan | None:
+def _add_plan(
+    table: Table, ufunc: Ufunc, first: Kind, second: Kind, *, reflected: bool = False, in_place: bool = False
+) -> Plan | None:
     if not (_is_known(first) and _is_known(second)):
         return None
-    plan = table.setdefault(first, {})[second] = _plan(ufunc, (first, second), in_place)
+    plan = table.setdefault(first, {})[second] = _plan(
+        ufunc, (second, first) if reflected else (first, second), in_place
+    )
     return plan
 
 
@@ -134,51 +138,49 @@ def _finished(cls: type[H], result: Any) -> H | None:
     return result_of(cls, result)
 
 
-def binary(ufunc: Ufunc, below: Callable[[H, Any], H], *, reflected: bool = False) -> Callable[[H, Any], H]:
-    """`ufunc(x, y)`, or `ufunc(y, x)`, for an array `x`. This is `apply`, spelt out for the commonest of calls."""
-    limit, plans = limit_of(ufunc), Table()
+def binary(
+    ufunc: Ufunc, below: Callable[[H, Any], H], *, reflected: bool = False, in_place: bool = False
+) -> Callable[[H, Any], H]:
+    """The operator for `ufunc(x, y)`, `ufunc(y, x)` or `x op= y`. It is `apply`, spelt out for the commonest calls."""
+    limit, plans, updates = limit_of(ufunc), Table(), Table()
     on_scalars: dict[Kind, dict[Kind, Plan]] = {}
 
     def dispatch(x: H, y: Any, /) -> H:
-        cls, first, a = type(x), x._storage.stamp, x._host
-        if type(y) is cls:
-            second, b = y._storage.stamp, y._host
-        else:
-            second, b = -1, y
+        cls, a = type(x), x._host
+        b = y._host if type(y) is cls else y
+        if type(a) in on_scalars and type(b) in (row := on_scalars[type(a)]) and is_on():
+            made = _new(cls)
+            try:
+                made._host = _run_operator(row[type(b)], b, a) if reflected else _run_operator(row[type(b)], a, b)
+            except RuntimeError:
+                return below(x, y)
+            made._storage, made._known, made._base = UNSHARED, None, None
+            return made
+        first, second = x._storage.stamp, y._storage.stamp if type(y) is cls else -1
         if not (first and second):
             return dispatch(x, y) if x._attach() | (not second and y._attach()) else below(x, y)
-        if not is_on():
+        if x._host is not a or (second > 0 and y._host is not b) or not is_on():
             return below(x, y)
-        if reflected:
-            a, b = b, a
-        left, right = type(a), type(b)
-        if left is not _ndarray and right is not _ndarray:
-            if left in on_scalars and right in (row := on_scalars[left]):
-                made = _new(cls)
-                try:
-                    made._host = _run_operator(row[right], a, b)
-                except RuntimeError:
-                    made._host = quietly().run(row[right], a, b)
-                made._storage, made._known, made._base = UNSHARED, None, None
-                return made
-            size = 1
-        elif left is not _ndarray:
-            right, size = b.dtype, b.size
-        elif right is not _ndarray:
+        left, right, size = type(a), type(b), 1
+        if left is _ndarray:
+            if in_place:
+                return x if a.ndim and write(x, y, update, None) else below(x, y)
             left, size = a.dtype, a.size
-        else:
-            left, right, size = a.dtype, b.dtype, a.size
-            if a.shape != b.shape:
-                size = max(size, b.size, math.prod(broadcast_shapes(a.shape, b.shape)))
+            if right is _ndarray:
+                right = b.dtype
+                if a.shape != b.shape:
+                    size = max(size, b.size, math.prod(broadcast_shapes(a.shape, b.shape)))
+        elif right is _ndarray:
+            right, size = b.dtype, b.size
         try:
             plan = plans[left][right]
         except KeyError:
-            plan = _add_plan(plans, ufunc, left, right)
-            if plan in _OPERATORS.values():
-                on_scalars.setdefault(left, {})[right] = plan  # type: ignore[assignment]
+            plan = _add_plan(plans, ufunc, left, right, reflected=reflected)
+            if plan is not None and plan in _OPERATORS.values():
+                on_scalars.setdefault(left, {})[right] = plan
         if plan is None or size > limit:
             return below(x, y)
-        result = quietly().run(plan, a, b)
+        result = quietly().run(plan, b, a) if reflected else quietly().run(plan, a, b)
         if x._storage.stamp != first or (second > 0 and y._storage.stamp != second):
             return below(x, y)
         if type(result) is not _ndarray or (result.ndim != 1 and not (result.ndim and result.flags.c_contiguous)):
@@ -187,6 +189,19 @@ def binary(ufunc: Ufunc, below: Callable[[H, Any], H], *, reflected: bool = Fals
         made._host, made._storage, made._known, made._base = result, UNSHARED, None, None
         return made
 
+    def update(a: Any, b: Any, _: object) -> object:
+        if (kind := type(b)) is _ndarray:
+            kind = b.dtype
+            if a.shape != b.shape and not broadcasts_to(b.shape, a.shape):
+                return NotImplemented
+        try:
+            plan = updates[a.dtype][kind]
+        except KeyError:
+            plan = _add_plan(updates, ufunc, a.dtype, kind, in_place=True)
+        if plan is None or a.size > limit or not a.flags.writeable:
+            return NotImplemented
+        return quietly().run(plan, a, b, a)
+
     return dispatch
 
 
@@ -194,6 +209,11 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
     """`ufunc(*operands)`, or `None` if that has no plan."""
     if not is_on():
         return None
+    if len(operands) == 1 and type(x := operands[0]) in HANDLE_TYPES and (stamp := x._storage.stamp):
+        kind = host.dtype if type(host := x._host) is _ndarray else type(host)
+        if (plan := _by_signature.get((ufunc, kind))) is not None and host.size <= LIMIT:
+            result = quietly().run(plan, host)
+            return _finished(type(x), result) if x._storage.stamp == stamp else None
     hosts, kinds, stamps, sizes = [], [], [], 1
     for operand in operands:
         if type(operand) in HANDLE_TYPES:
@@ -223,27 +243,6 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
 
 
 _by_signature: dict[tuple[Any, ...], Plan | None] = {}
-
-
-def in_place(ufunc: Ufunc) -> Callable[[Handle, Any], bool]:
-    """`x op= y`, for an `x` with axes. The function tells whether it is done."""
-    plans, limit = Table(), limit_of(ufunc)
-
-    def change(a: Any, b: Any, _: object) -> object:
-        kind = type(b)
-        if kind is _ndarray:
-            kind = b.dtype
-            if a.shape != b.shape and not broadcasts_to(b.shape, a.shape):
-                return NotImplemented
-        try:
-            plan = plans[a.dtype][kind]
-        except KeyError:
-            plan = _add_plan(plans, ufunc, a.dtype, kind, in_place=True)
-        if plan is None or a.size > limit or not a.flags.writeable:
-            return NotImplemented
-        return quietly().run(plan, a, b, a)
-
-    return lambda x, y: is_on() and write(x, y, change, None)
 
 
 def matmul(x: Any, y: Any) -> Any:

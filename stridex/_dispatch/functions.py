@@ -1,9 +1,9 @@
 """Plans for functions and methods. The signature is each array's dtype, shape and strides, and all else by value."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from types import EllipsisType, NoneType
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import jax
 import numpy as np
@@ -11,16 +11,15 @@ import numpy as np
 from stridex._core.dtypes import ALL
 from stridex._dispatch import launches, recording
 from stridex._kernels.ufunc import Ufunc
-from stridex._runtime.executor import LIGHT_LIMIT, compiles_all, is_on
+from stridex._runtime.executor import compiles_all, is_on
 from stridex._runtime.handle import HANDLE_TYPES
 from stridex._runtime.view import View
 
 F = TypeVar("F", bound=Callable[..., Any])
-AddForm: TypeAlias = Callable[[Any, list[Any], list[Any]], bool]
 
 PLANNED_FROM = 3  # calls with one signature. Planning costs three calls, and shapes that keep changing never repay it
 _REMEMBERED = 2048  # signatures of each function
-_LONGEST = 32  # items of a list or tuple
+_MOST_VALUES = 32  # arguments, and items of lists and tuples
 
 _ndarray, _x64, _default_device = np.ndarray, jax.enable_x64, jax.default_device
 _PLAIN = frozenset({NoneType, EllipsisType, int, str, Ufunc})
@@ -30,83 +29,107 @@ _TYPED = frozenset({bool, type, *map(type, ALL), *(dtype.type for dtype in ALL i
 
 def planned(function: F) -> F:
     """For a function whose result depends on nothing but its arguments' values, and on none's flags or base."""
-    return _remembering(launches_planned(function), is_on, _add_host_form, recording.record, function)
-
-
-def launches_planned(function: F) -> F:
-    """`planned`, for where the host is off only. It may end by writing to an argument."""
-    return _remembering(function, compiles_all, _add_device_form, launches.record, function)
-
-
-def _remembering(
-    below: F, applies: Callable[[], bool], add_form: AddForm, record: Callable[..., Any], function: F
-) -> F:
-    plans: dict[tuple[Any, ...], Any] = {}  # a plan, `None` if there can be none, or a count of the calls so far
+    plans, below = _Plans(function, recording.record), launches_planned(function)
+    known = plans.known
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        if not applies():
+        if not is_on():
             return below(*args, **kwargs)
-        parts: list[Any] = [_x64.value, len(args), *kwargs]
-        arrays: list[Any] = []
-        if not _describe((*args, *kwargs.values()) if kwargs else args, add_form, parts, arrays):
-            return below(*args, **kwargs)
-        plan = plans.get(signature := tuple(parts), 0)
-        if type(plan) is int:
-            if len(plans) >= _REMEMBERED:
-                plans.clear()
-            if plan + 1 < PLANNED_FROM:
-                plans[signature] = plan + 1
+        signature: tuple[Any, ...] = (_x64.value, len(args), *kwargs) if kwargs else (_x64.value,)
+        stamps, hosts = [], []
+        values = [*args, *kwargs.values()] if kwargs else [*args]
+        for value in values:
+            kind = type(value)
+            if kind in HANDLE_TYPES:
+                if not (stamp := value._storage.stamp):
+                    return dispatch(*args, **kwargs) if value._attach() else below(*args, **kwargs)
+                if type(host := value._host) is _ndarray:
+                    signature += (kind, host.dtype, host.shape, host.strides or value._view.role)
+                else:
+                    signature += (kind, (host := np.asarray(host)).dtype, (), "scalar")
+                stamps.append((value, stamp))
+                hosts.append(host)
+            elif kind in _PLAIN:
+                signature += (value,)
+            elif (form := _form_of(value, values)) is not None:
+                signature += (form,)
+            else:
                 return below(*args, **kwargs)
-            plan = plans[signature] = record(function, args, kwargs)
-        if plan is None or (result := plan(arrays)) is NotImplemented:
+        plan = known.get(signature) or plans.make(signature, hosts, args, kwargs)
+        if plan is None or (result := plan(stamps, hosts)) is NotImplemented:
             return below(*args, **kwargs)
         return result
 
     return cast(F, dispatch)
 
 
-def _describe(values: Iterable[Any], add_form: AddForm, parts: list[Any], arrays: list[Any]) -> bool:
-    """Whether the values have a signature. It goes to `parts`, and what a plan takes of each array to `arrays`."""
-    for value in values:
-        kind = type(value)
-        if kind in HANDLE_TYPES:
-            if not add_form(value, parts, arrays):
-                return False
-        elif kind in _PLAIN:
-            parts.append(value)
-        elif kind in _TYPED:  # since 1 == True, and float == np.dtype("float64")
-            parts.append((kind, value))
-        elif kind in _FLOATS:
-            parts.append((kind, value or repr(value)))  # since 0.0 == -0.0
-        elif kind is slice or ((kind is tuple or kind is list) and len(value) <= _LONGEST > len(parts) // 8):
-            items = (value.start, value.stop, value.step) if kind is slice else value
-            parts.append((kind, len(items)))
-            if (kind is slice and not _PLAIN.issuperset(map(type, items))) or not _describe(
-                items, add_form, parts, arrays
-            ):
-                return False
-        else:
-            return False
-    return True
+def launches_planned(function: F) -> F:
+    """`planned`, for where the host is off only. It may end by writing to an argument."""
+    plans = _Plans(function, launches.record)
+
+    @functools.wraps(function)
+    def dispatch(*args: Any, **kwargs: Any) -> Any:
+        if not compiles_all():
+            return function(*args, **kwargs)
+        forms, arrays = [_x64.value, _default_device.value, len(args), *kwargs], []
+        values = [*args, *kwargs.values()]
+        for value in values:
+            if type(value) in HANDLE_TYPES:
+                arrays.append(value)
+                form = _form_on_device(value._view)
+            else:
+                form = _form_of(value, values)
+            if form is None:
+                return function(*args, **kwargs)
+            forms.append(form)
+        plan = plans.known.get(signature := tuple(forms)) or plans.make(signature, arrays, args, kwargs)
+        if plan is None or (result := plan(arrays)) is NotImplemented:
+            return function(*args, **kwargs)
+        return result
+
+    return cast(F, dispatch)
 
 
-def _add_host_form(x: Any, parts: list[Any], arrays: list[Any]) -> bool:
-    if not (stamp := x._storage.stamp):
-        return x._attach() and _add_host_form(x, parts, arrays)
-    if type(host := x._host) is _ndarray:
-        parts.append((type(x), host.dtype, host.shape, host.strides or x._view.role))
-    else:
-        parts.append((type(x), (host := np.asarray(host)).dtype, (), "scalar"))
-    arrays.append((x, stamp, host))
-    return host.size <= LIGHT_LIMIT  # type: ignore[no-any-return]
+class _Plans:
+    """Those of one function, by signature."""
+
+    def __init__(self, function: Callable[..., Any], record: Callable[..., Any]) -> None:
+        self.function, self.record = function, record
+        self.known: dict[Hashable, Any] = {}
+        self.calls: dict[Hashable, int] = {}
+
+    def make(self, signature: Hashable, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
+        """`None` while the signature is rare, and if it can have no plan."""
+        if len(self.calls) >= _REMEMBERED:
+            self.calls.clear()
+            self.known.clear()
+        self.calls[signature] = calls = self.calls.get(signature, 0) + 1
+        if calls != PLANNED_FROM:
+            return None
+        plan = self.known[signature] = self.record(self.function, arrays, args, kwargs)
+        return plan
 
 
-def _add_device_form(x: Any, parts: list[Any], arrays: list[Any]) -> bool:
-    view = x._view
+def _form_of(value: Any, values: list[Any]) -> object:
+    """Of anything but an array; `None` if it cannot be in a signature. The items of a sequence join `values`."""
+    kind = type(value)
+    if (kind is tuple or kind is list) and len(values) + len(value) <= _MOST_VALUES:
+        values += value
+        return kind, len(value)
+    if kind in _PLAIN or kind in _TYPED:  # since 1 == True, and float == np.dtype("float64")
+        return kind, value
+    if kind in _FLOATS:
+        return kind, value or repr(value)  # since 0.0 == -0.0
+    if kind is slice and _PLAIN.issuperset(map(type, bounds := (value.start, value.stop, value.step))):
+        return kind, bounds
+    return None
+
+
+def _form_on_device(view: View) -> Hashable | None:
     if type(view) is not View or view.pins:
-        return False
+        return None
     storage, (shape, strides, _) = view.storage, view.layout
-    parts.append((type(x), storage.spec, shape, strides, view.role, view.writeable, _default_device.value))
-    arrays.append(x)
-    return storage.placement is None and not (storage.traced or storage.extents or storage.is_only_on_host)
+    if storage.placement is not None or storage.traced or storage.extents or storage.is_only_on_host:
+        return None
+    return storage.spec, shape, strides, view.role, view.writeable

@@ -14,7 +14,7 @@ from stridex._dispatch.arrays import part_of, result_of, write
 from stridex._indexing.plan import plan_key
 from stridex._kernels.on_host import cast
 from stridex._runtime.executor import LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
-from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
 from stridex._runtime.host import quietly
 from stridex._runtime.storage import FIRST_STAMP
 
@@ -51,7 +51,10 @@ def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
                     return below(x, key)
                 break
         try:
-            result = host[known]
+            if gathers and len(known) == 1 and known[0].dtype != bool_ and host.flags.c_contiguous:
+                result = host.take(known[0], 0)  # which is quicker, but would copy any other view whole
+            else:
+                result = host[known]
         except _FAULTS as error:
             if not _is_numpys(error):
                 raise
@@ -155,43 +158,39 @@ def _scatter(host: Any, value: Any, key: Any) -> object:
 
 def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
     """`key` as NumPy takes it, or `None` if it has no plan; and whether it holds arrays, of which these are copies."""
-    entries, forms, gathers = list[Any](), list[Any](), False
+    entries: tuple[Any, ...] = ()
+    forms, gathers = entries, False
     for entry in key if type(key) is tuple else (key,):
         kind = type(entry)
         if kind in HANDLE_TYPES:
-            entry = _copy_of(entry)
-        elif kind is _ndarray and entry.size <= LIMIT:
-            entry = entry.copy()
+            if not (stamp := (array := entry)._storage.stamp):
+                return _on_host(key, shape) if entry._attach() else (None, False)
+            entry = entry._host
         elif kind is list and len(entry) <= LIMIT and set(map(type, entry)) == _ONLY_INTS:
             entry = np.array(entry)
-        kind = type(entry)
-        if kind is _ndarray:
-            if entry.dtype not in _INDEX_DTYPES or not 0 < entry.size <= LIMIT or not entry.ndim:
+        if type(entry) is _ndarray:
+            if (dtype := entry.dtype) not in _INDEX_DTYPES or entry.size > LIMIT:
                 return None, False
-            forms.append((entry.dtype is bool_, entry.shape))
-            gathers = True
-        elif kind in _BASIC:
-            forms.append(kind)
+            entry = entry.copy() if entry.ndim else entry[()]
+        if kind in HANDLE_TYPES and array._storage.stamp != stamp:
+            return None, False
+        if type(entry) is _ndarray:
+            forms, gathers = (*forms, (dtype.kind, entry.shape)), True
+        elif type(entry) in _BASIC:
+            forms += (type(entry),)
         else:
             return None, False
-        entries.append(entry)
-    return tuple(entries) if not gathers or _selects_little(shape, *forms) else None, gathers
-
-
-def _copy_of(index: Handle) -> Any:
-    if not index._storage.stamp:
-        index._attach()
-    stamp, host = index._storage.stamp, index._host
-    if type(host) is _ndarray:
-        host = None if host.size > LIMIT else host.copy() if host.ndim else host[()]
-    return host if stamp and index._storage.stamp == stamp else None
+        entries += (entry,)
+    return entries if not gathers or _selects_little(shape, forms) else None, gathers
 
 
 @functools.lru_cache(maxsize=4096)
-def _selects_little(shape: Shape, *forms: Any) -> bool:
+def _selects_little(shape: Shape, forms: tuple[Any, ...]) -> bool:
     """Whether a key of these forms is valid, and selects no more than the host takes, whatever its values."""
+    if any(type(form) is tuple and 0 in form[1] for form in forms) and len(forms) > 1:
+        return False  # NumPy checks some of the indices beside an empty one, and which depends on its version
     most = {slice: slice(None), NoneType: None, EllipsisType: ...}
-    key = [np.empty(f[1], bool if f[0] else int) if type(f) is tuple else most.get(f, 0) for f in forms]
+    key = [np.empty(f[1], bool if f[0] == "b" else int) if type(f) is tuple else most.get(f, 0) for f in forms]
     try:
         plan = plan_key(contiguous(shape), (), tuple(key))
         batch = broadcast_shapes(*[p.index.shape if p.index.dtype != bool_ else () for p in plan.picks])
@@ -199,4 +198,4 @@ def _selects_little(shape: Shape, *forms: Any) -> bool:
         return False
     masks = [pick.index.size for pick in plan.picks if pick.index.dtype == bool_]
     result = [*batch, *masks, *[plan.layout.shape[axis] for axes in plan.around_batch() for axis in axes]]
-    return 0 < math.prod(result) <= LIMIT and len(result) <= MAX_RANK
+    return 0 not in shape and math.prod(result) <= LIMIT and len(result) <= MAX_RANK

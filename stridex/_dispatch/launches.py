@@ -129,7 +129,7 @@ class Recorder:
         return made
 
 
-def record(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
+def record(function: Callable[..., Any], _: object, args: Any, kwargs: Any) -> Callable[..., Any] | None:
     """The plan takes the arrays. It gives `NotImplemented`, having written nothing, if they lie beyond its reach."""
     recorder = Recorder()
     try:

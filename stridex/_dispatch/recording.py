@@ -19,17 +19,18 @@ from stridex._core.layout import Layout
 from stridex._core.mode import Unplannable, mode, stop_recording
 from stridex._dispatch.arrays import part_of, result_of
 from stridex._indexing.basic import apply_basic
-from stridex._runtime.handle import HANDLE_TYPES, Handle, view_of
+from stridex._runtime.executor import LIGHT_LIMIT
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, Handle, view_of
 from stridex._runtime.host import fresh, quietly
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, View
 
-# Takes each array, with its stamp and its `ndarray`. Gives `NotImplemented` if a twin does, or a thread has written.
-Plan: TypeAlias = Callable[[list[tuple[Any, int, Any]]], Any]
+# Takes each array with its stamp, and their `ndarray`s. Gives `NotImplemented` if a twin does, or a thread has written.
+Plan: TypeAlias = Callable[[list[tuple[Any, int]], list[Any]], Any]
 # Takes the values in all slots, and the arrays that there are for some of them.
 Output: TypeAlias = Callable[[list[Any], dict[int, Any]], Any]
 
-_ndarray = np.ndarray
+_new, _ndarray = object.__new__, np.ndarray
 LARGEST_CONSTANT = 2**12  # bytes
 
 
@@ -124,10 +125,14 @@ class Recorder:
         return part
 
 
-def record(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan | None:
+def record(function: Callable[..., Any], arrays: Sequence[Any], args: Any, kwargs: Any) -> Plan | None:
+    if any(x.size > LIGHT_LIMIT for x in arrays):  # beside such work, planning it again costs nothing
+        return None
     recorder = Recorder()
     try:
-        return _plan(recorder, recorder.output(run_on_stand_ins(recorder, function, args, kwargs)))
+        result = run_on_stand_ins(recorder, function, args, kwargs)
+        output = recorder.output(result)
+        return _plan_of_one_call(recorder, result) or _plan(recorder, output)
     except Unplannable:
         return None
 
@@ -135,17 +140,21 @@ def record(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
 def run_on_stand_ins(recorder: Any, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Each array gets a storage of its own, so that the plan does not depend on which arguments share one."""
 
-    def replaced(value: Any) -> Any:
+    values = [*args, *kwargs.values()]
+    spans = {}  # where the items of each sequence lie. They come in the order of the signature
+    for place, value in enumerate(values):
         if type(value) in (tuple, list):
-            return type(value)(map(replaced, value))
-        if type(value) not in HANDLE_TYPES:
-            return value
-        recorder.stand_ins.append(x := result_of(type(value), None))
-        x._view = recorder.stand_in(view_of(value))
-        return x
+            spans[place] = slice(len(values), len(values) + len(value))
+            values += value
+        elif type(value) in HANDLE_TYPES:
+            values[place] = x = result_of(type(value), None)
+            x._view = recorder.stand_in(view_of(value))
+            recorder.stand_ins.append(x)
+    for place in reversed(spans):
+        values[place] = type(values[place])(values[spans[place]])
+    given, named = values[: len(args)], dict(zip(kwargs, values[len(args) :], strict=False))
 
     def run() -> Any:
-        given, named = replaced(args), {name: replaced(value) for name, value in kwargs.items()}
         mode.set(recorder)
         with np.errstate(all="call", under="ignore", call=lambda *_: stop_recording()):  # NumPy would warn
             return function(*given, **named)
@@ -153,32 +162,67 @@ def run_on_stand_ins(recorder: Any, function: Callable[..., Any], args: tuple[An
     return quietly().run(run)
 
 
+def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
+    """Most functions come down to one twin of their arrays, and a loop over steps would double their time."""
+    count, cls = len(recorder.stand_ins), type(result)
+    if len(recorder.steps) != 1 or cls not in HANDLE_TYPES or result._base is not None:
+        return None
+    ((twin, sources, targets, is_view),), view = recorder.steps, view_of(result)
+    if is_view or len(targets) != 1 or sources != tuple(range(targets[0])) or view.storage not in recorder.owners:
+        return None
+    constants, is_scalar = recorder.slots[count : targets[0]], view.role == "scalar"
+    if recorder.owners[view.storage][0] != targets[0]:
+        return None
+
+    def run(stamps: list[tuple[Any, int]], hosts: list[Any]) -> Any:
+        hosts += constants
+        value = quietly().run(twin, *hosts)
+        if type(value) is _ndarray:
+            for host in hosts:  # `fresh` and `result_of`, spelt out
+                if host is value:
+                    value = value.copy()
+            if is_scalar:
+                value = value[()]
+            elif value.base is not None or not value.flags.carray:
+                value = value.copy()
+        elif value is NotImplemented:
+            return value
+        elif not is_scalar:
+            value = np.asarray(value)
+        for x, stamp in stamps:
+            if x._storage.stamp != stamp:
+                return NotImplemented
+        made = _new(cls)
+        made._host, made._storage, made._known, made._base = value, UNSHARED, None, None
+        return made
+
+    return run
+
+
 def _plan(recorder: Recorder, output: Output) -> Plan:
     steps, constants = recorder.steps, recorder.slots[len(recorder.stand_ins) :]
 
-    def run(given: list[tuple[Any, int, Any]]) -> Any:
-        values = [host for _, _, host in given] + constants
+    def run(stamps: list[tuple[Any, int]], hosts: list[Any]) -> Any:
+        values = hosts + constants
         for function, sources, targets, is_view in steps:
-            operands = [values[slot] for slot in sources]
-            result = function(*operands)
-            if result is NotImplemented:
-                return result
             if is_view:
-                values[targets[0]] = result
+                values[targets[0]] = function(values[sources[0]])
                 continue
+            if (result := quietly().run(function, *[values[slot] for slot in sources])) is NotImplemented:
+                return result
             for slot, each in zip(targets, result if isinstance(result, tuple | list) else (result,), strict=True):
                 values[slot] = fresh(each, values)
-        arrays = {}
-        for slot, (x, stamp, _) in enumerate(given):
+        arrays: dict[int, Any] = {}
+        for x, stamp in stamps:
+            arrays[len(arrays)] = x
             if x._storage.stamp != stamp:
                 return NotImplemented
-            arrays[slot] = x
         try:
             return output(values, arrays)
         except Unplannable:
             return NotImplemented
 
-    return lambda given: quietly().run(run, given)
+    return run
 
 
 def _same(first: Layout, second: Layout) -> bool:

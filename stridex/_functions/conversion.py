@@ -28,7 +28,8 @@ def asarray(
         return wrap(_converted(view_of(obj), target, device, copy), obj)
     data = transfer.as_data(obj, target)
     if isinstance(data, View):
-        return wrap(_converted(data, target, device, copy))
+        is_fresh = isinstance(obj, list | tuple)
+        return wrap(_converted(data, target, device, None if is_fresh else copy))
     warn_if_narrowed(data.dtype)
     return wrap(transfer.upload(data, as_placement(device)))
 

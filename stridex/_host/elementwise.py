@@ -9,7 +9,7 @@ import numpy as np
 from stridex._core.dtypes import DType, HostArray, bfloat16, bool_, float16, float32, kind
 from stridex._host import arithmetic, casts, special
 from stridex._host.sizes import broadcast_size
-from stridex._host.twin import Twin
+from stridex._host.twin import Twin, staged
 from stridex._host.ufuncs import function_of
 from stridex._kernels import casts as cast_kernels
 from stridex._kernels import elementwise as ufuncs
@@ -65,13 +65,17 @@ def _before_cast(function: HostFunction, result: DType) -> HostFunction:
     return lambda *operands: cast(function(*operands), result)
 
 
-def _apply(*operands: HostArray, ufunc: Ufunc, dtype: DType, result: DType | None = None) -> Any:
+def _applying(*operands: HostArray, ufunc: Ufunc, dtype: DType, result: DType | None = None) -> HostFunction:
     function = specialised(tuple([x.dtype for x in operands]), ufunc, dtype, result)
-    return NotImplemented if function is None or special.declines(ufunc, operands) else function(*operands)
+    if function is None:
+        return lambda *_: NotImplemented
+    if ufunc in special.INCOMPLETE:
+        return lambda *operands: NotImplemented if special.declines(operands) else function(*operands)
+    return function
 
 
 TWINS: dict[object, Twin] = {
-    apply: Twin(_apply, broadcast_size),
+    apply: staged(_applying, broadcast_size),
     cast_kernels.bitcast: Twin(casts.bitcast, lambda value, dtype: value.nbytes // dtype.itemsize),
     cast_kernels.cast: Twin(cast),
     cast_kernels.replace_part: Twin(casts.replace_part, broadcast_size),

@@ -6,17 +6,19 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray
-from stridex._host.twin import Twin
+from stridex._host.twin import Twin, staged
 from stridex._kernels import manipulation as kernels
-from stridex._kernels.on_host import along, cast
+from stridex._kernels.on_host import HostFunction, along, cast
 
 
-def joined_parts(*parts: HostArray, axis: int | None, dtype: DType, new_axis: bool) -> HostArray:
-    values = [part if part.dtype is dtype else cast(part, dtype) for part in parts]
-    if new_axis and axis is not None:
-        spread = (*(slice(None),) * axis, None)
-        values = [value[spread] for value in values]
-    return np.concatenate(values, axis)
+def joining(*parts: HostArray, axis: int | None, dtype: DType, new_axis: bool) -> HostFunction:
+    def join(*parts: HostArray) -> HostArray:
+        return np.concatenate([part[spread] for part in parts] if new_axis else parts, axis)
+
+    spread = (*(slice(None),) * (axis or 0), None)
+    if any(part.dtype != dtype for part in parts):
+        return lambda *parts: join(*[cast(part, dtype) for part in parts])
+    return (lambda *parts: np.array(parts)) if new_axis and axis == 0 else join
 
 
 def joined_size(*parts: HostArray, **_: object) -> int:
@@ -31,20 +33,29 @@ def _uneven_size(x: HostArray, ends: HostArray, *, length: int, axis: int | None
     return length * (x.size // ends.size)
 
 
-def roll(x: HostArray, *shifts: HostArray, axes: tuple[int, ...], flat: bool) -> HostArray:
-    if x.size == 0:
+def rolling(x: HostArray, *shifts: HostArray, axes: tuple[int, ...], flat: bool) -> HostFunction:
+    def roll(x: HostArray, *shifts: HostArray) -> HostArray:
+        for shift, axis in zip(shifts, axes, strict=True):
+            start = -int(shift) % x.shape[axis]
+            x = np.concatenate((along(x, axis, start, None), along(x, axis, None, start)), axis)
         return x
-    result = x.ravel() if flat else x
-    for shift, axis in zip(shifts, axes, strict=True):
-        start = -int(shift) % result.shape[axis]
-        result = np.concatenate([along(result, axis, start, None), along(result, axis, None, start)], axis)
-    return result if result.ndim == x.ndim else result.reshape(x.shape)
+
+    def roll_flat(x: HostArray, shift: HostArray) -> HostArray:
+        result, items, start = np.empty(x.shape, x.dtype), x.ravel(), -shift.item() % x.size
+        np.concatenate((items[start:], items[:start]), 0, result.ravel())
+        return result
+
+    if x.size == 0:
+        return lambda x, *_: x
+    if flat and len(shifts) == 1:
+        return roll_flat
+    return (lambda x, *shifts: roll(x.ravel(), *shifts).reshape(x.shape)) if flat else roll
 
 
 TWINS: dict[object, Twin] = {
-    kernels.joined_parts: Twin(joined_parts, joined_size),
+    kernels.joined_parts: staged(joining, joined_size),
     jnp.repeat: Twin(lambda x, repeats, axis: x.repeat(repeats, axis), lambda x, repeats, axis: x.size * repeats),
     kernels.repeat_unevenly: Twin(repeat_unevenly, _uneven_size),
     jnp.tile: Twin(np.tile, lambda x, *, reps: x.size * math.prod(reps)),
-    kernels.roll: Twin(roll),
+    kernels.roll: staged(rolling),
 }

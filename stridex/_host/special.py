@@ -49,9 +49,9 @@ _CORRECTED: dict[Ufunc, HostFunction] = {
 }
 
 
-def declines(ufunc: Ufunc, operands: Sequence[HostArray]) -> bool:
+def declines(operands: Sequence[HostArray]) -> bool:
     """Whether these values are left to the kernel, whose series are not SciPy's for extreme parameters."""
-    return ufunc in INCOMPLETE and not all(((x >= 2.0**-7) & (x <= 2.0**13)).all() for x in operands[:-1])
+    return not all(((x >= 2.0**-7) & (x <= 2.0**13)).all() for x in operands[:-1])
 
 
 def function_of(ufunc: Ufunc, kind: str) -> HostFunction | None:

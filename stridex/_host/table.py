@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from stridex._core.dtypes import HostArray
+import numpy as np
+
+from stridex._core.dtypes import HostArray, float32, float64
 from stridex._host import creation, delegated, elementwise, folds, fourier, linalg, ordering, padding, products, sizes
 from stridex._host import manipulation as host_manipulation
 from stridex._host import reductions as host_reductions
-from stridex._host.twin import Twin
+from stridex._host.twin import Twin, staged
 from stridex._kernels import casts, differences, histograms, manipulation, matrices, numpy_elementwise, reductions
 from stridex._kernels.creation import arange, copies, linspace
 from stridex._kernels.fourier import frequencies
+from stridex._kernels.on_host import HostFunction, adder
 from stridex._kernels.products import weighted_sum
 
 # The kernels that are written over a namespace, and so are their own twins. Each has its `Twin.size`.
@@ -34,15 +38,27 @@ SHARED: dict[Callable[..., Any], Callable[..., int] | None] = {
     manipulation.rewrapped: None,
     manipulation.unravel: None,
     matrices.power: None,
-    matrices.vector_norm: sizes.reduced_size,
     numpy_elementwise.make_finite: sizes.broadcast_size,
     reductions.running: sizes.running_size,
-    **dict.fromkeys((reductions.total, reductions.product, reductions.count_nonzero), sizes.reduced_size),
+    **dict.fromkeys((reductions.product, reductions.count_nonzero), sizes.reduced_size),
     **dict.fromkeys((reductions.mean, reductions.weighted_mean, reductions.variance), sizes.reduced_size),
     **dict.fromkeys((reductions.every, reductions.some), sizes.reduced_size),
     **dict.fromkeys((reductions.largest, reductions.smallest, reductions.extreme_or_nan)),
     **dict.fromkeys((reductions.position_of_extreme, reductions.position_among_numbers)),
 }
+
+
+def _adding(x: HostArray, **options: Any) -> HostFunction:
+    where = options.pop("where", None)
+    return adder(x, **options) if where is None else partial(reductions.total, where=where, **options)
+
+
+def _measuring(x: HostArray, **options: Any) -> HostFunction:
+    """The length of a real vector is one call of BLAS, as in NumPy."""
+    is_length = options["ord"] == 2 and len(options["axis"]) == x.ndim and options.get("where") is None
+    if is_length and x.dtype == options["dtype"] in (float32, float64) and x.size > 1 and not options["keepdims"]:
+        return lambda x: np.sqrt((items := x.ravel()).dot(items))
+    return partial(matrices.vector_norm, **options)
 
 
 def _over_part(x: HostArray, mask: Any, *extra: Any, kernel: object, skip_nan: bool, **options: Any) -> Any:
@@ -57,6 +73,8 @@ def _size_over_part(x: HostArray, mask: object, *extra: object, kernel: object, 
 
 TWINS: dict[object, Twin] = {kernel: Twin(kernel, size) for kernel, size in SHARED.items()}
 TWINS[reductions.over_part] = Twin(_over_part, _size_over_part)
+TWINS[reductions.total] = staged(_adding, sizes.reduced_size)
+TWINS[matrices.vector_norm] = staged(_measuring, sizes.reduced_size)
 for _topic in (creation, delegated, elementwise, folds, fourier, linalg, ordering, padding, products):
     TWINS |= _topic.TWINS
 TWINS |= host_manipulation.TWINS | host_reductions.TWINS

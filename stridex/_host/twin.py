@@ -12,6 +12,10 @@ class Twin(NamedTuple):
     """
 
     function: Callable[..., Any]
-    size: Callable[..., int] | None = (
-        None  # of the largest result, from the same arguments, if operands do not bound it
-    )
+    size: Callable[..., int] | None = None  # of the largest result, by shapes and options, unless operands bound it
+    stage: Callable[..., Callable[..., Any]] | None = None
+
+
+def staged(stage: Callable[..., Callable[..., Any]], size: Callable[..., int] | None = None) -> Twin:
+    """A twin in two stages: the first decides by dtypes, shapes, strides and options, and a plan keeps the second."""
+    return Twin(lambda *operands, **options: stage(*operands, **options)(*operands), size, stage)

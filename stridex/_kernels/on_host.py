@@ -103,20 +103,23 @@ def _alone(x: HostArray, result: Any) -> HostArray:
 
 
 def add_up(x: HostArray, axis: Axis, keepdims: bool, dtype: DType) -> Any:
-    """The sum of `x` cast to `dtype`. NumPy adds in pairs only along memory; elsewhere single precision would drift."""
-    if x.dtype is not dtype:
-        x = cast(x, dtype)
+    """The sum of `x` cast to `dtype`."""
+    return adder(x, axis, keepdims, dtype)(x)
+
+
+def adder(x: HostArray, axis: Axis, keepdims: bool, dtype: DType) -> HostFunction:
+    """`add_up` for arrays like `x`. NumPy adds in pairs only along memory; elsewhere single precision would drift."""
+    if x.dtype is not dtype and x.dtype != dtype:
+        return lambda x: add_up(cast(x, dtype), axis, keepdims, dtype)
     if dtype in HALVES:
-        return add_up(x.astype(float32), axis, keepdims, float32).astype(dtype)
-    if (
-        (size := x.size) <= _SHORT_CHAIN
-        or dtype not in DOUBLED
-        or (x.flags.c_contiguous and (len(axis) == x.ndim or axis == (x.ndim - 1,)))
-        or math.prod([x.shape[each] for each in axis]) <= _SHORT_CHAIN
-    ):
-        result = _add(x, axis, dtype, None, keepdims)
-        return _alone(x, result) if result.size == size else result
-    return _add(x, axis, DOUBLED[dtype], None, keepdims).astype(dtype)
+        return lambda x: add_up(x.astype(float32), axis, keepdims, float32).astype(dtype)
+    terms = x.size if len(axis) == x.ndim else math.prod([x.shape[each] for each in axis])
+    if terms == 1:
+        return lambda x: _alone(x, _add(x, axis, dtype, None, keepdims))
+    along_memory = x.flags.c_contiguous and (len(axis) == x.ndim or axis == (x.ndim - 1,))
+    if terms <= _SHORT_CHAIN or dtype not in DOUBLED or along_memory:
+        return lambda x: _add(x, axis, dtype, None, keepdims)
+    return lambda x: _add(x, axis, DOUBLED[dtype], None, keepdims).astype(dtype)
 
 
 def multiply_out(x: HostArray, axis: Axis, keepdims: bool, dtype: DType) -> HostArray:

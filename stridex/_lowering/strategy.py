@@ -34,7 +34,9 @@ _SMALL = 2**14
 class _Overrides:
     strategy: Strategy | None = None
     platform: str | None = None
-    compiles = os.environ.get("STRIDEX_ALWAYS_COMPILE", "0") not in ("", "0")  # the host executor is off
+
+    def __init__(self) -> None:
+        self.compiles = os.environ.get("STRIDEX_ALWAYS_COMPILE", "0") not in ("", "0")  # the host executor is off
 
 
 forced = _Overrides()

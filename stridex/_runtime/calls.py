@@ -120,9 +120,9 @@ def _prepare_on_host(
     if type(first) is not Site:
         if not executor.takes(given, limit := executor.limit_for(function, options, given)):
             return None
-        bound: Function = partial(twin.function, **dict(options))
+        bound: Function = partial(twin.stage or twin.function, **dict(options))
         fits = twin.size is None or twin.size(*map(_without_values, given), **dict(options)) <= limit
-        return HostCall(bound, given, role, extents, (function, options)) if fits else None
+        return HostCall(bound, given, role, extents, (function, options), twin.stage is not None) if fits else None
     if not (writes or function is identity) or not runs_on_host(first, function, given[1:]):
         return None
     storage, pattern, offset, indices, _ = first

@@ -32,16 +32,17 @@ class HostCall(NamedTuple):
     role: Role = "array"
     extents: Extents | None = None
     kernel: tuple[Function, Options] | None = None  # what to run on the same operands if the twin declines
+    is_staged: bool = False  # `twin` is the first of two stages
 
 
 def compute(call: HostCall) -> list[View] | None:
     """The results, or `None` if the twin declines."""
-    results = with_locks(_storages(call), quietly().run, _compute, call)
+    twin, results = with_locks(_storages(call), quietly().run, _compute, call)
     if results is None:
         return None
     views = [View.of(Storage.of_host(each), call.role, call.extents) for each in results]
     if (recorder := mode.get()) is not None:
-        recorder.add_call(call.twin, call.operands, views)
+        recorder.add_call(twin, call.operands, views)
     return views
 
 
@@ -62,7 +63,7 @@ def own(host: HostArray) -> View:
 def fresh(result: Any, others: Sequence[Any]) -> HostArray:
     """`result` in C-ordered memory that is none of the `others`'."""
     array: HostArray = np.asarray(result)
-    is_own = array is not result or (array.base is None and array.flags.carray and id(array) not in map(id, others))
+    is_own = array.base is None and array.flags.carray and id(array) not in map(id, others)
     return array if is_own else array.copy()
 
 
@@ -70,14 +71,15 @@ def _storages(call: HostCall) -> list[Storage]:
     return [data.storage for data in call.operands if type(data) is View]
 
 
-def _compute(call: HostCall) -> list[HostArray] | None:
+def _compute(call: HostCall) -> tuple[Function, list[Any] | None]:
     arrays = [elements(data) if type(data) is View else data for data in call.operands]
-    result = call.twin(*arrays)
+    twin = call.twin(*arrays) if call.is_staged else call.twin
+    result = twin(*arrays)
     if result is NotImplemented:
-        return None
+        return twin, None
     for each in result if isinstance(result, tuple | list) else [result]:
         arrays.append(fresh(each, arrays))
-    return arrays[len(call.operands) :]  # type: ignore[return-value]
+    return twin, arrays[len(call.operands) :]
 
 
 def _change(call: HostCall) -> None:

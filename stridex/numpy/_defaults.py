@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, ParamSpec, TypeVar, cast
 
+import jax
 import numpy as np
 
 from stridex._array import Array
-from stridex._core.dtypes import NARROWED, DType, DTypeLike, x64_enabled
+from stridex._core.dtypes import NARROWED, DType, DTypeLike
 from stridex._core.errors import PrecisionWarning, warn
 from stridex._core.mode import stop_recording
 
@@ -16,7 +17,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _WIDENED = {narrow: wide for wide, narrow in NARROWED.items()}
-_warned = False
+_warned, _x64 = False, jax.enable_x64
 
 
 def picks_dtype(function: Callable[P, R]) -> Callable[P, R]:
@@ -25,24 +26,29 @@ def picks_dtype(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def watched(*args: P.args, **kwargs: P.kwargs) -> R:
         result = function(*args, **kwargs)
-        if not (_warned or x64_enabled() or _is_called_by_stridex()):
-            _warn_if_picked(result, (*args, *kwargs.values()))
+        if not (_warned or _x64.value):
+            warn_if_picked(result, (*args, *kwargs.values()))
         return result
 
     return watched
 
 
 def _is_called_by_stridex() -> bool:
-    caller: Any = sys._getframe(2)  # noqa: SLF001
+    caller: Any = sys._getframe(3)  # noqa: SLF001
     while (module := str(caller.f_globals.get("__name__"))) == "stridex._dispatch.functions":
         caller = caller.f_back
     return module.startswith("stridex.") and module != "stridex._dispatch.recording"  # a plan may serve anyone
 
 
-def _warn_if_picked(result: object, arguments: Iterable[object]) -> None:
+def warn_if_picked(result: object, arguments: Iterable[object]) -> None:
     global _warned
     first = result[0] if isinstance(result, tuple) and result else result
-    if isinstance(first, Array) and first.dtype in _WIDENED and not any(_explains(x, first.dtype) for x in arguments):
+    if _warned or not isinstance(first, Array) or (dtype := first.dtype) not in _WIDENED or _x64.value:
+        return
+    for argument in arguments:
+        if (isinstance(argument, Array) and argument.dtype is dtype) or _explains(argument, dtype):
+            return
+    if not _is_called_by_stridex():
         stop_recording()
         _warned = True
         warn(

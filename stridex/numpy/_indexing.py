@@ -88,6 +88,7 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
 def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
 @overload
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array: ...
+@planned
 @picks_dtype
 def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /) -> Array | tuple[Array, ...]:
     """`x` where `condition` holds and `y` elsewhere; with neither, `nonzero(condition)`."""

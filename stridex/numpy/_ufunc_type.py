@@ -8,9 +8,11 @@ import numpy as np
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike
 from stridex._core.layout import Axes
+from stridex._dispatch import elementwise as plans
+from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex.numpy._arguments import NO_VALUE, Out
 from stridex.numpy._creation import asarray
-from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._defaults import picks_dtype, warn_if_picked
 from stridex.numpy._ufunc_table import COMPUTE, Compute
 from stridex.numpy._ufuncs import COMMON_TYPES, array_ufunc
 
@@ -28,6 +30,7 @@ class ufunc(Generic[R]):
 
     def __init__(self, model: np.ufunc, compute: Compute | None = None) -> None:
         self._model, self._compute = model, compute or COMPUTE[model]
+        self._kernel = None if compute else ELEMENTWISE.get(model)
         self.__name__ = self.__qualname__ = (compute or model).__name__
         self.nin, self.nout, self.nargs, self.identity = model.nin, model.nout, model.nargs, model.identity
         self.types, self.ntypes, self.signature = model.types, model.ntypes, model.signature
@@ -53,19 +56,22 @@ class ufunc(Generic[R]):
             return tuple(map(asarray, result)) if isinstance(result, tuple) else asarray(result)
         return result
 
-    @picks_dtype
     def __call__(self, *args: ArrayLike | None, out: Out | tuple[Out, ...] | EllipsisType = None, **keywords: Any) -> R:
         """Apply it. The outputs may follow the operands; `keywords` are `where`, `dtype`, `casting` and `order`."""
         count = self.nin
         if len(args) == count and out is None and not keywords and COMMON_TYPES.issuperset(map(type, args)):
-            return self._compute(*args)  # type: ignore[return-value]
+            result: Any = self._kernel and plans.apply(self._kernel, args)
+            result = self._compute(*args) if result is None else result
+            warn_if_picked(result, args)
+            return result  # type: ignore[no-any-return]
         if not count <= len(args) <= self.nargs or (len(args) > count and out is not None):
             raise TypeError(
                 f"{self.__name__} takes {count} operands and {self.nout} outputs, got {len(args)} arguments"
             )
         outputs = (*args[count:], *[None] * (self.nargs - len(args))) if len(args) > count else out
-        result: R = self._run("__call__", args[:count], outputs, keywords)
-        return result
+        result = self._run("__call__", args[:count], outputs, keywords)
+        warn_if_picked(result, (*args, out, *keywords.values()))
+        return result  # type: ignore[no-any-return]
 
     def _needs_two_operands(self, method: str) -> None:
         if self.signature is not None:
