@@ -12,10 +12,10 @@ from stridex._access.transfer import outside_trace, peek
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, position_dtype
 from stridex._core.extents import Extent
+from stridex._core.host_memory import host_buffer
 from stridex._lowering.compact import compact
 from stridex._lowering.scratch import Rule
 from stridex._runtime.calls import launch
-from stridex._runtime.host_memory import host_buffer
 from stridex._runtime.view import Data, View, hosted
 
 

@@ -8,12 +8,12 @@ from stridex._access.bounds import check_concrete, check_traced
 from stridex._access.masks import true_positions
 from stridex._core.dtypes import bool_, position_dtype
 from stridex._core.errors import unknown_length
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import Shape, broadcast_shapes
 from stridex._indexing.plan import check_result_rank
 from stridex._indexing.selection import Mode, Pick, Picker, Plan
 from stridex._runtime import checks
 from stridex._runtime.calls import Site, locate
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.view import Data, View
 
 

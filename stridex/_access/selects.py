@@ -13,6 +13,7 @@ from stridex._access.resolve import is_traced
 from stridex._access.views import fit
 from stridex._core.dtypes import DType, bool_
 from stridex._core.extents import true_shape
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import Shape, broadcasts_to, permute, trim
 from stridex._indexing.selection import Plan
 from stridex._kernels.casts import cast
@@ -20,7 +21,6 @@ from stridex._lowering import emit
 from stridex._lowering.strategy import selects_axis, selects_mask
 from stridex._lowering.values import fill_invalid
 from stridex._runtime.calls import Call, Site, locate, prepare, run, runs_on_host, store
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, View
 

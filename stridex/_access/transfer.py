@@ -27,6 +27,7 @@ from stridex._core.dtypes import (
     scalar_kind,
 )
 from stridex._core.errors import warn
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import MAX_RANK, may_match
 from stridex._core.mode import stop_recording
 from stridex._kernels.casts import cast, identity
@@ -35,7 +36,6 @@ from stridex._runtime import host as host_executor
 from stridex._runtime.calls import run
 from stridex._runtime.exact import demand
 from stridex._runtime.handle import Handle, view_of
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import Device, Placement, as_placement, check_supported, pinned_to, put
 from stridex._runtime.precision import UNCHANGED, Context, precision, with_x64
 from stridex._runtime.storage import Storage

@@ -8,8 +8,8 @@ import numpy as np
 
 from stridex._access.transfer import outside_trace, peek, to_jax, upload
 from stridex._core.dtypes import bfloat16
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import is_contiguous
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import pinned_to
 from stridex._runtime.precision import precision
 from stridex._runtime.view import View

@@ -16,11 +16,11 @@ from stridex._array.printing import describe
 from stridex._array.spelling import spelling
 from stridex._compute import numbers
 from stridex._core.dtypes import ALL, DTypeLike, HostArray, as_dtype
+from stridex._core.host_memory import private_copy
 from stridex._dispatch import elementwise as plans
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._runtime.exact import demand
 from stridex._runtime.handle import Handle
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.tracing import TOP_LEVEL, is_tracing
 
 T = TypeVar("T")

@@ -14,7 +14,8 @@ _new, _ndarray = object.__new__, np.ndarray
 def result_of(cls: type[H], host: Any) -> H:
     """An array for a NumPy scalar, or for a C-ordered `ndarray` that nobody else has."""
     x = _new(cls)
-    x._host, x._storage, x._known, x._base = host, UNSHARED, None, None
+    x._host, x._storage = host, UNSHARED
+    x._known = x._base = x._form = None
     return x
 
 
@@ -24,7 +25,8 @@ def part_of(whole: H, source: Any, host: Any) -> H | None:
     if storage is UNSHARED:
         storage = whole._share()
     x = _new(type(whole))
-    x._host, x._storage, x._known, x._base = host, storage, None, whole if whole._base is None else whole._base
+    x._host, x._storage, x._base = host, storage, whole if whole._base is None else whole._base
+    x._known = x._form = None
     if storage.holders is None:
         return x if storage.stamp else None
     with storage.lock:

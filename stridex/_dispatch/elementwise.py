@@ -14,7 +14,6 @@ from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, check_cast,
 from stridex._core.layout import broadcast_shapes, broadcasts_to
 from stridex._dispatch.arrays import result_of, write
 from stridex._host.elementwise import specialised
-from stridex._host.products import multiply_matrices
 from stridex._host.special import INCOMPLETE
 from stridex._kernels.elementwise import SQUARE
 from stridex._kernels.ufunc import Ufunc
@@ -123,6 +122,8 @@ def _is_known(kind: Kind) -> bool:
 
 
 def _fit(operands: Sequence[Any], limit: int) -> bool:
+    if len(operands) == 2 and type(a := operands[0]) is type(b := operands[1]) and a.shape == b.shape:
+        return a.size <= limit  # type: ignore[no-any-return]
     shapes = [each.shape for each in operands if type(each) is _ndarray]
     return max(map(math.prod, (broadcast_shapes(*shapes), *shapes))) <= limit
 
@@ -143,50 +144,54 @@ def binary(
 ) -> Callable[[H, Any], H]:
     """The operator for `ufunc(x, y)`, `ufunc(y, x)` or `x op= y`. It is `apply`, spelt out for the commonest calls."""
     limit, plans, updates = limit_of(ufunc), Table(), Table()
-    on_scalars: dict[Kind, dict[Kind, Plan]] = {}
+    on_scalars: dict[Kind, dict[Kind, Any]] = {}
 
     def dispatch(x: H, y: Any, /) -> H:
-        cls, a = type(x), x._host
-        b = y._host if type(y) is cls else y
-        if type(a) in on_scalars and type(b) in (row := on_scalars[type(a)]) and is_on():
-            made = _new(cls)
-            try:
-                made._host = _run_operator(row[type(b)], b, a) if reflected else _run_operator(row[type(b)], a, b)
-            except RuntimeError:
-                return below(x, y)
-            made._storage, made._known, made._base = UNSHARED, None, None
-            return made
-        first, second = x._storage.stamp, y._storage.stamp if type(y) is cls else -1
-        if not (first and second):
+        cls, first, a = type(x), x._storage.stamp, x._host
+        if type(y) is cls:
+            second, b = y._storage.stamp, y._host
+        else:
+            second, b = -1, y
+        if not (first and second and is_on()):
             return dispatch(x, y) if x._attach() | (not second and y._attach()) else below(x, y)
-        if x._host is not a or (second > 0 and y._host is not b) or not is_on():
-            return below(x, y)
-        left, right, size = type(a), type(b), 1
-        if left is _ndarray:
+        if type(a) is _ndarray:
             if in_place:
                 return x if a.ndim and write(x, y, update, None) else below(x, y)
-            left, size = a.dtype, a.size
-            if right is _ndarray:
-                right = b.dtype
-                if a.shape != b.shape:
-                    size = max(size, b.size, math.prod(broadcast_shapes(a.shape, b.shape)))
-        elif right is _ndarray:
-            right, size = b.dtype, b.size
+            left = a.dtype
+            right, size = (b.dtype, a.size * b.size) if type(b) is _ndarray else (type(b), a.size)
+        elif type(b) is _ndarray:
+            left, right, size = type(a), b.dtype, b.size
+        else:
+            try:
+                plan = on_scalars[type(a)][type(b)]
+                result = _run_operator(plan, b, a) if reflected else _run_operator(plan, a, b)
+            except (KeyError, RuntimeError):
+                left, right, size = type(a), type(b), 1
+            else:
+                made = _new(cls)
+                made._host, made._storage = result, UNSHARED
+                made._known = made._base = made._form = None
+                return made
         try:
             plan = plans[left][right]
         except KeyError:
             plan = _add_plan(plans, ufunc, left, right, reflected=reflected)
             if plan is not None and plan in _OPERATORS.values():
                 on_scalars.setdefault(left, {})[right] = plan
-        if plan is None or size > limit:
+        if plan is None or (size > limit and not _fit((a, b), limit)):
             return below(x, y)
-        result = quietly().run(plan, b, a) if reflected else quietly().run(plan, a, b)
+        try:
+            result = quietly().run(plan, b, a) if reflected else quietly().run(plan, a, b)
+        except ValueError:
+            _fit((b, a) if reflected else (a, b), limit)  # which words a mismatch of shapes
+            raise
         if x._storage.stamp != first or (second > 0 and y._storage.stamp != second):
             return below(x, y)
         if type(result) is not _ndarray or (result.ndim != 1 and not (result.ndim and result.flags.c_contiguous)):
             return below(x, y) if (finished := _finished(cls, result)) is None else finished
         made = _new(cls)
-        made._host, made._storage, made._known, made._base = result, UNSHARED, None, None
+        made._host, made._storage = result, UNSHARED
+        made._known = made._base = made._form = None
         return made
 
     def update(a: Any, b: Any, _: object) -> object:
@@ -255,9 +260,17 @@ def matmul(x: Any, y: Any) -> Any:
         return matmul(x, y) if x._attach() | y._attach() else None
     if type(a) is not _ndarray or type(b) is not _ndarray or not is_on():
         return None
-    if not (0 < a.ndim < 3 and 0 < b.ndim < 3 and a.dtype is b.dtype and a.dtype in BLAS_DTYPES):
+    if (dtype := a.dtype) is not b.dtype or dtype not in BLAS_DTYPES or a.size + b.size >= BLOCKS_FROM:
         return None
-    if a.shape[-1] != len(b) or a.size + b.size >= BLOCKS_FROM:
+    if a.ndim == 1 == b.ndim and len(a) == len(b):
+        result = quietly().run(a.dot, b)
+    elif (
+        0 < a.ndim < 3
+        and 0 < b.ndim < 3
+        and a.shape[-1] == len(b)
+        and (a.ndim != b.ndim or len(a) * b.shape[1] <= LIMIT)
+    ):
+        result = quietly().run(np.matmul, a, b)
+    else:
         return None
-    result = quietly().run(multiply_matrices, a, b)
     return result_of(cls, result) if x._storage.stamp == first and y._storage.stamp == second else None

@@ -1,9 +1,9 @@
 """Plans for functions and methods. The signature is each array's dtype, shape and strides, and all else by value."""
 
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import EllipsisType, NoneType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import jax
 import numpy as np
@@ -16,47 +16,53 @@ from stridex._runtime.handle import HANDLE_TYPES
 from stridex._runtime.view import View
 
 F = TypeVar("F", bound=Callable[..., Any])
+Node: TypeAlias = dict[object, Any]
 
 PLANNED_FROM = 3  # calls with one signature. Planning costs three calls, and shapes that keep changing never repay it
-_REMEMBERED = 2048  # signatures of each function
+_REMEMBERED = 4096  # forms of arrays, and nodes in the tree of each function
 _MOST_VALUES = 32  # arguments, and items of lists and tuples
 
 _ndarray, _x64, _default_device = np.ndarray, jax.enable_x64, jax.default_device
 _PLAIN = frozenset({NoneType, EllipsisType, int, str, Ufunc})
 _FLOATS = frozenset({float, *(dtype.type for dtype in ALL if dtype.kind == "f")})
 _TYPED = frozenset({bool, type, *map(type, ALL), *(dtype.type for dtype in ALL if dtype.kind in "biu")})
+_PLAN, _CALLS = object(), object()  # keys of the node at which a signature ends
+_forms: dict[object, object] = {}
 
 
 def planned(function: F) -> F:
     """For a function whose result depends on nothing but its arguments' values, and on none's flags or base."""
     plans, below = _Plans(function, recording.record), launches_planned(function)
-    known = plans.known
+    roots = plans.roots
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
         if not is_on():
             return below(*args, **kwargs)
-        signature: tuple[Any, ...] = (_x64.value, len(args), *kwargs) if kwargs else (_x64.value,)
-        stamps, hosts = [], []
-        values = [*args, *kwargs.values()] if kwargs else [*args]
+        node, values, stamps, hosts = roots[_x64.value], [*args], [], []
+        if kwargs:
+            node = plans.child(node, (len(args), *kwargs))
+            values += kwargs.values()
         for value in values:
             kind = type(value)
             if kind in HANDLE_TYPES:
                 if not (stamp := value._storage.stamp):
                     return dispatch(*args, **kwargs) if value._attach() else below(*args, **kwargs)
-                if type(host := value._host) is _ndarray:
-                    signature += (kind, host.dtype, host.shape, host.strides or value._view.role)
-                else:
-                    signature += (kind, (host := np.asarray(host)).dtype, (), "scalar")
+                form, host = value._form or _form_on_host(value), value._host
                 stamps.append((value, stamp))
-                hosts.append(host)
+                hosts.append(host if type(host) is _ndarray else np.asarray(host))
             elif kind in _PLAIN:
-                signature += (value,)
-            elif (form := _form_of(value, values)) is not None:
-                signature += (form,)
-            else:
+                form = value
+            elif kind is list and len(values) + len(value) <= _MOST_VALUES:
+                form = kind, len(value)
+                values += value
+            elif (form := _form_of(value, values)) is None:
                 return below(*args, **kwargs)
-        plan = known.get(signature) or plans.make(signature, hosts, args, kwargs)
+            try:
+                node = node[form]
+            except KeyError:
+                node = plans.child(node, form)
+        plan = node.get(_PLAN) or plans.make(node, hosts, args, kwargs)
         if plan is None or (result := plan(stamps, hosts)) is NotImplemented:
             return below(*args, **kwargs)
         return result
@@ -72,8 +78,7 @@ def launches_planned(function: F) -> F:
     def dispatch(*args: Any, **kwargs: Any) -> Any:
         if not compiles_all():
             return function(*args, **kwargs)
-        forms, arrays = [_x64.value, _default_device.value, len(args), *kwargs], []
-        values = [*args, *kwargs.values()]
+        forms, arrays, values = [_default_device.value, len(args), *kwargs], [], [*args, *kwargs.values()]
         for value in values:
             if type(value) in HANDLE_TYPES:
                 arrays.append(value)
@@ -83,7 +88,8 @@ def launches_planned(function: F) -> F:
             if form is None:
                 return function(*args, **kwargs)
             forms.append(form)
-        plan = plans.known.get(signature := tuple(forms)) or plans.make(signature, arrays, args, kwargs)
+        node = plans.child(plans.roots[_x64.value], tuple(forms))
+        plan = node.get(_PLAN) or plans.make(node, arrays, args, kwargs)
         if plan is None or (result := plan(arrays)) is NotImplemented:
             return function(*args, **kwargs)
         return result
@@ -92,23 +98,26 @@ def launches_planned(function: F) -> F:
 
 
 class _Plans:
-    """Those of one function, by signature."""
+    """Those of one function, in a tree with a level for each argument: walking that is quicker than building a key."""
 
     def __init__(self, function: Callable[..., Any], record: Callable[..., Any]) -> None:
-        self.function, self.record = function, record
-        self.known: dict[Hashable, Any] = {}
-        self.calls: dict[Hashable, int] = {}
+        self.function, self.record, self.size = function, record, 0
+        self.roots: tuple[Node, Node] = ({}, {})  # with x64 off, and on
 
-    def make(self, signature: Hashable, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
+    def child(self, node: Node, form: object) -> Node:
+        if (child := node.get(form)) is None:
+            self.size = (self.size + 1) % _REMEMBERED
+            for root in () if self.size else self.roots:
+                root.clear()
+            child = node[form] = {}
+        return child  # type: ignore[no-any-return]
+
+    def make(self, node: Node, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
         """`None` while the signature is rare, and if it can have no plan."""
-        if len(self.calls) >= _REMEMBERED:
-            self.calls.clear()
-            self.known.clear()
-        self.calls[signature] = calls = self.calls.get(signature, 0) + 1
-        if calls != PLANNED_FROM:
-            return None
-        plan = self.known[signature] = self.record(self.function, arrays, args, kwargs)
-        return plan
+        node[_CALLS] = node.get(_CALLS, 0) + 1
+        if node[_CALLS] == PLANNED_FROM:
+            node[_PLAN] = self.record(self.function, arrays, args, kwargs)
+        return node.get(_PLAN)
 
 
 def _form_of(value: Any, values: list[Any]) -> object:
@@ -126,7 +135,18 @@ def _form_of(value: Any, values: list[Any]) -> object:
     return None
 
 
-def _form_on_device(view: View) -> Hashable | None:
+def _form_on_host(x: Any) -> object:
+    """One object for all arrays that are alike, which is far quicker to look up than their shapes and strides."""
+    if len(_forms) >= _REMEMBERED:
+        _forms.clear()
+    if (host := x._host) is None:  # another thread has just moved it, as its stamp will show
+        return object()
+    role = "scalar" if type(host) is not _ndarray else host.ndim or x._view.role
+    form = x._form = _forms.setdefault((type(x), host.dtype, host.shape, host.strides, role), object())
+    return form
+
+
+def _form_on_device(view: View) -> object:
     if type(view) is not View or view.pins:
         return None
     storage, (shape, strides, _) = view.storage, view.layout

@@ -60,13 +60,19 @@ def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
                 raise
             result = None
         if type(result) is _ndarray:
+            if not gathers and (storage := x._storage).holders is None and storage.stamp == stamp >= FIRST_STAMP:
+                made = _new(type(x))  # `part_of`, spelt out for a small storage
+                made._host, made._storage, made._base = result, storage, x if x._base is None else x._base
+                made._known = made._form = None
+                return made
             if not gathers:
                 return below(x, key) if (part := part_of(x, host, result)) is None else part
             return result_of(type(x), np.asarray(result, order="C")) if x._storage.stamp == stamp else below(x, key)
         if result is None:
             return below(x, key)
         element = _new(type(x))
-        element._host, element._storage, element._known, element._base = result, UNSHARED, None, None
+        element._host, element._storage = result, UNSHARED
+        element._known = element._base = element._form = None
         return element
 
     return read
@@ -121,7 +127,8 @@ def _as_value(value: Any, dtype: DType) -> Any:
 
 
 def _assign(host: Any, value: Any, key: Any) -> object:
-    if (value := _as_value(value, host.dtype)) is NotImplemented:
+    is_alike = type(value) is _ndarray and value.dtype is host.dtype
+    if not is_alike and (value := _as_value(value, host.dtype)) is NotImplemented:
         return value
     try:
         target = host[key]
@@ -131,7 +138,7 @@ def _assign(host: Any, value: Any, key: Any) -> object:
             host[key] = value
         elif target.size > LIGHT_LIMIT:
             return NotImplemented
-        elif type(value) is _ndarray and value.strides != target.strides and np.may_share_memory(value, target):
+        elif is_alike and value.strides != target.strides and np.may_share_memory(value, target):
             target[...] = value.copy()  # NumPy can miss this overlap
         else:
             target[...] = value

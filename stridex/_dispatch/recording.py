@@ -175,7 +175,8 @@ def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
         return None
 
     def run(stamps: list[tuple[Any, int]], hosts: list[Any]) -> Any:
-        hosts += constants
+        if constants:
+            hosts += constants
         value = quietly().run(twin, *hosts)
         if type(value) is _ndarray:
             for host in hosts:  # `fresh` and `result_of`, spelt out
@@ -193,7 +194,8 @@ def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
             if x._storage.stamp != stamp:
                 return NotImplemented
         made = _new(cls)
-        made._host, made._storage, made._known, made._base = value, UNSHARED, None, None
+        made._host, made._storage = value, UNSHARED
+        made._known = made._base = made._form = None
         return made
 
     return run

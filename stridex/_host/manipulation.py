@@ -1,5 +1,6 @@
 """Twins of the kernels that join, repeat and move elements."""
 
+import inspect
 import math
 
 import jax.numpy as jnp
@@ -10,15 +11,21 @@ from stridex._host.twin import Twin, staged
 from stridex._kernels import manipulation as kernels
 from stridex._kernels.on_host import HostFunction, along, cast
 
+_concatenate = inspect.unwrap(np.concatenate)  # without the search for overrides, which is a fifth of a small call
+
 
 def joining(*parts: HostArray, axis: int | None, dtype: DType, new_axis: bool) -> HostFunction:
-    def join(*parts: HostArray) -> HostArray:
-        return np.concatenate([part[spread] for part in parts] if new_axis else parts, axis)
-
-    spread = (*(slice(None),) * (axis or 0), None)
     if any(part.dtype != dtype for part in parts):
+        join = joining(axis=axis, dtype=dtype, new_axis=new_axis)
         return lambda *parts: join(*[cast(part, dtype) for part in parts])
-    return (lambda *parts: np.array(parts)) if new_axis and axis == 0 else join
+    if not new_axis:
+        return lambda *parts: _concatenate(parts, axis)
+    spread = (*(slice(None),) * (axis or 0), None)
+    return (
+        (lambda *parts: _concatenate([part[spread] for part in parts], axis))
+        if axis
+        else lambda *parts: np.array(parts, dtype)
+    )
 
 
 def joined_size(*parts: HostArray, **_: object) -> int:
@@ -37,12 +44,12 @@ def rolling(x: HostArray, *shifts: HostArray, axes: tuple[int, ...], flat: bool)
     def roll(x: HostArray, *shifts: HostArray) -> HostArray:
         for shift, axis in zip(shifts, axes, strict=True):
             start = -int(shift) % x.shape[axis]
-            x = np.concatenate((along(x, axis, start, None), along(x, axis, None, start)), axis)
+            x = _concatenate((along(x, axis, start, None), along(x, axis, None, start)), axis)
         return x
 
     def roll_flat(x: HostArray, shift: HostArray) -> HostArray:
         result, items, start = np.empty(x.shape, x.dtype), x.ravel(), -shift.item() % x.size
-        np.concatenate((items[start:], items[:start]), 0, result.ravel())
+        _concatenate((items[start:], items[:start]), 0, result.ravel())
         return result
 
     if x.size == 0:

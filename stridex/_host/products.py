@@ -3,11 +3,12 @@
 import math
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray
+from stridex._core.host_memory import host_buffer
 from stridex._core.layout import Shape
 from stridex._host.twin import Twin
 from stridex._kernels import products as kernels
@@ -17,17 +18,16 @@ from stridex._kernels.on_host import cast, other_axes, tensordot, widened
 _WORTH_A_PATH = 2**14
 # Small operands can still make much work. This is as much as the largest product of small matrices.
 _MOST_WORK = 2**24
+_ALIGNED_FROM = 2**16  # elements of a product that XLA may go on with, and should not have to copy
 
 _SUBSCRIPTS = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
 
 def matmul(x: HostArray, y: HostArray, *, dtype: DType) -> HostArray:
-    return cast(multiply_matrices(widened(x, dtype), widened(y, dtype)), dtype)
-
-
-def multiply_matrices(x: HostArray, y: HostArray) -> Any:
-    """`x @ y`. For two vectors `dot` takes half the time."""
-    return x.dot(y) if x.ndim == 1 == y.ndim else x @ y
+    x, y = widened(x, dtype), widened(y, dtype)
+    if x.ndim == 2 == y.ndim and len(x) * y.shape[1] > _ALIGNED_FROM:
+        return cast(np.matmul(x, y, out=host_buffer((len(x), y.shape[1]), x.dtype)), dtype)
+    return cast(x.dot(y) if x.ndim == 1 == y.ndim else x @ y, dtype)  # `dot` takes half the time
 
 
 def stack_size(*shapes: Shape) -> int:

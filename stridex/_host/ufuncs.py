@@ -1,5 +1,6 @@
 """For each elementwise operation and kind of dtype, the function on `ndarray`s that gives its kernel's answers."""
 
+import inspect
 from functools import partial
 
 import numpy as np
@@ -26,7 +27,7 @@ _PLAIN: dict[Ufunc, HostFunction] = {
     standard.REAL: lambda x: _copy(x.real),
     standard.RECIPROCAL: np.reciprocal,
     standard.ROUND: np.rint,
-    standard.WHERE: np.where,
+    standard.WHERE: inspect.unwrap(np.where),
 }
 
 # By kinds of dtype. `None` leaves those to the kernel.

@@ -7,6 +7,7 @@ from functools import cache
 
 import jax
 import numpy as np
+from jax.extend.backend import backends
 from jax.extend.core import find_top_trace
 
 from stridex._core.dtypes import complex64, complex128, float32, float64
@@ -40,6 +41,7 @@ _LIGHT = frozenset(
 )
 
 _mode, _debug_nans, _debug_infs, _default_device = mode.get, jax.debug_nans, jax.debug_infs, jax.default_device
+_may_be_elsewhere = True  # until JAX is known to have one device, a CPU
 
 
 @contextlib.contextmanager
@@ -58,18 +60,20 @@ def always_compile() -> Iterator[None]:
 
 
 def is_on() -> bool:
-    """The half of the rule that does not depend on the call. An array that is on the host shows that there is a CPU."""
+    """The half of the rule that does not depend on the call."""
     return find_top_trace(()) is TOP_LEVEL and not (
         _mode()
         or forced.compiles
         or _debug_nans.value
         or _debug_infs.value
-        or (_default_device.value and not is_first_cpu(_default_device.value))
+        or (_may_be_elsewhere and not is_first_cpu(_default_device.value))
     )
 
 
 @cache
 def is_first_cpu(default_device: object) -> bool:
+    global _may_be_elsewhere
+    _may_be_elsewhere = first_device().platform != "cpu" or sum(b.device_count() for b in backends().values()) > 1
     return first_device().platform == "cpu" and default_device in (None, "cpu", first_device())
 
 
@@ -101,9 +105,7 @@ def takes(operands: Iterable[Data | None], limit: float = LIMIT, size: int = 0) 
                 return False
         elif data is not None and not (type(data) is np.ndarray and data.size <= limit and data.ndim <= MAX_RANK):
             return False
-    return (
-        size <= limit and (is_on() if (recording := recorder()) is None else recording.on_host) and is_first_cpu(None)
-    )
+    return size <= limit and (is_on() if (recording := recorder()) is None else recording.on_host)
 
 
 def compiles_all() -> bool:

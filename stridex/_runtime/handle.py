@@ -26,9 +26,10 @@ UNSHARED.stamp, UNSHARED.writable = 1, False
 
 
 class Handle(MaybeNumber):
-    __slots__ = ("__weakref__", "_base", "_host", "_known", "_storage")
+    __slots__ = ("__weakref__", "_base", "_form", "_host", "_known", "_storage")
 
     _base: Self | None
+    _form: object  # stands for the dtype, shape and strides of `_host` in signatures, once it has been in one
     _host: Any
     _known: View | None
     _storage: Storage
@@ -42,7 +43,7 @@ class Handle(MaybeNumber):
 
     @_view.setter
     def _view(self, view: View) -> None:
-        self._storage, self._host, self._known = DETACHED, None, view
+        self._storage, self._host, self._known, self._form = DETACHED, None, view, None
 
     def __is_number__(self) -> bool:
         return self._known is not None and self._known.role == "number"

@@ -8,6 +8,7 @@ import numpy as np
 
 from stridex._core.dtypes import HostArray
 from stridex._core.extents import Extents
+from stridex._core.host_memory import is_aligned_buffer
 from stridex._core.mode import mode, stop_recording
 from stridex._runtime.kernels import Function, Options
 from stridex._runtime.storage import FIRST_STAMP, Storage, with_locks
@@ -63,8 +64,11 @@ def own(host: HostArray) -> View:
 def fresh(result: Any, others: Sequence[Any]) -> HostArray:
     """`result` in C-ordered memory that is none of the `others`'."""
     array: HostArray = np.asarray(result)
-    is_own = array.base is None and array.flags.carray and id(array) not in map(id, others)
-    return array if is_own else array.copy()
+    if array.base is None:
+        is_own = id(array) not in map(id, others)
+    else:  # a large one is worth a closer look
+        is_own = is_aligned_buffer(array) and not any(np.may_share_memory(array, each) for each in others)
+    return array if is_own and array.flags.carray else array.copy()
 
 
 def _storages(call: HostCall) -> list[Storage]:

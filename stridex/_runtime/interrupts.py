@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import HostArray
-from stridex._runtime.host_memory import aligned_buffer
+from stridex._core.host_memory import aligned_buffer
 
 _COPIES = 64
 _ASYNCHRONOUS_FROM = 2048  # operations; XLA runs a program with fewer on the caller's thread, where no handler can

@@ -9,13 +9,13 @@ import numpy as np
 from jax import lax
 
 from stridex._core.dtypes import ALL, HostArray
+from stridex._core.host_memory import MEMORY, check_fits
 from stridex._kernels.rules import own_rules
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
 from stridex._lowering.explicit import gathering_if_refused
 from stridex._lowering.loose import Loose
 from stridex._lowering.wide import lowered_with_x64
-from stridex._runtime.host_memory import MEMORY, check_fits
 from stridex._runtime.launch import Executable
 from stridex._runtime.placement import Placement, backend_of, check_supported, common_placement, is_abstract
 from stridex._runtime.precision import Width, is_wide, narrowed

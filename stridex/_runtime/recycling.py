@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import jax
 
+from stridex._core.host_memory import MEMORY
 from stridex._runtime.donation import may_donate
 from stridex._runtime.executor import is_first_cpu
-from stridex._runtime.host_memory import MEMORY
 from stridex._runtime.kernels import Kernel
 from stridex._runtime.storage import Storage
 

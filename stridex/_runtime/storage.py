@@ -18,13 +18,13 @@ import numpy as np
 from stridex._core.dtypes import DType, HostArray
 from stridex._core.errors import escaped_array
 from stridex._core.extents import Extents, are_traced, true_shape
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import Layout, Shape, contiguous
 from stridex._core.mode import stop_recording
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import Backend
 from stridex._runtime import donation, trace_state
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.placement import Device, Placement, backend_of, device_of, first_device, placement_of
 from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.trace_state import TraceState

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import as_strided
 from stridex._access.transfer import peek
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import HostArray, as_dtype
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import Layout
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 

@@ -11,12 +11,12 @@ from stridex._access.transfer import peek
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DType, default_dtype, kind
 from stridex._core.extents import Extent
+from stridex._core.host_memory import check_fits
 from stridex._core.layout import Shape, ShapeLike, check_rank, normalize_shape
 from stridex._functions.views import broadcast_to, reshape
 from stridex._kernels.sampling import source
 from stridex._runtime import executor
 from stridex._runtime.calls import Operand
-from stridex._runtime.host_memory import check_fits
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Role, View
 from stridex.random._state import advance, owned

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 
 from stridex._core import layout as layouts
 from stridex._core.extents import Extent, Extents, are_traced, needs_packing, true_shape
+from stridex._core.host_memory import host_buffer
 from stridex._core.layout import Shape
 from stridex._indexing.selection import Pattern
 from stridex._runtime import executor
 from stridex._runtime.calls import Operand, Site
 from stridex._runtime.donation import may_donate
-from stridex._runtime.host_memory import host_buffer
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, View, elements
 

@@ -15,6 +15,7 @@ from stridex._access.resolve import are_distinct, broadcast_batch, is_traced, ma
 from stridex._core.dtypes import bool_, int32
 from stridex._core.errors import out_of_bounds
 from stridex._core.extents import Extent, Extents, capacity_shape, fixed, needs_packing, true_shape
+from stridex._core.host_memory import private_copy
 from stridex._core.layout import Shape, permute
 from stridex._indexing.plan import check_result_rank
 from stridex._indexing.selection import Mode, Pattern, Pick, Picker, Pin, Plan
@@ -22,7 +23,6 @@ from stridex._lowering import slots
 from stridex._lowering.scratch import Labels, Rule
 from stridex._runtime import checks, executor
 from stridex._runtime.calls import Operand, Site, launch, launch_many, locate
-from stridex._runtime.host_memory import private_copy
 from stridex._runtime.view import Padded, View
 
 _NOWHERE = 2**31 - 1  # beyond every axis that has a bucket

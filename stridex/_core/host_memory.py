@@ -36,6 +36,11 @@ def aligned_buffer(shape: Shape, dtype: DType) -> HostArray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+def is_aligned_buffer(array: HostArray) -> bool:
+    """Whether it is all of what `aligned_buffer` gave."""
+    return array.size > _ALIGNMENT and getattr(array.base, "shape", None) == (array.nbytes + _ALIGNMENT,)
+
+
 def private_copy(source: HostArray, dtype: DType) -> HostArray:
     copy = host_buffer(source.shape, dtype)
     np.copyto(copy, source, casting="unsafe")
