@@ -42,7 +42,7 @@ def _extremes_of(host: HostArray) -> tuple[int, int]:
 
 def check_concrete(index: Data, axis: int | None, size: int) -> None:
     """Raise unless every entry of `index`, which is not empty, lies in [-size, size)."""
-    if isinstance(index, View) and (recording := recorder()) is not None:
+    if size and isinstance(index, View) and (recording := recorder()) is not None:
         recording.add_check(partial(check_concrete, axis=axis, size=size), index)
         return
     if math.prod(index.shape) > _FEW and index.dtype.itemsize >= 4 and size < 2**31:

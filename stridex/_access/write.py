@@ -17,6 +17,7 @@ from stridex._access.selects import prepare_axis_fill, try_select_mask, write_se
 from stridex._access.transfer import adopt, as_data, as_view, scalar_as_data, to_jax, warn_if_lossy
 from stridex._access.views import fit
 from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, convert_scalar, kind, scalar_kind
+from stridex._core.mode import recorder
 from stridex._indexing.basic import apply_basic
 from stridex._indexing.plan import Style
 from stridex._indexing.selection import Plan
@@ -88,10 +89,12 @@ def overwrite(target: View, result: View) -> None:
     storage, fresh = target.storage, result.storage
     plain = type(target) is View is type(result) and not (target.pins or stopping.is_doubtful())
     covers = plain and target.layout == result.layout and target.shape == storage.visible_shape
-    if covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype and not fresh.resident:
-        storage.commit(fresh.read(trace := current_trace()), trace, shared=fresh.shared)
-    else:
+    if not (covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype and not fresh.resident):
         assign(target, result)
+    elif (recording := recorder()) is not None:
+        recording.add_write(overwrite, target, result)
+    else:
+        storage.commit(fresh.read(trace := current_trace()), trace, shared=fresh.shared)
 
 
 def write(view: View, plan: Plan, value: object, combine: Combine = "set") -> None:

@@ -110,7 +110,7 @@ class _Plans:
             for root in () if self.size else self.roots:
                 root.clear()
             child = node[form] = {}
-        return child  # type: ignore[no-any-return]
+        return child
 
     def make(self, node: Node, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
         """`None` while the signature is rare, and if it can have no plan."""

@@ -61,6 +61,11 @@ class Recorder:
         moved = self._moved(index)
         self.steps.append(lambda views: check(moved(views)))
 
+    def add_write(self, write: Callable[[View, View], None], target: View, value: View) -> None:
+        first, second = self._moved(target), self._moved(value)
+        self.steps.append(lambda views: write(first(views), second(views)))
+        self.target = self._slot_of(target.storage)[0]
+
     def add_launch(self, call: KernelCall) -> list[View]:
         kernel, corners = call.kernel, []
         for storage, recipe, numbers in call.corners:
@@ -76,10 +81,11 @@ class Recorder:
             sources: list[Any] = [self._slot_of(a)[0] if type(a) is Storage else jax.device_put(a) for a in given]
         if any(getattr(source, "committed", False) for source in sources):  # to a mesh that is set
             raise Unplannable
-        with with_x64() if kernel.widens else UNCHANGED:
-            abstract = cast(Any, kernel.function).eval_shape(
-                *[a.current if type(a) is Storage else a for a in call.arguments]
-            )
+        abstract = ()
+        if not kernel.targets:
+            with with_x64() if kernel.widens else UNCHANGED:
+                operands = [a.current if type(a) is Storage else a for a in call.arguments]
+                abstract = cast(Any, kernel.function).eval_shape(*operands)
         run = store if kernel.targets else launch_many if isinstance(abstract, tuple) else launch
 
         def step(views: list[View]) -> object:

@@ -10,7 +10,7 @@ write, a compiled call, a warning, or a storage from elsewhere. Then the signatu
 import math
 from collections.abc import Callable, Sequence
 from operator import itemgetter, methodcaller
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Step(NamedTuple):
     function: Callable[..., Any]
     sources: tuple[int, ...]  # the slots of its arguments
     targets: range  # those of its results
-    is_view: bool
+    gives: Literal["view", "array", "sequence"]
 
 
 class Recorder:
@@ -58,16 +58,18 @@ class Recorder:
         self.owners[storage] = self._add_slot(), view.layout
         return View(storage, view.layout, (), True, view.role)
 
-    def add_call(self, twin: Callable[..., Any], operands: Sequence[Data | None], results: Sequence[View]) -> None:
+    def add_call(
+        self, twin: Callable[..., Any], operands: Sequence[Data | None], results: Sequence[View], *, many: bool
+    ) -> None:
         sources, first = tuple(map(self._slot_of, operands)), len(self.slots)
         for result in results:
             if result.storage.extents:
                 raise Unplannable
             self.owners[result.storage] = self._add_slot(), result.layout
-        self.steps.append(Step(twin, sources, range(first, len(self.slots)), is_view=False))
+        self.steps.append(Step(twin, sources, range(first, len(self.slots)), "sequence" if many else "array"))
 
     def add_check(self, check: Callable[[Any], Any], index: View) -> None:
-        self.steps.append(Step(lambda host: check(host) or (), (self._slot_of(index),), range(0), is_view=False))
+        self.steps.append(Step(lambda host: check(host) or (), (self._slot_of(index),), range(0), "sequence"))
 
     def add_launch(self, _: object) -> NoReturn:
         raise Unplannable
@@ -88,7 +90,7 @@ class Recorder:
 
     def _add_view(self, slot: int, layout: Layout, view: View) -> int:
         function, target = _rearrangement(layout, view.layout, view.dtype.itemsize), self._add_slot()
-        self.steps.append(Step(function, (slot,), range(target, target + 1), is_view=True))
+        self.steps.append(Step(function, (slot,), range(target, target + 1), "view"))
         return target
 
     def output(self, x: Any) -> Output:
@@ -167,8 +169,8 @@ def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
     count, cls = len(recorder.stand_ins), type(result)
     if len(recorder.steps) != 1 or cls not in HANDLE_TYPES or result._base is not None:
         return None
-    ((twin, sources, targets, is_view),), view = recorder.steps, view_of(result)
-    if is_view or len(targets) != 1 or sources != tuple(range(targets[0])) or view.storage not in recorder.owners:
+    ((twin, sources, targets, gives),), view = recorder.steps, view_of(result)
+    if gives != "array" or sources != tuple(range(targets[0])) or view.storage not in recorder.owners:
         return None
     constants, is_scalar = recorder.slots[count : targets[0]], view.role == "scalar"
     if recorder.owners[view.storage][0] != targets[0]:
@@ -206,13 +208,13 @@ def _plan(recorder: Recorder, output: Output) -> Plan:
 
     def run(stamps: list[tuple[Any, int]], hosts: list[Any]) -> Any:
         values = hosts + constants
-        for function, sources, targets, is_view in steps:
-            if is_view:
+        for function, sources, targets, gives in steps:
+            if gives == "view":
                 values[targets[0]] = function(values[sources[0]])
                 continue
             if (result := quietly().run(function, *[values[slot] for slot in sources])) is NotImplemented:
                 return result
-            for slot, each in zip(targets, result if isinstance(result, tuple | list) else (result,), strict=True):
+            for slot, each in zip(targets, result if gives == "sequence" else (result,), strict=True):
                 values[slot] = fresh(each, values)
         arrays: dict[int, Any] = {}
         for x, stamp in stamps:

@@ -38,12 +38,12 @@ class HostCall(NamedTuple):
 
 def compute(call: HostCall) -> list[View] | None:
     """The results, or `None` if the twin declines."""
-    twin, results = with_locks(_storages(call), quietly().run, _compute, call)
+    twin, many, results = with_locks(_storages(call), quietly().run, _compute, call)
     if results is None:
         return None
     views = [View.of(Storage.of_host(each), call.role, call.extents) for each in results]
     if (recorder := mode.get()) is not None:
-        recorder.add_call(twin, call.operands, views)
+        recorder.add_call(twin, call.operands, views, many=many)
     return views
 
 
@@ -57,7 +57,7 @@ def own(host: HostArray) -> View:
     """A view of an `ndarray` that is C-ordered, and that nobody else has."""
     view = View.of(Storage.of_host(host))
     if (recorder := mode.get()) is not None:
-        recorder.add_call(np.ndarray.copy, [host], [view])
+        recorder.add_call(np.ndarray.copy, [host], [view], many=False)
     return view
 
 
@@ -75,15 +75,16 @@ def _storages(call: HostCall) -> list[Storage]:
     return [data.storage for data in call.operands if type(data) is View]
 
 
-def _compute(call: HostCall) -> tuple[Function, list[Any] | None]:
+def _compute(call: HostCall) -> tuple[Function, bool, list[Any] | None]:
+    """The twin that ran, whether it gives a sequence, and its results."""
     arrays = [elements(data) if type(data) is View else data for data in call.operands]
     twin = call.twin(*arrays) if call.is_staged else call.twin
     result = twin(*arrays)
     if result is NotImplemented:
-        return twin, None
-    for each in result if isinstance(result, tuple | list) else [result]:
+        return twin, False, None
+    for each in result if (many := isinstance(result, tuple | list)) else [result]:
         arrays.append(fresh(each, arrays))
-    return twin, arrays[len(call.operands) :]
+    return twin, many, arrays[len(call.operands) :]
 
 
 def _change(call: HostCall) -> None:
