@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 jax.config.update("jax_enable_x64", os.environ.get("JAX_ENABLE_X64", "1") == "1")
 jax.config.update("jax_num_cpu_devices", int(os.environ.get("JAX_NUM_CPU_DEVICES", "4")))
 jax.config.update("jax_traceback_in_locations_limit", 0)  # recording pytest's deep stack slows every compilation
+# Each worker, and many a test, compiles programs that another has. JAX reports one that it loads as compiled.
+if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 # Small inputs would hide the compiled path, so a test runs under both executors. The exceptions are those marked
@@ -23,6 +26,7 @@ AS_USERS_RUN = (
     "transforms",
     "numpy/test_libraries",
     "numpy/test_names",
+    "numpy/test_plans",
     "test_",
 )
 COMPILED = ("devices",)

@@ -39,7 +39,7 @@ def stack(parts: Sequence[Data], axis: int, dtype: DType) -> View:
 
 
 def _join(parts: Sequence[Data], axis: int | None, dtype: DType, *, new_axis: bool) -> View:
-    size = sum([math.prod(part.shape) for part in parts])
+    size = math.inf if Padded in map(type, parts) else sum([math.prod(part.shape) for part in parts])
     if executor.takes(parts, executor.limit_of(joined_parts), size):  # however many they are
         return run(joined_parts, parts, (("axis", axis), ("dtype", dtype), ("new_axis", new_axis)))
     if axis is not None and (joined := _join_extents(parts, axis, dtype, new_axis)) is not None:

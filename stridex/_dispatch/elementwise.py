@@ -153,10 +153,12 @@ def binary(
         else:
             second, b = -1, y
         if not (first and second and is_on()):
+            a = b = None  # or they would keep XLA from writing in place
             return dispatch(x, y) if x._attach() | (not second and y._attach()) else below(x, y)
         if type(a) is _ndarray:
             if in_place:
-                return x if a.ndim and write(x, y, update, None) else below(x, y)
+                has_axes, a, b = a.ndim, None, None
+                return x if has_axes and write(x, y, update, None) else below(x, y)
             left = a.dtype
             right, size = (b.dtype, a.size * b.size) if type(b) is _ndarray else (type(b), a.size)
         elif type(b) is _ndarray:

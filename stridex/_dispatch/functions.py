@@ -46,8 +46,8 @@ def planned(function: F) -> F:
         for value in values:
             kind = type(value)
             if kind in HANDLE_TYPES:
-                if not (stamp := value._storage.stamp):
-                    return dispatch(*args, **kwargs) if value._attach() else below(*args, **kwargs)
+                if not ((stamp := value._storage.stamp) or (value._attach() and (stamp := value._storage.stamp))):
+                    break
                 form, host = value._form or _form_on_host(value), value._host
                 stamps.append((value, stamp))
                 hosts.append(host if type(host) is _ndarray else np.asarray(host))
@@ -57,15 +57,17 @@ def planned(function: F) -> F:
                 form = kind, len(value)
                 values += value
             elif (form := _form_of(value, values)) is None:
-                return below(*args, **kwargs)
+                break
             try:
                 node = node[form]
             except KeyError:
                 node = plans.child(node, form)
-        plan = node.get(_PLAN) or plans.make(node, hosts, args, kwargs)
-        if plan is None or (result := plan(stamps, hosts)) is NotImplemented:
-            return below(*args, **kwargs)
-        return result
+        else:
+            plan = node.get(_PLAN) or plans.make(node, hosts, args, kwargs)
+            if plan is not None and (result := plan(stamps, hosts)) is not NotImplemented:
+                return result
+        hosts = host = None  # type: ignore[assignment]  # or they would keep XLA from writing to `out=` in place
+        return below(*args, **kwargs)
 
     return cast(F, dispatch)
 
@@ -115,7 +117,7 @@ class _Plans:
     def make(self, node: Node, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
         """`None` while the signature is rare, and if it can have no plan."""
         node[_CALLS] = node.get(_CALLS, 0) + 1
-        if node[_CALLS] == PLANNED_FROM:
+        if node[_CALLS] >= PLANNED_FROM and _PLAN not in node:
             node[_PLAN] = self.record(self.function, arrays, args, kwargs)
         return node.get(_PLAN)
 

@@ -47,7 +47,7 @@ def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
         for entry in key if type(key) is tuple else (key,):
             if type(entry) not in _BASIC:
                 known, gathers = _on_host(key, host.shape)
-                if known is None:
+                if known is NotImplemented:
                     return below(x, key)
                 break
         try:
@@ -84,31 +84,32 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
     @functools.wraps(below)
     def store(x: H, key: Any, value: Any, /) -> None:
         storage, host = x._storage, x._host
-        if not storage.stamp:
-            return store(x, key, value) if x._attach() else below(x, key, value)
-        if type(host) is not _ndarray or not is_on():
-            return below(x, key, value)
-        known, gathers = key, False
-        for entry in key if type(key) is tuple else (key,):
-            if type(entry) not in _BASIC:
-                known, gathers = _on_host(key, host.shape)
-                if known is None:
-                    return below(x, key, value)
-                break
-        number = value._host if type(value) is type(x) else value
-        if type(number) in _STORED_AS_IS[host.dtype] and (gathers or host.size <= LIGHT_LIMIT):
-            with storage.lock:  # `write`, spelt out for the commonest of writes
-                if storage.writable and x._host is host:
-                    storage.stamp, storage.version = 0, storage.version + 1
-                    try:
-                        host[known] = number
-                        return None
-                    except _FAULTS as error:
-                        if not _is_numpys(error):
-                            raise
-                    finally:
-                        storage.stamp = FIRST_STAMP + storage.version
-        return None if write(x, value, _scatter if gathers else _assign, known) else below(x, key, value)
+        if not storage.stamp and x._attach():
+            return store(x, key, value)
+        if type(host) is _ndarray and is_on():
+            known, gathers = key, False
+            for entry in key if type(key) is tuple else (key,):
+                if type(entry) not in _BASIC:
+                    known, gathers = _on_host(key, host.shape)
+                    break
+            number = value._host if type(value) is type(x) else value
+            is_small = known is not NotImplemented and (gathers or host.size <= LIGHT_LIMIT)
+            if is_small and storage.writable and type(number) in _STORED_AS_IS[host.dtype]:
+                with storage.lock:  # `write`, spelt out for the commonest of writes
+                    if storage.writable and x._host is host:
+                        storage.stamp, storage.version = 0, storage.version + 1
+                        try:
+                            host[known] = number
+                            return None
+                        except _FAULTS as error:
+                            if not _is_numpys(error):
+                                raise
+                        finally:
+                            storage.stamp = FIRST_STAMP + storage.version
+            elif known is not NotImplemented and write(x, value, _scatter if gathers else _assign, known):
+                return None
+        host = number = None  # or they would keep XLA from writing in place
+        return below(x, key, value)
 
     return store
 
@@ -164,31 +165,31 @@ def _scatter(host: Any, value: Any, key: Any) -> object:
 
 
 def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
-    """`key` as NumPy takes it, or `None` if it has no plan; and whether it holds arrays, of which these are copies."""
+    """`key` as NumPy takes it, or `NotImplemented`; and whether it holds arrays, of which these are copies."""
     entries: tuple[Any, ...] = ()
     forms, gathers = entries, False
     for entry in key if type(key) is tuple else (key,):
         kind = type(entry)
         if kind in HANDLE_TYPES:
             if not (stamp := (array := entry)._storage.stamp):
-                return _on_host(key, shape) if entry._attach() else (None, False)
+                return _on_host(key, shape) if entry._attach() else (NotImplemented, False)
             entry = entry._host
         elif kind is list and len(entry) <= LIMIT and set(map(type, entry)) == _ONLY_INTS:
             entry = np.array(entry)
         if type(entry) is _ndarray:
             if (dtype := entry.dtype) not in _INDEX_DTYPES or entry.size > LIMIT:
-                return None, False
+                return NotImplemented, False
             entry = entry.copy() if entry.ndim else entry[()]
         if kind in HANDLE_TYPES and array._storage.stamp != stamp:
-            return None, False
+            return NotImplemented, False
         if type(entry) is _ndarray:
             forms, gathers = (*forms, (dtype.kind, entry.shape)), True
         elif type(entry) in _BASIC:
             forms += (type(entry),)
         else:
-            return None, False
+            return NotImplemented, False
         entries += (entry,)
-    return entries if not gathers or _selects_little(shape, forms) else None, gathers
+    return entries if not gathers or _selects_little(shape, forms) else NotImplemented, gathers
 
 
 @functools.lru_cache(maxsize=4096)

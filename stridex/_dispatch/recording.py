@@ -22,6 +22,7 @@ from stridex._indexing.basic import apply_basic
 from stridex._runtime.executor import LIGHT_LIMIT
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, Handle, view_of
 from stridex._runtime.host import fresh, quietly
+from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, View
 
@@ -69,6 +70,7 @@ class Recorder:
         self.steps.append(Step(twin, sources, range(first, len(self.slots)), "sequence" if many else "array"))
 
     def add_check(self, check: Callable[[Any], Any], index: View) -> None:
+        quietly().run(check, index)  # now too, since the twins are about to run
         self.steps.append(Step(lambda host: check(host) or (), (self._slot_of(index),), range(0), "sequence"))
 
     def add_launch(self, _: object) -> NoReturn:
@@ -161,7 +163,8 @@ def run_on_stand_ins(recorder: Any, function: Callable[..., Any], args: tuple[An
         with np.errstate(all="call", under="ignore", call=lambda *_: stop_recording()):  # NumPy would warn
             return function(*given, **named)
 
-    return quietly().run(run)
+    with interrupts_deferred():  # or what a handler does to arrays would be recorded, and not done
+        return quietly().run(run)
 
 
 def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:

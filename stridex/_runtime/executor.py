@@ -97,7 +97,7 @@ def reaches(storage: Storage, shape: Shape, limit: float = LIMIT) -> bool:
     return storage.placement is None and not storage.traced and math.prod(shape) <= limit and len(shape) <= MAX_RANK
 
 
-def takes(operands: Iterable[Data | None], limit: float = LIMIT, size: int = 0) -> bool:
+def takes(operands: Iterable[Data | None], limit: float = LIMIT, size: float = 0) -> bool:
     """Whether the host runs a call on these operands, whose result has `size` elements."""
     for data in operands:
         if type(data) is View:

@@ -70,6 +70,7 @@ def test_traced_selected_and_escaped_arrays():
     assert [texts(array) for array in kept] == expected
 
 
+@pytest.mark.compiled  # the host keeps its own copy of a small array
 def test_a_deleted_array():
     x = counting(3)[1]
     x.to_jax().delete()

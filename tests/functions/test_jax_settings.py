@@ -137,7 +137,7 @@ def test_what_has_a_gradient_has_one_on_a_mesh(name, axis_type):
 
 @pytest.mark.parametrize("setting", ["strict", "sharded on an explicit mesh", *["explicit mesh"] * HEAVY])
 def test_reduction_by_blocks_and_its_gradient(setting, monkeypatch):
-    monkeypatch.setattr(blocks, "_FROM", 100)
+    monkeypatch.setattr(blocks, "BLOCKS_FROM", 100)
     monkeypatch.setattr(blocks, "_BLOCK", 50)
     context, load = SETTINGS[setting]
     with context():

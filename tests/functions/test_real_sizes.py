@@ -80,7 +80,7 @@ REDUCTIONS = [
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "_FROM", 1000)
+    monkeypatch.setattr(blocks, "BLOCKS_FROM", 1000)
     monkeypatch.setattr(blocks, "_BLOCK", 700)
 
 

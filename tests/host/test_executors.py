@@ -1,9 +1,12 @@
 """Which executor runs what, and the promises that hold for storages on the host."""
 
+import gc
+import itertools
 import os
 import subprocess
 import sys
 import threading
+import weakref
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +16,7 @@ from helpers import assert_same, count_compilations, counting
 
 import stridex as xp
 
-LIMIT = 2**16
+LIMIT, LIGHT_LIMIT = 2**16, 2**18
 
 
 def compiles(work):
@@ -41,18 +44,33 @@ def test_small_work_compiles_nothing():
         assert_same(actual, expected)
 
 
-def test_the_rule_goes_by_the_operands_and_the_result():
-    large = xp.asarray(np.zeros(LIMIT + 3, np.int16))
-    small = large[:LIMIT]
-    assert not compiles(lambda: (small + small, large[5], large[[1, 7]], small.sum(), xp.zeros(LIMIT, dtype=xp.int16)))
-    assert compiles(lambda: large + large)
-    assert compiles(lambda: large.sum())
-    assert compiles(lambda: small[:257, None] + small[:257])
-    assert compiles(lambda: xp.zeros(LIMIT + 3, dtype=xp.int16))
-    assert compiles(lambda: large.__setitem__(5, 1))
-    assert xp.explain(large, 5).endswith("executor host to read, XLA to write")
+def test_the_rule_goes_by_the_kind_of_work_and_its_size():
+    large = xp.asarray(np.zeros(LIGHT_LIMIT + 3, np.int16))
+    middling, small = large[:LIGHT_LIMIT], large[:LIMIT]
+    light = lambda x: (x + x, x.sum(), x.copy(), xp.zeros_like(x), x.fill(1))  # noqa: E731
+    assert not compiles(lambda: (light(middling), small // 3, large[[1, 7]], large[5], large.__setitem__(5, 1)))
+    for work in (large.sum, large.copy, lambda: large + large, lambda: xp.zeros_like(large), lambda: large.fill(1)):
+        assert compiles(work)
+    assert compiles(lambda: large[: LIMIT + 1] // 3)
+    assert compiles(lambda: small[:513, None] + small[:513])
+    assert compiles(lambda: small[xp.zeros(LIMIT + 1, dtype=xp.int32)])
+    assert xp.explain(large, 5).endswith("executor host")
     assert xp.explain(large, np.s_[1:]).endswith("executor XLA")
-    assert xp.explain(small.copy(), [5]).endswith("executor host")
+
+
+def test_a_product_of_matrices_is_blas_s_at_any_size():
+    twin = np.random.default_rng(0).random((601, 523))
+    x = xp.asarray(twin) * 1
+    with count_compilations() as compilations:
+        products = x @ x.T, x @ x[0], np.dot(x[:, 0], x)
+    assert compilations.count == 0
+    address = products[0]._view.storage.host.ctypes.data
+    assert products[0].to_jax().unsafe_buffer_pointer() == address  # XLA goes on with the same memory
+    for actual, expected in zip(products, (twin @ twin.T, twin @ twin[0], twin[:, 0] @ twin), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-12)
+    assert compiles(lambda: x[None] @ x.T)
+    whole = xp.asarray(np.ones((601, 523), np.int32))
+    assert compiles(lambda: whole @ whole[0])
 
 
 SETTINGS = {17: xp.always_compile, 19: lambda: jax.debug_nans(True), 23: lambda: jax.debug_infs(True)}
@@ -83,7 +101,8 @@ def test_the_host_is_silent_and_leaves_numpy_as_it_was():
     np.testing.assert_array_equal([each.item() for each in results], [np.inf, np.nan, np.inf, np.nan, np.inf])
 
 
-SIZE = 2**15  # enough that JAX takes the memory as it is, and is still reading when the call returns
+# At both JAX takes the memory as it is, and is still reading when the call returns. The host shares the larger one.
+SIZES = (2**15, 2**18 + 16)
 EXPORTS = {
     "to_jax": xp.Array.to_jax,
     "to_numpy": xp.Array.to_numpy,
@@ -91,12 +110,12 @@ EXPORTS = {
     "leaf": lambda x: jax.tree.leaves(x)[0],
     "jax.jit": jax.jit(lambda x: x),
     "stridex.jit": xp.jit(lambda x: x.copy()),
-    "large work": lambda x: (xp.broadcast_to(x, (64, SIZE)) * 1)[-1],
+    "large work": lambda x: (xp.broadcast_to(x, (16, x.size)) * 1)[-1],
     "copy": xp.Array.copy,
     "same dtype": lambda x: xp.positive(x),
 }
 WRITES = (
-    lambda x: x.__setitem__(SIZE - 1, 5),
+    lambda x: x.__setitem__(-1, 5),
     lambda x: x.__setitem__(np.array([-1]), 5),
     lambda x: x.__imul__(5),
     lambda x: x.fill(5),
@@ -104,10 +123,17 @@ WRITES = (
 )
 
 
+def written_on_host(x):
+    x = x * 1
+    x[0] = x[1] = 1
+    return x
+
+
 @pytest.mark.parametrize("export", EXPORTS.values(), ids=EXPORTS)
-def test_no_write_reaches_what_was_handed_out(export):
-    for write in WRITES * 3:
-        x = xp.asarray(np.ones(SIZE, np.float32))
+@pytest.mark.parametrize("size", SIZES)
+def test_no_write_reaches_what_was_handed_out(export, size):
+    for write, made_by in itertools.product(WRITES, (xp.asarray, xp.jit(xp.positive), written_on_host)):
+        x = made_by(xp.asarray(np.ones(size, np.float32)))
         exported = export(x)
         write(x)
         assert x[-1] == 5
@@ -119,8 +145,8 @@ def test_no_write_reaches_what_was_handed_out(export):
 
 
 def test_no_write_reaches_what_was_handed_in():
-    for write in WRITES:
-        for source in (np.ones(SIZE, np.float32), jnp.ones(SIZE, jnp.float32)):
+    for write, size in itertools.product(WRITES, SIZES):
+        for source in (np.ones(size, np.float32), jnp.ones(size, jnp.float32)):
             write(xp.asarray(source))
             assert (np.asarray(source) == 1).all()
 
@@ -132,15 +158,44 @@ def test_a_leaf_is_a_jax_array_with_all_its_bits():
         assert isinstance(jax.tree.leaves(xp.ones(2))[0], jax.Array)
 
 
-def test_reading_a_large_array_in_place_does_not_make_the_next_write_copy():
-    x = xp.zeros((512, 512))
-    x[0, 0] = 1
-    address = x._view.storage.buffer.unsafe_buffer_pointer()
+@pytest.mark.parametrize("dtype", [xp.float32, xp.bfloat16, xp.int64])
+def test_the_host_and_xla_take_turns_at_a_large_array_without_copying_it(dtype):
+    x = xp.zeros((600, 512), dtype=dtype)
+    address, row, kept = x._view.storage.buffer.unsafe_buffer_pointer(), x[1], []
     for k in range(3):
-        kept = x[k, 0], x[k] + 1, x[[k]], x[k].sum()
-        x[k, 0] = 2
+        kept += [x[k, 0], x[k] + 1, x[[k]], x[k][2:], x.sum()]
+        x[k, 0] = row[k + 1] = 2
+        if dtype != xp.bfloat16:  # for which XLA itself may copy
+            x *= 1
+            x[k, 1] = x[k, 1]
+            np.clip(x, 0, 9, out=x)
+            x[k, 1] = x[k, 1]
+            x[2:] = x[2:] * 1
     assert x._view.storage.buffer.unsafe_buffer_pointer() == address
-    assert kept[0] == 0
+    assert (kept[0], kept[4], kept[-1], x.sum()) == (0, 0, 8, 12)
+
+
+def test_a_host_write_waits_for_what_xla_is_still_reading():
+    slow = xp.jit(
+        lambda x: xp.fori_loop(0, 10, lambda k, total: total + xp.sin(x + k)[::-1].cumsum()[-1] * 0, x[0]) + x[-1]
+    )
+    x = xp.zeros(LIGHT_LIMIT + 5)
+    for k in range(4):
+        before = [slow(x), xp.cumsum(xp.sin(x) * 0 + x)]
+        x[-1] = k + 1
+        assert (before[0], before[1][-1]) == (k, k)
+
+
+def test_views_of_a_large_array_keep_no_old_buffer_alive():
+    x = xp.asarray(np.zeros((600, 512)))
+    row, memory = x[3][1:], weakref.ref(x._host.base)
+    x += 1
+    x.block_until_ready()
+    xp.always_compile()(lambda: (x[0] + 1).block_until_ready())()  # JAX lets go of host memory at a later call
+    gc.collect()
+    assert memory() is None
+    row[0] = 5
+    assert x[3, :3].tolist() == [1, 5, 1]
 
 
 def test_small_arrays_that_keep_changing_length_do_not_compile_large_work_each_time():
@@ -156,18 +211,20 @@ def test_small_arrays_that_keep_changing_length_do_not_compile_large_work_each_t
     assert compilations.count <= 20  # of 80, were each length compiled
 
 
-def test_each_operation_is_atomic_though_numpy_lets_other_threads_run():
-    x, seen = xp.zeros(LIMIT), []
+@pytest.mark.parametrize("size", [LIMIT, LIGHT_LIMIT])
+def test_each_operation_is_atomic_though_numpy_lets_other_threads_run(size):
+    x, seen, ends = xp.zeros(size), [], xp.asarray(np.arange(0, size, 16))
 
     def add():
         for _ in range(100):
             x.__iadd__(1)
             x[::-1] = x
-            seen.extend([len(np.unique(x.to_numpy())), len(np.unique((x * 1).to_numpy()))])
+            reads = x, x * 1, -x, xp.roll(x, 1), x[ends], xp.exp(x * 0) * x
+            seen.extend([np.ptp(each.to_numpy()) for each in reads])
 
     threads = [threading.Thread(target=add) for _ in range(3)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert set(seen) == {1} and x[0] == 300
+    assert set(seen) == {0} and x[0] == 300

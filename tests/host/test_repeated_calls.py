@@ -1,5 +1,6 @@
-"""A repeated call skips planning, and still means what the first one did."""
+"""A repeated call runs its plan, and still means what the first one did."""
 
+import contextlib
 import copy
 
 import jax
@@ -8,10 +9,23 @@ import pytest
 from helpers import assert_same, counting
 
 import stridex as xp
+import stridex.numpy as snp
+from stridex._dispatch import functions
 from stridex._runtime import calls
 
 ROWS = np.array([2, -1, 0])
-REPEATS = 40  # enough for a scalar or an offset to be kept on the device
+REPEATS = 8
+
+EXECUTORS = {"host": contextlib.nullcontext, "XLA": xp.always_compile}
+
+
+@pytest.fixture(autouse=True, params=EXECUTORS)
+def with_default_settings(request, monkeypatch):
+    monkeypatch.undo()  # so that a signature is planned when a user's would be
+    assert functions.PLANNED_FROM > 1
+    with EXECUTORS[request.param]():
+        yield
+
 
 STEPS = {
     "element": lambda ns, x, k: x[k % 6, 3],
@@ -38,19 +52,63 @@ def test_every_repeat_agrees_with_numpy(step, dtype):
     assert_same(x, twin)
 
 
-@pytest.mark.parametrize("name", [name for name in STEPS if name != "overlap"])
-@pytest.mark.compiled
-def test_a_repeat_is_not_planned_again(name, monkeypatch):
-    x = counting(6, 8)[1]
-    for _ in range(2):
-        STEPS[name](xp, x, 0)
-    monkeypatch.setattr(calls, "kernel_for", None)
-    STEPS[name](xp, x, 1)
+STATEMENTS = (
+    *("x[k, 3]", "x[k, 1:4] = 2", "x[k] = v", "x[i]", "x[i] = 1", "x[[1, 2]] = v", "x[k, 1:] += 2", "v *= 2"),
+    *("x[k] * 2 + x[::-1][k]", "-x[k]", "x[k, 0] < x[0, k]", "x[k] @ v", "np.dot(x, v)", "np.sqrt(x[k])"),
+    *("x.sum()", "np.sum(x)", "xp.sum(x, axis=0)", "x.sum(0)", "numpy.sum(x[k])", "x[k : k + 2].max(axis=0)"),
+    *("np.concatenate([x, x])", "np.array([x[k], v])", "np.where(x > 3, x, 0)", "np.roll(x, 1)", "np.linalg.norm(x)"),
+    *("np.outer(v, x[k])", "np.flip(x[k]) + v", "x.T.copy()", "np.diff(x)", "np.sort(v)", "np.clip(x, 1, 5)"),
+)
+
+
+@pytest.mark.parametrize("statement", STATEMENTS)
+def test_a_repeat_is_not_planned_again(statement, monkeypatch):
+    def names(ns):
+        x, i = ns.asarray(np.arange(48.0).reshape(6, 8)), ns.asarray(ROWS)
+        return {"np": ns, "xp": np if ns is np else xp, "numpy": np, "x": x * 1, "v": x[0] * 1, "i": i * 1}
+
+    ours, theirs = names(snp), names(np)
+    code = statement if "= " in statement else f"y = {statement}"
+    for k in range(5):
+        if k == 4:
+            monkeypatch.setattr(calls, "_prepare_on_host", None)
+        for each in (ours, theirs):
+            exec(code, each, each.update(k=k))
     with pytest.raises(TypeError, match="not callable"):
-        xp.sort(x)
+        xp.unique_values(ours["x"])
+    for name in {"x", "v", "y"} & ours.keys():
+        np.testing.assert_allclose(ours[name].to_numpy(), theirs[name])
 
 
-def test_a_frequent_scalar_keeps_its_64_bits():
+def test_arguments_that_compare_equal_have_plans_of_their_own():
+    x = xp.asarray([1.0, 2.0]) * 1
+    for _ in range(REPEATS):
+        assert [xp.full(1, value).dtype.kind for value in (1, True, 1.0)] == ["i", "b", "f"]
+        assert [bool(np.signbit(xp.where(x > 1, x, zero)[0])) for zero in (0.0, -0.0)] == [False, True]
+        assert [xp.sum(each).dtype for each in (x, x.astype(xp.float32))] == [xp.float64, xp.float32]
+        with jax.enable_x64(False):
+            assert (xp.zeros(1, dtype=float).dtype, xp.zeros(1, dtype=xp.float64).dtype) == (xp.float32, xp.float64)
+            assert (xp.arange(2, dtype=xp.int8) / 2).dtype == xp.float32
+        assert (xp.zeros(1, dtype=float).dtype, (xp.arange(2, dtype=xp.int8) / 2).dtype) == (xp.float64, xp.float64)
+
+
+def test_a_planned_view_aliases_and_a_planned_copy_does_not():
+    for k in range(REPEATS):
+        twin, x = counting(4, 6)
+        x = x * 1
+        for ns, each in ((np, twin), (snp, x)):
+            ns.flip(each[k % 3, ::2])[0] = -1
+            ns.reshape(each[1:3], -1)[2] = -2
+            ns.ravel(each.T)[0] = ns.roll(each, 0)[0] = ns.zeros(6)[0] = ns.array([1, 2])[0] = -3
+            assert ns.flip(each).base is (each if each.base is None else each.base)
+            assert not ns.broadcast_to(each, (2, 4, 6)).flags.writeable
+            assert ns.zeros(6).tolist() + ns.array([1, 2]).tolist() == [0] * 6 + [1, 2]
+        assert_same(x, twin)
+        x.setflags(write=False)
+        assert not x.T.flags.writeable
+
+
+def test_a_planned_scalar_keeps_its_64_bits():
     with jax.enable_x64(False):
         x = xp.zeros(2, dtype=xp.int64)
         for _ in range(REPEATS):

@@ -49,11 +49,13 @@ def in_a_loop(x, k):
     x[...] = k
     x[[0, 1, 2]] = k
     x[::-1] *= 1
+    x[1, 2:9] = x[0, 1] + x.max() * 0
 
 
 @pytest.mark.parametrize("write", [in_a_loop, xp.jit(in_a_loop)], ids=["eager", "stridex.jit"])
-def test_100_interrupts_leave_the_array_whole(write):
-    x, rng = xp.zeros((3, 5000), dtype=xp.int32), np.random.default_rng(0)
+@pytest.mark.parametrize("length", [5000, 90_000])
+def test_100_interrupts_leave_the_array_whole(write, length):
+    x, rng = xp.zeros((3, length), dtype=xp.int32), np.random.default_rng(0)
     write(x, 0)
     previous = signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""The commonest small operations skip planning, and must mean what they mean when they are compiled."""
+"""Operators and keys on the host go straight to NumPy, and must mean what they mean when they are compiled."""
 
 import numpy as np
 import pytest
@@ -38,6 +38,13 @@ STEPS = [
     "x[x.real > 16] = x[0, :3]",
     "x[x[:, 0].real > 6] = x[1:3]",
     "x[x[:, 0].real > 6] = x[0]",
+    "x[[1, 2]] = x[0]",
+    "x[[1, 1, 2], 1:] = x[:3, :-1]",
+    "x[i, i] = x[0, :2]",
+    "y = x[i[:, None], i]",
+    "y = x[..., None, i[:0]]",
+    "y = x[:, i][::-1] + x.T[:2].T",
+    "y = x[1 :: 2**62] + x[:1]",
 ]
 FAULTS = {
     "x[1, 1:] = x[0]": ValueError,
@@ -49,6 +56,13 @@ FAULTS = {
     "x[np.array([2**64 - 1], np.uint64)]": IndexError,
     "x[::0] = 1": ValueError,
     "x[0] += x[:2]": ValueError,
+    "x + x[:2]": ValueError,
+    "x[[1, 9]] = 1": IndexError,
+    "x[i, i[:0]]": IndexError,
+    "x[0] = 1j": TypeError,
+    "i[0] = 2**70": OverflowError,
+    "x.setflags(write=False); x += 1": ValueError,
+    "x.setflags(write=False); x[1:][0, 0] = 1": ValueError,
     "x @ x": ValueError,
     "x[0, 0] @ x": ValueError,
     "x[i[0] * 9]": IndexError,
