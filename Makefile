@@ -12,18 +12,23 @@ demo: $(VENV)/.demo
 
 # These run on one device, as most users do. The other tests have four.
 ONE_DEVICE := tests/access tests/host tests/numpy tests/random tests/runtime tests/test_docs.py
-# The sweeps, which `make test-long` runs.
+# `make test-long` runs these, and the cases of other sweeps that `make test` leaves out (tests/conftest.py).
 LONG_ON_ONE := tests/differential tests/numpy/test_libraries.py tests/runtime/test_model.py
 LONG := tests/test_examples.py tests/control/test_drawn_loops.py tests/control/test_function_checks.py \
 	tests/transforms/test_gradients.py tests/transforms/test_keys_under_transforms.py \
 	tests/transforms/test_run_time_lengths.py
-PYTEST := JAX_PLATFORMS=cpu $(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
+PYTEST := JAX_PLATFORMS=cpu JAX_COMPILATION_CACHE_DIR=$(abspath $(VENV))/jax-cache \
+	$(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)
+ON_ONE := JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(ONE_DEVICE) $(addprefix --ignore=,$(LONG_ON_ONE))
+ON_FOUR := $(PYTEST) $(addprefix --ignore=,$(ONE_DEVICE) $(LONG_ON_ONE) $(LONG))
 
 test: $(VENV)/.test
-	JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(ONE_DEVICE) $(addprefix --ignore=,$(LONG_ON_ONE))
-	$(PYTEST) $(addprefix --ignore=,$(ONE_DEVICE) $(LONG_ON_ONE) $(LONG))
+	$(ON_ONE) --sweeps=sample
+	$(ON_FOUR) --sweeps=sample
 
 test-long: $(VENV)/.test
+	$(ON_ONE) --sweeps=rest
+	$(ON_FOUR) --sweeps=rest
 	JAX_NUM_CPU_DEVICES=1 $(PYTEST) $(LONG_ON_ONE)
 	$(PYTEST) $(LONG)
 

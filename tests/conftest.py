@@ -1,5 +1,6 @@
 """Settings for every test: 64 bits on and four CPU devices, unless told otherwise; executors; seeds."""
 
+import collections
 import gc
 import os
 from pathlib import Path
@@ -38,6 +39,31 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("executor", ["xla"], indirect=True)
     elif not path.startswith(AS_USERS_RUN):
         metafunc.parametrize("executor", ["host", "xla"], indirect=True)
+
+
+# A test with many cases that each compile is a sweep. `make test` runs a sample of it, and `make test-long` the rest.
+SWEEP_FROM, SAMPLE_EVERY = 6, 5
+RUN_WHOLE = ("host/test_repeated_calls", "numpy/test_names", "numpy/test_plans", "test_docs", "test_public_api")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweeps", choices=("sample", "rest"), help="run one in five cases of each sweep, or the others")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.sweeps is None:
+        return
+    cases = collections.defaultdict(list)
+    for item in items:
+        executor = getattr(item, "callspec", None) and item.callspec.params.get("executor")
+        is_quick = executor == "host" and "compiled" not in item.originalname
+        if not (is_quick or item.path.relative_to(Path(__file__).parent).as_posix().startswith(RUN_WHOLE)):
+            cases[item.path, item.originalname, executor].append(item)
+    sweeps = [each for each in cases.values() if len(each) >= SWEEP_FROM]
+    rest = {item for sweep in sweeps for place, item in enumerate(sweep) if place % SAMPLE_EVERY}
+    is_kept = lambda item: (item in rest) == (config.option.sweeps == "rest")  # noqa: E731
+    config.hook.pytest_deselected(items=[item for item in items if not is_kept(item)])
+    items[:] = filter(is_kept, items)
 
 
 @pytest.fixture(autouse=True)
