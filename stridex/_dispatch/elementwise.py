@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import jax
@@ -11,7 +12,7 @@ import numpy as np
 from stridex._compute.elementwise import may_square
 from stridex._compute.promotion import common_dtype
 from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, check_cast, convert_scalar
-from stridex._core.layout import broadcast_shapes, broadcasts_to
+from stridex._core.layout import Shape, broadcast_shapes, broadcasts_to
 from stridex._dispatch.arrays import result_of, write
 from stridex._host.elementwise import specialised
 from stridex._host.special import INCOMPLETE
@@ -51,6 +52,7 @@ _OPERATORS: dict[object, Plan] = {
     np.left_shift: operator.lshift,
     np.right_shift: operator.rshift,
 }
+_PRODUCTS: dict[Shape, Plan] = {(1, 1): _ndarray.dot, (1, 2): np.matmul, (2, 1): np.matmul, (2, 2): np.matmul}
 _run_operator = quiet_context().run  # spares a copy of the context, but raises if that is in use
 
 
@@ -121,11 +123,9 @@ def _is_known(kind: Kind) -> bool:
     return kind in _DTYPES or kind in SCALAR_KINDS
 
 
-def _fit(operands: Sequence[Any], limit: int) -> bool:
-    if len(operands) == 2 and type(a := operands[0]) is type(b := operands[1]) and a.shape == b.shape:
-        return a.size <= limit  # type: ignore[no-any-return]
-    shapes = [each.shape for each in operands if type(each) is _ndarray]
-    return max(map(math.prod, (broadcast_shapes(*shapes), *shapes))) <= limit
+@lru_cache(maxsize=4096)
+def _most_elements(*shapes: Shape) -> int:
+    return max(map(math.prod, (broadcast_shapes(*shapes), *shapes)))
 
 
 def _finished(cls: type[H], result: Any) -> H | None:
@@ -160,7 +160,12 @@ def binary(
                 has_axes, a, b = a.ndim, None, None
                 return x if has_axes and write(x, y, update, None) else below(x, y)
             left = a.dtype
-            right, size = (b.dtype, a.size * b.size) if type(b) is _ndarray else (type(b), a.size)
+            if type(b) is not _ndarray:
+                right, size = type(b), a.size
+            elif (size := a.size * b.size) > limit:  # which is only a bound
+                right, size = b.dtype, a.size if a.shape == b.shape else _most_elements(a.shape, b.shape)
+            else:
+                right = b.dtype
         elif type(b) is _ndarray:
             left, right, size = type(a), b.dtype, b.size
         else:
@@ -180,12 +185,12 @@ def binary(
             plan = _add_plan(plans, ufunc, left, right, reflected=reflected)
             if plan is not None and plan in _OPERATORS.values():
                 on_scalars.setdefault(left, {})[right] = plan
-        if plan is None or (size > limit and not _fit((a, b), limit)):
+        if plan is None or size > limit:
             return below(x, y)
         try:
             result = quietly().run(plan, b, a) if reflected else quietly().run(plan, a, b)
         except ValueError:
-            _fit((b, a) if reflected else (a, b), limit)  # which words a mismatch of shapes
+            broadcast_shapes(np.shape(a), np.shape(b))  # which says it in our words
             raise
         if x._storage.stamp != first or (second > 0 and y._storage.stamp != second):
             return below(x, y)
@@ -214,6 +219,10 @@ def binary(
 
 def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
     """`ufunc(*operands)`, or `None` if that has no plan."""
+    if len(operands) == 2:
+        forward, reflected = _as_operators(ufunc)
+        x, y = operands
+        return forward(x, y) if type(x) in HANDLE_TYPES else reflected(y, x) if type(y) in HANDLE_TYPES else None
     if not is_on():
         return None
     if len(operands) == 1 and type(x := operands[0]) in HANDLE_TYPES and (stamp := x._storage.stamp):
@@ -221,7 +230,7 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
         if (plan := _by_signature.get((ufunc, kind))) is not None and host.size <= LIMIT:
             result = quietly().run(plan, host)
             return _finished(type(x), result) if x._storage.stamp == stamp else None
-    hosts, kinds, stamps, sizes = [], [], [], 1
+    hosts, kinds, stamps, shapes = [], [], [], []
     for operand in operands:
         if type(operand) in HANDLE_TYPES:
             if not (stamp := operand._storage.stamp):
@@ -231,7 +240,7 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
         hosts.append(operand)
         if type(operand) is _ndarray:
             kinds.append(operand.dtype)
-            sizes *= operand.size
+            shapes.append(operand.shape)
         else:
             kinds.append(type(operand))
     try:
@@ -240,13 +249,18 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
         if not all(map(_is_known, kinds)):
             return None
         plan = _by_signature[ufunc, *kinds] = _plan(ufunc, tuple(kinds), False)
-    if plan is None or not stamps or (sizes > LIMIT and not _fit(hosts, limit_of(ufunc))):
+    if plan is None or not stamps or _most_elements(*shapes) > limit_of(ufunc):
         return None
     result = quietly().run(plan, *hosts)
     for operand, stamp in stamps:
         if operand._storage.stamp != stamp:
             return None
     return _finished(type(operand), result)
+
+
+@cache
+def _as_operators(ufunc: Ufunc) -> list[Callable[[Any, Any], Any]]:
+    return [binary(ufunc, lambda x, y: None, reflected=flag) for flag in (False, True)]
 
 
 _by_signature: dict[tuple[Any, ...], Plan | None] = {}
@@ -264,15 +278,8 @@ def matmul(x: Any, y: Any) -> Any:
         return None
     if (dtype := a.dtype) is not b.dtype or dtype not in BLAS_DTYPES or a.size + b.size >= BLOCKS_FROM:
         return None
-    if a.ndim == 1 == b.ndim and len(a) == len(b):
-        result = quietly().run(a.dot, b)
-    elif (
-        0 < a.ndim < 3
-        and 0 < b.ndim < 3
-        and a.shape[-1] == len(b)
-        and (a.ndim != b.ndim or len(a) * b.shape[1] <= LIMIT)
-    ):
-        result = quietly().run(np.matmul, a, b)
-    else:
+    ranks = a.ndim, b.ndim
+    if ranks not in _PRODUCTS or a.shape[-1] != len(b) or (ranks == (2, 2) and len(a) * b.shape[1] > LIMIT):
         return None
+    result = quietly().run(_PRODUCTS[ranks], a, b)
     return result_of(cls, result) if x._storage.stamp == first and y._storage.stamp == second else None
