@@ -22,7 +22,7 @@ from stridex._array.operators import Operators
 from stridex._array.protocols import Protocols
 from stridex._array.python_methods import PythonMethods, part_of
 from stridex._array.spelling import spelling
-from stridex._core.dtypes import DType, DTypeLike, HostArray, Scalar, as_dtype
+from stridex._core.dtypes import SCALAR_KINDS, DType, DTypeLike, HostArray, Scalar, as_dtype
 from stridex._core.layout import Shape, ShapeLike
 from stridex._dispatch import keys
 from stridex._dispatch.functions import launches_planned, planned
@@ -297,9 +297,9 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     def fill(self, value: "ArrayLike", /) -> None:
         """Set every element to one value."""
-        if np.ndim(value):
+        if type(value) not in SCALAR_KINDS and np.ndim(value):
             raise ValueError(f"fill takes one value, got shape {np.shape(value)}")
-        assign(self._view, value)
+        self[...] = value
 
 
 @launches_planned

@@ -16,6 +16,7 @@ from stridex._runtime.handle import HANDLE_TYPES
 from stridex._runtime.view import View
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 Node: TypeAlias = dict[object, Any]
 
 PLANNED_FROM = 3  # calls with one signature. Planning costs three calls, and shapes that keep changing never repay it
@@ -23,7 +24,7 @@ _REMEMBERED = 4096  # forms of arrays, and nodes in the tree of each function
 _MOST_VALUES = 32  # arguments, and items of lists and tuples
 
 _ndarray, _x64, _default_device = np.ndarray, jax.enable_x64, jax.default_device
-_PLAIN = frozenset({NoneType, EllipsisType, int, str, Ufunc})
+_PLAIN = {NoneType, EllipsisType, int, str, Ufunc}
 _FLOATS = frozenset({float, *(dtype.type for dtype in ALL if dtype.kind == "f")})
 _TYPED = frozenset({bool, type, *map(type, ALL), *(dtype.type for dtype in ALL if dtype.kind in "biu")})
 _PLAN, _CALLS = object(), object()  # keys of the node at which a signature ends
@@ -70,6 +71,12 @@ def planned(function: F) -> F:
         return below(*args, **kwargs)
 
     return cast(F, dispatch)
+
+
+def constant(cls: type[T]) -> type[T]:
+    """For a class whose instances never change, so that its methods can be `planned`."""
+    _PLAIN.add(cls)
+    return cls
 
 
 def launches_planned(function: F) -> F:

@@ -13,7 +13,7 @@ from stridex._core.layout import Shape, broadcast_shapes, contiguous
 from stridex._dispatch.arrays import part_of, result_of, write
 from stridex._indexing.plan import plan_key
 from stridex._kernels.on_host import cast
-from stridex._runtime.executor import LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
+from stridex._runtime.executor import COMPARING_LIMIT, LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
 from stridex._runtime.host import quietly
 from stridex._runtime.storage import FIRST_STAMP
@@ -177,13 +177,15 @@ def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
         elif kind is list and len(entry) <= LIMIT and set(map(type, entry)) == _ONLY_INTS:
             entry = np.array(entry)
         if type(entry) is _ndarray:
-            if (dtype := entry.dtype) not in _INDEX_DTYPES or entry.size > LIMIT:
+            if (dtype := entry.dtype) not in _INDEX_DTYPES or (picks := entry.size) > COMPARING_LIMIT:
                 return NotImplemented, False
             entry = entry.copy() if entry.ndim else entry[()]
         if kind in HANDLE_TYPES and array._storage.stamp != stamp:
             return NotImplemented, False
         if type(entry) is _ndarray:
-            forms, gathers = (*forms, (dtype.kind, entry.shape)), True
+            if picks > LIMIT and dtype.kind == "b":  # a power of two bounds its count, and keeps the forms few
+                picks = 2 ** (int(np.count_nonzero(entry)) - 1).bit_length()
+            forms, gathers = (*forms, (dtype.kind, entry.shape, picks)), True
         elif type(entry) in _BASIC:
             forms += (type(entry),)
         else:
@@ -204,6 +206,6 @@ def _selects_little(shape: Shape, forms: tuple[Any, ...]) -> bool:
         batch = broadcast_shapes(*[p.index.shape if p.index.dtype != bool_ else () for p in plan.picks])
     except (IndexError, ValueError):
         return False
-    masks = [pick.index.size for pick in plan.picks if pick.index.dtype == bool_]
+    masks = [form[2] for form in forms if type(form) is tuple and form[0] == "b"]
     result = [*batch, *masks, *[plan.layout.shape[axis] for axes in plan.around_batch() for axis in axes]]
     return 0 not in shape and math.prod(result) <= LIMIT and len(result) <= MAX_RANK

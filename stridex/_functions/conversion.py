@@ -10,7 +10,6 @@ from stridex._runtime.precision import warn_if_narrowed
 from stridex._runtime.view import View
 
 
-@planned
 def asarray(
     obj: object, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = None
 ) -> Array:

@@ -26,19 +26,23 @@ from stridex._runtime.view import Data, View
 
 LIMIT = 2**16  # elements of an operand or a result, for all work but that below
 LIGHT_LIMIT = 2**18  # for work that costs about as much as moving its elements
+COMPARING_LIMIT = 2**20  # for comparisons and logic, at which XLA is slow
 MAX_RANK = 32  # some of NumPy's functions take no more axes
 
 BLAS_DTYPES = frozenset({float32, float64, complex64, complex128})
-_LIGHT = frozenset(
-    {
-        *(casts.identity, casts.cast, emit.write, creation.full, creation.full_like, manipulation.joined_parts),
-        *(manipulation.roll, reductions.total, reductions.mean, reductions.largest, reductions.smallest),
-        *(reductions.every, reductions.some, reductions.count_nonzero, reductions.position_of_extreme, ordering.sort),
-        *(ufuncs.ADD, ufuncs.SUBTRACT, ufuncs.MULTIPLY, ufuncs.DIVIDE, ufuncs.NEGATIVE, ufuncs.ABS, ufuncs.SQUARE),
-        *(ufuncs.EQUAL, ufuncs.NOT_EQUAL, ufuncs.LESS, ufuncs.LESS_EQUAL, ufuncs.GREATER, ufuncs.GREATER_EQUAL),
-        *(ufuncs.BITWISE_AND, ufuncs.BITWISE_OR, ufuncs.BITWISE_XOR, ufuncs.BITWISE_INVERT),
-    }
+_LIGHT = (
+    *(casts.identity, casts.cast, emit.write, creation.full, creation.full_like, manipulation.joined_parts),
+    *(manipulation.roll, reductions.total, reductions.mean),
+    *(ufuncs.ADD, ufuncs.SUBTRACT, ufuncs.MULTIPLY, ufuncs.DIVIDE, ufuncs.NEGATIVE, ufuncs.ABS, ufuncs.SQUARE),
 )
+_COMPARING = (
+    *(ufuncs.EQUAL, ufuncs.NOT_EQUAL, ufuncs.LESS, ufuncs.LESS_EQUAL, ufuncs.GREATER, ufuncs.GREATER_EQUAL),
+    *(ufuncs.LOGICAL_AND, ufuncs.LOGICAL_OR, ufuncs.LOGICAL_XOR, ufuncs.LOGICAL_NOT),
+    *(ufuncs.BITWISE_AND, ufuncs.BITWISE_OR, ufuncs.BITWISE_XOR, ufuncs.BITWISE_INVERT),
+    *(reductions.largest, reductions.smallest, reductions.position_of_extreme, ordering.sort),
+    *(reductions.every, reductions.some, reductions.count_nonzero),
+)
+_LIMITS: dict[object, int] = dict.fromkeys(_LIGHT, LIGHT_LIMIT) | dict.fromkeys(_COMPARING, COMPARING_LIMIT)
 
 _mode, _debug_nans, _debug_infs, _default_device = mode.get, jax.debug_nans, jax.debug_infs, jax.default_device
 _may_be_elsewhere = True  # until JAX is known to have one device, a CPU
@@ -79,7 +83,7 @@ def is_first_cpu(default_device: object) -> bool:
 
 def limit_of(work: object) -> int:
     """For a kernel's function, or a `Ufunc`."""
-    return LIGHT_LIMIT if work in _LIGHT else LIMIT
+    return _LIMITS.get(work, LIMIT)
 
 
 def limit_for(function: object, options: Iterable[tuple[str, object]], operands: Iterable[Data | None]) -> float:

@@ -145,7 +145,8 @@ class Storage:
             self.writable = False
             if self.is_only_on_host:
                 self.loans += 1
-                self._make_buffer(as_jax=self.loans >= _FREQUENT_LOANS)
+                # Each loan of a large `ndarray` may cost a copy, by JAX or by the next write.
+                self._make_buffer(as_jax=self.loans >= (_FREQUENT_LOANS if self.holders is None else 2))
         self.lent = True
         return self.buffer
 
@@ -234,14 +235,14 @@ class Storage:
         self.resident = False
 
     def _make_buffer(self, *, as_jax: bool) -> None:
-        """Give a resident storage a buffer. A small one may do with an `ndarray`: a launch moves that more quickly."""
+        """Give the host's values a buffer. An `ndarray` may do: a launch moves that more quickly than `device_put`."""
         self.writable = False
-        if not (self.resident and self.is_only_on_host):
+        if not self.is_only_on_host or (self.host is None and self.holders is None):  # it was never resident
             return
         is_large, is_own = self.holders is not None, self.buffer is None
         if is_own:
             self.shared, self.lent, self.buffer = True, True, self.host if is_large else self.host.copy()
-        if as_jax or is_large:
+        if as_jax:
             buffer = _to_jax(self.buffer)
             if is_large or buffer.committed:  # a mesh that is set has taken it
                 self._evict()
@@ -258,7 +259,7 @@ class Storage:
             self.host, self.holders = window, {}
         else:
             self.host, self.holders, self.shared = np.asarray(self.buffer, order="C"), {}, True
-        self.resident, self.loans = True, 0
+        self.resident = True
 
     def _open(self) -> None:
         """Make `host` writable."""

@@ -34,6 +34,10 @@ def asarray(
     like: object = None,
 ) -> Array:
     """`a` as a stridex array, copied only if need be. A scalar becomes a 0-d array."""
+    return _converted(a, dtype, order, device, copy)
+
+
+def _converted(a: object, dtype: DTypeLike | None, order: Order, device: Device, copy: bool | None) -> Array:
     if isinstance(a, Array) and view_of(a).role != "array":
         if copy is False:
             raise ValueError("a scalar cannot become an array without a copy")
@@ -57,7 +61,7 @@ def asanyarray(
     like: object = None,
 ) -> Array:
     """`asarray`: there are no subclasses to keep."""
-    return asarray(a, dtype, order, device=device, copy=copy)
+    return _converted(a, dtype, order, device, copy)
 
 
 @picks_dtype
@@ -83,7 +87,7 @@ def array(
     like: object = None,
 ) -> Array:
     """A new array, of at least `ndmin` axes."""
-    x = asarray(object, dtype, order, copy=copy)
+    x = _converted(object, dtype, order, None, copy)
     if ndmax and x.ndim > ndmax:
         raise refusal(f"numpy.array with ndmax={ndmax}, which would hold objects,")
     return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x

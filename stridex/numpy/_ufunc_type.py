@@ -9,6 +9,7 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike
 from stridex._core.layout import Axes
 from stridex._dispatch import elementwise as plans
+from stridex._dispatch.functions import constant, planned
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex.numpy._arguments import NO_VALUE, Out
 from stridex.numpy._creation import asarray
@@ -19,6 +20,7 @@ from stridex.numpy._ufuncs import COMMON_TYPES, array_ufunc
 R = TypeVar("R")
 
 
+@constant
 class ufunc(Generic[R]):
     """An elementwise function with NumPy's keywords and methods.
 
@@ -79,6 +81,7 @@ class ufunc(Generic[R]):
         if (self.nin, self.nout) != (2, 1):
             raise ValueError(f"`{method}` needs a ufunc of two operands and one result, which {self.__name__} is not")
 
+    @planned
     @picks_dtype
     def reduce(
         self,
@@ -97,6 +100,7 @@ class ufunc(Generic[R]):
         result: Array = self._run("reduce", (array,), out, keywords)
         return result
 
+    @planned
     @picks_dtype
     def accumulate(
         self, array: ArrayLike, /, axis: int = 0, dtype: DTypeLike | None = None, out: Out | tuple[Out] = None
@@ -120,6 +124,7 @@ class ufunc(Generic[R]):
         result: Array = self._run("reduceat", (array, indices), out, {"axis": axis, "dtype": dtype})
         return result
 
+    @planned
     @picks_dtype
     def outer(self, A: ArrayLike, B: ArrayLike, /, *, out: Out | tuple[Out, ...] = None, **keywords: Any) -> R:
         """Apply it to every pair of an element of `A` and one of `B`."""

@@ -152,7 +152,8 @@ def apply(
         results = tuple(_shield(result, mask) for result in results)
     targets = out or (None,) * len(results)
     for result, target in zip(results, targets, strict=True):
-        _check_target(result, target, mask, casting)
+        if len(results) > 1 or mask is not None or not _is_like(target, result):  # or the write itself checks enough
+            _check_target(result, target, mask, casting)
     delivered = tuple(_deliver(result, target, mask, order) for result, target in zip(results, targets, strict=True))
     return delivered if isinstance(computed, tuple) else delivered[0]
 
@@ -182,6 +183,10 @@ def _cast_input(name: str, value: ArrayLike, dtype: DType, casting: Casting) -> 
         dtype = result_type(dtype, 1j)
     check_cast(x.dtype, dtype, casting)
     return cast(x, dtype)
+
+
+def _is_like(target: Out, result: Array) -> bool:
+    return type(target) is Array and target.dtype is result.dtype and target.shape == result.shape
 
 
 def _check_target(result: Array, target: Out, mask: Array | None, casting: Casting) -> None:

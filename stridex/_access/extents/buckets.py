@@ -48,7 +48,7 @@ def are_allowed(operands: Iterable[Data | None]) -> bool:
 def has_no_bucket(view: View) -> bool:
     """The host gives its results their exact lengths, which may keep changing."""
     storage = view.storage
-    return storage.resident and storage.is_only_on_host and math.prod(storage.layout.shape) <= executor.LIGHT_LIMIT
+    return storage.resident and storage.is_only_on_host and math.prod(storage.layout.shape) <= executor.COMPARING_LIMIT
 
 
 def for_selection(count: int, size: int, run_length: int) -> int:
