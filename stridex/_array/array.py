@@ -312,7 +312,7 @@ def _write(x: Array, key: Key, value: object) -> None:
     setitem(view_of(x), key, value)
 
 
-class _Padded(Array):
+class _PaddedArray(Array):
     """An array with a traced length."""
 
     __slots__ = ()
@@ -338,10 +338,10 @@ class MixedArray(Array):
         return "<traced>"
 
 
-_CLASSES: dict[type[View], type[Array]] = {Padded: _Padded, Mixed: MixedArray}
+_CLASSES: dict[type[View], type[Array]] = {Padded: _PaddedArray, Mixed: MixedArray}
 
 # One of JAX's own transforms needs the length of what it takes or gives.
-jax.tree_util.register_pytree_node(_Padded, lambda x: (view_of(x).layout, None), lambda *_: _new(_Padded))
+jax.tree_util.register_pytree_node(_PaddedArray, lambda x: (view_of(x).layout, None), lambda *_: _new(_PaddedArray))
 
 
 def wrap(view: View, source: Array | None = None) -> Array:

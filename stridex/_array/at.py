@@ -42,7 +42,7 @@ _POLICIES: dict[ModeName | GatherScatterMode | None, tuple[Policy, Policy]] = {
 }
 
 
-class Options(TypedDict, total=False):
+class AtKeywords(TypedDict, total=False):
     """The keywords of every method."""
 
     mode: ModeName | GatherScatterMode | None  # None: as `x[key]`, which refuses a concrete index that is out of range
@@ -68,7 +68,7 @@ class AtKey(Generic[H]):
     def __init__(self, view: View, wrap: Callable[[View], H], key: Key) -> None:
         self._view, self._wrap, self._key = view, wrap, key
 
-    def get(self, *, fill_value: object = None, strategy: str = "auto", **options: Unpack[Options]) -> H:
+    def get(self, *, fill_value: object = None, strategy: str = "auto", **options: Unpack[AtKeywords]) -> H:
         """A copy of `x[key]`. With `mode="fill"`, `fill_value` stands where an index is out of range.
 
         JAX's `strategy` is accepted, but the choice stays with stridex.
@@ -82,19 +82,19 @@ class AtKey(Generic[H]):
             selected = elementwise(ufuncs.WHERE, (missing, _as_fill(fill_value, x.dtype), selected))
         return self._deliver(selected, options)
 
-    def set(self, values: object, **options: Unpack[Options]) -> H:
+    def set(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with `values` at the key; of repeated indices the last wins."""
         return self._combine(values, "set", options)
 
-    def add(self, values: object, **options: Unpack[Options]) -> H:
+    def add(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with `values` added at the key, once for each repeat of an index."""
         return self._combine(values, "add", options)
 
-    def subtract(self, values: object, **options: Unpack[Options]) -> H:
+    def subtract(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with `values` subtracted at the key, once for each repeat of an index."""
         return self._combine(values, "subtract", options)
 
-    def multiply(self, values: object, **options: Unpack[Options]) -> H:
+    def multiply(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` multiplied by `values` at the key, once for each repeat of an index."""
         if options.get("unique_indices") and self._view.dtype.kind not in "biu":
             return self._scale(ufuncs.MULTIPLY, values, self._view.dtype, options)
@@ -102,23 +102,23 @@ class AtKey(Generic[H]):
 
     mul = multiply
 
-    def divide(self, values: object, **options: Unpack[Options]) -> H:
+    def divide(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` divided by `values` at the key, once for each repeat of an index. Integers become floats."""
         return self._scale(ufuncs.DIVIDE, values, to_inexact(self._view.dtype), options)
 
-    def power(self, values: object, **options: Unpack[Options]) -> H:
+    def power(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` to the power of `values` at the key. The exponents of a repeated index multiply."""
         return self._scale(ufuncs.POW, values, self._view.dtype, options)
 
-    def min(self, values: object, **options: Unpack[Options]) -> H:
+    def min(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with the lesser of itself and `values` at the key."""
         return self._combine(values, "min", options)
 
-    def max(self, values: object, **options: Unpack[Options]) -> H:
+    def max(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with the greater of itself and `values` at the key."""
         return self._combine(values, "max", options)
 
-    def apply(self, func: Callable[..., Any], **options: Unpack[Options]) -> H:
+    def apply(self, func: Callable[..., Any], **options: Unpack[AtKeywords]) -> H:
         """`x` with `func` applied at the key, once for each repeat of an index.
 
         `func` is a ufunc, or a function of one JAX scalar. As in JAX, the result has no derivative.
@@ -149,19 +149,19 @@ class AtKey(Generic[H]):
             applied = on_auto_axes(scatter, lambda spec: spec, to_jax(x), to_jax(positions))
         return self._deliver(materialize(adopt(applied)), options)
 
-    def _deliver(self, result: View, options: Options) -> H:
+    def _deliver(self, result: View, options: AtKeywords) -> H:
         return self._wrap(_placed(result, options))
 
-    def _plan(self, view: View, policy: Policy, options: Options) -> Plan:
+    def _plan(self, view: View, policy: Policy, options: AtKeywords) -> Plan:
         return plan_with_policy(view, self._key, policy, wrap=options.get("wrap_negative_indices", True))
 
-    def _combine(self, values: object, combine: Combine, options: Options) -> H:
+    def _combine(self, values: object, combine: Combine, options: AtKeywords) -> H:
         result = materialize(self._view)
         plan = self._plan(result, _policies(options)[1], options)
         _store(result, plan, values, combine)
         return self._deliver(result, options)
 
-    def _scale(self, ufunc: Ufunc, values: object, dtype: DType, options: Options) -> H:
+    def _scale(self, ufunc: Ufunc, values: object, dtype: DType, options: AtKeywords) -> H:
         """`ufunc` of each element that the key names and the product of its `values`. The others keep their bits."""
         x, full_like = self._view, partial(spelling().functions.full_like, self._wrap(self._view))
         factors, named = view_of(full_like(1, dtype)), view_of(full_like(0, bool_))
@@ -176,9 +176,9 @@ class AtKey(Generic[H]):
         return self._deliver(elementwise(ufuncs.WHERE, (named, elementwise(ufunc, (x, factors)), x)), options)
 
 
-def _policies(options: Options) -> tuple[Policy, Policy]:
+def _policies(options: AtKeywords) -> tuple[Policy, Policy]:
     """The policies for a read and for a write, once the keywords have been checked."""
-    for name in options.keys() - Options.__optional_keys__:
+    for name in options.keys() - AtKeywords.__optional_keys__:
         raise TypeError(f"`.at[]` got an unexpected keyword argument {name!r}")
     mode = options.get("mode")
     if mode not in _POLICIES:
@@ -199,7 +199,7 @@ def _as_fill(value: object, dtype: DType) -> Data:
     return convert(fill, dtype) if isinstance(fill, View) and fill.dtype != dtype else fill
 
 
-def _placed(result: View, options: Options) -> View:
+def _placed(result: View, options: AtKeywords) -> View:
     sharding = options.get("out_sharding")
     if sharding is None:
         return result

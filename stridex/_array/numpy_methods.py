@@ -1,6 +1,7 @@
 """The array's methods that are NumPy's functions under another spelling."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Concatenate, Self
 
 from stridex._access.write import assign
 from stridex._array.python_methods import part_of
@@ -8,8 +9,19 @@ from stridex._array.spelling import spelling
 from stridex._core.dtypes import Casting, DTypeLike, as_dtype, check_cast
 from stridex._core.layout import Axes, ShapeLike
 from stridex._dispatch.functions import planned
-from stridex._runtime.handle import Handle, view_of
+from stridex._runtime.handle import H, Handle, view_of
 from stridex._runtime.placement import Device
+
+
+def _method(name: str) -> Callable[Concatenate[H, ...], H]:
+    """NumPy's function `name`, with the array as its first argument."""
+
+    def method(self: H, /, *args: object, **kwargs: object) -> H:
+        result: H = getattr(spelling().functions, name)(self, *args, **kwargs)
+        return result
+
+    method.__name__, method.__qualname__, method.__doc__ = name, f"NumPyMethods.{name}", f"As `numpy.{name}`."
+    return planned(method)
 
 
 class NumPyMethods(Handle):
@@ -19,35 +31,28 @@ class NumPyMethods(Handle):
         result: Self = getattr(spelling().functions, name)(self, *args, **kwargs)
         return result
 
-    @planned
-    def all(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.all`."""
-        return self._apply("all", *args, **kwargs)
-
-    @planned
-    def any(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.any`."""
-        return self._apply("any", *args, **kwargs)
-
-    @planned
-    def argmax(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.argmax`."""
-        return self._apply("argmax", *args, **kwargs)
-
-    @planned
-    def argmin(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.argmin`."""
-        return self._apply("argmin", *args, **kwargs)
-
-    @planned
-    def argpartition(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.argpartition`."""
-        return self._apply("argpartition", *args, **kwargs)
-
-    @planned
-    def argsort(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.argsort`."""
-        return self._apply("argsort", *args, **kwargs)
+    all = _method("all")
+    any = _method("any")
+    argmax = _method("argmax")
+    argmin = _method("argmin")
+    argpartition = _method("argpartition")
+    argsort = _method("argsort")
+    conj = _method("conj")
+    cumprod = _method("cumprod")
+    cumsum = _method("cumsum")
+    dot = _method("dot")
+    max = _method("max")
+    mean = _method("mean")
+    min = _method("min")
+    prod = _method("prod")
+    repeat = _method("repeat")
+    round = _method("round")
+    searchsorted = _method("searchsorted")
+    std = _method("std")
+    sum = _method("sum")
+    take = _method("take")
+    trace = _method("trace")
+    var = _method("var")
 
     @planned
     def clip(self, min: object = None, max: object = None, out: object = None, **kwargs: object) -> Self:
@@ -55,89 +60,11 @@ class NumPyMethods(Handle):
         return self._apply("clip", min, max, out, **kwargs)
 
     @planned
-    def conj(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.conj`."""
-        return self._apply("conjugate", *args, **kwargs)
-
-    @planned
     def conjugate(self, *args: object, **kwargs: object) -> Self:
         """As `numpy.conjugate`."""
         if self._view.storage.tracing.exact is not None:
             return part_of(self, "conjugate")
         return self._apply("conjugate", *args, **kwargs)
-
-    @planned
-    def cumprod(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.cumprod`."""
-        return self._apply("cumprod", *args, **kwargs)
-
-    @planned
-    def cumsum(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.cumsum`."""
-        return self._apply("cumsum", *args, **kwargs)
-
-    def dot(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.dot`."""
-        return self._apply("dot", *args, **kwargs)
-
-    @planned
-    def max(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.max`."""
-        return self._apply("max", *args, **kwargs)
-
-    @planned
-    def mean(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.mean`."""
-        return self._apply("mean", *args, **kwargs)
-
-    @planned
-    def min(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.min`."""
-        return self._apply("min", *args, **kwargs)
-
-    @planned
-    def prod(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.prod`."""
-        return self._apply("prod", *args, **kwargs)
-
-    @planned
-    def repeat(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.repeat`."""
-        return self._apply("repeat", *args, **kwargs)
-
-    @planned
-    def round(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.round`."""
-        return self._apply("round", *args, **kwargs)
-
-    @planned
-    def searchsorted(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.searchsorted`."""
-        return self._apply("searchsorted", *args, **kwargs)
-
-    @planned
-    def std(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.std`."""
-        return self._apply("std", *args, **kwargs)
-
-    @planned
-    def sum(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.sum`."""
-        return self._apply("sum", *args, **kwargs)
-
-    def take(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.take`."""
-        return self._apply("take", *args, **kwargs)
-
-    @planned
-    def trace(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.trace`."""
-        return self._apply("trace", *args, **kwargs)
-
-    @planned
-    def var(self, *args: object, **kwargs: object) -> Self:
-        """As `numpy.var`."""
-        return self._apply("var", *args, **kwargs)
 
     def choose(self, choices: object, out: object = None, mode: str = "raise") -> Self:
         """As `numpy.choose`."""

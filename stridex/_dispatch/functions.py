@@ -1,6 +1,7 @@
 """Plans for functions and methods. The signature is each array's dtype, shape and strides, and all else by value."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from types import EllipsisType, NoneType
 from typing import Any, TypeAlias, TypeVar, cast
@@ -21,6 +22,7 @@ Node: TypeAlias = dict[object, Any]
 
 PLANNED_FROM = 3  # calls with one signature. Planning costs three calls, and shapes that keep changing never repay it
 _REMEMBERED = 4096  # forms of arrays, and nodes in the tree of each function
+_MOST_LAUNCH_PLANS = 512  # of all functions together
 _MOST_VALUES = 32  # arguments, and items of lists and tuples
 
 _ndarray, _x64, _default_device = np.ndarray, jax.enable_x64, jax.default_device
@@ -28,6 +30,8 @@ _PLAIN = {NoneType, EllipsisType, int, str, Ufunc}
 _FLOATS = frozenset({float, *(dtype.type for dtype in ALL if dtype.kind == "f")})
 _TYPED = frozenset({bool, type, *map(type, ALL), *(dtype.type for dtype in ALL if dtype.kind in "biu")})
 _PLAN, _CALLS = object(), object()  # keys of the node at which a signature ends
+_holding_kernels: list["_Plans"] = []
+_launch_plans = itertools.count(1)
 _forms: dict[object, object] = {}
 
 
@@ -81,7 +85,8 @@ def constant(cls: type[T]) -> type[T]:
 
 def launches_planned(function: F) -> F:
     """`planned`, for where the host is off only. It may end by writing to an argument."""
-    plans = _Plans(function, launches.record)
+    plans = _Plans(function, _record_launches)
+    _holding_kernels.append(plans)
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
@@ -106,6 +111,14 @@ def launches_planned(function: F) -> F:
     return cast(F, dispatch)
 
 
+def _record_launches(*call: Any) -> object:
+    """A plan keeps its kernels alive, and Linux has memory maps for only so many."""
+    if not next(_launch_plans) % _MOST_LAUNCH_PLANS:
+        for plans in _holding_kernels:
+            plans.clear()
+    return launches.record(*call)
+
+
 class _Plans:
     """Those of one function, in a tree with a level for each argument: walking that is quicker than building a key."""
 
@@ -116,10 +129,14 @@ class _Plans:
     def child(self, node: Node, form: object) -> Node:
         if (child := node.get(form)) is None:
             self.size = (self.size + 1) % _REMEMBERED
-            for root in () if self.size else self.roots:
-                root.clear()
+            if not self.size:
+                self.clear()
             child = node[form] = {}
         return child
+
+    def clear(self) -> None:
+        for root in self.roots:
+            root.clear()
 
     def make(self, node: Node, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
         """`None` while the signature is rare, and if it can have no plan."""

@@ -44,11 +44,11 @@ class Journal:
         self.scopes.enter_context(_scope(_next_scope()))
 
 
-class _Open(threading.local):
+class _OpenJournals(threading.local):
     journals: tuple[Journal, ...] = ()
 
 
-_open = _Open()
+_open = _OpenJournals()
 
 
 @contextlib.contextmanager

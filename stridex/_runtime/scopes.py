@@ -48,11 +48,11 @@ class Scope:
         return [s for s in self.written if not self.saved[s].get("traced") or self.saved[s]["tracing"].form is not None]
 
 
-class _Open(threading.local):
+class _OpenScopes(threading.local):
     scopes: tuple[Scope, ...] = ()
 
 
-_open = _Open()
+_open = _OpenScopes()
 
 
 def innermost() -> Scope | None:

@@ -138,12 +138,12 @@ def _is_lowered(flag: jax.Array, counter: jax.Array) -> jax.Array:
     return jnp.equal(lax.dynamic_index_in_dim(flag, place, keepdims=False, allow_negative_indices=False), 0)
 
 
-class _Open(threading.local):
+class _OpenRecords(threading.local):
     failures: Failures | None = None
     is_open = False
 
 
-_open = _Open()
+_open = _OpenRecords()
 
 
 @contextlib.contextmanager

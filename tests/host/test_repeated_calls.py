@@ -147,3 +147,14 @@ def test_a_copy_of_a_scalar_is_a_scalar(duplicate):
     alias = total = duplicate(xp.ones(3).sum())
     total += 1
     assert (alias.item(), total.item()) == (3, 4)
+
+
+def test_plans_keep_few_kernels_alive(monkeypatch):
+    monkeypatch.setattr(functions, "_MOST_LAUNCH_PLANS", 4)
+    with xp.always_compile():
+        x = xp.ones(3) + 0
+        for number in range(20):
+            for _ in range(REPEATS):
+                assert (x * number)[0] == number
+    nodes = [node for plans in functions._holding_kernels for root in plans.roots for node in root.values()]
+    assert 0 < sum(functions._PLAN in node for node in nodes) <= 4
