@@ -1,7 +1,7 @@
 """The array's methods that are NumPy's functions under another spelling."""
 
 from collections.abc import Callable
-from typing import Concatenate, Self
+from typing import Protocol, Self
 
 from stridex._access.write import assign
 from stridex._array.python_methods import part_of
@@ -13,10 +13,14 @@ from stridex._runtime.handle import H, Handle, view_of
 from stridex._runtime.placement import Device
 
 
-def _method(name: str) -> Callable[Concatenate[H, ...], H]:
+class _Method(Protocol):
+    def __get__(self, x: H, owner: type | None = None, /) -> Callable[..., H]: ...
+
+
+def _method(name: str) -> _Method:
     """NumPy's function `name`, with the array as its first argument."""
 
-    def method(self: H, /, *args: object, **kwargs: object) -> H:
+    def method(self: H, *args: object, **kwargs: object) -> H:
         result: H = getattr(spelling().functions, name)(self, *args, **kwargs)
         return result
 
