@@ -1,6 +1,7 @@
 """Small work, where the cost is Python and dispatch: views, tiny gathers, and a few writes into a large array."""
 
 import itertools
+import math
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -108,17 +109,27 @@ def on_the_host(device: jax.Device) -> None:
 
 
 def crossover() -> None:
-    """The measurement behind the limit of the host: NumPy's time over a compiled call's, once that is compiled."""
-    work = {"x + x": lambda _, x: x + x, "sum": lambda ns, x: ns.sum(x), "exp": lambda ns, x: ns.exp(x)}
-    sizes, rows = [2**n for n in range(12, 21, 2)], []
+    """The measurement behind the limits of the host: NumPy's time over a compiled call's, once that is compiled."""
+    work: dict[str, Callable[[Any, Any], Any]] = {
+        "x @ x": lambda _, x: x @ x,
+        "x @ x[0]": lambda _, x: x @ x[0],
+        "x < 0.5": lambda _, x: x < 0.5,
+        "max": lambda ns, x: ns.max(x),
+        "sort": lambda ns, x: ns.sort(x),
+        "x + x": lambda _, x: x + x,
+        "sum": lambda ns, x: ns.sum(x),
+        "exp": lambda ns, x: ns.exp(x),
+        "where": lambda ns, x: ns.where(x < 0.5, x, 0),
+    }
+    sizes, rows, rng = [2**n for n in range(14, 21, 2)], [], np.random.default_rng(0)
     for (name, step), dtype in itertools.product(work.items(), ("float32", "float64")):
         rows.append([f"`{name}`, {dtype}"])
         for size in sizes:
             with xp.always_compile():
-                host = np.ones(size, dtype)
+                host = rng.random((math.isqrt(size),) * 2).astype(dtype)
                 x = xp.asarray(host)
                 jobs = {"host": partial(step, np, host), "XLA": lambda step=step, x=x: step(xp, x).block_until_ready()}
-                times = race(jobs, 100)
+                times = race(jobs, 30)
             rows[-1].append(times["host"] / times["XLA"])
     print_table("NumPy's time over XLA's", ["work", *(f"2**{size.bit_length() - 1}" for size in sizes)], rows)
 

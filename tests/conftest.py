@@ -42,12 +42,12 @@ def pytest_generate_tests(metafunc):
 
 
 # A test with many cases that each compile is a sweep. `make test` runs a sample of it, and `make test-long` the rest.
-SWEEP_FROM, SAMPLE_EVERY = 6, 5
+SWEEP_FROM, SAMPLE_EVERY = 3, 7
 RUN_WHOLE = ("host/test_repeated_calls", "numpy/test_names", "numpy/test_plans", "test_docs", "test_public_api")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sweeps", choices=("sample", "rest"), help="run one in five cases of each sweep, or the others")
+    parser.addoption("--sweeps", choices=("sample", "rest"), help="run one in seven cases of each sweep, or the others")
 
 
 def pytest_collection_modifyitems(config, items):

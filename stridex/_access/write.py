@@ -94,7 +94,9 @@ def overwrite(target: View, result: View) -> None:
     elif (recording := recorder()) is not None:
         recording.add_write(overwrite, target, result)
     else:
-        storage.commit(fresh.read(trace := current_trace()), trace, shared=fresh.shared)
+        buffer = fresh.read(trace := current_trace())
+        shared, fresh.shared = fresh.shared, True  # or the buffer would be recycled when `result` dies
+        storage.commit(buffer, trace, shared=shared)
 
 
 def write(view: View, plan: Plan, value: object, combine: Combine = "set") -> None:

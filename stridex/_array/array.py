@@ -246,7 +246,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     def block_until_ready(self) -> Self:
         """Wait until the device has computed the values."""
-        if self._host is None:
+        if not self._storage.stamp:
             self._view.storage.wait()
         return self
 

@@ -49,12 +49,12 @@ def write(x: Handle, value: Any, change: Callable[[Any, Any, Any], object], argu
         other = value._storage
     first, last = (storage, other) if other is UNSHARED or id(storage) < id(other) else (other, storage)
     with first.lock, last.lock:
-        if not (storage.writable and other.stamp and x._storage is storage):
-            return False
         if type(value) is type(x):
-            if value._storage is not other:
+            if value._storage is not other or not other.stamp:
                 return False
             value = value._host
+        if not (storage.writable and x._storage is storage):  # with no call from here on, where a handler could run
+            return False
         storage.stamp, storage.version = 0, storage.version + 1
         try:
             return change(x._host, value, argument) is not NotImplemented

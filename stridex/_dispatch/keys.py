@@ -48,6 +48,7 @@ def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
             if type(entry) not in _BASIC:
                 known, gathers = _on_host(key, host.shape)
                 if known is NotImplemented:
+                    del host  # or an error's traceback would keep XLA from writing in place
                     return below(x, key)
                 break
         try:
@@ -68,7 +69,8 @@ def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
             if not gathers:
                 return below(x, key) if (part := part_of(x, host, result)) is None else part
             return result_of(type(x), np.asarray(result, order="C")) if x._storage.stamp == stamp else below(x, key)
-        if result is None:
+        if result is None or x._storage.stamp != stamp:
+            del host
             return below(x, key)
         element = _new(type(x))
         element._host, element._storage = result, UNSHARED

@@ -90,11 +90,16 @@ def _compute(call: HostCall) -> tuple[Function, bool, list[Any] | None]:
 def _change(call: HostCall) -> None:
     target, *operands = call.operands
     assert isinstance(target, View)
-    storage, arrays = target.storage, list[Any]([elements(target, writing=True)])
+    storage, arrays = target.storage, list[Any]()
     for data in operands:
         if type(data) is View:
             data = elements(data).copy() if data.storage is storage else elements(data)
         arrays.append(data)
+    written = elements(target, writing=True)
+    while not storage.writable:  # a signal's handler has just lent it out
+        written = elements(target, writing=True)
     storage.stamp, storage.version = 0, storage.version + 1
-    call.twin(*arrays)
-    storage.stamp = FIRST_STAMP + storage.version
+    try:
+        call.twin(written, *arrays)
+    finally:
+        storage.stamp = FIRST_STAMP + storage.version

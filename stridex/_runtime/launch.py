@@ -62,6 +62,10 @@ def _take(executable: Executable, arguments: Sequence[Any], trace: Trace) -> tup
             target.unshare()
         targets.append(target)
     buffers = [each.read(trace) if type(each) is Storage else each for each in arguments]
+    if jit_is_disabled():  # a result may be an operand's own buffer
+        for each in arguments:
+            if type(each) is Storage:
+                each.shared = True
     if executable.mesh is not None:
         homes = [getattr(each, "placement", None) for each in arguments]
         buffers = list(map(functools.partial(moved_to, executable.mesh), homes, buffers))
@@ -104,9 +108,10 @@ def _run_unlocked(executable: Executable, arguments: Sequence[Any], storages: li
     targets: list[Storage] = [arguments[place] for place in executable.targets]
 
     def lend() -> tuple[list[object], list[int]]:
+        buffers = _take(executable, arguments, trace)[1]
         for storage in storages:
             storage.shared = True
-        return _take(executable, arguments, trace)[1], [target.version for target in targets]
+        return buffers, [target.version for target in targets]
 
     def commit_if_unchanged(results: Sequence[object], versions: list[int]) -> list[object] | None:
         unchanged = versions == [target.version for target in targets]
@@ -143,5 +148,5 @@ def _commit(executable: Executable, targets: list[Storage], call: Iterator[Any],
             target.hold(target.buffer, shared=False)
         elif executable.mesh is not None and is_apart(target.placement, executable.mesh):
             target.hold(put(target.buffer, target.placement), shared=False)
-        target.shared, target.lent = aliased, False
+        target.shared, target.lent, target.donating = aliased, False, False
     return [] if executable.bare else list(results)

@@ -68,6 +68,7 @@ def opened(scope: Scope) -> Iterator[None]:
     finally:
         _open.scopes = outer
         for storage, state in scope.saved.items():
+            storage.leave_host()
             vars(storage).clear()
             vars(storage).update(state)
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import jax
 import numpy as np
 
-from stridex._core.dtypes import DType, HostArray
+from stridex._core.dtypes import NARROWED, DType, HostArray, x64_enabled
 from stridex._core.errors import escaped_array
 from stridex._core.extents import Extents, are_traced, true_shape
 from stridex._core.host_memory import private_copy
@@ -61,6 +61,7 @@ class Storage:
     buffer: Any = None  # a JAX array, a tracer, or an `ndarray` that is never written; None if only `host` is current
     shared = False  # someone else may hold the buffer, so it must be neither donated nor written
     lent = False  # XLA may still be reading the buffer
+    donating = False  # a launch is about to take the buffer, so a signal's handler that exports it gets a copy
     loans = 0  # counts the compiled calls that were passed it as an `ndarray`
     version = 0  # counts the writes
     extremes: tuple[int, Layout, tuple[int, int]] | None = None  # of a view that indexes, at a version
@@ -141,12 +142,12 @@ class Storage:
         """The buffer, for a compiled call or for `trace`."""
         if trace is not None or self.traced:
             trace_state.begin_read(self, trace)
-        if self.resident:
-            self.writable = False
-            if self.is_only_on_host:
-                self.loans += 1
-                # Each loan of a large `ndarray` may cost a copy, by JAX or by the next write.
-                self._make_buffer(as_jax=self.loans >= (_FREQUENT_LOANS if self.holders is None else 2))
+        if self.writable and not self.stamp:
+            return self._copy_during_write()
+        self.writable = False
+        if self.is_only_on_host:
+            self.loans += 1  # each loan of a large `ndarray` may cost a copy, by JAX or by the next write
+            self._make_buffer(as_jax=self.loans >= (_FREQUENT_LOANS if self.holders is None else 2))
         self.lent = True
         return self.buffer
 
@@ -163,11 +164,12 @@ class Storage:
         stop_recording()
         if self.traced:
             raise escaped_array()
-        if writing and not self.writable:
-            self._open()
-        elif not self.resident:
-            self._come_to_host()
-        self.stamp = FIRST_STAMP + self.version  # an interrupt may have left it at 0
+        if not self.writable:
+            if writing:
+                self._open()
+            elif not self.resident:
+                self._come_to_host()
+            self.stamp, self.writable = FIRST_STAMP + self.version, writing
         host: HostArray = self.host
         return host
 
@@ -180,9 +182,17 @@ class Storage:
         """`read`, for someone who will keep the buffer."""
         stop_recording()
         with self.lock:
-            trace_state.begin_read(self, current_trace())
+            if self.writable and not self.stamp:
+                return self._copy_during_write()
+            trace_state.begin_read(self, trace := current_trace())
+            if self.donating and trace is None and not self.is_only_on_host:
+                return _to_jax(self.buffer, may_alias=False)
             self.share()
             return self.buffer
+
+    def _copy_during_write(self) -> jax.Array:
+        """For a signal's handler, which has come between the checks of a host write and the write itself."""
+        return _to_jax(self.host.copy())
 
     def share(self) -> None:
         self._make_buffer(as_jax=True)
@@ -196,7 +206,7 @@ class Storage:
 
     def unshare(self) -> None:
         """Before a donation: if someone else may hold the buffer, go on with a copy."""
-        is_own = self.buffer is None
+        is_own, self.donating = self.buffer is None, True
         self.leave_host()
         if self.shared and not is_own:
             self.hold(jax.device_put(self.buffer, may_alias=False), shared=False)
@@ -236,13 +246,15 @@ class Storage:
 
     def _make_buffer(self, *, as_jax: bool) -> None:
         """Give the host's values a buffer. An `ndarray` may do: a launch moves that more quickly than `device_put`."""
+        if self.writable and not self.stamp:
+            raise RuntimeError("a signal's handler has interrupted a write to this array, so it can only read it")
         self.writable = False
         if not self.is_only_on_host or (self.host is None and self.holders is None):  # it was never resident
             return
         is_large, is_own = self.holders is not None, self.buffer is None
         if is_own:
             self.shared, self.lent, self.buffer = True, True, self.host if is_large else self.host.copy()
-        if as_jax:
+        if as_jax or (self.dtype in NARROWED and not x64_enabled()):  # JAX would narrow an `ndarray`
             buffer = _to_jax(self.buffer)
             if is_large or buffer.committed:  # a mesh that is set has taken it
                 self._evict()
@@ -258,11 +270,11 @@ class Storage:
         elif type(self.buffer) is not _ndarray and (window := donation.window(self.buffer)) is not None:
             self.host, self.holders = window, {}
         else:
-            self.host, self.holders, self.shared = np.asarray(self.buffer, order="C"), {}, True
+            self.host, self.holders, self.shared = private_copy(np.asarray(self.buffer), self.dtype), {}, True
         self.resident = True
 
     def _open(self) -> None:
-        """Make `host` writable."""
+        """Make `host` the storage's alone."""
         is_large = math.prod(self.layout.shape) > _COPIED_UP_TO
         if is_large and self.lent and not self.shared and self.buffer is not None and donation.may_settle():
             self._evict()
@@ -276,12 +288,12 @@ class Storage:
             copy = private_copy(self.host, self.dtype)
             self._evict()
             self.host, self.holders, self.resident, self.buffer = copy, {}, True, None
-        self.writable = True
 
 
-def _to_jax(host: HostArray) -> jax.Array:
-    with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(first_device()):
-        buffer: jax.Array = jax.device_put(host)
+def _to_jax(values: Any, *, may_alias: bool | None = None) -> jax.Array:
+    device = first_device() if type(values) is _ndarray else jax.default_device.value
+    with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(device):
+        buffer: jax.Array = jax.device_put(values, may_alias=may_alias)
     return buffer
 
 
