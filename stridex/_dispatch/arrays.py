@@ -30,10 +30,9 @@ def part_of(whole: H, source: Any, host: Any) -> H | None:
     if storage.holders is None:
         return x if storage.stamp else None
     with storage.lock:
-        if whole._host is not source:
-            return None
-        storage.attach(x)
-    return x
+        if whole._host is source:
+            storage.attach(x)
+        return x if whole._host is source else None  # asked again, as a signal's handler may have moved it
 
 
 def write(x: Handle, value: Any, change: Callable[[Any, Any, Any], object], argument: object) -> bool:

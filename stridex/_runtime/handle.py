@@ -81,10 +81,12 @@ class Handle(MaybeNumber):
                 return False
             if storage.device != first_device():  # it was made while another device was the default
                 return False
-            host = elements(view)
+            whole, host = storage.host, elements(view)
             if not view.writeable:
                 (host := host.view()).flags.writeable = False
             storage.attach(self)
+            if storage.host is not whole:  # a signal's handler has moved it
+                return False
             self._host, self._storage = host, storage
         return True
 

@@ -148,5 +148,5 @@ def _commit(executable: Executable, targets: list[Storage], call: Iterator[Any],
             target.hold(target.buffer, shared=False)
         elif executable.mesh is not None and is_apart(target.placement, executable.mesh):
             target.hold(put(target.buffer, target.placement), shared=False)
-        target.shared, target.lent, target.donating = aliased, False, False
+        target.shared, target.lent = aliased, False
     return [] if executable.bare else list(results)

@@ -61,7 +61,6 @@ class Storage:
     buffer: Any = None  # a JAX array, a tracer, or an `ndarray` that is never written; None if only `host` is current
     shared = False  # someone else may hold the buffer, so it must be neither donated nor written
     lent = False  # XLA may still be reading the buffer
-    donating = False  # a launch is about to take the buffer, so a signal's handler that exports it gets a copy
     loans = 0  # counts the compiled calls that were passed it as an `ndarray`
     version = 0  # counts the writes
     extremes: tuple[int, Layout, tuple[int, int]] | None = None  # of a view that indexes, at a version
@@ -143,7 +142,7 @@ class Storage:
         if trace is not None or self.traced:
             trace_state.begin_read(self, trace)
         if self.writable and not self.stamp:
-            return self._copy_during_write()
+            return self._copy_for_handler()
         self.writable = False
         if self.is_only_on_host:
             self.loans += 1  # each loan of a large `ndarray` may cost a copy, by JAX or by the next write
@@ -181,18 +180,17 @@ class Storage:
     def export(self) -> Any:
         """`read`, for someone who will keep the buffer."""
         stop_recording()
+        trace = current_trace()
+        if trace is None and not self.traced and self.lock._is_owned():  # type: ignore[attr-defined]  # noqa: SLF001
+            return self._copy_for_handler()
         with self.lock:
-            if self.writable and not self.stamp:
-                return self._copy_during_write()
-            trace_state.begin_read(self, trace := current_trace())
-            if self.donating and trace is None and not self.is_only_on_host:
-                return _to_jax(self.buffer, may_alias=False)
+            trace_state.begin_read(self, trace)
             self.share()
             return self.buffer
 
-    def _copy_during_write(self) -> jax.Array:
-        """For a signal's handler, which has come between the checks of a host write and the write itself."""
-        return _to_jax(self.host.copy())
+    def _copy_for_handler(self) -> jax.Array:
+        """A signal's handler has interrupted a step that holds the lock, and must change nothing under it."""
+        return _to_jax(self.host.copy()) if self.resident else _to_jax(self.buffer, may_alias=False)
 
     def share(self) -> None:
         self._make_buffer(as_jax=True)
@@ -206,7 +204,7 @@ class Storage:
 
     def unshare(self) -> None:
         """Before a donation: if someone else may hold the buffer, go on with a copy."""
-        is_own, self.donating = self.buffer is None, True
+        is_own = self.buffer is None
         self.leave_host()
         if self.shared and not is_own:
             self.hold(jax.device_put(self.buffer, may_alias=False), shared=False)
