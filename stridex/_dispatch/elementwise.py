@@ -11,7 +11,8 @@ import numpy as np
 
 from stridex._compute.elementwise import may_square
 from stridex._compute.promotion import common_dtype
-from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, check_cast, convert_scalar
+from stridex._core.dtypes import ALL, NARROWED, SCALAR_KINDS, DType, bfloat16, bool_, check_cast, convert_scalar
+from stridex._core.dtypes import kind as kind_of
 from stridex._core.layout import Shape, broadcast_shapes, broadcasts_to
 from stridex._dispatch.arrays import result_of, write
 from stridex._host.elementwise import specialised
@@ -31,7 +32,6 @@ Table: TypeAlias = dict[Kind, dict[Kind, Plan | None]]
 
 _new, _ndarray, _x64 = object.__new__, np.ndarray, jax.enable_x64
 _DTYPES: dict[Kind, DType] = {kind: dtype for dtype in ALL for kind in (dtype, dtype.type)}
-_DTYPES |= {np.longlong: np.dtype(np.int64), np.ulonglong: np.dtype(np.uint64)}
 # NumPy's scalars do these ten times as quickly as its ufuncs.
 _OPERATORS: dict[object, Plan] = {
     np.add: operator.add,
@@ -79,16 +79,19 @@ def _plan(ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool) -> Plan | None:
 
 
 def _plan_in(dtype: DType, ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool) -> Plan | None:
-    bool_or = [np.dtype(bool) if place < ufunc.conditions else dtype for place in range(len(kinds))]
-    given = tuple([taken if _is_number(kind) else _DTYPES[kind] for kind, taken in zip(kinds, bool_or, strict=True)])
+    taken_as = [bool_ if place < ufunc.conditions else dtype for place in range(len(kinds))]
+    given = tuple([taken if _is_number(kind) else _DTYPES[kind] for kind, taken in zip(kinds, taken_as, strict=True)])
     twin = specialised(given, ufunc, dtype)
     if twin is None or ufunc in INCOMPLETE:
         return None
     squares = specialised(given[:1], SQUARE, dtype) if may_square(ufunc, kinds[-1], dtype) else None
+    pythons = [place for place, kind in enumerate(kinds) if _is_number(kind)]
     samples = [kind() if _is_number(kind) else _DTYPES[kind] for kind in kinds]
-    if type(twin) is np.ufunc and not (squares or bfloat16 in given) and np.result_type(*samples) == dtype:
+    # NumPy has loops of its own for logic on numbers, and for arithmetic on booleans.
+    is_unusual = squares or bfloat16 in given or (pythons and "logical" in ufunc.name) or (in_place and dtype == bool_)
+    if type(twin) is np.ufunc and not is_unusual and np.result_type(*samples) == dtype:
         on_scalars = dtype.kind != "c" and all(type(kind) is type for kind in kinds)
-        return _OPERATORS.get(twin, twin) if on_scalars else twin  # NumPy treats the numbers as we would
+        return _unless_overflowing(_OPERATORS.get(twin, twin) if on_scalars else twin, pythons, dtype)
     numbers = [(place, given[place], _is_number(kind)) for place, kind in enumerate(kinds) if type(kind) is type]
     cast = specialised(given, ufunc, dtype, kinds[0]) if in_place else None
 
@@ -104,6 +107,21 @@ def _plan_in(dtype: DType, ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool
         if in_place:
             operands[-1][...] = result
         return result
+
+    return _unless_overflowing(run, pythons, dtype)
+
+
+def _unless_overflowing(plan: Plan, places: list[int], dtype: DType) -> Plan:
+    """A Python number that becomes infinite in `dtype` is worth a warning, which the layers below give."""
+    if not places or kind_of(dtype) not in "fc" or dtype in NARROWED:
+        return plan
+    largest = float(jax.numpy.finfo(dtype).max)
+
+    def run(*operands: Any) -> Any:
+        for place in places:
+            if largest < abs(operands[place]) < math.inf:
+                return NotImplemented
+        return plan(*operands)
 
     return run
 
@@ -172,7 +190,7 @@ def binary(
             try:
                 plan = on_scalars[type(a)][type(b)]
                 result = _run_operator(plan, b, a) if reflected else _run_operator(plan, a, b)
-            except (KeyError, RuntimeError):
+            except (KeyError, OverflowError, RuntimeError):
                 left, right, size = type(a), type(b), 1
             else:
                 made = _new(cls)
@@ -185,10 +203,12 @@ def binary(
             plan = _add_plan(plans, ufunc, left, right, reflected=reflected)
             if plan is not None and plan in _OPERATORS.values():
                 on_scalars.setdefault(left, {})[right] = plan
-        if plan is None or size > limit:
+        if plan is None or size > limit or (second < 0 and type(b) is _ndarray and b.dtype is not _DTYPES[right]):
             return below(x, y)
         try:
             result = quietly().run(plan, b, a) if reflected else quietly().run(plan, a, b)
+        except OverflowError:  # a huge int may still be compared
+            return below(x, y)
         except ValueError:
             broadcast_shapes(np.shape(a), np.shape(b))  # which says it in our words
             raise
@@ -230,7 +250,7 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
         if (plan := _by_signature.get((ufunc, kind))) is not None and host.size <= LIMIT:
             result = quietly().run(plan, host)
             return _finished(type(x), result) if x._storage.stamp == stamp else None
-    hosts, kinds, stamps, shapes = [], [], [], []
+    hosts, kinds, stamps, shapes = [], list[Kind](), [], []
     for operand in operands:
         if type(operand) in HANDLE_TYPES:
             if not (stamp := operand._storage.stamp):
@@ -239,7 +259,7 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
             operand = operand._host
         hosts.append(operand)
         if type(operand) is _ndarray:
-            kinds.append(operand.dtype)
+            kinds.append(operand.dtype if operand.dtype is _DTYPES.get(operand.dtype) else None)  # not `longlong`
             shapes.append(operand.shape)
         else:
             kinds.append(type(operand))

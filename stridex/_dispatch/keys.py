@@ -94,7 +94,7 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
                 if type(entry) not in _BASIC:
                     known, gathers = _on_host(key, host.shape)
                     break
-            number = value._host if type(value) is type(x) else value
+            number = value._host if (is_ours := type(value) is type(x)) else value
             is_small = known is not NotImplemented and (gathers or host.size <= LIGHT_LIMIT)
             if is_small and storage.writable and type(number) in _STORED_AS_IS[host.dtype]:
                 with storage.lock:  # `write`, spelt out for the commonest of writes
@@ -108,8 +108,11 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
                                 raise
                         finally:
                             storage.stamp = FIRST_STAMP + storage.version
-            elif known is not NotImplemented and write(x, value, _scatter if gathers else _assign, known):
-                return None
+            # NumPy's data of another dtype is cast below, by NumPy's rules and with its warnings.
+            elif known is not NotImplemented and (is_ours or getattr(value, "dtype", host.dtype) is host.dtype):
+                is_done = write(x, value, _scatter if gathers else _assign, known)
+                if is_done:
+                    return None
         host = number = None  # or they would keep XLA from writing in place
         return below(x, key, value)
 

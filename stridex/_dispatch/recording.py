@@ -90,8 +90,8 @@ class Recorder:
         slot, layout = self.owners[data.storage]
         return slot if _same(data.layout, layout) else self._add_view(slot, layout, data)
 
-    def _add_view(self, slot: int, layout: Layout, view: View) -> int:
-        function, target = _rearrangement(layout, view.layout, view.dtype.itemsize), self._add_slot()
+    def _add_view(self, slot: int, layout: Layout, view: View, *, exact: bool = False) -> int:
+        function, target = _rearrangement(layout, view.layout, view.dtype.itemsize, exact), self._add_slot()
         self.steps.append(Step(function, (slot,), range(target, target + 1), "view"))
         return target
 
@@ -116,7 +116,7 @@ class Recorder:
         base = view_of(x._base)
         if view.role != "array" or base.role != "array" or base.layout != layout or not base.writeable:
             raise Unplannable
-        slot, writeable = self._add_view(owner, layout, view), view.writeable
+        slot, writeable = self._add_view(owner, layout, view, exact=True), view.writeable
 
         def part(values: list[Any], arrays: dict[int, Any]) -> Any:
             whole = arrays[owner] if owner in arrays else arrays.setdefault(owner, result_of(cls, values[owner]))
@@ -239,11 +239,14 @@ def _same(first: Layout, second: Layout) -> bool:
     return all(n == 1 or a == b for n, a, b in zip(first.shape, first.strides, second.strides, strict=True))
 
 
-def _rearrangement(source: Layout, target: Layout, itemsize: int) -> Callable[[Any], Any]:
-    """The function that takes an `ndarray` of the layout `source` to a new view of the layout `target`."""
+def _rearrangement(source: Layout, target: Layout, itemsize: int, exact: bool) -> Callable[[Any], Any]:
+    """The function that takes an `ndarray` of the layout `source` to a new view of the layout `target`.
+
+    If that must be `exact`, so must the strides of axes of one element, which NumPy's methods choose for themselves.
+    """
     if 0 in source.shape or 0 in target.shape:
         raise Unplannable
-    if math.prod(source.shape) == math.prod(target.shape):
+    if math.prod(source.shape) == math.prod(target.shape) and not (exact and 1 in target.shape):
         if (reshaped := layouts.reshape(source, target.shape)) is not None and _same(reshaped, target):
             return methodcaller("reshape", target.shape)
         # Else it may be a transposition, a flip, or both.

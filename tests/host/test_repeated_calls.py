@@ -158,3 +158,18 @@ def test_plans_keep_few_kernels_alive(monkeypatch):
                 assert (x * number)[0] == number
     nodes = [node for plans in functions._holding_kernels for root in plans.roots for node in root.values()]
     assert 0 < sum(functions._PLAN in node for node in nodes) <= 4
+
+
+def test_a_planned_view_has_the_strides_of_the_first():
+    x = xp.ones((3, 3)) * 1
+    assert len({(xp.expand_dims(x, axis=-1).strides, x[:, :1].T.strides) for _ in range(REPEATS)}) == 1
+
+
+@pytest.mark.parametrize("start", [1, 300_000])
+def test_a_host_result_whose_length_keeps_changing_is_written_by_xla(start):
+    for length in range(start, start + 6):
+        x = xp.asarray(np.arange(length, dtype=np.int32))
+        with xp.always_compile():
+            x[:] = 7
+            x += 1
+        assert x.min() == x.max() == 8

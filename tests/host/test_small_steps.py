@@ -1,5 +1,7 @@
 """Operators and keys on the host go straight to NumPy, and must mean what they mean when they are compiled."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from helpers import assert_same
@@ -101,3 +103,29 @@ def test_a_slice_that_jax_holds_is_not_written_in_place():
     x[:2] = x[2:]
     x[2:] += x[:2]
     assert (before.tolist(), x.tolist()) == ([0, 1, 2, 3], [2, 3, 4, 6])
+
+
+def test_numpys_data_is_cast_by_numpy_and_ours_saturates():
+    x, y, values = xp.zeros(3, dtype=xp.int8), xp.zeros(3, dtype=xp.int8), np.array([300.0, 1, 2])
+    for key in (slice(None), [0, 1, 2]):
+        x[key], y[key] = values, xp.asarray(values)
+        assert (x.tolist(), y.tolist()) == (values.astype(np.int8).tolist(), [127, 1, 2])
+
+
+@pytest.mark.parametrize("step", ["x * 1e300", "1e300 + x[0]", "x *= 1e300", "xp.maximum(x, 1e300)", "x[0] = 1e300"])
+def test_a_python_number_that_overflows_warns(step):
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="overflow"):
+            exec(step, names(xp, np.float32))
+
+
+@pytest.mark.parametrize("executor_of", [contextlib.nullcontext, xp.always_compile])
+def test_numbers_and_booleans_for_which_numpy_has_other_loops(executor_of):
+    with executor_of():
+        flags, x = xp.ones(2, dtype=bool), xp.ones(2, dtype=xp.float32)
+        flags //= flags
+        assert flags.all() and not (flags == 2**63).any() and not flags[0] == 2**63  # noqa: SIM201
+        assert (x.astype(xp.float64) < 10**400).all()
+        assert xp.logical_and(x, 2**64).all() and not xp.logical_and(x, 1e-320).any()
+        for other in (np.longlong(2), np.ones(2, np.longlong)):
+            assert (x.astype(xp.int32) + other).dtype.type is np.int64

@@ -185,8 +185,10 @@ def _align_eagerly(
     def room(shape: Shape, labels: Labels) -> Shape:
         return tuple([capacities.get(label, n) if n > 1 else n for n, label in zip(shape, labels, strict=True)])
 
-    pairs = zip(operands, rule.operands, strict=True)
-    stretched = [None if data is None else buckets.stretched(data, room(data.shape, labels)) for data, labels in pairs]
+    stretched = [
+        None if data is None else buckets.stretched(data, room(data.shape, labels), rule.in_place and not place)
+        for place, (data, labels) in enumerate(zip(operands, rule.operands, strict=True))
+    ]
     extents = {label: Extent(capacities[label], lengths[label]) for label in lengths if label in capacities}
     alignment = Alignment(rule, stretched, extents, lengths | capacities, False)
     shapes = [*[(data.shape, labels) for data, labels in given], (result, rule.result)]

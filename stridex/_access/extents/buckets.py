@@ -100,9 +100,9 @@ def extents_of(data: Data | None) -> Extents:
     return tuple(extents) if any(extents) else ()
 
 
-def stretched(data: Data, capacity: Shape) -> Operand:
+def stretched(data: Data, capacity: Shape, is_target: bool = False) -> Operand:
     """`data` as an operand of shape `capacity`, whose scratch holds anything."""
-    if isinstance(data, View) and has_no_bucket(data):  # then no length of its own reaches the kernel
+    if isinstance(data, View) and has_no_bucket(data) and not is_target:  # then no length of its own reaches the kernel
         with data.storage.lock:
             data = elements(data).copy()
     if isinstance(data, View):
