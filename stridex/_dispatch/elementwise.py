@@ -53,7 +53,8 @@ _OPERATORS: dict[object, Plan] = {
     np.right_shift: operator.rshift,
 }
 _PRODUCTS: dict[Shape, Plan] = {(1, 1): _ndarray.dot, (1, 2): np.matmul, (2, 1): np.matmul, (2, 2): np.matmul}
-_run_operator = quiet_context().run  # spares a copy of the context, but raises if that is in use
+# Spares a copy of the context, and a guard on Python's numbers. It raises if it is in use, and at any overflow.
+_run_operator = quiet_context(over="raise").run
 
 
 def _is_number(kind: Kind) -> bool:
@@ -123,6 +124,7 @@ def _unless_overflowing(plan: Plan, places: list[int], dtype: DType) -> Plan:
                 return NotImplemented
         return plan(*operands)
 
+    run.unguarded = plan  # type: ignore[attr-defined]
     return run
 
 
@@ -190,7 +192,7 @@ def binary(
             try:
                 plan = on_scalars[type(a)][type(b)]
                 result = _run_operator(plan, b, a) if reflected else _run_operator(plan, a, b)
-            except (KeyError, OverflowError, RuntimeError):
+            except (ArithmeticError, KeyError, RuntimeError):
                 left, right, size = type(a), type(b), 1
             else:
                 made = _new(cls)
@@ -201,8 +203,8 @@ def binary(
             plan = plans[left][right]
         except KeyError:
             plan = _add_plan(plans, ufunc, left, right, reflected=reflected)
-            if plan is not None and plan in _OPERATORS.values():
-                on_scalars.setdefault(left, {})[right] = plan
+            if (bare := getattr(plan, "unguarded", plan)) in _OPERATORS.values():
+                on_scalars.setdefault(left, {})[right] = bare
         if plan is None or size > limit or (second < 0 and type(b) is _ndarray and b.dtype is not _DTYPES[right]):
             return below(x, y)
         try:

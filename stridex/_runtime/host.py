@@ -15,10 +15,10 @@ from stridex._runtime.storage import FIRST_STAMP, Storage, with_locks
 from stridex._runtime.view import Data, Role, View, elements
 
 
-def quiet_context() -> contextvars.Context:
+def quiet_context(**exceptions: Any) -> contextvars.Context:
     """`np.errstate` would cost as much as a small operation, so keep a context that ignores floating-point errors."""
     context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
+    context.run(np.seterr, all="ignore", **exceptions)
     return context
 
 
