@@ -1,12 +1,13 @@
 """From `ndarray`s to arrays, and the one way in which a plan writes."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from stridex._runtime.handle import UNSHARED, H, Handle
-from stridex._runtime.storage import FIRST_STAMP
+from stridex._runtime.storage import FIRST_STAMP, Lease
 
 _new, _ndarray = object.__new__, np.ndarray
 
@@ -27,12 +28,9 @@ def part_of(whole: H, source: Any, host: Any) -> H | None:
     x = _new(type(whole))
     x._host, x._storage, x._base = host, storage, whole if whole._base is None else whole._base
     x._known = x._form = None
-    if storage.holders is None:
-        return x if storage.stamp else None
-    with storage.lock:
-        if whole._host is source:
-            storage.attach(x)
-        return x if whole._host is source else None  # asked again, as a signal's handler may have moved it
+    if storage.holders is not None:
+        storage.holders[id(x)] = weakref.ref(x)
+    return x if storage.stamp and whole._host is source else None
 
 
 def write(x: Handle, value: Any, change: Callable[[Any, Any, Any], object], argument: object) -> bool:
@@ -46,13 +44,16 @@ def write(x: Handle, value: Any, change: Callable[[Any, Any, Any], object], argu
     other = storage
     if type(value) is type(x) and not (other := value._storage).stamp and value._attach():
         other = value._storage
-    first, last = (storage, other) if other is UNSHARED or id(storage) < id(other) else (other, storage)
-    with first.lock, last.lock:
+    first, last = storage.lock, other.lock
+    if first is not last and other is not UNSHARED and id(last) < id(first):
+        first, last = last, first
+    with first, last:
         if type(value) is type(x):
             if value._storage is not other or not other.stamp:
                 return False
             value = value._host
-        if not (storage.writable and x._storage is storage):  # with no call from here on, where a handler could run
+        held, storage = storage, storage.storage if isinstance(storage, Lease) else storage
+        if not (held.writable and x._storage is held):  # with no call from here on, where a handler could run
             return False
         storage.stamp, storage.version = 0, storage.version + 1
         try:

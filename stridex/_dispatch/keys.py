@@ -16,7 +16,7 @@ from stridex._kernels.on_host import cast
 from stridex._runtime.executor import COMPARING_LIMIT, LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
 from stridex._runtime.host import quietly
-from stridex._runtime.storage import FIRST_STAMP
+from stridex._runtime.storage import FIRST_STAMP, Lease
 
 _new, _ndarray = object.__new__, np.ndarray
 _INTEGERS = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
@@ -85,8 +85,8 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
 
     @functools.wraps(below)
     def store(x: H, key: Any, value: Any, /) -> None:
-        storage, host = x._storage, x._host
-        if not storage.stamp and x._attach():
+        held, host = x._storage, x._host
+        if not held.stamp and x._attach():
             return store(x, key, value)
         if type(host) is _ndarray and is_on():
             known, gathers = key, False
@@ -96,9 +96,10 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
                     break
             number = value._host if (is_ours := type(value) is type(x)) else value
             is_small = known is not NotImplemented and (gathers or host.size <= LIGHT_LIMIT)
-            if is_small and storage.writable and type(number) in _STORED_AS_IS[host.dtype]:
+            if is_small and held.writable and type(number) in _STORED_AS_IS[host.dtype]:
+                storage = held.storage if isinstance(held, Lease) else held
                 with storage.lock:  # `write`, spelt out for the commonest of writes
-                    if storage.writable and x._host is host:
+                    if held.writable and x._host is host:
                         storage.stamp, storage.version = 0, storage.version + 1
                         try:
                             host[known] = number

@@ -15,7 +15,7 @@ from stridex._core.dtypes import HostArray, MaybeNumber
 from stridex._core.layout import Layout
 from stridex._runtime.executor import MAX_RANK
 from stridex._runtime.placement import first_device
-from stridex._runtime.storage import Storage
+from stridex._runtime.storage import Lease, Storage
 from stridex._runtime.view import View, elements
 
 # These stand in for an array's storage, so that one look at a stamp tells whether `_host` may be used.
@@ -32,7 +32,7 @@ class Handle(MaybeNumber):
     _form: object  # stands for the dtype, shape and strides of `_host` in signatures, once it has been in one
     _host: Any
     _known: View | None
-    _storage: Storage
+    _storage: Storage | Lease
 
     def __init_subclass__(cls) -> None:
         HANDLE_TYPES.add(cls)
@@ -52,21 +52,21 @@ class Handle(MaybeNumber):
         """`view` as an array, whose base is this one's if they share a storage."""
         raise NotImplementedError
 
-    def _share(self) -> Storage:
+    def _share(self) -> Storage | Lease:
         """Give an unshared result its storage. Each change is one statement, which no interrupt can split."""
         with UNSHARED.lock:
             if self._storage is UNSHARED:
                 storage = Storage.of_host(host := np.asarray(self._host))
-                storage.attach(self)
                 view = None if host is self._host else View(storage, storage.layout, (), True, "scalar")
-                self._storage, self._host, self._known = storage, host, view
+                self._storage, self._host, self._known = storage.attach(self), host, view
             return self._storage
 
     def _make_view(self) -> View:
         with (self._share() if self._storage is UNSHARED else self._storage).lock:
             if self._known is None:
-                storage, host = self._storage, self._host
-                layout = storage.layout if host is storage.host else _layout_in(storage.host, host)
+                held, host = self._storage, self._host
+                storage = held.storage if isinstance(held, Lease) else held
+                layout = storage.layout if host is held.host else _layout_in(held.host, host)
                 self._known = View(storage, layout, (), host.flags.writeable)
             return self._known
 
@@ -84,10 +84,10 @@ class Handle(MaybeNumber):
             whole, host = storage.host, elements(view)
             if not view.writeable:
                 (host := host.view()).flags.writeable = False
-            storage.attach(self)
+            held = storage.attach(self)
             if storage.host is not whole:  # a signal's handler has moved it
                 return False
-            self._host, self._storage = host, storage
+            self._host, self._storage = host, held
         return True
 
     def _detach(self) -> None:

@@ -49,7 +49,7 @@ class Spec(NamedTuple):
 
 
 class Holder(Protocol):
-    """An array that keeps an `ndarray` over a storage."""
+    """An array that keeps an `ndarray` over a storage. Unless it lets go, XLA copies the buffer to write it."""
 
     def _detach(self) -> None: ...
 
@@ -172,10 +172,12 @@ class Storage:
         host: HostArray = self.host
         return host
 
-    def attach(self, holder: Holder) -> None:
-        """Note an array that keeps a view of `host`, which must let go before the buffer is donated."""
-        if self.holders is not None:
-            self.holders[id(holder)] = weakref.ref(holder)
+    def attach(self, holder: Holder) -> "Storage | Lease":
+        """Note an array that is to keep a view of `host`. It asks what this returns whether that view is current."""
+        if self.holders is None:
+            return self
+        self.holders[id(holder)] = weakref.ref(holder)
+        return Lease(self)
 
     def export(self) -> Any:
         """`read`, for someone who will keep the buffer."""
@@ -236,7 +238,7 @@ class Storage:
     def _evict(self) -> None:
         self.writable, self.stamp = False, 0
         if self.holders is not None:
-            for reference in self.holders.values():
+            for reference in list(self.holders.values()):  # a thread may be adding one
                 if (holder := reference()) is not None:
                     holder._detach()  # noqa: SLF001
             self.resident, self.host, self.holders = False, None, {}
@@ -288,6 +290,27 @@ class Storage:
             self.host, self.holders, self.resident, self.buffer = copy, {}, True, None
 
 
+class Lease:
+    """A large storage, as the holders of one of its `ndarray`s see it: off the host for good, once it has left that.
+
+    Not every holder can be told so. The cycle collector clears weak references before it calls a `__del__`.
+    """
+
+    __slots__ = ("holders", "host", "lock", "storage")
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage, self.host, self.holders, self.lock = storage, storage.host, storage.holders, storage.lock
+
+    @property
+    def stamp(self) -> int:
+        stamp = self.storage.stamp
+        return stamp if self.storage.host is self.host else 0
+
+    @property
+    def writable(self) -> bool:
+        return self.storage.writable and self.storage.host is self.host
+
+
 def _to_jax(values: Any, *, may_alias: bool | None = None) -> jax.Array:
     device = first_device() if type(values) is _ndarray else jax.default_device.value
     with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(device):
@@ -304,10 +327,10 @@ def with_locks(storages: list[Storage], action: Callable[..., T], *arguments: ob
         with storages[0].lock:
             return action(*arguments)
     if len(storages) == 2:
-        first, last = storages if id(storages[0]) < id(storages[1]) else storages[::-1]
+        first, last = storages if id(storages[0].lock) < id(storages[1].lock) else storages[::-1]
         with first.lock, last.lock:
             return action(*arguments)
-    ordered = sorted(storages, key=id)
+    ordered = sorted(storages, key=lambda storage: id(storage.lock))
     if 0 < len(ordered) <= 4:  # the locks are re-entrant
         with ordered[0].lock, ordered[1 % len(ordered)].lock, ordered[len(ordered) - 2].lock, ordered[-1].lock:
             return action(*arguments)
