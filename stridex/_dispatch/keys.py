@@ -114,7 +114,7 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
                 is_done = write(x, value, _scatter if gathers else _assign, known)
                 if is_done:
                     return None
-        host = number = None  # or they would keep XLA from writing in place
+        host = number = held = None  # type: ignore[assignment]  # or they would keep XLA from writing in place
         return below(x, key, value)
 
     return store

@@ -31,19 +31,25 @@ def interrupts_deferred() -> Iterator[None]:
         else:  # another handler has raised before this one was put back
             handlers[number](number, frame)
 
+    def put_back() -> None:
+        for number, handler in handlers.items():
+            if _signals.getsignal(number) is stand_in:
+                _signals.signal(number, handler)
+
     try:
         for number in handlers:
             _signals.signal(number, stand_in)
         yield
     finally:
-        deferring = False
-        for number, handler in handlers.items():
-            if _signals.getsignal(number) is stand_in:
-                _signals.signal(number, handler)
-        if caught:
-            with contextlib.ExitStack() as pending:  # each runs, whatever those before it raise
-                for number in reversed(caught):
-                    pending.callback(handlers[number], number, caught[number])
+        try:
+            put_back()
+        finally:  # one that is back may raise before the others are
+            deferring = False
+            put_back()
+            if caught:
+                with contextlib.ExitStack() as pending:  # each runs, whatever those before it raise
+                    for number in reversed(caught):
+                        pending.callback(handlers[number], number, caught[number])
 
 
 def deferring_when_traced(body: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """Threads, interrupts, sources that change, and results that cannot be allocated."""
 
+import gc
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -59,6 +60,7 @@ def test_100_interrupts_leave_the_array_whole(write, length):
     write(x, 0)
     previous = signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()  # JAX has a callback in each collection, and Python drops what is raised there
     try:
         for delay in rng.uniform(1e-4, 3e-3, 100):
             with pytest.raises(KeyboardInterrupt):
@@ -67,6 +69,7 @@ def test_100_interrupts_leave_the_array_whole(write, length):
                     write(x, k % 50)
             assert len(np.unique(x.to_numpy())) == 1
     finally:
+        gc.enable()
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
         signal.signal(signal.SIGINT, handler)

@@ -91,3 +91,23 @@ def test_after_a_compilation_that_failed(wrap, handled):
     with pytest.raises(SignalError), once_donated(x, signal.SIGALRM):
         write(x)
     np.testing.assert_array_equal(x.to_numpy(), 4)
+
+
+def test_every_handler_is_put_back_though_one_of_them_raises_meanwhile(handled):
+    x, first = xp.ones(40_009), min(signal.SIGALRM, signal.SIGUSR1)
+    handler, seen = signal.getsignal(first), []
+
+    def watch(frame, event, _):
+        if event == "c_return":
+            seen.append(signal.getsignal(first) is handler)
+            if seen[-2:] == [False, True]:
+                signal.raise_signal(first)
+
+    sys.setprofile(watch)
+    try:
+        with pytest.raises(SignalError):
+            double(x)
+    finally:
+        sys.setprofile(None)
+    assert handled == [first] and signal.getsignal(signal.SIGALRM) is signal.getsignal(signal.SIGUSR1) is handler
+    assert np.unique(x.to_numpy()).tolist() in ([1], [2])
