@@ -13,6 +13,7 @@ from stridex._host import manipulation as host_manipulation
 from stridex._host import reductions as host_reductions
 from stridex._host.twin import Twin, staged
 from stridex._kernels import casts, differences, histograms, manipulation, matrices, numpy_elementwise, reductions
+from stridex._kernels.covariance import correlation, covariance
 from stridex._kernels.creation import arange, copies, linspace
 from stridex._kernels.fourier import frequencies
 from stridex._kernels.on_host import HostFunction, adder
@@ -22,6 +23,8 @@ from stridex._kernels.products import weighted_sum
 SHARED: dict[Callable[..., Any], Callable[..., int] | None] = {
     arange: lambda start, step, *, length, dtype: length,
     copies: None,
+    correlation: lambda *tables, dtype: sum(map(len, tables)) ** 2,
+    covariance: lambda counts, ratings, *tables, **_: sum(map(len, tables)) ** 2,
     linspace: lambda start, stop, *, num, **_: num * sizes.broadcast_size(start, stop),
     frequencies: lambda spacing, *, n, **_: n,
     weighted_sum: None,

@@ -15,6 +15,7 @@ from stridex._core.layout import Shape
 from stridex._core.mode import COMPILE, mode, recorder
 from stridex._kernels import casts, creation, manipulation, ordering, products, reductions
 from stridex._kernels import elementwise as ufuncs
+from stridex._kernels.covariance import correlation, covariance
 from stridex._kernels.ufunc import Ufunc, apply
 from stridex._lowering import emit
 from stridex._lowering.strategy import forced
@@ -90,9 +91,9 @@ def limit_for(function: object, options: Iterable[tuple[str, object]], operands:
     """The most elements that an operand or a result may have on the host."""
     if function is apply:
         return limit_of(next(value for _, value in options if type(value) is Ufunc))
-    if function is products.matmul and dict(options)["dtype"] in BLAS_DTYPES:
+    if function in (products.matmul, covariance, correlation) and dict(options)["dtype"] in BLAS_DTYPES:
         # XLA has nothing on BLAS, except for stacks of matrices.
-        return math.inf if all(data is not None and len(data.shape) <= 2 for data in operands) else LIMIT
+        return math.inf if all(data is None or len(data.shape) <= 2 for data in operands) else LIMIT
     return limit_of(function)
 
 

@@ -49,19 +49,7 @@ def _converted(a: object, dtype: DTypeLike | None, order: Order, device: Device,
     return result
 
 
-@planned
-@picks_dtype
-def asanyarray(
-    a: object,
-    dtype: DTypeLike | None = None,
-    order: Order = None,
-    *,
-    device: Device = None,
-    copy: bool | None = None,
-    like: object = None,
-) -> Array:
-    """`asarray`: there are no subclasses to keep."""
-    return _converted(a, dtype, order, device, copy)
+asanyarray = asarray  # there are no subclasses to keep
 
 
 @picks_dtype

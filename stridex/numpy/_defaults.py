@@ -26,8 +26,7 @@ def picks_dtype(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def watched(*args: P.args, **kwargs: P.kwargs) -> R:
         result = function(*args, **kwargs)
-        if not (_warned or _x64.value):
-            warn_if_picked(result, (*args, *kwargs.values()))
+        warn_if_picked(result, (*args, *kwargs.values()))
         return result
 
     return watched
@@ -42,8 +41,10 @@ def _is_called_by_stridex() -> bool:
 
 def warn_if_picked(result: object, arguments: Iterable[object]) -> None:
     global _warned
+    if _warned or _x64.value:
+        return
     first = result[0] if isinstance(result, tuple) and result else result
-    if _warned or not isinstance(first, Array) or (dtype := first.dtype) not in _WIDENED or _x64.value:
+    if not isinstance(first, Array) or (dtype := first.dtype) not in _WIDENED:
         return
     for argument in arguments:
         if (isinstance(argument, Array) and argument.dtype is dtype) or _explains(argument, dtype):

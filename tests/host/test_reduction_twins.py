@@ -9,7 +9,7 @@ from twin_checks import HEAVY, assert_agree, ordinary_values, run_twin, special_
 
 from stridex._core.dtypes import ALL, bfloat16, bool_, complex64, float16, float32, float64, int8, int32, int64, kind
 from stridex._host.table import TWINS
-from stridex._kernels import elementwise, folds, matrices, quantiles, reductions
+from stridex._kernels import covariance, elementwise, folds, matrices, quantiles, reductions
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 
 family = Families()
@@ -247,6 +247,24 @@ def quantile(dtype):
     yield case(x[-4:], int64.type(30), axis=(0, 1), whole=100, **options)
     yield case(x[-1, 0], 0.5, axis=(), **options)
     yield case(x[:0], q, axis=(0,), **options)
+
+
+@family(covariance.covariance, scale=64)
+def covariances(dtype):
+    x, options = ordinary_values((3, 8), dtype), {"ddof": 1, "dtype": inexact(dtype)}
+    counts, ratings = np.arange(8) % 3, np.linspace(0.5, 2, 8)
+    yield case(None, None, x, **options)
+    yield case(None, None, x[:1], **options)
+    yield case(None, None, x[:, :1], **options)
+    yield case(counts, None, x, x[:1, ::-1], **options)
+    yield case(counts, ratings, x, **options)
+
+
+@family(covariance.correlation, scale=64)
+def correlations(dtype):
+    x = ordinary_values((3, 8), dtype)
+    yield case(x, np.ones_like(x[:1]), dtype=inexact(dtype))
+    yield case(x[:1], dtype=inexact(dtype))
 
 
 @pytest.mark.parametrize("name", family)
