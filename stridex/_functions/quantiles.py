@@ -68,7 +68,7 @@ def order_statistic(
     method: str,
     keepdims: bool,
     *,
-    skip_nan: bool,
+    skip_nan: bool = False,
     whole: int = 1,
     weights: ArrayLike | None = None,
 ) -> Array:

@@ -1,8 +1,5 @@
 """Reductions and running totals."""
 
-from collections.abc import Callable
-from typing import Protocol
-
 import numpy as np
 
 import stridex as xp
@@ -15,7 +12,7 @@ from stridex._functions.operands import as_mask
 from stridex._functions.reductions import extreme, total, truth
 from stridex.numpy._arguments import Out, store
 from stridex.numpy._defaults import picks_dtype
-from stridex.numpy._factories import PublicFunction, named
+from stridex.numpy._variants import Options, variants, variants_that_pick
 
 
 def _over(a: ArrayLike, axis: Axes) -> tuple[Array, Axes]:
@@ -29,36 +26,22 @@ def _accumulator(x: Array, dtype: DTypeLike | None, out: Out) -> DTypeLike | Non
     return result_type(x.dtype, out.dtype) if dtype is None and isinstance(out, Array | np.ndarray) else dtype
 
 
-class _Total(PublicFunction, Protocol):
-    def __call__(
-        self,
-        a: ArrayLike,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: Out = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> Array:
-        """The sum or the product. The `nan` forms leave out NaN."""
-
-
-def _total(name: str, doc: str, *, multiply: bool = False, skip_nan: bool = False) -> _Total:
-    def function(
-        a: ArrayLike,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: Out = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> Array:
-        x, axis = _over(a, axis)
-        dtype, mask = _accumulator(x, dtype, out), as_mask(where)
-        result = total(x, axis, keepdims, dtype, multiply=multiply, mask=mask, skip_nan=skip_nan, initial=initial)
-        return store(result, out, "unsafe")
-
-    return planned(picks_dtype(named(function, name, doc)))
+@variants_that_pick
+def _total(
+    options: Options,
+    /,
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    x, axis = _over(a, axis)
+    dtype, mask = _accumulator(x, dtype, out), as_mask(where)
+    result = total(x, axis, keepdims, dtype, mask=mask, initial=initial, **options)
+    return store(result, out, "unsafe")
 
 
 sum = _total("sum", "The sum.")
@@ -67,33 +50,20 @@ prod = _total("prod", "The product.", multiply=True)
 nanprod = _total("nanprod", "The product, leaving out NaN.", multiply=True, skip_nan=True)
 
 
-class _Extreme(PublicFunction, Protocol):
-    def __call__(
-        self,
-        a: ArrayLike,
-        axis: Axes = None,
-        out: Out = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> Array:
-        """The greatest or the least element. The `nan` forms leave out NaN."""
-
-
-def _extreme(name: str, doc: str, *, highest: bool, skip_nan: bool = False) -> _Extreme:
-    def function(
-        a: ArrayLike,
-        axis: Axes = None,
-        out: Out = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> Array:
-        x, axis = _over(a, axis)
-        result = extreme(x, axis, keepdims, highest=highest, mask=as_mask(where), skip_nan=skip_nan, initial=initial)
-        return store(result, out, "unsafe")
-
-    return planned(named(function, name, doc))
+@variants
+def _extreme(
+    options: Options,
+    /,
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
+    x, axis = _over(a, axis)
+    result = extreme(x, axis, keepdims, mask=as_mask(where), initial=initial, **options)
+    return store(result, out, "unsafe")
 
 
 max = _extreme("max", "The greatest element.", highest=True)
@@ -155,63 +125,35 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     return xp.count_nonzero(*_over(a, axis), keepdims=keepdims)
 
 
-class _Running(PublicFunction, Protocol):
-    def __call__(self, a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
-        """Running sums or products. The `nan` forms leave out NaN."""
+@variants_that_pick
+def _running(
+    options: Options, /, a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
+) -> Array:
+    x = any_array(a)
+    return store(options["accumulate"](x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
 
 
-def _running(name: str, doc: str, accumulate: Callable[..., Array]) -> _Running:
-    def function(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Array:
-        x = any_array(a)
-        return store(accumulate(x, axis, dtype=_accumulator(x, dtype, out)), out, "unsafe")
-
-    return planned(picks_dtype(named(function, name, doc)))
+cumsum = _running("cumsum", "Running sums.", accumulate=xp.cumsum)
+nancumsum = _running("nancumsum", "Running sums, leaving out NaN.", accumulate=xp.nancumsum)
+cumprod = _running("cumprod", "Running products.", accumulate=xp.cumprod)
+nancumprod = _running("nancumprod", "Running products, leaving out NaN.", accumulate=xp.nancumprod)
 
 
-cumsum = _running("cumsum", "Running sums.", xp.cumsum)
-nancumsum = _running("nancumsum", "Running sums, leaving out NaN.", xp.nancumsum)
-cumprod = _running("cumprod", "Running products.", xp.cumprod)
-nancumprod = _running("nancumprod", "Running products, leaving out NaN.", xp.nancumprod)
-
-
+@variants_that_pick
 def _cumulative(
-    accumulate: Callable[..., Array],
+    options: Options,
     x: ArrayLike,
-    axis: int | None,
-    dtype: DTypeLike | None,
-    out: Out,
-    include_initial: bool,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    include_initial: bool = False,
 ) -> Array:
     x = any_array(x)
-    result = accumulate(x, axis=axis, dtype=_accumulator(x, dtype, out), include_initial=include_initial)
+    result = options["accumulate"](x, axis=axis, dtype=_accumulator(x, dtype, out), include_initial=include_initial)
     return store(result, out, "unsafe")
 
 
-@planned
-@picks_dtype
-def cumulative_sum(
-    x: ArrayLike,
-    /,
-    *,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    include_initial: bool = False,
-) -> Array:
-    """Running sums, in the standard's spelling."""
-    return _cumulative(xp.cumulative_sum, x, axis, dtype, out, include_initial)
-
-
-@planned
-@picks_dtype
-def cumulative_prod(
-    x: ArrayLike,
-    /,
-    *,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: Out = None,
-    include_initial: bool = False,
-) -> Array:
-    """Running products, in the standard's spelling."""
-    return _cumulative(xp.cumulative_prod, x, axis, dtype, out, include_initial)
+cumulative_sum = _cumulative("cumulative_sum", "Running sums, as in the standard.", accumulate=xp.cumulative_sum)
+cumulative_prod = _cumulative("cumulative_prod", "Running products, as in the standard.", accumulate=xp.cumulative_prod)
