@@ -63,11 +63,13 @@ def test_a_product_of_matrices_is_blas_s_at_any_size():
     x = xp.asarray(twin) * 1
     with count_compilations() as compilations:
         products = x @ x.T, x @ x[0], np.dot(x[:, 0], x)
+        covariance = np.cov(x)
     assert compilations.count == 0
     address = products[0]._view.storage.host.ctypes.data
     assert products[0].to_jax().unsafe_buffer_pointer() == address  # XLA goes on with the same memory
     for actual, expected in zip(products, (twin @ twin.T, twin @ twin[0], twin[:, 0] @ twin), strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-12)
+    np.testing.assert_allclose(covariance, np.cov(twin), atol=1e-14)
     assert compiles(lambda: x[None] @ x.T)
     whole = xp.asarray(np.ones((601, 523), np.int32))
     assert compiles(lambda: whole @ whole[0])

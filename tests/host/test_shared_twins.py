@@ -12,6 +12,7 @@ from stridex._core.dtypes import float64, int64
 from stridex._host.table import SHARED, TWINS
 from stridex._kernels import (
     casts,
+    covariance,
     creation,
     differences,
     fourier,
@@ -36,6 +37,11 @@ MASKED = {**ROWS, "where": MASK}
 # For each kernel, a call and NumPy's answer.
 CALLS = {
     casts.identity: (case(X), X),
+    covariance.correlation: (case(X, Y, **FLOAT), np.corrcoef(X, Y)),
+    covariance.covariance: (
+        case(np.arange(5), KNOTS + 2, X, Y, ddof=1, **FLOAT),
+        np.cov(X, Y, fweights=np.arange(5), aweights=KNOTS + 2),
+    ),
     creation.arange: (case(0.5, 0.25, length=6, **FLOAT), np.arange(0.5, 2, 0.25)),
     creation.copies: (case(X, Y), [X, Y]),
     creation.linspace: (case(-3.0, X[0], num=7, endpoint=True, working=float64, **FLOAT), np.linspace(-3, X[0], 7)),
