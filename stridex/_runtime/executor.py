@@ -27,7 +27,7 @@ from stridex._runtime.view import Data, View
 
 LIMIT = 2**16  # elements of an operand or a result, for all work but that below
 LIGHT_LIMIT = 2**18  # for work that costs about as much as moving its elements
-COMPARING_LIMIT = 2**20  # for comparisons and logic, at which XLA is slow
+COMPARING_LIMIT = 2**20  # for comparisons, logic and covariances, at which XLA is slow
 MAX_RANK = 32  # some of NumPy's functions take no more axes
 
 BLAS_DTYPES = frozenset({float32, float64, complex64, complex128})
@@ -41,7 +41,7 @@ _COMPARING = (
     *(ufuncs.LOGICAL_AND, ufuncs.LOGICAL_OR, ufuncs.LOGICAL_XOR, ufuncs.LOGICAL_NOT),
     *(ufuncs.BITWISE_AND, ufuncs.BITWISE_OR, ufuncs.BITWISE_XOR, ufuncs.BITWISE_INVERT),
     *(reductions.largest, reductions.smallest, reductions.position_of_extreme, ordering.sort),
-    *(reductions.every, reductions.some, reductions.count_nonzero),
+    *(reductions.every, reductions.some, reductions.count_nonzero, covariance, correlation),
 )
 _LIMITS: dict[object, int] = dict.fromkeys(_LIGHT, LIGHT_LIMIT) | dict.fromkeys(_COMPARING, COMPARING_LIMIT)
 
@@ -91,9 +91,9 @@ def limit_for(function: object, options: Iterable[tuple[str, object]], operands:
     """The most elements that an operand or a result may have on the host."""
     if function is apply:
         return limit_of(next(value for _, value in options if type(value) is Ufunc))
-    if function in (products.matmul, covariance, correlation) and dict(options)["dtype"] in BLAS_DTYPES:
+    if function is products.matmul and dict(options)["dtype"] in BLAS_DTYPES:
         # XLA has nothing on BLAS, except for stacks of matrices.
-        return math.inf if all(data is None or len(data.shape) <= 2 for data in operands) else LIMIT
+        return math.inf if all(data is not None and len(data.shape) <= 2 for data in operands) else LIMIT
     return limit_of(function)
 
 

@@ -24,7 +24,7 @@ def variants(body: Callable[Concatenate[Options, P], R], *, picks: bool = False)
         code = body.__code__.replace(co_name=name, co_qualname=name)
         function = FunctionType(code, body.__globals__, name, body.__defaults__)
         function.__doc__, function.__kwdefaults__ = doc, body.__kwdefaults__
-        function.__annotations__ = body.__annotations__
+        function.__annotations__ = {key: hint for key, hint in body.__annotations__.items() if key != "options"}
         bound: Callable[P, R] = MethodType(function, options)
         return planned(picks_dtype(bound) if picks else bound)
 

@@ -58,18 +58,27 @@ def test_the_rule_goes_by_the_kind_of_work_and_its_size():
     assert xp.explain(large, np.s_[1:]).endswith("executor XLA")
 
 
+@pytest.mark.parametrize("function", [np.cov, np.corrcoef])
+@pytest.mark.parametrize(("shape", "is_large"), [((601, 523), False), ((1031, 5), True), ((1, 10**7 + 19), True)])
+def test_a_covariance_is_compiled_if_its_data_or_its_result_is_large(function, shape, is_large):
+    twin = np.random.default_rng(0).standard_normal(shape, np.float32)
+    x = xp.asarray(twin)
+    with count_compilations() as compilations:
+        result = function(x)
+    assert bool(compilations.count) == is_large
+    np.testing.assert_allclose(result, function(twin), atol=3e-6)
+
+
 def test_a_product_of_matrices_is_blas_s_at_any_size():
     twin = np.random.default_rng(0).random((601, 523))
     x = xp.asarray(twin) * 1
     with count_compilations() as compilations:
         products = x @ x.T, x @ x[0], np.dot(x[:, 0], x)
-        covariance = np.cov(x)
     assert compilations.count == 0
     address = products[0]._view.storage.host.ctypes.data
     assert products[0].to_jax().unsafe_buffer_pointer() == address  # XLA goes on with the same memory
     for actual, expected in zip(products, (twin @ twin.T, twin @ twin[0], twin[:, 0] @ twin), strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-12)
-    np.testing.assert_allclose(covariance, np.cov(twin), atol=1e-14)
     assert compiles(lambda: x[None] @ x.T)
     whole = xp.asarray(np.ones((601, 523), np.int32))
     assert compiles(lambda: whole @ whole[0])
