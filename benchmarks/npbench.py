@@ -56,7 +56,7 @@ class Program:
         return stridex.jit(function, static_argnums=static) if mode == "jit" else function
 
     def arguments(self, mode: str) -> list[Any]:
-        load = LOADERS.get(mode, stridex.asarray)
+        load = LOADERS.get(mode, stridex.numpy.asarray)
         return _finished([load(value) if isinstance(value, np.ndarray) else value for value in self.values])
 
     def agrees(self, found: Any, expected: Any) -> bool:

@@ -10,7 +10,7 @@ docs/differences.md) or "known fault":
     ["known fault"]
     "TestCov::test_empty" = "what goes wrong"
 
-The exit status is 1 if fewer than 75% pass, or if a failure has no reason.
+The exit status is 1 if fewer than 75% of those that reach stridex pass, or if a failure has no reason.
 """
 
 import argparse
@@ -53,7 +53,7 @@ BY_ERROR = {
 
 def run_tests(name, outcomes, *options, verbose=False):
     """Run pytest in a fresh process, away from this project's own pytest settings, and read its records."""
-    environment = {**os.environ, "JAX_ENABLE_X64": "1", "PYTHONPATH": os.pathsep.join([str(HERE), str(HERE.parent)])}
+    environment = {**os.environ, "JAX_ENABLE_X64": "0", "PYTHONPATH": os.pathsep.join([str(HERE), str(HERE.parent)])}
     command = [sys.executable, "-m", "pytest", "-q", "--disable-warnings", "-c", os.devnull, "-m", "not slow"]
     command += ["--tb=short" if verbose else "--tb=no", "-p", "numpy_plugin", "-p", "no:cacheprovider"]
     command += [f"--rootdir={NUMPY}", f"--outcomes={outcomes}", *options, str(FILES[name])]
@@ -123,7 +123,7 @@ def main():
         parser.error(f"the files are {', '.join(FILES)}; got {', '.join(unknown)}")
     RESULTS.mkdir(parents=True, exist_ok=True)
     counts = sum((compare(name, arguments) for name in arguments.files), collections.Counter())
-    share = (counts["passed"] + counts[WITHOUT_US]) / max(counts.total(), 1)
+    share = counts["passed"] / max(counts.total() - counts[WITHOUT_US], 1)
     print(f"in all: {describe(counts)}; {share:.1%} pass")
     return 0 if share >= REQUIRED and not counts["unsorted"] else 1
 

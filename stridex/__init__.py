@@ -5,6 +5,10 @@
 import typing as _typing
 from math import e as e, inf as inf, nan as nan, pi as pi
 
+import numpy as _np
+
+from stridex._core.rules import STANDARD as _STANDARD
+from stridex._dispatch.entry import export as _export
 from stridex import fft as fft, lib as lib, linalg as linalg, random as random, special as special
 from stridex._array import Array as Array
 from stridex._core.errors import (
@@ -261,3 +265,5 @@ __array_api_version__ = "2025.12"
 
 if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
     __all__ = ["__array_namespace_info__", *(name for name in dir() if not name.startswith("_"))]
+
+_export(globals(), _STANDARD, _np)

@@ -8,6 +8,10 @@ A length `n`, or each of `s`, cuts the signal or pads it with zeros. Precision f
 # ruff: isort: skip_file
 import typing as _typing
 
+import numpy as _np
+
+from stridex._core.rules import STANDARD as _STANDARD
+from stridex._dispatch.entry import export as _export
 from stridex._functions.fourier import (
     fft as fft,
     fftfreq as fftfreq,
@@ -28,3 +32,5 @@ from stridex._functions.fourier import (
 
 if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
     __all__ = [name for name in dir() if not name.startswith("_")]
+
+_export(globals(), _STANDARD, _np.fft)

@@ -10,6 +10,10 @@ import typing as _typing
 
 from numpy.linalg import LinAlgError as LinAlgError
 
+import numpy as _np
+
+from stridex._core.rules import STANDARD as _STANDARD
+from stridex._dispatch.entry import export as _export
 from stridex._functions.matrices import (
     EighResult as EighResult,
     EigResult as EigResult,
@@ -48,3 +52,5 @@ for _result in (EigResult, EighResult, QRResult, SlogdetResult, SVDResult):
 
 if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and goes by `name as name`
     __all__ = [name for name in dir() if not name.startswith("_") and not name.endswith("Result")]
+
+_export(globals(), _STANDARD, _np.linalg)

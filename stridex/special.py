@@ -7,6 +7,8 @@ Array([0.5, 1. ], dtype=float32)
 """
 
 from stridex._array import Array, ArrayLike
+from stridex._core.rules import STANDARD as _STANDARD
+from stridex._dispatch.entry import export as _export
 from stridex._functions.calling import elementwise
 from stridex._kernels import special as _kernels
 
@@ -192,3 +194,6 @@ def xlog1py(x: ArrayLike, y: ArrayLike, /) -> Array:
 def xlogy(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x * log(y)`, which is 0 where `x` is."""
     return elementwise(_kernels.XLOGY, x, y)
+
+
+_export(globals(), _STANDARD)

@@ -28,6 +28,7 @@ AS_USERS_RUN = (
     "numpy/test_libraries",
     "numpy/test_names",
     "numpy/test_plans",
+    "numpy/test_random",
     "test_",
 )
 COMPILED = ("devices",)

@@ -33,7 +33,7 @@ def members(cls):
 
 
 def describe(name, value):
-    if not is_ours(value):
+    if not is_ours(value) or ".numpy.random." in name:  # which has the signatures of NumPy's version
         yield name
     elif isinstance(value, types.FunctionType):
         yield name + signature(value)

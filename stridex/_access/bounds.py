@@ -23,7 +23,12 @@ _FEW = 256  # entries, of which Python finds the extremes as quickly as NumPy do
 
 def extremes(index: Data) -> tuple[int, int]:
     """The least and the greatest entry of a concrete index that is not empty."""
-    if isinstance(index, np.ndarray) or is_tracing():
+    if (
+        isinstance(index, np.ndarray)
+        or is_tracing()
+        or index.storage.root is not index.storage
+        or index.storage.sharers
+    ):
         return _extremes_of(_in_reach(index))
     # An index is often used many times, and an accelerator would have to be waited for at each.
     storage = index.storage

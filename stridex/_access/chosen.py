@@ -58,6 +58,9 @@ def real_layouts(view: View) -> list[tuple[Any, Layout]]:
     if not isinstance(mirror, Chosen) or not math.prod(shape):
         return [(True, view.layout)]
 
+    if view.storage.root is not view.storage:
+        return _real_layouts_of_bytes(view, mirror)
+
     def seen(strides: Shape) -> Layout:
         def place(position: int) -> int:
             return sum(position // step % n * real for n, step, real in zip(*whole[:2], strides, strict=True))
@@ -66,6 +69,12 @@ def real_layouts(view: View) -> list[tuple[Any, Layout]]:
         return Layout(shape, tuple(moves), 0)
 
     return [(flag, seen(strides)) for strides, flag in mirror.strides.items()]
+
+
+def _real_layouts_of_bytes(view: View, mirror: Chosen) -> list[tuple[Any, Layout]]:
+    if mirror.strides.keys() != {canonical(view.storage.root.layout)}:
+        raise unknown_layout()
+    return [(True, view.layout)]
 
 
 def agreed(view: View, question: Callable[[Layout], T]) -> T:

@@ -12,6 +12,7 @@ from stridex._access.extents.slicing import has_traced_bound, plan_with_extents
 from stridex._access.mixed import holds_mixed, mixed_of, with_indices
 from stridex._access.transfer import adopt, as_data, peek, to_jax
 from stridex._core.dtypes import int64, kind
+from stridex._core.host_memory import check_fits
 from stridex._indexing.parse import Window
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Pin, Plan
@@ -66,6 +67,8 @@ def as_index(source: object) -> Data:
             index = np.empty(index.shape, int64)
     if index.dtype.kind not in "biu":
         raise _invalid(source)
+    if isinstance(index, np.ndarray) or not index.is_traced:  # one that repeats its elements would be read for hours
+        check_fits(index.shape, index.dtype.itemsize)
     return index
 
 

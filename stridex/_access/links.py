@@ -82,9 +82,8 @@ class Mirror(Chosen):
                     guard, value = both(reached[source], flag), source.current
                     if view.writeable:
                         assign(view, adopt(value if guard is True else jnp.where(guard, value, to_jax(view))))
-                        reached[view.storage] = (
-                            either(reached[view.storage], guard) if view.storage in reached else guard
-                        )
+                        root = view.storage.root
+                        reached[root] = either(reached[root], guard) if root in reached else guard
                     else:
                         checks.insist(jnp.logical_not(guard), lambda: ValueError("assignment destination is read-only"))
         self.catch_up(storage)
@@ -119,9 +118,9 @@ def either(first: Any, second: Any) -> Any:
 def _ends_first(storage: Storage, found: dict[Storage, None]) -> dict[Storage, None]:
     """`storage` and all that it may be, refreshed, and each after those that it links to."""
     for _, view in links_of(storage):
-        if view.storage not in found:
+        if view.storage.root not in found:
             view.storage.export()
-            _ends_first(view.storage, found)
+            _ends_first(view.storage.root, found)
     found[storage] = None
     return found
 
@@ -139,8 +138,8 @@ def candidates(
     )
     is_skipped = shortest and isinstance(mirror, Mirror) and mirror.is_covered and all(inner for _, inner, _ in found)
     if not is_skipped:
-        yield True, view.storage, view
-    for flag, inner, target in found if is_skipped or passes_through(view.storage) else ():
+        yield True, view.storage.root, view
+    for flag, inner, target in found if is_skipped or passes_through(view.storage.root) else ():
         for further, storage, end in candidates(inner or target, passes_through, shortest=shortest):
             yield both(flag, further), storage, inner and end
 
@@ -151,7 +150,7 @@ def seen_through(view: View, target: View) -> View | None:
     if view.is_whole:
         return target.derive(target.layout, writeable=writeable)
     flat = layouts.reshape(target.layout, (math.prod(target.shape),))
-    if flat is None:
+    if flat is None or view.storage.root is not view.storage:
         return None
     (step,), (shape, strides, offset) = flat.strides, view.layout
     pins = tuple([pin._replace(stride=pin.stride * step) for pin in view.pins])

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -11,8 +11,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 from numpy.exceptions import ComplexWarning
 
-from stridex._access import join
+from stridex._access import join, sharing
 from stridex._access.extents.alignment import map_elements
+from stridex._core import rules
 from stridex._core.dtypes import (
     SCALAR_KINDS,
     DType,
@@ -29,8 +30,8 @@ from stridex._core.dtypes import (
 from stridex._core.errors import warn
 from stridex._core.host_memory import private_copy
 from stridex._core.layout import MAX_RANK, may_match
-from stridex._core.mode import stop_recording
-from stridex._kernels.casts import cast, identity
+from stridex._core.mode import recorder, stop_recording
+from stridex._kernels.casts import cast, identity, wrapping_cast
 from stridex._runtime import executor
 from stridex._runtime import host as host_executor
 from stridex._runtime.calls import run
@@ -101,6 +102,8 @@ def as_data(source: object, dtype: DType | None = None, *, widest: bool = False)
         if isinstance(source, np.ma.MaskedArray):
             raise TypeError("a masked array would lose its mask; pass `a.filled(value)` or `a.data`")
         source = np.asarray(source)
+        if not source.flags.c_contiguous and rules.current().are_numpys and dtype is None and sharing.is_possible():
+            return as_shared(source)  # so that a result can follow its order
         return private_copy(source, as_dtype(source.dtype) if dtype is None else dtype)
     if isinstance(source, (list, tuple)):
         types = _leaf_types(source, 1)
@@ -140,7 +143,13 @@ def materialize(view: View, role: Role = "array") -> View:
 def convert(view: View, dtype: DType) -> View:
     """A fresh copy in `dtype`."""
     warn_if_lossy(view.dtype, dtype)
-    return map_elements(cast, view, (("dtype", dtype),))
+    return map_elements(cast_for(view.dtype, dtype), view, (("dtype", dtype),))
+
+
+def cast_for(source: DType, target: DType) -> Callable[..., jax.Array]:
+    """The kernel of a cast, by the rules of the call."""
+    wraps = kind(source) in "fc" and kind(target) in "iu" and rules.current().are_numpys
+    return wrapping_cast if wraps else cast
 
 
 def warn_if_lossy(source: DType, target: DType) -> None:
@@ -180,7 +189,7 @@ def peek(data: Data) -> HostArray:
         stop_recording()
         if storage.resident and math.prod(shape) <= executor.LIGHT_LIMIT:  # a later write may be in place
             return elements(data).copy()
-        if not (whole or storage.extents or storage.backend.host_memory):
+        if storage.root is not storage or not (whole or storage.extents or storage.backend.host_memory):
             return peek(materialize(data))
         buffer = storage.read(None)
         if storage.sharded and not buffer.is_fully_addressable:
@@ -208,16 +217,48 @@ def item_of(view: View) -> Any:
     return to_jax(view)
 
 
+def delivered(x: Handle) -> Any:
+    """`x` for the caller. Under NumPy's rules, a scalar that has a value is NumPy's own."""
+    if not x._rules.are_numpys or rules.entered.get() or is_tracing() or recorder() is not None:  # noqa: SLF001
+        return x
+    if (view := x._known) is None:  # noqa: SLF001
+        return x if type(host := x._host) is np.ndarray else host  # noqa: SLF001
+    return peek(view)[()] if type(view) is View and view.role == "scalar" and not view.is_traced else x
+
+
 def note_demand(view: View) -> None:
     """Python wants the value of a traced array. Another way of tracing may be able to give it."""
     demand.note(frozenset() if view.storage.tracing.exact is None else view.storage.tracing.exact.origins)
 
 
 def to_numpy(view: View, dtype: DTypeLike | None, copy: bool | None) -> HostArray:
-    """What `__array__` gives."""
+    """What `np.asarray` gives of one of NumPy's own arrays. Where that is a view and this cannot be, a `snapshot`."""
+    if not (copy or _is_copied(view, dtype) or view.extents) and (shared := sharing.lend(view)) is not None:
+        return shared
     if copy is False:
-        raise ValueError("NumPy cannot share a stridex array's memory, so writes would be lost; allow a copy")
-    return np.array(peek(view), dtype, order="C")
+        raise ValueError("NumPy cannot share the memory of this array: it is a scalar, on a device, or to be converted")
+    return np.array(peek(view), dtype) if copy else snapshot(view, dtype)
+
+
+def snapshot(view: View, dtype: DTypeLike | None = None) -> HostArray:
+    """A copy. It is read-only if NumPy would have given a view, since a write would be lost."""
+    host = np.array(peek(view), dtype)
+    host.flags.writeable = _is_copied(view, dtype)
+    return host
+
+
+def _is_copied(view: View, dtype: DTypeLike | None) -> bool:
+    return view.role != "array" or (dtype is not None and np.dtype(dtype) != view.dtype)
+
+
+def as_shared(host: HostArray | np.generic) -> View:
+    """NumPy's array as a view of ours. Where it cannot be one, a write to the copy raises."""
+    if isinstance(host, np.generic):
+        return View.of(as_view(as_data(host)).storage, "scalar")
+    if (view := sharing.borrow(host)) is None:
+        view = upload(private_copy(host, as_dtype(host.dtype)))
+        view.writeable = host.flags.writeable and not host.size
+    return view
 
 
 def _leaf_types(nested: Sequence[Any], depth: int) -> set[type]:
@@ -239,7 +280,7 @@ def _from_python(source: object, dtype: DType | None, *, weak: bool) -> HostArra
     if host.dtype == object and weak:
         raise OverflowError("a Python int does not fit any integer dtype; give a floating `dtype=` to round it")
     dtype = as_dtype(host.dtype)
-    if weak and dtype != default_dtype(kind(dtype)):
+    if weak and dtype != default_dtype(kind(dtype)) and not rules.current().keeps_lists_wide:
         return np.array(source, default_dtype(kind(dtype)), order="C")
     return host.astype(dtype, copy=False)
 

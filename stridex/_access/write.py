@@ -14,8 +14,9 @@ from stridex._access.mixed import each, holds_mixed, mixed_of
 from stridex._access.read import read
 from stridex._access.resolve import lone_mask
 from stridex._access.selects import prepare_axis_fill, try_select_mask, write_selected_slots
-from stridex._access.transfer import adopt, as_data, as_view, scalar_as_data, to_jax, warn_if_lossy
+from stridex._access.transfer import adopt, as_data, as_view, cast_for, convert, scalar_as_data, to_jax, warn_if_lossy
 from stridex._access.views import fit
+from stridex._core import rules
 from stridex._core.dtypes import SCALAR_KINDS, DType, HostArray, convert_scalar, kind, scalar_kind
 from stridex._core.mode import recorder
 from stridex._indexing.basic import apply_basic
@@ -63,9 +64,11 @@ def as_value(value: object, dtype: DType) -> Data:
         return view
     if scalar_kind(value):
         return scalar_as_data(value, dtype)
-    if isinstance(value, (np.integer, np.floating)) and dtype.kind in "iu":
+    if isinstance(value, (np.integer, np.floating)) and dtype.kind in ("i" if rules.current().are_numpys else "iu"):
         return scalar_as_data(value.item(), dtype)  # so that one that does not fit is refused, and does not wrap
     data = as_data(value, dtype)
+    if isinstance(data, View) and cast_for(data.dtype, dtype) is not cast:  # which a write would apply
+        return convert(data, dtype)
     warn_if_lossy(data.dtype, dtype)
     return data
 
@@ -87,7 +90,9 @@ def assign(target: View, value: object) -> None:
 def overwrite(target: View, result: View) -> None:
     """`assign` a result that nobody else has. If that covers the target's storage, XLA's buffer simply takes over."""
     storage, fresh = target.storage, result.storage
-    plain = type(target) is View is type(result) and not (target.pins or stopping.is_doubtful())
+    plain = (
+        type(target) is View is type(result) and storage.root is storage and not (target.pins or stopping.is_doubtful())
+    )
     covers = plain and target.layout == result.layout and target.shape == storage.visible_shape
     if not (covers and fresh.layout == storage.layout and fresh.dtype == storage.dtype and not fresh.resident):
         assign(target, result)

@@ -1,6 +1,6 @@
 """The `Array` type."""
 
 from stridex._array.array import Array, ArrayLike, wrap
-from stridex._runtime.handle import view_of
+from stridex._runtime.handle import rules_of, view_of
 
-__all__ = ["Array", "ArrayLike", "view_of", "wrap"]
+__all__ = ["Array", "ArrayLike", "rules_of", "view_of", "wrap"]

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterator, Sequence
 from types import GenericAlias
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import Any, NoReturn, Self, TypeAlias, cast
 
 import jax
 import numpy as np
@@ -12,8 +12,9 @@ import numpy as np
 from stridex._access import chosen, reinterpret, transfer, views
 from stridex._access.keys import Key
 from stridex._access.mixed import Mixed, each
+from stridex._access.orders import in_own_order
 from stridex._access.read import getitem
-from stridex._access.transfer import peek, to_jax
+from stridex._access.transfer import delivered, peek, to_jax
 from stridex._access.write import assign, setitem
 from stridex._array.at import At
 from stridex._array.indexers import Flags, Flat, StyledIndexer
@@ -23,12 +24,17 @@ from stridex._array.protocols import Protocols
 from stridex._array.python_methods import PythonMethods, part_of
 from stridex._array.spelling import spelling
 from stridex._core.dtypes import SCALAR_KINDS, DType, DTypeLike, HostArray, Scalar, as_dtype
+from stridex._core.errors import refusal
 from stridex._core.layout import Shape, ShapeLike
-from stridex._dispatch import keys
+from stridex._core.rules import ADOPTED, BESIDE_64_BITS, NUMPY, STANDARD, Rules, entered
+from stridex._dispatch import arrays, keys
+from stridex._dispatch.entry import entry, method
+from stridex._dispatch.foreign import is_foreign
 from stridex._dispatch.functions import launches_planned, planned
 from stridex._indexing.basic import apply_basic
 from stridex._runtime.exact import demand
-from stridex._runtime.handle import H, view_of
+from stridex._runtime.executor import is_on
+from stridex._runtime.handle import H, Handle, rules_of, view_of
 from stridex._runtime.placement import Device, pinned_to
 from stridex._runtime.view import Padded, Placeholder, View
 
@@ -55,7 +61,10 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     __class_getitem__: Any = classmethod(GenericAlias)  # so that NumPy's annotations evaluate
 
     def _wrap(self, view: View) -> Self:
-        return wrap(view, self)  # type: ignore[return-value]
+        return delivered(wrap(view, self))  # type: ignore[no-any-return]
+
+    def _under(self, rules: Rules, view: View) -> "Array":
+        return _made(view, None if view.role != "array" else self if self._base is None else self._base, rules)
 
     @keys.reader
     def __getitem__(self, key: Key, /) -> Self:
@@ -64,7 +73,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
             return _read(self, entries)
         if layout.shape or ... in entries:
             return self._wrap(view.derive(layout))
-        return _read(self._wrap(view.derive(layout)), ())  # the same signature for every element
+        return _read(cast(Self, wrap(view.derive(layout), self)), ())  # the same signature for every element
 
     @keys.writer
     def __setitem__(self, key: Key, value: object, /) -> None:
@@ -85,7 +94,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: object) -> bool:
-        return bool(spelling().namespace.any(self == value))
+        return bool(np.any(self == value))
 
     @property
     def shape(self) -> Shape:
@@ -168,10 +177,8 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     @property
     def real(self) -> Self:
-        """The real part: for a complex array a read-only copy, so write with `x.real = value`."""
-        if self._view.storage.tracing.exact is not None:
-            return part_of(self, "real")
-        return self._wrap(reinterpret.read_part(self._view, imaginary=False))
+        """The real part, as a view."""
+        return self._part("real")
 
     @real.setter
     def real(self, value: object) -> None:
@@ -179,14 +186,21 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     @property
     def imag(self) -> Self:
-        """The imaginary part, as a read-only copy; write with `x.imag = value`."""
-        if self._view.storage.tracing.exact is not None:
-            return part_of(self, "imag")
-        return self._wrap(reinterpret.read_part(self._view, imaginary=True))
+        """The imaginary part, as a view; of a real array, read-only zeros."""
+        return self._part("imag")
 
     @imag.setter
     def imag(self, value: object) -> None:
         reinterpret.write_part(self._view, value, imaginary=True)
+
+    def _part(self, name: str) -> Self:
+        host = self._host
+        is_quick = type(host) is np.ndarray and host.dtype.kind == "c" and host.ndim and is_on()
+        if is_quick and (part := arrays.part_of(type(self), self, host, getattr(host, name))) is not None:
+            return part
+        if self._view.storage.tracing.exact is not None:
+            return part_of(self, name)
+        return self._wrap(reinterpret.read_part(self._view, imaginary=name == "imag"))
 
     @property
     def at(self) -> At[Self]:
@@ -236,7 +250,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
     def to_numpy(self) -> HostArray:
         """A writable NumPy copy."""
-        return self.__array__()
+        return np.array(peek(self._view), order="C")
 
     def to_device(self, device: Device, /, *, stream: object = None) -> Self:
         """This array if it is already on `device`, a `jax.Device` or a `Sharding`; else a copy there."""
@@ -257,7 +271,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
         key = index[0] if len(index) == 1 else index
         if not index:
             raise ValueError(f"item() without an index needs an array of one element, got shape {self.shape}")
-        return peek(view_of(self[key] if isinstance(key, tuple) else self.flat[key])).item()
+        return (self[key] if isinstance(key, tuple) else self.flat[key]).item()
 
     def tolist(self) -> Any:
         """The values as nested lists of Python scalars."""
@@ -278,6 +292,7 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
         """Write the elements in C order to a file or a path: as bytes, or with a `sep` as text."""
         peek(self._view).tofile(fid, sep, format)
 
+    @entry
     def byteswap(self, inplace: bool = False) -> Self:
         """The elements with their bytes reversed; the two parts of a complex number each on its own."""
         width = self.itemsize // 2 if self.dtype.kind == "c" else self.itemsize
@@ -287,13 +302,12 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
         assign(self._view, swapped)
         return self
 
+    @method
     def view(self, dtype: DTypeLike | None = None) -> Self:
-        """The same bytes as another dtype, in a read-only copy; with the same dtype, a true view."""
-        x = self._wrap(reinterpret.reinterpret(self._view, self.dtype if dtype is None else as_dtype(dtype)))
-        if isinstance(dtype, str | np.dtype) and not np.dtype(dtype).isnative:
-            x = x.byteswap()
-            x.setflags(write=False)
-        return x
+        """A view of the same bytes, as another dtype."""
+        if dtype is not None and is_foreign(dtype):
+            raise refusal("a view in the other byte order under a trace")
+        return self._wrap(reinterpret.reinterpret(self._view, self.dtype if dtype is None else as_dtype(dtype)))
 
     def fill(self, value: "ArrayLike", /) -> None:
         """Set every element to one value."""
@@ -303,13 +317,52 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
 
 
 @launches_planned
-def _read(x: H, key: Key) -> H:
-    return x._wrap(getitem(view_of(x), key))  # noqa: SLF001
+def _read(x: H, key: tuple[Key, ...]) -> H:
+    found = getitem(view_of(x), key)
+    if rules_of(x).are_numpys and found.storage is view_of(x).storage and any(map(_is_array_without_axes, key)):
+        found = in_own_order(transfer.materialize, found)
+    return x._wrap(found)  # noqa: SLF001
 
 
+def _is_array_without_axes(entry: Any) -> bool:
+    """To the standard such an index is an int. To NumPy it is an array, and selects a copy."""
+    is_ours = isinstance(entry, Array) and rules_of(entry).are_numpys and view_of(entry).role == "array"
+    return (is_ours or type(entry) is np.ndarray) and not entry.shape
+
+
+@entry
 @launches_planned
 def _write(x: Array, key: Key, value: object) -> None:
     setitem(view_of(x), key, value)
+
+
+class _ArrayType(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return spelling().new_ndarray(*args, **kwargs)
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return view_of(value).role == "array" if isinstance(value, Array) else isinstance(value, np.ndarray)
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        return issubclass(other, Array | np.ndarray)
+
+
+class ndarray(Array, metaclass=_ArrayType):
+    """An array with NumPy's rules. To `isinstance` it is any array, stridex's or NumPy's, but no scalar."""
+
+    __slots__ = ()
+    __module__ = "stridex.numpy"
+    _rules = NUMPY
+
+    def __init_subclass__(cls) -> None:
+        raise TypeError("stridex.numpy has one array type, so ndarray cannot be subclassed; hold an array instead")
+
+
+class AdoptedArray(Array):
+    """What would be NumPy's own array or scalar without `stridex.jit`."""
+
+    __slots__ = ()
+    _rules = ADOPTED
 
 
 class _PaddedArray(Array):
@@ -329,6 +382,11 @@ class MixedArray(Array):
     __jax_array__ = None  # type: ignore[assignment]  # so that `jax_array < x` is left to `x`
     _view: Mixed
 
+    def _rank_of(self) -> Rules | None:
+        """Only the standard's would outrank those that an alternative brings by itself."""
+        ranks = [value._rank_of() for _, value in self._view.alternatives if isinstance(value, Array)]  # noqa: SLF001
+        return STANDARD if STANDARD in ranks else None
+
     def __copy__(self) -> Any:
         return each(copy.copy, self)
 
@@ -338,24 +396,39 @@ class MixedArray(Array):
         return "<traced>"
 
 
-_CLASSES: dict[type[View], type[Array]] = {Padded: _PaddedArray, Mixed: MixedArray}
+CLASSES: dict[Rules, type[Array]] = {STANDARD: Array, BESIDE_64_BITS: Array, NUMPY: ndarray, ADOPTED: AdoptedArray}
+_PADDED = {
+    cls: type("_PaddedArray", (_PaddedArray,), {"__slots__": (), "_rules": cls._rules}) for cls in CLASSES.values()
+}
 
-# One of JAX's own transforms needs the length of what it takes or gives.
-jax.tree_util.register_pytree_node(_PaddedArray, lambda x: (view_of(x).layout, None), lambda *_: _new(_PaddedArray))
+for _class in _PADDED.values():  # one of JAX's own transforms needs the length of what it takes or gives
+    jax.tree_util.register_pytree_node(_class, lambda x: (view_of(x).layout, None), lambda *_: _new(_PaddedArray))
 
 
-def wrap(view: View, source: Array | None = None) -> Array:
-    """`view` as an array. If it was derived from `source`, its base is that array, or that array's own."""
+def wrap(view: View, source: Array | None = None, rules: Rules | None = None) -> Array:
+    """`view` as an array. If it was derived from `source`, its base is that array, or that array's own.
+
+    Unless `rules` are given, it has those of the call that is running, or else those of `source`.
+    """
     base = None
     if source is not None:
         origin = view_of(source)
         if view is origin:
             return source
-        if type(origin) is not Placeholder and view.storage is origin.storage:
+        if type(origin) is not Placeholder and view.storage.root is origin.storage.root:
             base = source if source.base is None else source.base
-    x: Array = _new(Array if type(view) is View else _CLASSES.get(type(view), Array))
+    return _made(view, base, rules or entered.get() or (STANDARD if source is None else rules_of(source)))
+
+
+def _made(view: View, base: Array | None, rules: Rules) -> Array:
+    cls = CLASSES[rules]
+    if type(view) is not View:
+        cls = _PADDED[cls] if type(view) is Padded else MixedArray if type(view) is Mixed else cls
+    x: Array = _new(Array if type(view) is View and view.role == "number" else cls)
     x._view, x._base = view, base  # noqa: SLF001 - the constructor, since Array() must refuse
     return x
 
+
+Handle._around = staticmethod(wrap)  # noqa: SLF001
 
 ArrayLike: TypeAlias = Array | jax.Array | HostArray | np.generic | Scalar | Sequence[Any]

@@ -1,20 +1,19 @@
-"""Export by DLPack. Consumers write to what they are given, so each gets memory that nobody else uses."""
+"""Export by DLPack: of the array's own memory where the host can share that, and else of a private copy."""
 
-import math
 from typing import Any
 
 import jax
 import numpy as np
 
+from stridex._access import sharing
 from stridex._access.transfer import outside_trace, peek, to_jax, upload
 from stridex._core.dtypes import bfloat16
 from stridex._core.host_memory import private_copy
-from stridex._core.layout import is_contiguous
 from stridex._runtime.placement import pinned_to
 from stridex._runtime.precision import precision
 from stridex._runtime.view import View
 
-_CPU = 1  # DLPack's kDLCPU
+_CPU = (1, 0)  # DLPack's kDLCPU, and the device's number
 
 
 def export_device(view: View) -> tuple[int, int]:
@@ -31,21 +30,25 @@ def export(
     dl_device: tuple[int, int] | None,
     copy: bool | None,
 ) -> Any:
-    """A capsule that holds a snapshot of `view`.
-
-    That goes for `copy=False` too. DLPack's read-only flag would not protect the array, nor the JAX arrays that share
-    its buffer: JAX cannot set it, and PyTorch ignores it.
-    """
-    target = export_device(view) if dl_device is None else tuple(dl_device)
-    may_move = copy is not False and target[0] == _CPU
-    if may_move and (copy or dl_device is not None) and view.dtype != bfloat16:
-        # NumPy's capsule, unlike JAX's, can say that it may be written, and any platform's arrays can fill it.
-        return np.array(peek(view), order="C").__dlpack__(max_version=max_version)
-    if copy is False:
-        _check_whole(view)
+    """A capsule of `view`. NumPy makes it where it can, since JAX's has no version and no flags."""
     own = export_device(view)
-    if target != own and not may_move:
-        raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or a CPU copy")
+    target = own if dl_device is None else tuple(dl_device)
+    if target not in (own, _CPU):
+        raise BufferError(f"cannot export to DLPack device {dl_device}: only to the array's own, or to the CPU")
+    if stream is not None and target[0] == _CPU[0]:
+        raise ValueError(f"the CPU has no streams, so stream must be None; got {stream!r}")
+    by_numpy = target == _CPU and view.dtype != bfloat16
+    # PyTorch ignores the read-only flag, and aborts at a negative stride.
+    is_safe = view.writeable and min(view.layout.strides, default=0) >= 0
+    is_shared = by_numpy and view.role == "array" and (is_safe if copy is None else not copy)
+    if is_shared and (shared := sharing.lend(view)) is not None:
+        return shared.__dlpack__(max_version=max_version)
+    if copy is False:
+        raise BufferError(
+            "this array can be exported only as a copy: it is a scalar, bfloat16, sharded, or held by a device"
+        )
+    if by_numpy:
+        return np.asarray(peek(view), order="C").__dlpack__(max_version=max_version, copy=True)
     with view.storage.lock:
         device = _first_part(view).device
     if target != own or not isinstance(device, jax.Device):
@@ -57,18 +60,9 @@ def _first_part(view: View) -> Any:
     """The buffer, or the first shard of it. Call with the lock held."""
     if view.is_traced:
         raise BufferError("a traced array has no memory to export; return it from the transform first")
-    storage = view.storage
+    storage = view.storage.root
     buffer: Any = np.empty(0) if storage.is_only_on_host else storage.read(None)
     return buffer.addressable_data(0) if storage.sharded else buffer
-
-
-def _check_whole(view: View) -> None:
-    storage = view.storage
-    if storage.sharded:
-        raise BufferError("a sharded array is gathered for export, which copy=False forbids")
-    size = math.prod(storage.visible_shape)
-    if not (is_contiguous(view.layout) and math.prod(view.shape) == size):
-        raise BufferError("only a whole contiguous array can be exported with copy=False, not a part or a transpose")
 
 
 def _snapshot(view: View, device: jax.Device) -> Any:

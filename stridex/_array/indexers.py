@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Generic
 
+import numpy as np
+
 from stridex._access import chosen, flat, views
 from stridex._access.keys import Key
 from stridex._access.read import getitem, read_copy
-from stridex._access.transfer import to_numpy
 from stridex._access.write import setitem
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DTypeLike, HostArray
@@ -66,7 +67,10 @@ class Flat(Generic[H]):
         flat.write_cycling(self._view, flat.plan_flat_key(self._view, key), values)
 
     def __array__(self, /, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-        return to_numpy(self._view, dtype, copy).ravel()
+        host: HostArray = np.asarray(self.base, dtype, copy=copy)
+        flat = host.ravel()
+        flat.flags.writeable &= bool(copy) or host.flags.c_contiguous  # or a write would be lost
+        return flat
 
     def copy(self, /) -> H:
         """The elements as a new 1-d array."""

@@ -3,6 +3,7 @@
 import operator as op
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from numbers import Rational
 from types import FunctionType
 from typing import Any, Self
@@ -20,6 +21,7 @@ from stridex._compute.elementwise import elementwise, update
 from stridex._core.dtypes import DType, check_cast, scalar_kind
 from stridex._core.layout import may_match
 from stridex._dispatch import elementwise as plans
+from stridex._dispatch.entry import Model, entry
 from stridex._dispatch.functions import launches_planned
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.ufunc import Ufunc
@@ -57,6 +59,12 @@ _PYTHON: dict[Ufunc, Callable[..., Any]] = {
 
 def _is_plain(other: object) -> bool:
     return type(other) is np.ndarray or isinstance(other, _PLAIN)
+
+
+def _has_own_operators(other: object) -> bool:
+    """Such as `np.matrix`, whose `*` is a matrix product. It knows only `ndarray`s, and gives results of its class."""
+    is_subclass = isinstance(other, np.ndarray) and type(other) not in (np.ndarray, np.memmap)
+    return is_subclass and type(other).__array_ufunc__ is _DEFAULT_UFUNC  # type: ignore[attr-defined]
 
 
 def _is_array_like(other: object) -> bool:
@@ -127,6 +135,7 @@ def _mixed(operation: Callable[..., Any], first: Any, second: Any) -> Any:
 
 
 def _unary(ufunc: Ufunc) -> Callable[[H], H]:
+    @partial(entry, model=Model(_PYTHON[ufunc]))
     @launches_planned
     def below(self: H, /) -> H:
         if type(self._view) is Mixed:
@@ -160,13 +169,16 @@ def _binary(ufunc: Ufunc, theirs: np.ufunc, *, reflected: bool = False) -> Calla
             return self._wrap(elementwise(constant[0], (self, constant[1]), "scalar"))
         if self.__is_number__() and scalar_kind(other) and any(map(numbers.is_exact, inputs)):
             return _by_pythons_rules(self, ufunc, inputs)
+        if _has_own_operators(other):
+            return _PYTHON[ufunc](*[np.asarray(x) if x is self else x for x in inputs])  # type: ignore[no-any-return]
         result: H | None = None if _is_plain(other) else _its_turn(other, theirs, inputs)
         if result is not None:
             return result
         numbers_only = self.__is_number__() and scalar_kind(other)
         return self._wrap(elementwise(ufunc, inputs, "number" if numbers_only else "scalar"))
 
-    return plans.binary(ufunc, launches_planned(operator), reflected=reflected)
+    model = (lambda x, y: _PYTHON[ufunc](y, x)) if reflected else _PYTHON[ufunc]
+    return plans.binary(ufunc, entry(launches_planned(operator), model=Model(model)), reflected=reflected)
 
 
 def _arithmetic(
@@ -175,13 +187,14 @@ def _arithmetic(
     """An operator, its reflection, and its form in place."""
     forward, augmented = _binary(ufunc, theirs), getattr(op, f"i{_PYTHON[ufunc].__name__.rstrip('_')}")
 
+    @partial(entry, model=Model(augmented))
     @launches_planned
     def change(x: Handle, other: object) -> None:
         update(view_of(x), ufunc, other)
 
     def in_place(self: H, other: object, /) -> H:
         if type(self._view) is Mixed:
-            return _mixed(augmented, self, other) if _is_plain(other) else NotImplemented
+            return entry(_mixed)(augmented, self, other) if _is_plain(other) else NotImplemented
         if self._view.role != "array":
             return forward(self, other)
         if is_mixed(other):
@@ -251,6 +264,8 @@ class Operators(Handle):
         self, ours: Callable[..., object], theirs: np.ufunc, other: object, *, reflected: bool = False
     ) -> Any:
         inputs = (other, self) if reflected else (self, other)
+        if _has_own_operators(other):
+            return theirs(*[np.asarray(x) if x is self else x for x in inputs])
         result = None if _is_plain(other) else _its_turn(other, theirs, inputs)
         return ours(*inputs) if result is None else result
 
@@ -267,17 +282,18 @@ class Operators(Handle):
     def __matmul__(self, other: object, /) -> Self:
         if (found := plans.matmul(self, other)) is not None:
             return found  # type: ignore[no-any-return]
-        product: Self = self._function(spelling().namespace.matmul, np.matmul, other)
+        product: Self = self._function(spelling().matmul, np.matmul, other)
         return product
 
     def __rmatmul__(self, other: object, /) -> Self:
-        product: Self = self._function(spelling().namespace.matmul, np.matmul, other, reflected=True)
+        product: Self = self._function(spelling().matmul, np.matmul, other, reflected=True)
         return product
 
+    @partial(entry, model=Model(op.imatmul))
     def __imatmul__(self, other: object, /) -> Self:
         if not _is_plain(other) and _written_by_other(self, np.matmul, other):
             return self
-        product = spelling().namespace.matmul(self, other)
+        product = spelling().matmul(self, other)
         check_cast(product.dtype, self._view.dtype, result_of="matmul")
         if not may_match(product.shape, self._view.shape):
             raise ValueError(

@@ -1,6 +1,7 @@
 """`repr` and `str`. Debuggers and error messages call them on any array, so they neither raise nor change anything."""
 
 import math
+import re
 
 import jax
 import numpy as np
@@ -13,7 +14,7 @@ from stridex._runtime.view import Placeholder, View
 _MOST = 2**20  # elements to print of a view that repeats its storage; NumPy never shortens a short axis
 
 
-def describe(view: View | None, *, bare: bool) -> str:
+def describe(view: View | None, *, bare: bool, as_numpy: bool = False) -> str:
     """The text of `repr`, or with `bare` that of `str`."""
     if view is None:
         return "Array(uninitialised)"
@@ -29,10 +30,22 @@ def describe(view: View | None, *, bare: bool) -> str:
         return _without_values(view, "too large to show")
     except RuntimeError:
         with view.storage.lock:
-            deleted = not view.storage.is_only_on_host and view.storage.read(None).is_deleted()
+            deleted = not view.storage.is_only_on_host and view.storage.root.read(None).is_deleted()
         return _without_values(view, "deleted" if deleted else "failed")
     shape = f", shape={view.shape}" if 0 in view.shape and len(view.shape) > 1 else ""
+    if as_numpy and not bare:
+        return _as_numpy_shows(view, text)
     return text if bare else f"Array({text}{shape}, dtype={view.dtype})"
+
+
+def _as_numpy_shows(view: View, text: str) -> str:
+    """NumPy adds the dtype and the shape only where the text does not tell them."""
+    blank = np.broadcast_to(np.zeros((), view.dtype), view.shape)
+    if blank.size <= np.get_printoptions()["threshold"]:
+        return repr(peek(view) if view.role == "array" else peek(view)[()])
+    with np.printoptions(threshold=0, edgeitems=0):
+        extras = re.search(r"\]([^\]]*)$", repr(blank))
+    return f"array({text}{' '.join(extras[1].split()) if extras else ')'}"
 
 
 def _without_values(view: View, reason: str) -> str:

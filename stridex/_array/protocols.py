@@ -3,25 +3,31 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
 from jax.extend.core import find_top_trace
 
+from stridex._access import views
 from stridex._access.mixed import each, holds_mixed
-from stridex._access.transfer import item_of, materialize, note_demand, peek, to_jax, to_numpy, upload
-from stridex._array import dlpack
+from stridex._access.orders import in_own_order
+from stridex._access.transfer import item_of, materialize, note_demand, peek, snapshot, to_jax, to_numpy, upload
+from stridex._array import consumers, dlpack
 from stridex._array.printing import describe
 from stridex._array.spelling import spelling
 from stridex._compute import numbers
 from stridex._core.dtypes import ALL, DTypeLike, HostArray, as_dtype
 from stridex._core.host_memory import private_copy
+from stridex._core.layout import is_contiguous
+from stridex._core.rules import ADOPTED
 from stridex._dispatch import elementwise as plans
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
 from stridex._runtime.exact import demand
 from stridex._runtime.handle import Handle
 from stridex._runtime.tracing import TOP_LEVEL, is_tracing
+from stridex._runtime.view import View
 
 T = TypeVar("T")
 
@@ -36,12 +42,13 @@ class Protocols(Handle):
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
         if api_version is not None and api_version not in API_VERSIONS:
             raise ValueError(f"api_version must be one of {', '.join(API_VERSIONS)}, got {api_version!r}")
-        return spelling().namespace
+        return spelling().numpy_namespace if self._rules.are_numpys else spelling().namespace
 
     def __array_function__(self, func: object, types: object, args: object, kwargs: object) -> Any:
         if is_tracing() and holds_mixed((args, kwargs)):
-            return each(spelling().array_function, func, types, args, kwargs)
-        return spelling().array_function(func, types, args, kwargs)
+            return each(spelling().array_function, ADOPTED, func, types, args, kwargs)
+        floor = self._rank_of() or ADOPTED  # since `like=` is not among the arguments
+        return spelling().array_function(floor, func, types, args, kwargs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **kwargs: object) -> Any:
         is_plain = method == "__call__" and not kwargs and ufunc in ELEMENTWISE
@@ -52,7 +59,17 @@ class Protocols(Handle):
         return spelling().array_ufunc(ufunc, method, inputs, kwargs)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
+        if dtype is not None:
+            consumers.refuse_mask_as_positions(self._view.dtype, dtype)
+        if copy is None and not (self._rules.are_numpys or consumers.is_written_by_caller()):
+            return snapshot(self._view, dtype)
         return to_numpy(self._view, dtype, copy)
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        consumers.require_pillow()
+        host = to_numpy(self._view, None, True)
+        return host.__array_interface__ | {"data": host, "strides": host.strides}  # strides make it call `tobytes`
 
     def __jax_array__(self) -> jax.Array:
         if self._view.storage.tracing.exact is not None:  # its storage may hold only the nearest int
@@ -114,10 +131,12 @@ class Protocols(Handle):
         return self._to_python(operator.index)
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        return self._to_python(round) if ndigits is None else spelling().functions.round(self, ndigits)
+        return self._to_python(round) if ndigits is None else self.round(ndigits)  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
-        return self._while_traced() or describe(getattr(self, "_view", None), bare=False)
+        return self._while_traced() or describe(
+            getattr(self, "_view", None), bare=False, as_numpy=self._rules.are_numpys
+        )
 
     def __str__(self) -> str:
         return self._while_traced() or describe(getattr(self, "_view", None), bare=True)
@@ -141,21 +160,25 @@ class Protocols(Handle):
     def __copy__(self) -> Self:
         if self._view.storage.tracing.exact is not None:
             return self
-        return self._wrap(materialize(self._view, self._view.copy_role))
+        view = self._view
+        copy = partial(materialize, role=view.copy_role)
+        return self._wrap(in_own_order(copy, view) if self._rules.are_numpys else copy(view))
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self.__copy__()
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain values only: the elements in C order, as bytes in the machine's order, which is named."""
-        data = peek(self._view).tobytes()
-        little = np.little_endian
+        view = self._view
+        is_fortran = self._rules.are_numpys and not is_contiguous(view.layout) and is_contiguous(_turned(view).layout)
         return {
             "format": _PICKLE_FORMAT,
-            "dtype": self._view.dtype.name,
-            "shape": self._view.shape,
-            "little": little,
-            "data": data,
+            "dtype": view.dtype.name,
+            "shape": view.shape,
+            "little": np.little_endian,
+            "data": peek(view).tobytes(),
+            **({"fortran": True} if is_fortran else {}),  # how it is to be laid out
+            **({"scalar": True} if view.role != "array" else {}),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -167,4 +190,10 @@ class Protocols(Handle):
         host = private_copy(np.frombuffer(state["data"], dtype).reshape(state["shape"]), dtype)
         if state["little"] != np.little_endian:
             host.byteswap(inplace=True)
-        self._view, self._base = upload(host), None
+        view = _turned(upload(private_copy(host.T, dtype))) if state.get("fortran") else upload(host)
+        view.role = "scalar" if state.get("scalar") else "array"
+        self._view, self._base = view, None
+
+
+def _turned(view: View) -> View:
+    return views.permute(view, None)

@@ -2,24 +2,32 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
+from stridex._access.bounds import extremes
 from stridex._access.extents.alignment import prepare_by_rule
-from stridex._access.extents.forms import form_of, form_of_mask
+from stridex._access.extents.forms import bounds_of, form_of, form_of_mask
+from stridex._access.orders import in_memory_order
+from stridex._access.transfer import to_jax
 from stridex._access.write import check_writeable, overwrite
 from stridex._compute.promotion import promote
+from stridex._compute.reduce import reduce
+from stridex._core import rules
 from stridex._core.affine import Affine
 from stridex._core.dtypes import DType, check_cast
 from stridex._core.layout import broadcast_shapes, broadcasts_to
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.casts import cast
+from stridex._kernels.numpy_elementwise import IN_NUMPY
+from stridex._kernels.reductions import every
 from stridex._kernels.ufunc import Ufunc, apply
 from stridex._lowering.coordinates import Address
 from stridex._lowering.scratch import broadcasting
-from stridex._runtime import executor, stopping
+from stridex._runtime import checks, executor, stopping
 from stridex._runtime.calls import launch, locate, prepare, store
 from stridex._runtime.kernels import Options
 from stridex._runtime.storage import with_locks
@@ -36,10 +44,10 @@ _AFFINE: dict[Ufunc, Callable[..., Affine | None]] = {
 
 
 def elementwise(ufunc: Ufunc, operands: Sequence[object], role: Role = "scalar") -> View:
-    data, dtype = promote(ufunc, operands)
+    ufunc, data, dtype = _prepare(ufunc, operands)
     if may_square(ufunc, type(operands[-1]), dtype) and operands[1] == 2:
         ufunc, data = ufuncs.SQUARE, data[:1]
-    result = _compute(data, _options(ufunc, dtype), role)
+    result = in_memory_order(partial(_compute, options=_options(ufunc, dtype), role=role), data)
     if result.storage.traced and ufunc in _AFFINE and not result.shape and dtype.kind in "iu":
         result.storage.tracing.form = _form(ufunc, operands, result.dtype)
     elif result.storage.traced and result.shape and result.dtype.kind == "b":
@@ -47,9 +55,30 @@ def elementwise(ufunc: Ufunc, operands: Sequence[object], role: Role = "scalar")
     return result
 
 
+def _prepare(ufunc: Ufunc, operands: Sequence[object]) -> tuple[Ufunc, list[Data], DType]:
+    ufunc = IN_NUMPY.get(ufunc, ufunc) if rules.current().are_numpys else ufunc
+    data, dtype = promote(ufunc, operands)
+    is_whole_power = ufunc.name == "pow" and dtype.kind == "i" and data[1].dtype.kind == "i"
+    if is_whole_power and 0 not in broadcast_shapes(*[each.shape for each in data]):
+        _refuse_negative(data[1])
+    return ufunc, data, dtype
+
+
+def _refuse_negative(exponent: Data) -> None:
+    def error() -> ValueError:
+        return ValueError("integers to negative integer powers are not allowed; make one of them a float")
+
+    if isinstance(exponent, np.ndarray) or not exponent.is_traced:
+        if extremes(exponent)[0] < 0:
+            raise error()
+    elif checks.are_on() and (exponent.shape or bounds_of(exponent)[0] < 0):
+        signs = elementwise(ufuncs.GREATER_EQUAL, (exponent, 0))
+        checks.insist(to_jax(reduce(every, signs, tuple(range(len(signs.shape))), False, (), ())), error)
+
+
 def may_square(ufunc: Ufunc, exponent: object, dtype: DType) -> bool:
     """As in NumPy, a power of Python's 2 is a square."""
-    return ufunc is ufuncs.POW and (exponent is int or exponent is float) and dtype.kind in "fc"
+    return ufunc.name == "pow" and (exponent is int or exponent is float) and dtype.kind in "fc"
 
 
 def _options(ufunc: Ufunc, dtype: DType) -> Options:
@@ -69,7 +98,7 @@ def _form(ufunc: Ufunc, operands: Sequence[Any], dtype: DType) -> Affine | None:
 
 def update(view: View, ufunc: Ufunc, other: object) -> None:
     """`view op= other`."""
-    data, dtype = promote(ufunc, (view, other))
+    ufunc, data, dtype = _prepare(ufunc, (view, other))
     options = _options(ufunc, dtype)
     if dtype != view.dtype:
         check_cast(dtype, view.dtype, result_of=ufunc.name)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextvars import copy_context
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,8 @@ from stridex._access.transfer import as_data, scalar_as_data
 from stridex._compute import numbers
 from stridex._core import dtypes as _dtypes
 from stridex._core.dtypes import SCALAR_ZEROS, DType, bool_, float32, kind
+from stridex._core.rules import Rules, current, entered
+from stridex._kernels.numpy_elementwise import MODELS
 from stridex._kernels.ufunc import Ufunc, unsigned_beside_signed
 from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.view import Data, View
@@ -35,7 +38,7 @@ def promote(ufunc: Ufunc, operands: Sequence[object]) -> tuple[list[Data], DType
             weak = _NAMES[operand.dtype]
         items.append(operand)
         types.append(weak)
-    dtype = common_dtype(ufunc, tuple(types), _dtypes.x64_enabled())
+    dtype = common_dtype(ufunc, tuple(types), _dtypes.x64_enabled(), current())
     for place, found in enumerate(types):
         if found in SCALAR_ZEROS:
             items[place] = _scalar(items[place], bool_ if place < ufunc.conditions else dtype, ufunc.compares)
@@ -52,10 +55,14 @@ def _scalar(value: float, dtype: DType, compares: bool) -> Data:
 
 
 @lru_cache(maxsize=4096)
-def common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool) -> DType:
-    dtype = _dtypes.result_type(*[SCALAR_ZEROS.get(found, found) for found in types[ufunc.conditions :]])
+def common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool, rules: Rules) -> DType:
+    samples = [SCALAR_ZEROS.get(found, found) for found in types[ufunc.conditions :]]
+    (context := copy_context()).run(entered.set, rules)
+    dtype = context.run(_dtypes.result_type, *samples)
+    if rules.are_numpys and x64 and ufunc in MODELS and not ufunc.compares and "bfloat16" not in types:
+        dtype = _loop_of(MODELS[ufunc], samples) or dtype
     if ufunc.inexact:
-        dtype = _dtypes.to_inexact(dtype)
+        dtype = context.run(_dtypes.result_type, *samples, 0.0) if kind(dtype) in "biu" else dtype
     if ufunc.compares and (unsigned := unsigned_beside_signed({np.dtype(t) for t in types if t not in SCALAR_ZEROS})):
         return unsigned[0]
     if kind(dtype) not in ufunc.kinds:
@@ -63,3 +70,12 @@ def common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool) -> DType:
         accepted = " or ".join(dict.fromkeys(names[k] for k in ufunc.kinds))
         raise TypeError(f"{ufunc.name} takes {accepted} operands, but these promote to {dtype}")
     return dtype
+
+
+def _loop_of(model: np.ufunc, samples: list[Any]) -> DType | None:
+    """The dtype of the loop that NumPy picks: `sqrt` of int8 is float16, and its `divide` float64."""
+    given = [np.dtype(x) if isinstance(x, str) else bool_ if type(x) is bool else type(x) for x in samples]
+    try:
+        return _dtypes.as_dtype(model.resolve_dtypes((*given, *[None] * model.nout))[0])
+    except TypeError:
+        return None

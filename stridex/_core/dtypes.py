@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cache, reduce
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import jax
 import numpy as np
+
+from stridex._core import rules
 
 DType: TypeAlias = np.dtype[Any]
 DTypeLike: TypeAlias = np.dtype[Any] | type[Any] | str
@@ -93,7 +95,7 @@ def position_dtype(size: int) -> DType:
 
 
 def to_inexact(dtype: DType) -> DType:
-    return dtype if _KINDS[dtype] in "fc" else default_dtype("f")
+    return dtype if _KINDS[dtype] in "fc" else float64 if dtype in NARROWED else default_dtype("f")
 
 
 def accumulator(dtype: DType) -> DType:
@@ -105,11 +107,11 @@ def accumulator(dtype: DType) -> DType:
 
 
 @cache
-def _promote(first: DType, second: DType) -> DType:
-    if first == second:
-        return first
+def _promote(first: DType, second: DType, as_numpy: bool = False) -> DType:
+    if first in (second, bool_):
+        return second
     low, high = sorted((first, second), key=lambda dtype: KIND_RANKS[_KINDS[dtype]])
-    if _KINDS[high] in "fc" and _KINDS[low] not in "fc":
+    if _KINDS[high] in "fc" and _KINDS[low] not in "fc" and low not in NARROWED and not as_numpy:
         return high
     return np.promote_types(*(float32 if dtype == bfloat16 else dtype for dtype in (low, high)))
 
@@ -132,19 +134,26 @@ def scalar_kind(value: Any) -> str | None:
 
 
 def result_type(*operands: object) -> DType:
-    """Promote arrays, dtypes and Python scalars: by the standard, then as JAX does for mixed kinds."""
+    """Promote arrays, dtypes and Python scalars: by the standard, and for mixed kinds by the rules of the call.
+
+    The standard's take the float, as JAX does, unless the integer has 64 bits.
+    """
     if not operands:
         raise ValueError("result_type needs at least one array, dtype or scalar")
     kinds = [scalar_kind(operand) for operand in operands]
     typed = [operand for operand, weak in zip(operands, kinds, strict=True) if weak is None]
     dtypes = [as_dtype(each if isinstance(each, type) else getattr(each, "dtype", each)) for each in typed]
-    # Floats first: uint64 with a signed int is float64, which must not outvote a float32 beside them.
+    # Floats first: uint32 with a signed int has 64 bits, which must not outvote a float32 beside them.
     dtypes.sort(key=lambda dtype: -KIND_RANKS[_KINDS[dtype]])
-    strong = reduce(_promote, dtypes, bool_)
+    as_numpy, strong = rules.current().are_numpys and x64_enabled(), bool_
+    for dtype in dtypes:
+        strong = _promote(strong, dtype, as_numpy)
     weak = max(filter(None, kinds), key=KIND_RANKS.__getitem__, default="b")
     if KIND_RANKS[weak] <= KIND_RANKS[_KINDS[strong]]:
         return strong
-    return _promote(strong, complex64) if _KINDS[strong] == "f" else default_dtype(weak)
+    if _KINDS[strong] == "f":
+        return _promote(strong, complex64)
+    return _WIDEST[weak] if NARROWED.keys() & dtypes else default_dtype(weak)
 
 
 def convert_scalar(value: Any, dtype: DType) -> Any:

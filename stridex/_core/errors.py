@@ -41,7 +41,7 @@ class LostWriteWarning(UserWarning):
 
 
 class TraceWarning(UserWarning):
-    """Compiled control flow is right but slow to compile: a long loop was unrolled."""
+    """A `stridex.jit` function is right but slow: a long loop was unrolled, or the function is not compiled."""
 
 
 class LengthMismatchError(IndexError, ValueError):

@@ -42,6 +42,27 @@ def is_contiguous(layout: Layout) -> bool:
     )
 
 
+def is_dense(layout: Layout) -> bool:
+    """Whether the elements follow each other without gaps, in some order of the axes."""
+    return is_contiguous(permute(layout, memory_order(layout.shape, [layout.strides])))
+
+
+def memory_order(shape: Shape, strides: Sequence[Shape]) -> list[int]:
+    """NumPy's order "K": the axes, slowest first. Two swap from C order only if all that step along both agree."""
+    axes: list[int] = []
+    for axis in reversed(range(len(shape))):
+        place = 0
+        for passed, other in enumerate(axes, 1):
+            votes = {abs(s[axis]) < abs(s[other]) for s in strides if s[axis] and s[other]}
+            if 1 in (shape[axis], shape[other]) or not votes:
+                continue
+            if False in votes:
+                break
+            place = passed
+        axes.insert(place, axis)
+    return axes
+
+
 def reach(layout: Layout) -> tuple[int, int]:
     """The lowest and highest storage positions of a layout that is not empty."""
     spans = [(n - 1) * stride for n, stride in zip(layout.shape, layout.strides, strict=True)]

@@ -6,26 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from stridex._runtime.handle import UNSHARED, H, Handle
+from stridex._core.rules import entered
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
 from stridex._runtime.storage import FIRST_STAMP, Lease
 
 _new, _ndarray = object.__new__, np.ndarray
 
 
 def result_of(cls: type[H], host: Any) -> H:
-    """An array for a NumPy scalar, or for a C-ordered `ndarray` that nobody else has."""
+    """An array for a NumPy scalar, or for an `ndarray` without gaps that nobody else has."""
     x = _new(cls)
     x._host, x._storage = host, UNSHARED
     x._known = x._base = x._form = None
     return x
 
 
-def part_of(whole: H, source: Any, host: Any) -> H | None:
+def gives_numpy_scalars(cls: type[Handle]) -> bool:
+    return cls._rules.are_numpys and entered.get() is None
+
+
+def part_of(cls: type[H], whole: Any, source: Any, host: Any) -> H | None:
     """An array for `host`, a view of the `ndarray` that `whole` had; or `None`, if that is out of date by now."""
     storage = whole._storage
     if storage is UNSHARED:
         storage = whole._share()
-    x = _new(type(whole))
+    x = _new(cls)
     x._host, x._storage, x._base = host, storage, whole if whole._base is None else whole._base
     x._known = x._form = None
     if storage.holders is not None:
@@ -42,13 +47,13 @@ def write(x: Handle, value: Any, change: Callable[[Any, Any, Any], object], argu
     if storage is UNSHARED:
         storage = x._share()
     other = storage
-    if type(value) is type(x) and not (other := value._storage).stamp and value._attach():
+    if (is_ours := type(value) in HANDLE_TYPES) and not (other := value._storage).stamp and value._attach():
         other = value._storage
     first, last = storage.lock, other.lock
     if first is not last and other is not UNSHARED and id(last) < id(first):
         first, last = last, first
     with first, last:
-        if type(value) is type(x):
+        if is_ours:
             if value._storage is not other or not other.stamp:
                 return False
             value = value._host

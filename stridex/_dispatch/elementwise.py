@@ -14,23 +14,26 @@ from stridex._compute.promotion import common_dtype
 from stridex._core.dtypes import ALL, NARROWED, SCALAR_KINDS, DType, bfloat16, bool_, check_cast, convert_scalar
 from stridex._core.dtypes import kind as kind_of
 from stridex._core.layout import Shape, broadcast_shapes, broadcasts_to
-from stridex._dispatch.arrays import result_of, write
+from stridex._core.rules import NUMPY
+from stridex._dispatch.arrays import gives_numpy_scalars, result_of, write
 from stridex._host.elementwise import specialised
 from stridex._host.special import INCOMPLETE
 from stridex._kernels.elementwise import SQUARE
+from stridex._kernels.numpy_elementwise import IN_NUMPY
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.blocks import BLOCKS_FROM
 from stridex._runtime.executor import BLAS_DTYPES, LIMIT, is_on, limit_of
-from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
+from stridex._runtime.float_errors import are_wanted, is_set
+from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H, Handle
 from stridex._runtime.host import quiet_context, quietly
 
 # What an operand is: the dtype of an `ndarray`, or the type of a number, be it Python's or NumPy's.
 Kind: TypeAlias = Any
 # Of the operands' `ndarray`s and numbers. It may give `NotImplemented`. One that works in place takes the target last.
 Plan: TypeAlias = Callable[..., Any]
-Table: TypeAlias = dict[Kind, dict[Kind, Plan | None]]
+Table: TypeAlias = dict[type, dict[Kind, dict[Kind, Plan | None]]]  # by the class of the result
 
-_new, _ndarray, _x64 = object.__new__, np.ndarray, jax.enable_x64
+_new, _ndarray, _x64, _errstate = object.__new__, np.ndarray, jax.enable_x64, is_set
 _DTYPES: dict[Kind, DType] = {kind: dtype for dtype in ALL for kind in (dtype, dtype.type)}
 # NumPy's scalars do these ten times as quickly as its ufuncs.
 _OPERATORS: dict[object, Plan] = {
@@ -61,19 +64,21 @@ def _is_number(kind: Kind) -> bool:
     return type(kind) is type and kind in SCALAR_KINDS
 
 
-def _plan(ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool) -> Plan | None:
+def _plan(cls: type[Handle], ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool) -> Plan | None:
     """`None` where the layers below have an error to raise, or a kernel to run."""
-    dtypes = []
-    for x64 in (False, True):
+    dtypes, as_numpy = [], cls._rules.are_numpys
+    ufunc = IN_NUMPY.get(ufunc, ufunc) if as_numpy else ufunc
+    names = tuple([SCALAR_KINDS.get(kind) or _DTYPES[kind].name for kind in kinds])
+    for x64 in (True,) if as_numpy else (False, True):
         with _x64(x64):
             try:
-                dtypes.append(common_dtype(ufunc, tuple([SCALAR_KINDS.get(k) or _DTYPES[k].name for k in kinds]), x64))
+                dtypes.append(common_dtype(ufunc, names, x64, cls._rules))
                 if in_place:
                     check_cast(dtypes[-1], kinds[0])
             except TypeError:
                 return None
     narrow = _plan_in(dtypes[0], ufunc, kinds, in_place)
-    wide = narrow if dtypes[0] == dtypes[1] else _plan_in(dtypes[1], ufunc, kinds, in_place)
+    wide = narrow if dtypes[0] == dtypes[-1] else _plan_in(dtypes[-1], ufunc, kinds, in_place)
     if narrow is None or wide is None or narrow is wide:
         return narrow and wide
     return lambda *operands: (wide if _x64.value else narrow)(*operands)
@@ -90,6 +95,7 @@ def _plan_in(dtype: DType, ufunc: Ufunc, kinds: tuple[Kind, ...], in_place: bool
     samples = [kind() if _is_number(kind) else _DTYPES[kind] for kind in kinds]
     # NumPy has loops of its own for logic on numbers, and for arithmetic on booleans.
     is_unusual = squares or bfloat16 in given or (pythons and "logical" in ufunc.name) or (in_place and dtype == bool_)
+    is_unusual = is_unusual or (in_place and twin is np.power and dtype.kind == "i")  # it may raise halfway
     if type(twin) is np.ufunc and not is_unusual and np.result_type(*samples) == dtype:
         on_scalars = dtype.kind != "c" and all(type(kind) is type for kind in kinds)
         return _unless_overflowing(_OPERATORS.get(twin, twin) if on_scalars else twin, pythons, dtype)
@@ -129,13 +135,12 @@ def _unless_overflowing(plan: Plan, places: list[int], dtype: DType) -> Plan:
 
 
 def _add_plan(
-    table: Table, ufunc: Ufunc, first: Kind, second: Kind, *, reflected: bool = False, in_place: bool = False
+    table: Table, ufunc: Ufunc, cls: Any, first: Kind, second: Kind, *, reflected: bool = False, in_place: bool = False
 ) -> Plan | None:
     if not (_is_known(first) and _is_known(second)):
         return None
-    plan = table.setdefault(first, {})[second] = _plan(
-        ufunc, (second, first) if reflected else (first, second), in_place
-    )
+    kinds = (second, first) if reflected else (first, second)
+    plan = table.setdefault(cls, {}).setdefault(first, {})[second] = _plan(cls, ufunc, kinds, in_place)
     return plan
 
 
@@ -148,15 +153,14 @@ def _most_elements(*shapes: Shape) -> int:
     return max(map(math.prod, (broadcast_shapes(*shapes), *shapes)))
 
 
-def _finished(cls: type[H], result: Any) -> H | None:
+def _finished(cls: type[H], result: Any) -> Any:
     if type(result) is _ndarray:
-        if not result.ndim:
-            result = result[()]
-        elif not result.flags.c_contiguous:
-            result = result.copy()
+        if result.ndim:
+            return result_of(cls, result if cls._rules is NUMPY or result.flags.c_contiguous else result.copy())
+        result = result[()]
     elif result is NotImplemented:
         return None
-    return result_of(cls, result)
+    return result if gives_numpy_scalars(cls) else result_of(cls, result)
 
 
 def binary(
@@ -164,21 +168,23 @@ def binary(
 ) -> Callable[[H, Any], H]:
     """The operator for `ufunc(x, y)`, `ufunc(y, x)` or `x op= y`. It is `apply`, spelt out for the commonest calls."""
     limit, plans, updates = limit_of(ufunc), Table(), Table()
-    on_scalars: dict[Kind, dict[Kind, Any]] = {}
+    on_scalars: dict[type, dict[Kind, dict[Kind, Any]]] = {}
 
     def dispatch(x: H, y: Any, /) -> H:
         cls, first, a = type(x), x._storage.stamp, x._host
         if type(y) is cls:
             second, b = y._storage.stamp, y._host
+        elif type(y) in HANDLE_TYPES:
+            cls, second, b = _class_for(x, y), y._storage.stamp, y._host
         else:
             second, b = -1, y
-        if not (first and second and is_on()):
+        if not (first and second and is_on()) or (_errstate(None) and are_wanted()):
             a = b = None  # or they would keep XLA from writing in place
             return dispatch(x, y) if x._attach() | (not second and y._attach()) else below(x, y)
         if type(a) is _ndarray:
             if in_place:
                 has_axes, a, b = a.ndim, None, None
-                return x if has_axes and write(x, y, update, None) else below(x, y)
+                return x if has_axes and write(x, y, update, cls) else below(x, y)
             left = a.dtype
             if type(b) is not _ndarray:
                 right, size = type(b), a.size
@@ -190,7 +196,7 @@ def binary(
             left, right, size = type(a), b.dtype, b.size
         else:
             try:
-                plan = on_scalars[type(a)][type(b)]
+                plan = on_scalars[cls][type(a)][type(b)]
                 result = _run_operator(plan, b, a) if reflected else _run_operator(plan, a, b)
             except (ArithmeticError, KeyError, RuntimeError):
                 left, right, size = type(a), type(b), 1
@@ -200,11 +206,11 @@ def binary(
                 made._known = made._base = made._form = None
                 return made
         try:
-            plan = plans[left][right]
+            plan = plans[cls][left][right]
         except KeyError:
-            plan = _add_plan(plans, ufunc, left, right, reflected=reflected)
-            if (bare := getattr(plan, "unguarded", plan)) in _OPERATORS.values():
-                on_scalars.setdefault(left, {})[right] = bare
+            plan = _add_plan(plans, ufunc, cls, left, right, reflected=reflected)
+            if (bare := getattr(plan, "unguarded", plan)) in _OPERATORS.values() and cls._rules is not NUMPY:
+                on_scalars.setdefault(cls, {}).setdefault(left, {})[right] = bare
         if plan is None or size > limit or (second < 0 and type(b) is _ndarray and b.dtype is not _DTYPES[right]):
             return below(x, y)
         try:
@@ -223,20 +229,25 @@ def binary(
         made._known = made._base = made._form = None
         return made
 
-    def update(a: Any, b: Any, _: object) -> object:
+    def update(a: Any, b: Any, cls: Any) -> object:
         if (kind := type(b)) is _ndarray:
             kind = b.dtype
             if a.shape != b.shape and not broadcasts_to(b.shape, a.shape):
                 return NotImplemented
         try:
-            plan = updates[a.dtype][kind]
+            plan = updates[cls][a.dtype][kind]
         except KeyError:
-            plan = _add_plan(updates, ufunc, a.dtype, kind, in_place=True)
+            plan = _add_plan(updates, ufunc, cls, a.dtype, kind, in_place=True)
         if plan is None or a.size > limit or not a.flags.writeable:
             return NotImplemented
         return quietly().run(plan, a, b, a)
 
     return dispatch
+
+
+def _class_for(*arrays: Any) -> Any:
+    """Of their result."""
+    return type(max(arrays, key=lambda x: x._rules.rank))
 
 
 def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
@@ -245,11 +256,11 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
         forward, reflected = _as_operators(ufunc)
         x, y = operands
         return forward(x, y) if type(x) in HANDLE_TYPES else reflected(y, x) if type(y) in HANDLE_TYPES else None
-    if not is_on():
+    if not is_on() or (_errstate(None) and are_wanted()):
         return None
     if len(operands) == 1 and type(x := operands[0]) in HANDLE_TYPES and (stamp := x._storage.stamp):
         kind = host.dtype if type(host := x._host) is _ndarray else type(host)
-        if (plan := _by_signature.get((ufunc, kind))) is not None and host.size <= LIMIT:
+        if (plan := _by_signature.get((type(x), ufunc, kind))) is not None and host.size <= LIMIT:
             result = quietly().run(plan, host)
             return _finished(type(x), result) if x._storage.stamp == stamp else None
     hosts, kinds, stamps, shapes = [], list[Kind](), [], []
@@ -265,19 +276,22 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
             shapes.append(operand.shape)
         else:
             kinds.append(type(operand))
+    if not stamps:
+        return None
+    cls = _class_for(*[operand for operand, _ in stamps])
     try:
-        plan = _by_signature[ufunc, *kinds]
+        plan = _by_signature[cls, ufunc, *kinds]
     except KeyError:
         if not all(map(_is_known, kinds)):
             return None
-        plan = _by_signature[ufunc, *kinds] = _plan(ufunc, tuple(kinds), False)
-    if plan is None or not stamps or _most_elements(*shapes) > limit_of(ufunc):
+        plan = _by_signature[cls, ufunc, *kinds] = _plan(cls, ufunc, tuple(kinds), False)
+    if plan is None or _most_elements(*shapes) > limit_of(ufunc):
         return None
     result = quietly().run(plan, *hosts)
     for operand, stamp in stamps:
         if operand._storage.stamp != stamp:
             return None
-    return _finished(type(operand), result)
+    return _finished(cls, result)
 
 
 @cache
@@ -296,7 +310,7 @@ def matmul(x: Any, y: Any) -> Any:
     first, second, a, b = x._storage.stamp, y._storage.stamp, x._host, y._host
     if not (first and second):
         return matmul(x, y) if x._attach() | y._attach() else None
-    if type(a) is not _ndarray or type(b) is not _ndarray or not is_on():
+    if type(a) is not _ndarray or type(b) is not _ndarray or not is_on() or (_errstate(None) and are_wanted()):
         return None
     if (dtype := a.dtype) is not b.dtype or dtype not in BLAS_DTYPES or a.size + b.size >= BLOCKS_FROM:
         return None
@@ -304,4 +318,6 @@ def matmul(x: Any, y: Any) -> Any:
     if ranks not in _PRODUCTS or a.shape[-1] != len(b) or (ranks == (2, 2) and len(a) * b.shape[1] > LIMIT):
         return None
     result = quietly().run(_PRODUCTS[ranks], a, b)
-    return result_of(cls, result) if x._storage.stamp == first and y._storage.stamp == second else None
+    if x._storage.stamp != first or y._storage.stamp != second:
+        return None
+    return result if ranks == (1, 1) and gives_numpy_scalars(cls) else result_of(cls, result)

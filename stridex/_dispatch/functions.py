@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from types import EllipsisType, NoneType
 from typing import Any, TypeAlias, TypeVar, cast
@@ -10,9 +11,11 @@ import jax
 import numpy as np
 
 from stridex._core.dtypes import ALL
+from stridex._core.rules import entered
 from stridex._dispatch import launches, recording
 from stridex._kernels.ufunc import Ufunc
 from stridex._runtime.executor import compiles_all, is_on
+from stridex._runtime.float_errors import are_wanted, is_set
 from stridex._runtime.handle import HANDLE_TYPES
 from stridex._runtime.view import View
 
@@ -26,6 +29,7 @@ _MOST_LAUNCH_PLANS = 512  # of all functions together
 _MOST_VALUES = 32  # arguments, and items of lists and tuples
 
 _ndarray, _x64, _default_device = np.ndarray, jax.enable_x64, jax.default_device
+_rules, _errstate = entered.get, is_set
 _PLAIN = {NoneType, EllipsisType, int, str, Ufunc}
 _FLOATS = frozenset({float, *(dtype.type for dtype in ALL if dtype.kind == "f")})
 _TYPED = frozenset({bool, type, *map(type, ALL), *(dtype.type for dtype in ALL if dtype.kind in "biu")})
@@ -33,6 +37,7 @@ _PLAN, _CALLS = object(), object()  # keys of the node at which a signature ends
 _holding_kernels: list["_Plans"] = []
 _launch_plans = itertools.count(1)
 _forms: dict[object, object] = {}
+_planners: dict[object, Callable[[Any], Any]] = {}
 
 
 def planned(function: F) -> F:
@@ -42,9 +47,9 @@ def planned(function: F) -> F:
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        if not is_on():
+        if not is_on() or (_errstate(None) and are_wanted()):
             return below(*args, **kwargs)
-        node, values, stamps, hosts = roots[_x64.value], [*args], [], []
+        node, values, stamps, hosts = roots[_rules() or _x64.value], [*args], [], []
         if kwargs:
             node = plans.child(node, (len(args), *kwargs))
             values += kwargs.values()
@@ -74,7 +79,14 @@ def planned(function: F) -> F:
         hosts = host = None  # type: ignore[assignment]  # or they would keep XLA from writing to `out=` in place
         return below(*args, **kwargs)
 
+    _planners[dispatch] = planned
     return cast(F, dispatch)
+
+
+def planned_again(function: Callable[..., Any], change: Callable[[Any], Any]) -> Any:
+    """`change(function)`. If the function has plans, so has the result, and they save the time of the change too."""
+    planner = _planners.get(function)
+    return change(function) if planner is None else planner(change(function.__wrapped__))  # type: ignore[attr-defined]
 
 
 def constant(cls: type[T]) -> type[T]:
@@ -90,24 +102,25 @@ def launches_planned(function: F) -> F:
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        if not compiles_all():
+        if not compiles_all() or (_errstate(None) and are_wanted()):
             return function(*args, **kwargs)
         forms, arrays, values = [_default_device.value, len(args), *kwargs], [], [*args, *kwargs.values()]
         for value in values:
             if type(value) in HANDLE_TYPES:
                 arrays.append(value)
-                form = _form_on_device(value._view)
+                form = _form_on_device(value._view, type(value))
             else:
                 form = _form_of(value, values)
             if form is None:
                 return function(*args, **kwargs)
             forms.append(form)
-        node = plans.child(plans.roots[_x64.value], tuple(forms))
+        node = plans.child(plans.roots[_rules() or _x64.value], tuple(forms))
         plan = node.get(_PLAN) or plans.make(node, arrays, args, kwargs)
         if plan is None or (result := plan(arrays)) is NotImplemented:
             return function(*args, **kwargs)
         return result
 
+    _planners[dispatch] = launches_planned
     return cast(F, dispatch)
 
 
@@ -124,7 +137,7 @@ class _Plans:
 
     def __init__(self, function: Callable[..., Any], record: Callable[..., Any]) -> None:
         self.function, self.record, self.size = function, record, 0
-        self.roots: tuple[Node, Node] = ({}, {})  # with x64 off, and on
+        self.roots = defaultdict[object, Node](dict)  # by the rules that have been entered, or else by JAX's flag
 
     def child(self, node: Node, form: object) -> Node:
         if (child := node.get(form)) is None:
@@ -135,8 +148,7 @@ class _Plans:
         return child
 
     def clear(self) -> None:
-        for root in self.roots:
-            root.clear()
+        self.roots.clear()
 
     def make(self, node: Node, arrays: Sequence[Any], args: Any, kwargs: Any) -> Any:
         """`None` while the signature is rare, and if it can have no plan."""
@@ -172,10 +184,12 @@ def _form_on_host(x: Any) -> object:
     return form
 
 
-def _form_on_device(view: View) -> object:
+def _form_on_device(view: View, cls: type) -> object:
     if type(view) is not View or view.pins:
         return None
     storage, (shape, strides, _) = view.storage, view.layout
+    if storage.root is not storage or storage.sharers:
+        return None
     if storage.placement is not None or storage.traced or storage.extents or storage.is_only_on_host:
         return None
-    return storage.spec, shape, strides, view.role, view.writeable
+    return cls, storage.spec, shape, strides, view.role, view.writeable

@@ -10,6 +10,7 @@ import numpy as np
 
 from stridex._core.dtypes import ALL, SCALAR_KINDS, DType, bfloat16, bool_
 from stridex._core.layout import Shape, broadcast_shapes, contiguous
+from stridex._core.rules import NUMPY, entered
 from stridex._dispatch.arrays import part_of, result_of, write
 from stridex._indexing.plan import plan_key
 from stridex._kernels.on_host import cast
@@ -18,13 +19,14 @@ from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
 from stridex._runtime.host import quietly
 from stridex._runtime.storage import FIRST_STAMP, Lease
 
-_new, _ndarray = object.__new__, np.ndarray
+_new, _ndarray, _rules = object.__new__, np.ndarray, entered.get
 _INTEGERS = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _BASIC = _INTEGERS | {slice, NoneType, EllipsisType}
 _INDEX_DTYPES = frozenset(dtype for dtype in ALL if dtype.kind in "biu") - {np.dtype(np.uint64)}  # NumPy lets that wrap
 _ONLY_INTS = {int}
 # For each dtype, the types of the numbers that NumPy stores as we would.
 _STORED_AS_IS = {dtype: {dtype.type, *(SCALAR_KINDS if dtype != bfloat16 else ())} for dtype in ALL}
+_REAL_SCALARS = frozenset(dtype.type for dtype in ALL if dtype.kind in "biuf")
 _FAULTS = (IndexError, OverflowError, TypeError, ValueError)
 
 
@@ -67,11 +69,13 @@ def reader(below: Callable[[H, Any], H]) -> Callable[[H, Any], H]:
                 made._known = made._form = None
                 return made
             if not gathers:
-                return below(x, key) if (part := part_of(x, host, result)) is None else part
+                return below(x, key) if (part := part_of(type(x), x, host, result)) is None else part
             return result_of(type(x), np.asarray(result, order="C")) if x._storage.stamp == stamp else below(x, key)
         if result is None or x._storage.stamp != stamp:
             del host
             return below(x, key)
+        if x._rules is NUMPY and not _rules():
+            return result  # type: ignore[no-any-return]
         element = _new(type(x))
         element._host, element._storage = result, UNSHARED
         element._known = element._base = element._form = None
@@ -94,9 +98,12 @@ def writer(below: Callable[[H, Any, Any], None]) -> Callable[[H, Any, Any], None
                 if type(entry) not in _BASIC:
                     known, gathers = _on_host(key, host.shape)
                     break
-            number = value._host if (is_ours := type(value) is type(x)) else value
+            number = value._host if (is_ours := type(value) in HANDLE_TYPES) else value
             is_small = known is not NotImplemented and (gathers or host.size <= LIGHT_LIMIT)
-            if is_small and held.writable and type(number) in _STORED_AS_IS[host.dtype]:
+            is_plain = type(number) in _STORED_AS_IS[host.dtype] or (
+                type(value) in _REAL_SCALARS and (host.dtype.kind == "f" or (x._rules is NUMPY and not gathers))
+            )
+            if is_small and held.writable and is_plain:
                 storage = held.storage if isinstance(held, Lease) else held
                 with storage.lock:  # `write`, spelt out for the commonest of writes
                     if held.writable and x._host is host:
@@ -129,6 +136,8 @@ def _as_value(value: Any, dtype: DType) -> Any:
     if value.dtype is dtype:
         return value
     if value.dtype not in _STORED_AS_IS or value.dtype.kind == "c" or value.size > LIMIT:
+        return NotImplemented
+    if dtype.kind in "iu" and value.dtype.kind not in "biu":  # that cast depends on the rules
         return NotImplemented
     return quietly().run(cast, np.asarray(value), dtype)
 
@@ -184,6 +193,8 @@ def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
             entry = np.array(entry)
         if type(entry) is _ndarray:
             if (dtype := entry.dtype) not in _INDEX_DTYPES or (picks := entry.size) > COMPARING_LIMIT:
+                return NotImplemented, False
+            if not entry.ndim and (kind is _ndarray or array._rules is NUMPY):  # what it reads may be a copy
                 return NotImplemented, False
             entry = entry.copy() if entry.ndim else entry[()]
         if kind in HANDLE_TYPES and array._storage.stamp != stamp:

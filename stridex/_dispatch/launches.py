@@ -9,6 +9,8 @@ from typing import Any, TypeAlias, cast
 
 import jax
 
+from stridex._access.transfer import delivered
+from stridex._core.dtypes import x64_enabled
 from stridex._core.mode import Unplannable
 from stridex._dispatch.arrays import result_of
 from stridex._dispatch.recording import LARGEST_CONSTANT, run_on_stand_ins
@@ -31,6 +33,7 @@ class Recorder:
         self.slots: dict[Storage, tuple[int, int]] = {}  # and the offset of the view in it
         self.stand_ins: list[Handle] = []
         self.steps: list[Step] = []
+        self.x64 = False  # it was on for a launch, as under NumPy's rules it is
         self.target: int | None = None  # the argument that the last step writes
 
     def stand_in(self, view: View) -> View:
@@ -68,6 +71,7 @@ class Recorder:
 
     def add_launch(self, call: KernelCall) -> list[View]:
         kernel, corners = call.kernel, []
+        self.x64 |= x64_enabled()
         for storage, recipe, numbers in call.corners:
             if not isinstance(recipe, Recipe):
                 raise Unplannable
@@ -122,7 +126,7 @@ class Recorder:
             if x is stand_in:
                 return lambda _, arrays, place=place: arrays[place]  # type: ignore[misc]
         cls, moved, slot = type(x), self._moved(view_of(x)), self._slot_of(view_of(x).storage)[0]
-        if slot < len(self.stand_ins) and x._base is self.stand_ins[slot]:
+        if slot < len(self.stand_ins) and x._base is self.stand_ins[slot] and type(x._base) is cls:
             return lambda views, arrays: arrays[slot]._wrap(moved(views))
         if slot < len(self.stand_ins) or x._base is not None:
             raise Unplannable
@@ -130,7 +134,7 @@ class Recorder:
         def made(views: list[View], _: object) -> Any:
             x = result_of(cls, None)
             x._view = moved(views)
-            return x
+            return delivered(x)
 
         return made
 
@@ -159,4 +163,8 @@ def record(function: Callable[..., Any], _: object, args: Any, kwargs: Any) -> C
             return NotImplemented
         return run(views, arrays) if len(steps) == 1 else with_locks(storages, run, views, arrays)
 
-    return plan
+    def wide_plan(arrays: list[Any]) -> Any:
+        with with_x64():
+            return plan(arrays)
+
+    return wide_plan if recorder.x64 and not x64_enabled() else plan

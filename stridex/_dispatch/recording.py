@@ -17,7 +17,8 @@ import numpy as np
 from stridex._core import layout as layouts
 from stridex._core.layout import Layout
 from stridex._core.mode import Unplannable, mode, stop_recording
-from stridex._dispatch.arrays import part_of, result_of
+from stridex._core.rules import Rules, entered
+from stridex._dispatch.arrays import gives_numpy_scalars, part_of, result_of
 from stridex._indexing.basic import apply_basic
 from stridex._runtime.executor import LIGHT_LIMIT
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, Handle, view_of
@@ -106,11 +107,13 @@ class Recorder:
         if is_argument and x is self.stand_ins[owner]:
             return lambda _, arrays: arrays[owner]
         if x._base is None:
-            if is_argument or not (view.writeable and layouts.is_contiguous(view.layout)):
+            if is_argument or not (view.writeable and layouts.is_dense(view.layout)):
                 raise Unplannable
             if math.prod(view.shape) != math.prod(layout.shape):
                 raise Unplannable
-            slot = owner if view.shape == layout.shape else self._add_view(owner, layout, view)
+            slot = owner if view.layout == layout else self._add_view(owner, layout, view)
+            if view.role == "scalar" and gives_numpy_scalars(cls):
+                return lambda values, _: values[slot][()]
             finish = itemgetter(()) if view.role == "scalar" else np.asarray
             return lambda values, arrays: arrays.setdefault(owner, result_of(cls, finish(values[slot])))
         base = view_of(x._base)
@@ -122,7 +125,7 @@ class Recorder:
             whole = arrays[owner] if owner in arrays else arrays.setdefault(owner, result_of(cls, values[owner]))
             if not writeable:
                 values[slot].flags.writeable = False
-            if (made := part_of(whole, values[owner], values[slot])) is None:
+            if (made := part_of(cls, whole, values[owner], values[slot])) is None:
                 raise Unplannable
             return made
 
@@ -158,13 +161,14 @@ def run_on_stand_ins(recorder: Any, function: Callable[..., Any], args: tuple[An
         values[place] = type(values[place])(values[spans[place]])
     given, named = values[: len(args)], dict(zip(kwargs, values[len(args) :], strict=False))
 
-    def run() -> Any:
+    def run(rules: Rules | None) -> Any:
         mode.set(recorder)
+        entered.set(rules)
         with np.errstate(all="call", under="ignore", call=lambda *_: stop_recording()):  # NumPy would warn
             return function(*given, **named)
 
     with interrupts_deferred():  # or what a handler does to arrays would be recorded, and not done
-        return quietly().run(run)
+        return quietly().run(run, entered.get())
 
 
 def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
@@ -176,8 +180,9 @@ def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
     if gives != "array" or sources != tuple(range(targets[0])) or view.storage not in recorder.owners:
         return None
     constants, is_scalar = recorder.slots[count : targets[0]], view.role == "scalar"
-    if recorder.owners[view.storage][0] != targets[0]:
+    if recorder.owners[view.storage] != (targets[0], view.layout):
         return None
+    is_bare = is_scalar and gives_numpy_scalars(cls)
 
     def run(stamps: list[tuple[Any, int]], hosts: list[Any]) -> Any:
         if constants:
@@ -198,6 +203,8 @@ def _plan_of_one_call(recorder: Recorder, result: Any) -> Plan | None:
         for x, stamp in stamps:
             if x._storage.stamp != stamp:
                 return NotImplemented
+        if is_bare:
+            return value
         made = _new(cls)
         made._host, made._storage = value, UNSHARED
         made._known = made._base = made._form = None

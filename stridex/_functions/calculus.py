@@ -41,6 +41,7 @@ from stridex._functions.operands import (
     real_parameter,
     require_rank,
 )
+from stridex._functions.orders import keeps_order
 from stridex._functions.sorting import argsort
 from stridex._functions.views import ravel
 from stridex._kernels import differences
@@ -48,6 +49,7 @@ from stridex._kernels.covariance import correlation, covariance
 
 
 @planned
+@keeps_order
 def gradient(
     x: ArrayLike, /, *spacings: ArrayLike, axis: Axes = None, edge_order: int = 1
 ) -> Array | tuple[Array, ...]:
@@ -84,6 +86,7 @@ def gradient(
 
 
 @planned
+@keeps_order
 def diff(
     x: ArrayLike, /, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
 ) -> Array:

@@ -9,6 +9,7 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import bool_
 from stridex._core.errors import unknown_length
 from stridex._core.layout import as_ints, normalize_axis
+from stridex._dispatch.entry import outside
 from stridex._functions import manipulation, reductions, views
 from stridex._functions.calling import any_array, as_array
 from stridex._functions.creation import full_beside, zeros_like
@@ -29,7 +30,7 @@ def apply_along_axis(
         raise ValueError(f"apply_along_axis needs at least one vector, got shape {arr.shape}")
     result = None
     for position in np.ndindex(others):
-        value = as_array(func1d(rows[(*position, ...)], *args, **kwargs))
+        value = as_array(outside(func1d)(rows[(*position, ...)], *args, **kwargs))
         if result is None:
             result = full_beside(arr, others + value.shape, 0, value.dtype)
         result[position] = value
@@ -42,7 +43,7 @@ def apply_over_axes(func: Callable[..., ArrayLike], a: ArrayLike, axes: int | Se
     """`func(a, axis)` for each of `axes` in turn, keeping the rank."""
     a = any_array(a)
     for axis in (normalize_axis(each, a.ndim) for each in as_ints(axes)):
-        result = as_array(func(a, axis))
+        result = as_array(outside(func)(a, axis))
         if result.ndim not in (a.ndim, a.ndim - 1):
             raise ValueError(f"the function must keep the rank or remove one axis: {a.shape} became {result.shape}")
         a = result if result.ndim == a.ndim else views.expand_dims(result, axis=axis)
@@ -67,5 +68,5 @@ def piecewise(
         if not callable(piece):
             result[mask] = piece
         elif (selected := x[mask]).shape[0] != 0:
-            result[mask] = piece(selected, *args, **kw)
+            result[mask] = outside(piece)(selected, *args, **kw)
     return result

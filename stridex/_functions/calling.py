@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from stridex._access.extents.alignment import align, prepare_by_rule
-from stridex._access.transfer import as_data, as_view
+from stridex._access.orders import reduced_order, relaid
+from stridex._access.transfer import as_data, as_shared, as_view
 from stridex._array import Array, view_of, wrap
 from stridex._compute import elementwise as elementwise_views
 from stridex._compute import reduce as reduce_views
 from stridex._compute.call import as_operands, freeze, prepare_call
+from stridex._core import rules
 from stridex._core.dtypes import DType, scalar_kind
 from stridex._core.errors import data_dependent_shape, unknown_length
 from stridex._core.extents import Extent
@@ -40,7 +43,11 @@ def as_array(source: object) -> Array:
 
 def any_array(source: object) -> Array:
     """`as_array`, for a function that has a rule for traced lengths. Those are `None` in its shape."""
-    return source if isinstance(source, Array) and not source.__is_number__() else wrap(as_view(as_data(source)))
+    if isinstance(source, Array) and not source.__is_number__():
+        return source
+    if isinstance(source, np.ndarray | np.generic) and rules.current().are_numpys and not np.ma.isMA(source):
+        return wrap(as_shared(source if isinstance(source, np.generic) else np.asarray(source)))
+    return wrap(as_view(as_data(source)))
 
 
 def call(function: Function, /, *operands: object, **options: object) -> Array:
@@ -112,7 +119,8 @@ def reduce(kernel: Reduction, x: object, axis: Axes, keepdims: bool, /, *extra: 
     """
     view = view_of(any_array(x))
     axes = normalize_axes(axis, len(view.shape))
-    return wrap(reduce_views.reduce(kernel, view, axes, bool(keepdims), as_operands(extra), freeze(options)))
+    result = reduce_views.reduce(kernel, view, axes, bool(keepdims), as_operands(extra), freeze(options))
+    return wrap(relaid(result, reduced_order(view, axes, bool(keepdims))))
 
 
 def is_traced(value: object) -> bool:

@@ -1,7 +1,12 @@
 """Turning other data into arrays, and arrays into other dtypes."""
 
+from collections.abc import Callable
+from functools import partial
+
 from stridex._access import transfer
+from stridex._access.orders import in_own_order
 from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._core import rules
 from stridex._core.dtypes import DType, DTypeLike, as_dtype
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array
@@ -37,10 +42,14 @@ def _converted(source: View, dtype: DType | None, device: Device, copy: bool | N
     result = transfer.to_device(source, device)
     if dtype is not None and dtype != result.dtype:
         warn_if_narrowed(dtype)
-        result = transfer.convert(result, dtype)
+        result = _like(partial(transfer.convert, dtype=dtype), result)
     if result is not source and copy is False:
         raise ValueError("changing the dtype or the device takes a copy, but copy=False was given")
-    return transfer.materialize(result) if copy and result is source else result
+    return _like(transfer.materialize, result) if copy and result is source else result
+
+
+def _like(copy: Callable[[View], View], view: View) -> View:
+    return in_own_order(copy, view) if rules.current().are_numpys else copy(view)
 
 
 @planned

@@ -144,7 +144,7 @@ def histogram_bin_edges(
     """The edges of equal bins over `range`: as many as `bins` says, by number or by rule. Or `bins`, if edges.
 
     >>> xp.numpy.histogram_bin_edges(xp.asarray([0.0, 1.0, 2.0, 6.0]), "sturges")
-    Array([0., 2., 4., 6.], dtype=float32)
+    array([0., 2., 4., 6.], dtype=float32)
     """
     x = as_array(a)
     if weights is not None and (shape := as_array(weights).shape) != x.shape:

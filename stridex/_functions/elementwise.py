@@ -310,10 +310,10 @@ def positive(x: ArrayLike, /) -> Array:
 
 
 def pow(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 ** x2`. Integer powers wrap on overflow, and a negative one truncates towards zero.
+    """`x1 ** x2`. Integer powers wrap on overflow, and a negative one raises `ValueError`.
 
-    >>> xp.pow(2, xp.asarray([10, 0, -1]))
-    Array([1024,    1,    0], dtype=int32)
+    >>> xp.pow(2, xp.asarray([10, 0]))
+    Array([1024,    1], dtype=int32)
     """
     return elementwise(ufuncs.POW, x1, x2)
 

@@ -22,12 +22,14 @@ from stridex._dispatch.functions import planned
 from stridex._functions.calling import as_array, call, create
 from stridex._functions.manipulation import roll
 from stridex._functions.operands import one_or_many
+from stridex._functions.orders import keeps_order
 from stridex._kernels import fourier
 from stridex._runtime.placement import Device
 
 Norm = Literal["backward", "ortho", "forward"] | None
 
 
+@keeps_order
 def _transform(
     x: ArrayLike,
     s: Sequence[int | None] | None,

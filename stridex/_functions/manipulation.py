@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._access import join
+from stridex._access.orders import joined_order, relaid
 from stridex._array import Array, ArrayLike, view_of, wrap
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DType, convert_scalar, float32, kind, result_type, scalar_kind, to_inexact
@@ -17,6 +18,7 @@ from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, precision, require_concrete
 from stridex._functions.conversion import asarray
 from stridex._functions.operands import frozen, non_negative, one_or_many
+from stridex._functions.orders import keeps_order
 from stridex._functions.views import moveaxis
 from stridex._kernels import manipulation as kernels
 from stridex._kernels.padding import Pairs, pad_from_within, pad_with_constant, pad_with_ramp, pad_with_statistic
@@ -55,7 +57,8 @@ def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
                 shape[:axis] + shape[axis + 1 :], first[:axis] + first[axis + 1 :]
             ):
                 raise ValueError(f"concat needs shapes that differ only along axis {axis}, got {first} and {shape}")
-    return wrap(join.concatenate(list(map(view_of, parts)), axis, dtype))
+    given = list(map(view_of, parts))
+    return wrap(relaid(join.concatenate(given, axis, dtype), None if axis is None else joined_order(given)))
 
 
 @planned
@@ -65,7 +68,8 @@ def stack(arrays: Iterable[ArrayLike], /, axis: int = 0) -> Array:
     for x in parts:
         if not may_match(x.shape, parts[0].shape):
             raise ValueError(f"stack needs arrays of one shape, got {parts[0].shape} and {x.shape}")
-    return wrap(join.stack(list(map(view_of, parts)), normalize_axis(axis, parts[0].ndim + 1), dtype))
+    given, axis = list(map(view_of, parts)), normalize_axis(axis, parts[0].ndim + 1)
+    return wrap(relaid(join.stack(given, axis, dtype), joined_order(given, axis)))
 
 
 @planned
@@ -98,6 +102,7 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Arra
 
 
 @planned
+@keeps_order
 def roll(x: ArrayLike, /, shift: ArrayLike | Sequence[int], axis: Axes = None) -> Array:
     """Shift elements along `axis`, bringing those that leave back in at the other end; by default as if flat.
 
@@ -148,6 +153,7 @@ _OPTIONS = {
 
 
 @planned
+@keeps_order
 def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: ArrayLike | None) -> Array:
     """`x` with `pad_width` elements added before and after each axis, by any of `numpy.pad`'s named modes.
 

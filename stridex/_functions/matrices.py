@@ -1,26 +1,45 @@
 """Factorisations, solvers and norms of stacks of matrices, which lie along the last two axes."""
 
+import functools
 import math
 import operator
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.linalg import LinAlgError
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DType, DTypeLike, default_dtype, float32, kind, result_type, to_inexact
+from stridex._core import rules
+from stridex._core.dtypes import (
+    NARROWED,
+    DType,
+    DTypeLike,
+    complex64,
+    default_dtype,
+    float32,
+    float64,
+    kind,
+    result_type,
+    to_inexact,
+    x64_enabled,
+)
 from stridex._core.layout import Axes, broadcast_shapes, normalize_axes, normalize_axis
 from stridex._dispatch.functions import planned
 from stridex._functions import choosing, products, reductions, views
-from stridex._functions.calling import any_array, as_array, call, call_many, reduce
-from stridex._functions.checking import known, refuse_if, require_elements
-from stridex._functions.operands import as_arrays, delegate, real_parameter, require_rank
+from stridex._functions.calling import any_array, as_array, call, call_many, is_array, reduce
+from stridex._functions.checking import known, refuse, refuse_if, require_elements
+from stridex._functions.operands import as_arrays, cast, delegate, real_parameter, require_rank
 from stridex._kernels import matrices
 from stridex._runtime import checks, stopping
 from stridex._runtime.tracing import is_tracing
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_NUMPY_DROPS_IMAG = np.lib.NumpyVersion(np.__version__) < "2.5.0"
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
 
@@ -78,6 +97,35 @@ def _factor_dtype(*arrays: Array) -> DType:
     return dtype
 
 
+def in_double(function: Callable[P, R]) -> Callable[P, R]:
+    """NumPy factorises in 64 bits whatever it is given, and rounds the results. Under its rules, so does `function`."""
+
+    @functools.wraps(function)
+    def widened(*args: Any, **options: Any) -> Any:
+        count = 2 if function.__name__ in ("solve", "lstsq") else 1
+        if not (rules.current().are_numpys and x64_enabled()) or len(args) < count:
+            return function(*args, **options)
+        arrays = as_arrays(*args[:count])
+        is_single = all(x.dtype in (float32, complex64) for x in arrays)
+        if any(x.dtype.itemsize == 2 and kind(x.dtype) == "f" for x in arrays):
+            raise TypeError("matrices in half precision cannot be factorised; cast them to float32 first")
+        result = function(*[cast(x, result_type(x.dtype, float64)) for x in arrays], *args[count:], **options)  # type: ignore[arg-type]
+        return jax.tree.map(_in_single, result, is_leaf=is_array) if is_single else result
+
+    return widened
+
+
+def _in_single(x: Array) -> Array:
+    return cast(x, NARROWED[x.dtype]) if kind(x.dtype) in "fc" else x
+
+
+def real_if_real(source: Array, values: Array, *others: Array) -> list[Array]:
+    """As NumPy has eigenvalues and their vectors. A traced dtype cannot depend on values, so those stay complex."""
+    may_be = _NUMPY_DROPS_IMAG and rules.current().are_numpys and kind(source.dtype) != "c"
+    is_real = may_be and (found := known(values)) is not None and not np.count_nonzero(found.imag)
+    return [x.real.copy() if is_real else x for x in (values, *others)]
+
+
 def _checked(outputs: tuple[Array, ...], message: str) -> list[Array]:
     """A kernel's results, unless its flag says that it failed."""
     *results, failed = outputs
@@ -95,6 +143,7 @@ def _iterate(kernel: matrices.Factorisation, x: Array, *extra: ArrayLike | None,
 
 
 @planned
+@in_double
 def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
     """The triangular `L` with `L @ conj(L.mT) == x`, or its conjugate transpose; reads that triangle of `x` alone."""
     x = _matrices("cholesky", x, square=True)
@@ -112,6 +161,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 
 
 @planned
+@in_double
 def det(x: ArrayLike, /) -> Array:
     """The determinant."""
     x = _matrices("det", x, square=True)
@@ -124,24 +174,30 @@ def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
     return views.diagonal(x, offset, -2, -1)
 
 
+@in_double
 def eig(x: ArrayLike, /) -> EigResult:
-    """Eigenvalues, and right eigenvectors as columns. Both are always complex."""
-    return EigResult(*_iterate(jnp.linalg.eig, _matrices("eig", x, square=True)))
+    """Eigenvalues, and right eigenvectors as columns. By the standard's rules both are always complex."""
+    x = _matrices("eig", x, square=True)
+    return EigResult(*real_if_real(x, *_iterate(jnp.linalg.eig, x)))
 
 
 @planned
+@in_double
 def eigh(x: ArrayLike, /) -> EighResult:
     """Ascending eigenvalues, and eigenvectors as columns, of Hermitian matrices; reads the lower triangle alone."""
     x = _matrices("eigh", x, square=True)
     return EighResult(*call_many(matrices.eigh, x, dtype=_factor_dtype(x)))
 
 
+@in_double
 def eigvals(x: ArrayLike, /) -> Array:
-    """Eigenvalues, always complex."""
-    return _iterate(jnp.linalg.eigvals, _matrices("eigvals", x, square=True))[0]
+    """Eigenvalues. By the standard's rules they are always complex."""
+    x = _matrices("eigvals", x, square=True)
+    return real_if_real(x, *_iterate(jnp.linalg.eigvals, x))[0]
 
 
 @planned
+@in_double
 def eigvalsh(x: ArrayLike, /) -> Array:
     """Ascending eigenvalues of Hermitian matrices; reads the lower triangle alone."""
     x = _matrices("eigvalsh", x, square=True)
@@ -149,6 +205,7 @@ def eigvalsh(x: ArrayLike, /) -> Array:
 
 
 @planned
+@in_double
 def inv(x: ArrayLike, /) -> Array:
     """The inverse.
 
@@ -170,7 +227,15 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal
         raise ValueError(f"the order of a matrix norm must be one of {_MATRIX_ORDERS}, got {ord!r}")
     if ord == "fro":
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
+    if ord in (2, -2, "nuc") and rules.current().are_numpys and 0 not in x.shape[-2:]:
+        refuse("SVD did not converge", np.isnan, x, error=LinAlgError)
+        return _spectral_norm(x, keepdims=bool(keepdims), ord=ord)
     return call(matrices.matrix_norm, x, keepdims=bool(keepdims), ord=ord, dtype=to_inexact(x.dtype))
+
+
+@in_double
+def _spectral_norm(x: Array, **options: object) -> Array:
+    return call(matrices.matrix_norm, x, **options, dtype=to_inexact(x.dtype))
 
 
 @planned
@@ -183,6 +248,12 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
 def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; by default `rtol` is `max(M, N) * eps`."""
     x = _matrices("matrix_rank", x)
+    eps = float(jnp.finfo(_factor_dtype(x)).eps)  # of the matrix as it was given
+    return _rank(x, rtol=max(x.shape[-2:]) * eps if rtol is None else rtol)
+
+
+@in_double
+def _rank(x: Array, rtol: ArrayLike) -> Array:
     return _iterate(matrices.rank, x, real_parameter(rtol, _factor_dtype(x)), index_dtype=default_dtype("i"))[0]
 
 
@@ -199,10 +270,17 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """The pseudo-inverse, dropping singular values up to `rtol` times the largest; by default `max(M, N) * eps`."""
     x = _matrices("pinv", x)
+    eps = float(jnp.finfo(_factor_dtype(x)).eps)
+    return _pinv(x, rtol=max(x.shape[-2:]) * eps if rtol is None else rtol)
+
+
+@in_double
+def _pinv(x: Array, rtol: ArrayLike) -> Array:
     return _iterate(matrices.pinv, x, real_parameter(rtol, _factor_dtype(x)))[0]
 
 
 @planned
+@in_double
 def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """`Q` with orthonormal columns and upper triangular `R`, such that `Q @ R == x`."""
     if mode not in ("reduced", "complete"):
@@ -212,6 +290,7 @@ def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRR
 
 
 @planned
+@in_double
 def slogdet(x: ArrayLike, /) -> SlogdetResult:
     """The determinant's sign and the logarithm of its size, which stay in range where it would not."""
     x = _matrices("slogdet", x, square=True)
@@ -219,6 +298,7 @@ def slogdet(x: ArrayLike, /) -> SlogdetResult:
 
 
 @planned
+@in_double
 def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The `x` for which `x1 @ x == x2`. `x2` is a vector if it is 1-d, and otherwise a stack of matrices.
 
@@ -233,12 +313,14 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 
 @planned
+@in_double
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with the values `S` in descending order."""
     return SVDResult(*_iterate(jnp.linalg.svd, _matrices("svd", x), full_matrices=bool(full_matrices)))
 
 
 @planned
+@in_double
 def svdvals(x: ArrayLike, /) -> Array:
     """Singular values, in descending order."""
     return _iterate(jnp.linalg.svdvals, _matrices("svdvals", x))[0]
@@ -300,6 +382,7 @@ def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = Fals
     return views.expand_dims(result, axis=axes) if keepdims else result
 
 
+@in_double
 def cond(x: ArrayLike, p: float | Literal["fro"] | None = None) -> Array:
     """The condition number in the `p`-norm, by default the ratio of the extreme singular values."""
     x = as_array(x)
@@ -322,14 +405,18 @@ def rounding_noise(shape: tuple[int, ...]) -> float:
 
 def is_single(*arrays: Array) -> bool:
     """Whether these are factorised in 32 bits."""
+    if rules.current().are_numpys and x64_enabled():
+        return False
     return bool(jnp.finfo(result_type(*(x.dtype for x in arrays), 0.0)).bits <= 32)
 
 
+@in_double
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[Array, ...]:
     """Least squares. Residuals are empty unless `a` is tall and of full rank, which JAX's transforms assume."""
     a, b = as_arrays(a, b)
     if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
         raise LinAlgError(f"lstsq needs a matrix and as many rows on the right, got {a.shape} and {b.shape}")
+    refuse_nan(a)
     dtype = result_type(a.dtype, b.dtype, 0.0)
     if rcond is None or (isinstance(rcond, int | float) and rcond < 0):
         double = np.finfo(np.float64).eps * (max(a.shape) if rcond is None else 1)
@@ -338,6 +425,12 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[A
         matrices.least_squares, a, b, real_parameter(rcond, dtype), dtype=dtype
     )
     return solution, kept_residuals(residuals, rank, a.shape), rank, values
+
+
+def refuse_nan(*arrays: Array) -> None:
+    """As NumPy's least squares does."""
+    for x in arrays if rules.current().are_numpys else ():
+        refuse("SVD did not converge in linear least squares", lambda x: ~np.isfinite(x), x, error=LinAlgError)
 
 
 def kept_residuals(residuals: Array, rank: Array, shape: tuple[int, ...]) -> Array:

@@ -5,12 +5,14 @@ import operator
 import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import bool_, default_dtype, kind, result_type, scalar_kind, to_inexact
+from stridex._core import rules
+from stridex._core.dtypes import bool_, default_dtype, float16, kind, result_type, scalar_kind, to_inexact
 from stridex._core.layout import ShapeLike, broadcast_shapes
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, call_each, call_many, elementwise
 from stridex._functions.elementwise import round as round_to_whole
 from stridex._functions.operands import cast, convert_if_scalar, delegate, frozen, scalars_or_arrays
+from stridex._functions.orders import keeps_order, like
 from stridex._kernels.delegated import on_one_dtype, positions
 from stridex._kernels.elementwise import POW
 from stridex._kernels.numpy_elementwise import make_finite, rounding, scale_by_two
@@ -33,7 +35,7 @@ def nan_to_num(
     fills = (nan, limits.max if posinf is None else posinf, limits.min if neginf is None else neginf)
     result = call_each(make_finite, x, *(convert_if_scalar(v, limits.dtype) for v in scalars_or_arrays(*fills)))
     if copy:
-        return result
+        return like(result, x)
     x[...] = result
     return x
 
@@ -41,12 +43,15 @@ def nan_to_num(
 def round_to(a: ArrayLike, decimals: int) -> Array:
     """Rounded to `decimals` places, halves to even."""
     decimals = operator.index(decimals)
+    if decimals == 0 and rules.current().are_numpys and kind((x := any_array(a)).dtype) == "b":
+        return round_to_whole(cast(x, float16))
     if decimals == 0 or (decimals > 0 and kind(any_array(a).dtype) in "biu"):
         return round_to_whole(a)
     return elementwise(rounding(min(max(decimals, -308), 308)), a)
 
 
 @planned
+@keeps_order
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """The angle from the positive real axis, in radians or in degrees."""
     z = any_array(z)

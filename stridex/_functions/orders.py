@@ -1,13 +1,23 @@
 """NumPy's `order=`. Storage is always C-ordered, so Fortran's order is the C order of the reversed axes."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
 
 from stridex._access import chosen
-from stridex._access.views import contiguous
+from stridex._access.orders import own_order, relaid, restored
+from stridex._access.transfer import materialize
+from stridex._access.views import contiguous, permute
 from stridex._array import Array, view_of, wrap
+from stridex._core import rules
 from stridex._core.layout import as_ints
 from stridex._functions import conversion, views
+from stridex._functions.calling import any_array
 
+P = ParamSpec("P")
+R = TypeVar("R")
 Order = str | None  # "C", "F", "A" or "K", in either case
 
 
@@ -23,10 +33,33 @@ def read_order(order: Order, x: Array | None = None) -> str:
 
 
 def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
-    """A copy, which is C-ordered unless `order` asks for Fortran's."""
-    if order != "C" and read_order(order, a) == "F" and a.ndim > 1:
-        return copy(a.T, "C").T
-    return conversion.astype(a, a.dtype)
+    """A copy in `order`. Only under NumPy's rules does "K" keep the order of `a`."""
+    letter, view = "C" if order == "C" else read_order(order, a), view_of(a)
+    if letter == "K" or a.ndim < 2:
+        return conversion.astype(a, a.dtype)
+    axes = list(range(a.ndim))[:: 1 if letter == "C" else -1]
+    return wrap(restored(materialize(permute(view, axes)), axes))
+
+
+def like(result: Array, x: Array) -> Array:
+    """A fresh `result`, laid out as a copy of `x` would be."""
+    if not rules.current().are_numpys or result.ndim != x.ndim:
+        return result
+    return wrap(relaid(view_of(result), own_order(view_of(x))), result)
+
+
+def keeps_order(function: Callable[P, R]) -> Callable[P, R]:
+    """For a function whose results NumPy lays out as a copy of the first argument would be."""
+
+    @functools.wraps(function)
+    def relaying(*args: Any, **options: Any) -> Any:
+        result: Any = function(*args, **options)
+        if not (rules.current().are_numpys and args and isinstance(args[0], Array | np.ndarray) and args[0].ndim > 1):
+            return result
+        x = any_array(args[0])
+        return tuple([like(each, x) for each in result]) if isinstance(result, tuple) else like(result, x)
+
+    return relaying
 
 
 def in_order(x: Array, order: str) -> Array:

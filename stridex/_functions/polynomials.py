@@ -6,14 +6,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import complex64, default_dtype, result_type, to_inexact
+from stridex._core import rules
+from stridex._core.dtypes import complex64, default_dtype, result_type, to_inexact, x64_enabled
 from stridex._core.layout import broadcast_shapes
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, call_many, require_concrete
+from stridex._functions.checking import known
 from stridex._functions.creation import arange, eye, zeros
 from stridex._functions.joining import trim_zeros
 from stridex._functions.manipulation import concat
-from stridex._functions.matrices import eigvals, inv, kept_residuals, rounding_noise
+from stridex._functions.matrices import eigvals, inv, kept_residuals, refuse_nan, rounding_noise
 from stridex._functions.operands import as_arrays, cast, delegate, non_negative, real_parameter, require_rank
 from stridex._functions.products import convolve
 from stridex._functions.views import with_rank
@@ -70,7 +72,9 @@ def polyder(p: ArrayLike, m: int = 1) -> Array:
 
 def polyint(p: ArrayLike, m: int = 1, k: ArrayLike | None = None) -> Array:
     """The `m`-th antiderivative of a polynomial, with the constants `k`."""
-    return delegate(integral, p, *([] if k is None else [k]), inexact=True, m=m)
+    arrays = as_arrays(p, *([] if k is None else [k]))
+    dtype = result_type(*arrays, default_dtype("f")) if rules.current().are_numpys else None
+    return delegate(integral, *arrays, inexact=True, dtype=dtype, m=m)
 
 
 def poly(seq_of_zeros: ArrayLike) -> Array:
@@ -78,20 +82,24 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     given = with_rank(seq_of_zeros, 1)
     if given.ndim > 2 or (given.ndim == 2 and not given.shape[0] == given.shape[1] > 0):
         raise ValueError(f"poly takes a vector or a square matrix that is not empty, got shape {given.shape}")
-    return call(expand, eigvals(given) if given.ndim == 2 else given, dtype=to_inexact(given.dtype))
+    found = eigvals(given) if given.ndim == 2 else given
+    result = call(expand, found, dtype=to_inexact(given.dtype))
+    if result.dtype.kind != "c" or not rules.current().are_numpys or (host := known(found)) is None:
+        return result
+    return result.real.copy() if np.array_equal(np.sort(host), np.sort(host.conj())) else result  # they come in pairs
 
 
 def roots(p: ArrayLike) -> Array:
-    """The roots, which are always complex: the eigenvalues of the companion matrix, then those that are zero."""
+    """The roots: the eigenvalues of the companion matrix, then those that are zero."""
     p = _coefficients(as_array(p))
     require_concrete("roots", p)
     p = trim_zeros(cast(p, to_inexact(p.dtype)), "f")
     inner = trim_zeros(p, "b")
-    at_zero = zeros(p.size - inner.size, dtype=result_type(p.dtype, complex64))
     if inner.size < 2:
-        return at_zero
+        return zeros(p.size - inner.size, None if rules.current().are_numpys else result_type(p.dtype, complex64))
     companion = concat([-inner[None, 1:] / inner[0], eye(inner.size - 2, inner.size - 1, dtype=p.dtype)])
-    return concat([eigvals(companion), at_zero])
+    found = eigvals(companion)
+    return concat([found, zeros(p.size - inner.size, found.dtype)])
 
 
 def polyfit(
@@ -110,14 +118,17 @@ def polyfit(
         raise TypeError(f"polyfit needs a vector of points and a value or a row for each, got {x.shape} and {y.shape}")
     if weights and weights[0].shape != x.shape:
         raise TypeError(f"polyfit needs a weight for each of {len(x)} points, got shape {weights[0].shape}")
+    refuse_nan(x, *weights)
     dtype = result_type(x.dtype, y.dtype, *weights, default_dtype("f"))
-    if rcond is None:
+    if rcond is None and rules.current().are_numpys and x64_enabled():
+        rcond = x.size * float(np.finfo(to_inexact(x.dtype)).eps)
+    elif rcond is None:
         # NumPy's cutoff grows with the number of points: among a million in float32, it would drop a line's slope.
         rcond = rounding_noise(x.shape) if np.finfo(dtype).bits == 32 else x.size * float(np.finfo(dtype).eps)
     operands = x, y, weights[0] if weights else None, real_parameter(rcond, dtype)
     coefficients, gram, residuals, rank, values = call_many(fit, *operands, order=order, dtype=dtype)
     if full:
-        return coefficients, kept_residuals(residuals, rank, (len(x), order)), rank, values, as_array(operands[3])
+        return coefficients, kept_residuals(residuals, rank, (len(x), order)), rank, values, as_array(operands[3])[()]
     if not cov:
         return coefficients
     if cov != "unscaled" and len(x) <= order:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stridex._array import Array, ArrayLike
+from stridex._core import rules
 from stridex._core.dtypes import (
     convert_scalar,
     default_dtype,
@@ -77,6 +78,7 @@ def order_statistic(
         raise ValueError(f"method must be one of {METHODS}, got {method!r}")
     if kind(x.dtype) == "c" and q is not None:
         raise TypeError(f"quantiles take real numbers, got {x.dtype}")
+    plainly = q is not None and rules.current().are_numpys
     q, dtype = 0.5 if q is None else q, to_inexact(x.dtype)
     if (level := scalar_kind(q)) in ("b", "i", "f"):
         q = convert_scalar(q, float64 if dtype == float64 else default_dtype("f"))
@@ -102,7 +104,7 @@ def order_statistic(
             raise ValueError(f"only the method 'inverted_cdf' takes weights, got {method!r}")
         with precision(x.dtype):
             weights = _checked_weights(x, any_array(weights), axis, skip_nan)
-    options = {"method": method, "skip_nan": skip_nan, "whole": whole, "dtype": dtype}
+    options = {"method": method, "skip_nan": skip_nan, "whole": whole, "dtype": dtype, "plainly": plainly}
     if weights is None and not np.ndim(q):
         return reduce(quantiles, x, axis, keepdims, q, **options)
     axes, own = normalize_axes(axis, x.ndim), (None,) * np.ndim(q)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from stridex._access.extents.traced import with_one_before
 from stridex._array import Array, ArrayLike
+from stridex._core import rules
 from stridex._core.dtypes import (
     DType,
     DTypeLike,
@@ -34,6 +35,7 @@ from stridex._functions.calling import (
 from stridex._functions.checking import known, refuse_if, require_elements
 from stridex._functions.creation import full_like
 from stridex._functions.operands import accumulator_dtype, any_arrays, cast, real_parameter
+from stridex._functions.orders import keeps_order
 from stridex._functions.views import along, length, moveaxis
 from stridex._kernels import reductions
 from stridex._kernels.elementwise import ADD, FMAX, FMIN, MAXIMUM, MINIMUM, MULTIPLY
@@ -150,7 +152,8 @@ def variance(
         raise ValueError(f"a mean of shape {center.shape} cannot be broadcast to shape {x.shape}")
     working = _working_dtype(x, dtype, skip_nan)
     extra = (real_parameter(ddof, working), center)
-    result = _over(reductions.variance, x, axis, keepdims, mask, skip_nan, *extra, dtype=working, root=root)
+    options = {"least_freedom": 0.0} if rules.current().are_numpys and not skip_nan else {}  # it divides by zero
+    result = _over(reductions.variance, x, axis, keepdims, mask, skip_nan, *extra, dtype=working, root=root, **options)
     if dtype is None:
         return result
     return cast(result, jnp.finfo(as_dtype(dtype)).dtype if kind(as_dtype(dtype)) == "c" else as_dtype(dtype))
@@ -325,6 +328,7 @@ def average(
     return (result, scale) if returned else result
 
 
+@keeps_order
 def _running(
     x: ArrayLike,
     axis: int | None,

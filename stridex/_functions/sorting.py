@@ -1,7 +1,7 @@
 """Sorting, and searching for values and extremes. Every sort is stable, and NaN goes last in either direction."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from stridex._access.extents.traced import prefix
 from stridex._array import Array, ArrayLike
@@ -22,6 +22,7 @@ from stridex._functions.checking import known, refuse, refuse_if, require_betwee
 from stridex._functions.choosing import where
 from stridex._functions.creation import at_capacity
 from stridex._functions.operands import any_arrays, as_arrays, cast, promote_to_search
+from stridex._functions.orders import keeps_order
 from stridex._functions.views import length, ravel
 from stridex._kernels import ordering
 from stridex._kernels.reductions import position_among_numbers, position_of_extreme
@@ -43,6 +44,7 @@ def argsort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False,
 
 
 @planned
+@keeps_order
 def sort(x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True) -> Array:
     """A copy of `x` sorted along `axis`; with `axis=None`, flattened first."""
     x, axis = (ravel(x), 0) if axis is None else (any_array(x), axis)
@@ -124,6 +126,11 @@ def searchsorted(
     )
 
 
+def _has_stray_nan(bins: Any) -> Any:
+    missing = bins != bins
+    return missing[:-1].any() | (missing.any() & (bins[1:] < bins[:-1]).any())
+
+
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """The bin of each value, among edges that increase or decrease."""
     values, edges = any_arrays(0 if scalar_kind(x) in ("i", "f") else x, bins)
@@ -137,6 +144,8 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         edges,
         got=str,
     )
+    if kind(edges.dtype) == "f":
+        refuse("NaN can be only the last of rising bins", _has_stray_nan, edges)
     x = as_sought(x, edges) if scalar_kind(x) else values
     side: Literal["left", "right"] = "left" if right else "right"
     if edges.size < 2 or ((given := known(edges)) is not None and not given[-1] < given[0]):

@@ -1,7 +1,8 @@
 """Stride tricks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided as host_strided
@@ -14,6 +15,8 @@ from stridex._core.extents import are_traced
 from stridex._core.layout import Axes, Layout, as_ints, check_rank, contiguous, normalize_axis, normalize_shape, reach
 from stridex._functions.calling import as_array
 from stridex._functions.views import relaid
+from stridex._runtime.retyped import seen_as
+from stridex._runtime.view import View
 
 
 def as_strided(x: ArrayLike, shape: Sequence[int] | None = None, strides: Sequence[int] | None = None) -> Array:
@@ -69,19 +72,30 @@ def sliding_window_view(x: ArrayLike, window_shape: int | Sequence[int], axis: A
 
 def shares_memory(a: object, b: object, /) -> bool:
     """Whether the two arrays have an element in common, so that a write to one can show in the other."""
+    return overlaps(a, b, np.shares_memory)
+
+
+def overlaps(a: object, b: object, test: Callable[[Any, Any], bool]) -> bool:
+    """By one of NumPy's two tests."""
+    if np.ndarray in (type(a), type(b)) and isinstance(a, Array | np.ndarray) and isinstance(b, Array | np.ndarray):
+        is_private = any(isinstance(x, Array) and not view_of(x).storage.sharers for x in (a, b))
+        return not is_private and bool(test(np.asarray(a, copy=False), np.asarray(b, copy=False)))
     if not (isinstance(a, Array) and isinstance(b, Array)):
         return False
-    if (one := view_of(a).storage) is not (other := view_of(b).storage):
+    if (one := view_of(a).storage.root) is not (other := view_of(b).storage.root):
         if (one.tracing.mirror or other.tracing.mirror) and links.are_linked(one, other):
             raise chosen.unknown_layout()
-        return False
+        return bool(one.sharers and other.sharers) and overlaps(np.asarray(a, copy=False), b, test)
     if view_of(a).pins or view_of(b).pins:
         raise UnknownOffsetError("whether views at traced positions overlap is not known while tracing")
     anchor = np.empty(1, np.uint8)
-    return bool(np.shares_memory(_stand_in(anchor, view_of(a).layout), _stand_in(anchor, view_of(b).layout)))
+    return bool(test(_stand_in(anchor, view_of(a)), _stand_in(anchor, view_of(b))))
 
 
-def _stand_in(anchor: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:
-    """A host array with the layout's geometry, for NumPy's exact overlap test. Its elements are never touched."""
-    start = host_strided(anchor, (2,), (layout.offset,), writeable=False)[1:]
-    return host_strided(start, layout.shape, layout.strides, writeable=False)
+def _stand_in(anchor: NDArray[np.uint8], view: View) -> NDArray[np.uint8]:
+    """A host array of the view's bytes, for NumPy's exact overlap test. Its elements are never touched."""
+    (shape, strides, offset), size, (_, shift) = view.layout, view.dtype.itemsize, seen_as(view.storage) or (None, 0)
+    start = host_strided(anchor, (2,), (offset * size + shift,), writeable=False)[1:]
+    steps = [(n, stride * size) for n, stride in zip(shape, strides, strict=True) if n != 1]
+    lengths, in_bytes = zip(*steps, (size, 1), strict=True)
+    return host_strided(start, lengths, in_bytes, writeable=False)

@@ -40,13 +40,6 @@ def power_of_floats(x: HostArray, y: HostArray) -> Any:
     return np.where(y == 0.5, np.where(np.isinf(x), np.inf, np.abs(result)), result)
 
 
-def power_of_integers(x: HostArray, y: HostArray) -> Any:
-    """A negative exponent truncates towards zero, where NumPy raises."""
-    if not (np.count_nonzero(y < 0) if y.ndim else int(y) < 0):
-        return np.power(x, y)
-    return np.where((y < 0) & (np.abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
-
-
 def nextafter(x: HostArray, y: HostArray) -> HostArray:
     """Of two zeros the standard wants `y`, and in float16 NumPy gives `x`."""
     return np.where(x == y, y, np.nextafter(x, y))

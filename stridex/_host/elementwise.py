@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._core.dtypes import DType, HostArray, bfloat16, bool_, float16, float32, kind
-from stridex._host import arithmetic, casts, special
+from stridex._host import arithmetic, special
 from stridex._host.sizes import broadcast_size
 from stridex._host.twin import Twin, staged
 from stridex._host.ufuncs import function_of
@@ -15,7 +15,7 @@ from stridex._kernels import casts as cast_kernels
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels import numpy_elementwise
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
-from stridex._kernels.on_host import HALVES, HostFunction, cast
+from stridex._kernels.on_host import HALVES, HostFunction, cast, widened
 from stridex._kernels.ufunc import Ufunc, apply, unsigned_beside_signed
 
 # In half precision these need no float32: they use it inside, only move numbers, or depend on the format.
@@ -50,11 +50,11 @@ def specialised(
 
 
 def _in_float32(function: HostFunction, dtype: DType) -> HostFunction:
-    def widened(*operands: HostArray) -> Any:
+    def in_float32(*operands: HostArray) -> Any:
         value = function(*[x.astype(float32) for x in operands])
         return value.astype(dtype) if value.dtype.kind == "f" else value
 
-    return widened
+    return in_float32
 
 
 def _after_casts(function: HostFunction, wanted: tuple[DType, ...]) -> HostFunction:
@@ -76,10 +76,8 @@ def _applying(*operands: HostArray, ufunc: Ufunc, dtype: DType, result: DType | 
 
 TWINS: dict[object, Twin] = {
     apply: staged(_applying, broadcast_size),
-    cast_kernels.bitcast: Twin(casts.bitcast, lambda value, dtype: value.nbytes // dtype.itemsize),
     cast_kernels.cast: Twin(cast),
-    cast_kernels.replace_part: Twin(casts.replace_part, broadcast_size),
+    cast_kernels.wrapping_cast: Twin(lambda value, dtype: widened(value.real).astype(dtype)),
     jnp.imag: Twin(np.imag),
-    jnp.real: Twin(np.real),
     numpy_elementwise.scale_by_two: Twin(arithmetic.scale_by_two, broadcast_size),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from stridex._host import arithmetic, complex_plane, special
 from stridex._host.arithmetic import maximum, minimum, skipping_nan
 from stridex._kernels import elementwise as standard
-from stridex._kernels.numpy_elementwise import ELEMENTWISE, PAIRS, SHIELD, round_to, rounding
+from stridex._kernels.numpy_elementwise import ELEMENTWISE, MODELS, PAIRS, SHIELD, round_to, rounding
 from stridex._kernels.on_host import HostFunction
 from stridex._kernels.ufunc import Ufunc
 
@@ -16,7 +16,7 @@ _copy: HostFunction = np.array
 
 # Wherever `_MENDED` does not say otherwise, these are right for every kind.
 _PLAIN: dict[Ufunc, HostFunction] = {
-    **{ufunc: function for function, ufunc in ELEMENTWISE.items()},
+    **MODELS,
     PAIRS[np.frexp][0]: lambda x: np.frexp(x)[0],
     PAIRS[np.frexp][1]: lambda x: np.frexp(x)[1],
     PAIRS[np.modf][0]: lambda x: np.modf(x)[0],
@@ -41,7 +41,7 @@ _MENDED: dict[Ufunc, dict[str, HostFunction | None]] = {
     standard.FMIN: {"f": skipping_nan(minimum), "c": skipping_nan(np.minimum)},
     standard.MAXIMUM: {"f": maximum},
     standard.MINIMUM: {"f": minimum},
-    standard.POW: {"i": arithmetic.power_of_integers, "f": arithmetic.power_of_floats, "c": complex_plane.power},
+    standard.POW: {"f": arithmetic.power_of_floats, "c": complex_plane.power},
     standard.RECIPROCAL: {"c": complex_plane.reciprocal},
     standard.ROUND: {"biu": _copy},
     standard.COS: {"c": complex_plane.cos},

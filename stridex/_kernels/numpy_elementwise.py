@@ -1,6 +1,7 @@
 """The kernel of each of NumPy's elementwise ufuncs, and of its other functions of each number."""
 
 import math
+from dataclasses import replace
 from functools import cache, partial
 
 import jax
@@ -46,6 +47,40 @@ def _reciprocal(x: jax.Array) -> jax.Array:
     return arithmetic.reciprocal(x) if kind(x.dtype) in "fc" else jnp.where((x == 1) | (x + 1 == 0) & (x < 0), x, 0)
 
 
+def _floor_divide(x: jax.Array, y: jax.Array) -> jax.Array:
+    """NumPy goes by the remainder, which is NaN for an infinite `x`, and `y` itself for an infinite `y`."""
+    quotient = arithmetic.floor_divide(x, y)
+    if kind(x.dtype) != "f":
+        return quotient
+    below_zero = jnp.isinf(y) & jnp.isfinite(x) & (x != 0) & ((x < 0) != (y < 0))
+    return jnp.where(jnp.isinf(x) & (y != 0), jnp.nan, jnp.where(below_zero, -1, quotient))
+
+
+def _power(x: jax.Array, y: jax.Array) -> jax.Array:
+    """For one exponent of a half NumPy takes the root, which is no power at -0.0 and minus infinity."""
+    power = standard.POW.kernel(x, y)
+    if y.ndim or kind(x.dtype) != "f":
+        return power
+    return jnp.where((y == 0.5) & (x <= 0), jnp.sqrt(jax.lax.stop_gradient(x)), power)
+
+
+def _expm1(x: jax.Array) -> jax.Array:
+    if kind(x.dtype) != "c":
+        return standard.EXPM1.kernel(x)
+    real = jnp.expm1(x.real) * jnp.cos(x.imag) - 2 * jnp.square(jnp.sin(x.imag / 2))
+    return jax.lax.complex(real, jnp.exp(x.real) * jnp.sin(x.imag))
+
+
+def _sign(x: jax.Array) -> jax.Array:
+    """Of a complex number, one infinite part gives the direction even if the other is NaN."""
+    if kind(x.dtype) != "c":
+        return arithmetic.sign(x)
+    a, b = x.real, x.imag
+    return arithmetic.sign(
+        jax.lax.complex(*(jnp.where(jnp.isnan(p) & jnp.isinf(q), 0, p) for p, q in ((a, b), (b, a))))
+    )
+
+
 def _of_magnitudes(kernel: Kernel, x: jax.Array, y: jax.Array) -> jax.Array:
     # The lowest integer is its own `abs`, and with a negative operand JAX's Euclid never ends.
     return kernel(*(jnp.abs(each).astype(f"u{x.dtype.itemsize}") for each in (x, y))).astype(x.dtype)
@@ -87,6 +122,25 @@ PAIRS = {
     np.frexp: (_real("frexp", lambda x: jnp.frexp(x)[0]), _real("frexp", lambda x: jnp.frexp(x)[1])),
     np.modf: (_real("modf", _fraction), _real("modf", jnp.trunc)),
 }
+
+# Where NumPy's special cases are not the standard's. The host runs NumPy's own ufunc for each.
+IN_NUMPY = {
+    ufunc: replace(ufunc, kernel=kernel or ufunc.kernel)
+    for ufunc, kernel in {
+        standard.FLOOR_DIVIDE: arithmetic.on_numbers(_floor_divide),
+        standard.EXPM1: _expm1,
+        standard.SIGN: _sign,
+        standard.TANH: None,
+        standard.POW: _power,
+        standard.MAXIMUM: None,
+        standard.MINIMUM: None,
+    }.items()
+}
+
+# NumPy's ufunc for each operation, which picks its dtype under NumPy's rules.
+MODELS = {ufunc: model for model, ufunc in ELEMENTWISE.items()}
+MODELS |= {half: model for model in (np.frexp, np.modf) for half in PAIRS[model]}
+MODELS |= {ours: MODELS[theirs] for theirs, ours in IN_NUMPY.items()}
 
 # The identity, with a derivative of zero outside the mask.
 SHIELD = Ufunc("where", lambda mask, x: jnp.where(mask, x, jax.lax.stop_gradient(x)), conditions=1)

@@ -38,9 +38,13 @@ def quantiles(
     dtype: DType,
     skip_nan: bool = False,
     whole: int = 1,
+    plainly: bool = False,
     where: AnyArray | None = None,
 ) -> AnyArray:
-    """The quantiles `q / whole` of `x`, whose elements may have `weights`. The axes of `q` come first."""
+    """The quantiles `q / whole` of `x`, whose elements may have `weights`. The axes of `q` come first.
+
+    To interpolate `plainly`, as NumPy does, gives NaN beside an infinity.
+    """
     xp = namespace_of(x)
     kept = tuple(length for each, length in enumerate(x.shape) if each not in axis)
     shape = q.shape + (tuple(1 if each in axis else n for each, n in enumerate(x.shape)) if keepdims else kept)
@@ -69,10 +73,12 @@ def quantiles(
         ordered = _sorted(columns, valid)
         position = _position(method, fractions, count.astype(fractions.dtype)).clip(0, last.astype(fractions.dtype))
         places = [xp.astype(end(position), count.dtype) for end in (xp.floor, xp.ceil)]
+        if plainly and method not in PICKING:
+            places[1] = xp.minimum(places[0] + 1, last)
         if xp is XLA:  # float32 rounds a count beyond 2**24, and `q == 1` must still give the maximum
             places = [xp.where(fractions == 1, last, xp.minimum(place, last)) for place in places]
         below, above = (xp.take_along_axis(ordered, place, axis=0) for place in places)
-        result = below if method in PICKING else _between(below, above, position - xp.floor(position))
+        result = below if method in PICKING else _between(below, above, position - xp.floor(position), plainly)
     if kind(dtype) in "fc":
         result = xp.where(count == 0 if skip_nan else (count < size) | (count == 0), xp.nan, result)
     return xp.astype(result, dtype).reshape(shape)
@@ -124,11 +130,13 @@ def _position(method: str, q: AnyArray, n: AnyArray) -> AnyArray:
     return rank + (alpha + q * (1 - alpha - beta)) - 1
 
 
-def _between(below: AnyArray, above: AnyArray, weight: AnyArray) -> AnyArray:
+def _between(below: AnyArray, above: AnyArray, weight: AnyArray, plainly: bool) -> AnyArray:
     """Linear interpolation that is exact at both ends and in the middle, also between infinities."""
     xp = namespace_of(below)
     below, above = xp.widened(below), xp.widened(above)
     gap = above - below
     line = xp.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    if plainly:
+        return line
     line = xp.where(xp.isfinite(gap), line, below * (1 - weight) + above * weight)
     return xp.where(weight == 0, below, xp.where(weight == 0.5, below / 2 + above / 2, line))

@@ -107,6 +107,7 @@ def variance(
     keepdims: bool,
     dtype: DType,
     root: bool = False,
+    least_freedom: float = math.nan,
     where: AnyArray | None = None,
 ) -> AnyArray:
     """Variance of `x` cast to the inexact `dtype`, about its mean or `center`; with `root`, the standard deviation."""
@@ -117,7 +118,7 @@ def variance(
     deviation = select(x - xp.astype(center, x.dtype), where, 0)
     squares = xp.square(deviation.real) + xp.square(deviation.imag) if kind(dtype) == "c" else xp.square(deviation)
     freedom = _count(xp, x, axis, keepdims, where) - xp.astype(correction, squares.dtype)
-    result = xp.divide(xp.add_up(squares, axis, keepdims, squares.dtype), xp.where(freedom > 0, freedom, xp.nan))
+    result = xp.divide(xp.add_up(squares, axis, keepdims, squares.dtype), xp.where(freedom > 0, freedom, least_freedom))
     return xp.astype(xp.sqrt(result) if root else result, real_dtype(dtype))
 
 

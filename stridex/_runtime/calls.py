@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 import jax
 import numpy as np
 
-from stridex._core.dtypes import DType, HostArray, x64_enabled
+from stridex._core.dtypes import NARROWED, DType, HostArray, x64_enabled
 from stridex._core.extents import Extents
 from stridex._core.layout import Layout, Shape
 from stridex._core.mode import recorder
@@ -26,6 +26,7 @@ from stridex._runtime.kernels import Function, Kernel, Options, kernel_for
 from stridex._runtime.launch import execute
 from stridex._runtime.placement import Placement
 from stridex._runtime.precision import borrows_x64
+from stridex._runtime.retyped import seen_as
 from stridex._runtime.storage import Spec, Storage
 from stridex._runtime.tracing import Trace, current_trace
 from stridex._runtime.view import Data, Role, View
@@ -133,8 +134,8 @@ def _prepare_on_host(
 
 
 def runs_on_host(site: Site, function: Function, values: Sequence[Data | None] = ()) -> bool:
-    """For `function` of a site, and of other `values`. Index arrays are never light work."""
-    limit = executor.LIMIT if site.indices else executor.limit_of(function)
+    """For `function` of a site, and of other `values`."""
+    limit = executor.limit_at(site.storage, function, by_index=bool(site.indices))
     if site.loose is not None or len(site.pattern.shape) > executor.MAX_RANK:
         return False
     indices = cast("Sequence[Data | None]", site.indices)
@@ -180,7 +181,14 @@ def _prepare_kernel(
     if integers := [number for _, reader, numbers in corners for number in numbers[: reader.width]]:
         arguments.append(kernel.pack(integers))
     if kernel.width.narrows:
-        kernel.width.warn(a.current if isinstance(a, Storage) and not a.resident else a for a in arguments)
+        kernel.width.warn(
+            [
+                a.export()
+                if isinstance(a, Storage) and a.resident and a.dtype in NARROWED
+                else getattr(a, "current", a)
+                for a in arguments
+            ]
+        )
     return KernelCall(kernel, arguments, trace, role, extents, corners, recorder())
 
 
@@ -247,7 +255,7 @@ def _read_first(target: Operand, *operands: Operand) -> list[Operand]:
     assert isinstance(target, Site)
 
     def apart(operand: Operand) -> Operand:
-        overlaps = isinstance(operand, (View, Site)) and operand.storage is target.storage
+        overlaps = isinstance(operand, (View, Site)) and operand.storage.root is target.storage.root
         return run(identity, [operand]) if overlaps else operand
 
     return [target._replace(indices=tuple(map(apart, target.indices))), *map(apart, operands)]
@@ -261,7 +269,7 @@ def _describe(operand: Operand, arguments: list[Argument], corners: list[Corner]
         arguments.append(operand)
         return Spec(None, operand.shape, operand.dtype, None)
     storage = operand.storage
-    arguments.append(storage)
+    arguments.append(storage.root)
     if isinstance(operand, View):
         if operand.is_whole:
             return storage.spec
@@ -269,4 +277,5 @@ def _describe(operand: Operand, arguments: list[Argument], corners: list[Corner]
     reader, numbers = operand.lowered()
     corners.append((storage, reader, numbers))
     indices = tuple([_describe(index, arguments, corners) for index in operand.indices])
-    return Spec(reader, storage.layout.shape, storage.dtype, storage.placement, indices)
+    stored = (found := seen_as(storage)) and (storage.root.dtype, found[1])
+    return Spec(reader, storage.layout.shape, storage.dtype, storage.placement, indices, stored)

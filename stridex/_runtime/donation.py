@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from stridex._core.dtypes import HostArray
+from stridex._runtime import forking
 
 _config: Any = jax.config  # its options are typed only in later versions of JAX
 _debug_nans, _debug_infs = jax.debug_nans, jax.debug_infs
@@ -30,7 +31,7 @@ def may_donate() -> bool:
 
 def may_settle() -> bool:
     """A mesh that is set would draw the buffer to its devices."""
-    return may_donate() and jax.sharding.get_abstract_mesh().empty
+    return may_donate() and not forking.state.is_without_xla and jax.sharding.get_abstract_mesh().empty
 
 
 def settled(buffer: jax.Array) -> jax.Array:

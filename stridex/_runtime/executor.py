@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import jax
@@ -19,6 +19,7 @@ from stridex._kernels.covariance import correlation, covariance
 from stridex._kernels.ufunc import Ufunc, apply
 from stridex._lowering import emit
 from stridex._lowering.strategy import forced
+from stridex._runtime import forking
 from stridex._runtime.donation import may_donate
 from stridex._runtime.placement import first_device
 from stridex._runtime.storage import Storage
@@ -32,7 +33,15 @@ MAX_RANK = 32  # some of NumPy's functions take no more axes
 
 BLAS_DTYPES = frozenset({float32, float64, complex64, complex128})
 _LIGHT = (
-    *(casts.identity, casts.cast, emit.write, creation.full, creation.full_like, manipulation.joined_parts),
+    *(
+        casts.identity,
+        casts.cast,
+        casts.wrapping_cast,
+        emit.write,
+        creation.full,
+        creation.full_like,
+        manipulation.joined_parts,
+    ),
     *(manipulation.roll, reductions.total, reductions.mean),
     *(ufuncs.ADD, ufuncs.SUBTRACT, ufuncs.MULTIPLY, ufuncs.DIVIDE, ufuncs.NEGATIVE, ufuncs.ABS, ufuncs.SQUARE),
 )
@@ -87,14 +96,26 @@ def limit_of(work: object) -> int:
     return _LIMITS.get(work, LIMIT)
 
 
-def limit_for(function: object, options: Iterable[tuple[str, object]], operands: Iterable[Data | None]) -> float:
+def limit_for(function: object, options: Iterable[tuple[str, object]], operands: Sequence[Data | None]) -> float:
     """The most elements that an operand or a result may have on the host."""
+    if _must_stay([data.storage for data in operands if isinstance(data, View)]):
+        return math.inf
     if function is apply:
         return limit_of(next(value for _, value in options if type(value) is Ufunc))
     if function is products.matmul and dict(options)["dtype"] in BLAS_DTYPES:
         # XLA has nothing on BLAS, except for stacks of matrices.
         return math.inf if all(data is not None and len(data.shape) <= 2 for data in operands) else LIMIT
     return limit_of(function)
+
+
+def limit_at(storage: Storage, function: object, *, by_index: bool) -> float:
+    """The most elements that the host reads or writes of `storage`. Index arrays are never light work."""
+    return math.inf if _must_stay([storage]) else LIMIT if by_index else limit_of(function)
+
+
+def _must_stay(storages: Iterable[Storage]) -> bool:
+    """Whether XLA cannot run, or would have to copy memory that NumPy shares."""
+    return forking.state.is_without_xla or any(each.sharers and each.is_shared_with_numpy for each in storages)
 
 
 def reaches(storage: Storage, shape: Shape, limit: float = LIMIT) -> bool:

@@ -7,16 +7,17 @@ holds one and is not one.
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from stridex._core.dtypes import HostArray, MaybeNumber
-from stridex._core.layout import Layout
+from stridex._core.rules import ADOPTED, STANDARD, Rules
 from stridex._runtime.executor import MAX_RANK
 from stridex._runtime.placement import first_device
+from stridex._runtime.retyped import locate_bytes
 from stridex._runtime.storage import Lease, Storage
-from stridex._runtime.view import View, elements
+from stridex._runtime.view import Placeholder, View, elements
 
 # These stand in for an array's storage, so that one look at a stamp tells whether `_host` may be used.
 DETACHED = Storage.of_host(np.empty(0))  # it has no `_host`
@@ -27,6 +28,9 @@ UNSHARED.stamp, UNSHARED.writable = 1, False
 
 class Handle(MaybeNumber):
     __slots__ = ("__weakref__", "_base", "_form", "_host", "_known", "_storage")
+
+    _rules: ClassVar[Rules] = STANDARD
+    _around: ClassVar[Callable[..., Any]]  # `wrap`, which is defined with the classes
 
     _base: Self | None
     _form: object  # stands for the dtype, shape and strides of `_host` in signatures, once it has been in one
@@ -52,11 +56,25 @@ class Handle(MaybeNumber):
         """`view` as an array, whose base is this one's if they share a storage."""
         raise NotImplementedError
 
+    def _under(self, rules: Rules, view: View) -> "Handle":
+        """`_wrap`, as an array of other rules."""
+        raise NotImplementedError
+
+    def _rank_of(self) -> Rules | None:
+        """The rules that it brings to a call. A Python number has none, and NumPy's scalars are NumPy's own."""
+        if (view := self._known) is None:
+            is_scalar = type(self._host) is not np.ndarray
+        elif type(view) is Placeholder or view.role == "number":
+            return None
+        else:
+            is_scalar = view.role == "scalar"
+        return ADOPTED if is_scalar and self._rules.are_numpys else self._rules
+
     def _share(self) -> Storage | Lease:
         """Give an unshared result its storage. Each change is one statement, which no interrupt can split."""
         with UNSHARED.lock:
             if self._storage is UNSHARED:
-                storage = Storage.of_host(host := np.asarray(self._host))
+                storage = Storage.of_host(_in_memory_order(host := np.asarray(self._host)))
                 view = None if host is self._host else View(storage, storage.layout, (), True, "scalar")
                 self._storage, self._host, self._known = storage.attach(self), host, view
             return self._storage
@@ -66,7 +84,10 @@ class Handle(MaybeNumber):
             if self._known is None:
                 held, host = self._storage, self._host
                 storage = held.storage if isinstance(held, Lease) else held
-                layout = storage.layout if host is held.host else _layout_in(held.host, host)
+                layout = storage.layout
+                if host is not held.host:
+                    offset = host.ctypes.data - held.host.ctypes.data
+                    storage, layout = locate_bytes(storage, host.dtype, host.shape, host.strides, offset)
                 self._known = View(storage, layout, (), host.flags.writeable)
             return self._known
 
@@ -98,11 +119,9 @@ H = TypeVar("H", bound=Handle)
 
 HANDLE_TYPES: set[type] = set()
 view_of: Callable[[Handle], View] = attrgetter("_view")  # the one way into an array
+rules_of: Callable[[Handle], Rules] = attrgetter("_rules")
 
 
-def _layout_in(whole: HostArray, part: HostArray) -> Layout:
-    """Along an axis of one element NumPy keeps any step, however large, which must not reach XLA."""
-    size = part.itemsize
-    steps = zip(part.shape, part.strides, strict=True)
-    strides = tuple([step // size if length > 1 or abs(step) <= whole.nbytes else 0 for length, step in steps])
-    return Layout(part.shape, strides, (part.ctypes.data - whole.ctypes.data) // size if part.size else 0)
+def _in_memory_order(host: HostArray) -> HostArray:
+    """A result has no gaps, but its axes may be in its operands' order."""
+    return host if host.flags.c_contiguous else host.transpose(np.argsort(host.strides)[::-1])

@@ -90,10 +90,10 @@ def _compute(call: HostCall) -> tuple[Function, bool, list[Any] | None]:
 def _change(call: HostCall) -> None:
     target, *operands = call.operands
     assert isinstance(target, View)
-    storage, arrays = target.storage, list[Any]()
+    storage, arrays = target.storage.root, list[Any]()
     for data in operands:
         if type(data) is View:
-            data = elements(data).copy() if data.storage is storage else elements(data)
+            data = elements(data).copy() if data.storage.root is storage else elements(data)
         arrays.append(data)
     written = elements(target, writing=True)
     while not storage.writable:  # a signal's handler has just lent it out

@@ -1,6 +1,7 @@
 """Compiled kernels: one jitted closure for each signature, in a bounded cache."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import copy_context
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,8 +9,10 @@ import jax
 import numpy as np
 from jax import lax
 
+from stridex._core import rules
 from stridex._core.dtypes import ALL, HostArray
 from stridex._core.host_memory import MEMORY, check_fits
+from stridex._kernels.casts import put_back, seen_as
 from stridex._kernels.rules import own_rules
 from stridex._lowering import emit
 from stridex._lowering.coordinates import Address
@@ -24,6 +27,8 @@ from stridex._runtime.storage import Spec, Storage
 
 # Each kernel holds up to 1.6 MB and about ten memory maps, of the 65,530 that Linux allows a process.
 CACHE_SIZE = 2048
+# Keeps subnormal numbers, where XLA heeds it: jax 0.12 does, and 0.10 does not. Only an outermost call takes options.
+COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_ftz": False}
 
 Function: TypeAlias = Callable[..., object]  # of JAX arrays; it gives one, or several
 Options: TypeAlias = tuple[tuple[str, object], ...]
@@ -56,7 +61,7 @@ class Kernel(Executable):
         self.specs = list(_walk(signature.specs))  # one for each buffer
         placements = [spec.placement for spec in self.specs]
         given, wanted = (
-            [spec.dtype for spec in self.specs],
+            [*(spec.dtype for spec in self.specs), *(spec.stored[0] for spec in self.specs if spec.stored)],
             [v for _, v in signature.options if isinstance(v, np.dtype)],
         )
         self.integer_dtype = np.result_type(np.int32, *{spec.reader.index_dtype for spec in self.specs if spec.reader})
@@ -80,6 +85,7 @@ class Kernel(Executable):
             # Even an unused operand decides the device, and a buffer that is overwritten whole is still reused.
             keep_unused=signature.writes or any(placements),
             donate_argnums=(0,) * signature.donates,
+            compiler_options=None if signature.tracing else COMPILER_OPTIONS,
             **{"out_shardings": results} if placed else {},  # type: ignore[arg-type]
         )
         super().__init__(function, (0,) * signature.writes, signature.donates, mesh, self.width.widens, bare=True)
@@ -88,7 +94,12 @@ class Kernel(Executable):
     def into_spare(self) -> Executable:
         """The same, with a first argument whose memory the result takes over."""
         body = self.body
-        function = jax.jit(lambda _, *arguments: body(*arguments), donate_argnums=0, keep_unused=True)
+        function = jax.jit(
+            lambda _, *arguments: body(*arguments),
+            donate_argnums=0,
+            keep_unused=True,
+            compiler_options=COMPILER_OPTIONS,
+        )
         return Executable(function, widens=self.widens)
 
     def pack(self, integers: Sequence[int]) -> HostArray:
@@ -129,6 +140,8 @@ def _make_body(signature: Signature, narrows: bool, limit: int) -> Function:
                 buffer = lax.convert_element_type(buffer, narrowed(buffer.dtype))
             if reader is None:
                 return None, buffer
+            if spec.stored:
+                buffer = seen_as(buffer, narrowed(spec.dtype) if narrows else spec.dtype, spec.shape, spec.stored[1])
             numbers = [next(integers).reshape(()) for _ in range(reader.width)]
             indices = [index for index in map(read, spec.indices) if index is not None]
             if isinstance(reader, Loose):
@@ -146,7 +159,8 @@ def _make_body(signature: Signature, narrows: bool, limit: int) -> Function:
             address, buffer = locate(specs[0], writing=True)
             if address is not None and address.recipe.writes_by == "gather":
                 check_fits(address.recipe.shape, buffer.dtype.itemsize, limit)
-            return finish(gathering_if_refused(partial(function, address, buffer), *map(read, specs[1:]), **options))
+            written: Any = gathering_if_refused(partial(function, address, buffer), *map(read, specs[1:]), **options)
+            return finish(put_back(written, arguments[0], specs[0].stored[1]) if specs[0].stored else written)
         result = gathering_if_refused(function, *map(read, specs), **options)
         return tuple(finish(r) for r in result) if isinstance(result, (tuple, list)) else finish(result)
 
@@ -157,5 +171,9 @@ def _make_body(signature: Signature, narrows: bool, limit: int) -> Function:
         check_fits(result.shape, result.dtype.itemsize, limit)
         return lax.convert_element_type(result, result.dtype)  # a weak type would stay with the buffer
 
-    body.__name__ = body.__qualname__ = getattr(function, "__name__", "kernel").lstrip("_")
-    return body
+    def without_rules(*arguments: jax.Array) -> jax.Array | tuple[jax.Array, ...]:
+        (context := copy_context()).run(rules.entered.set, None)  # one kernel serves calls of any rules
+        return context.run(body, *arguments)
+
+    without_rules.__name__ = without_rules.__qualname__ = getattr(function, "__name__", "kernel").lstrip("_")
+    return without_rules

@@ -10,7 +10,7 @@ from itertools import chain, repeat, starmap
 from typing import Any
 
 from stridex._core.mode import stop_recording
-from stridex._runtime import signals
+from stridex._runtime import forking, signals
 from stridex._runtime.donation import jit_is_disabled
 from stridex._runtime.journal import shared_scope
 from stridex._runtime.placement import Placement, is_apart, moved_to, put
@@ -43,6 +43,7 @@ class Executable:
 def execute(executable: Executable, arguments: Sequence[Any], trace: Trace) -> Any:
     """Call with each storage's buffer in its place. Gives the results that do not go into a target."""
     stop_recording()
+    forking.require_xla()
     storages = [argument for argument in arguments if type(argument) is Storage]
     if executable.unlocked:
         return _run_unlocked(executable, arguments, storages, trace)
@@ -144,7 +145,9 @@ def _commit(executable: Executable, targets: list[Storage], call: Iterator[Any],
     # C iterators make the call and assign its results. No bytecode runs in between, so Ctrl-C cannot come there.
     any(map(setattr, targets, _BUFFER, results))
     for target in targets:
-        if target.placement is None and target.buffer.committed:  # it has followed a pinned operand, or a mesh
+        if target.sharers:
+            target.write_back(target.buffer)
+        elif target.placement is None and target.buffer.committed:  # it has followed a pinned operand, or a mesh
             target.hold(target.buffer, shared=False)
         elif executable.mesh is not None and is_apart(target.placement, executable.mesh):
             target.hold(put(target.buffer, target.placement), shared=False)

@@ -10,6 +10,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, Sharding,
 
 from stridex._core.dtypes import DType, HostArray
 from stridex._lowering.strategy import Backend, backend_for
+from stridex._runtime import forking
 
 Device: TypeAlias = Any  # a jax.Device or a jax.sharding.Sharding
 Placement: TypeAlias = Sharding | None
@@ -59,6 +60,7 @@ def pinned_to(device: Device) -> Sharding:
 
 def put(value: jax.Array | HostArray, placement: Placement) -> jax.Array:
     """`value` at `placement`: from the host, from another device, or under a trace."""
+    forking.require_xla()
     moved: jax.Array
     if isinstance(value, np.ndarray) and placement is not None and not placement.is_fully_addressable:
         moved = jax.make_array_from_callback(value.shape, placement, value.__getitem__)

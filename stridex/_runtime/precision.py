@@ -4,7 +4,7 @@ JAX's own transforms go over a trace again when that is off, so there they are n
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -12,13 +12,16 @@ import numpy as np
 
 from stridex._core.dtypes import NARROWED, DType, HostArray, int64, uint32, x64_enabled
 from stridex._core.errors import PrecisionWarning, warn
-from stridex._runtime import stopping
+from stridex._runtime import checks, stopping
 from stridex._runtime.tracing import is_tracing
 
 Context: TypeAlias = contextlib.AbstractContextManager[object]
 
 UNCHANGED: Context = contextlib.nullcontext()
 
+_HOW_TO_KEEP = (
+    "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1"
+)
 _borrowed = jax.make_user_context(default_value=False)  # x64 is on only for a part of the running trace
 
 
@@ -67,8 +70,7 @@ def warn_if_narrowed(dtype: DType) -> None:
 def warn_narrowed(dtype: DType) -> None:
     warn(
         f"a {dtype} array becomes {NARROWED[dtype]} in a JAX transform or tree function, as x64 is off. "
-        "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1; "
-        f"to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
+        f"{_HOW_TO_KEEP}; to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
         PrecisionWarning,
     )
 
@@ -77,8 +79,30 @@ def as_leaf(value: jax.Array | HostArray) -> jax.Array | HostArray:
     """`value` as JAX's transforms and tree functions may have it."""
     if not is_wide(value.dtype) or x64_enabled() or type(value) is np.ndarray:
         return value
+    _refuse_if_cut(value)
     warn_narrowed(value.dtype)
     return jax.lax.convert_element_type(value, NARROWED[value.dtype])
+
+
+def _refuse_if_cut(value: Any) -> None:
+    """A float that is narrowed is rounded, but an integer would become another number."""
+    if value.dtype.kind not in "iu":
+        return
+    narrow = NARROWED[value.dtype]
+
+    def error() -> OverflowError:
+        return OverflowError(
+            f"an array of {value.dtype} holds a number that {narrow} cannot, and a JAX transform or tree function "
+            f"would cut it, as x64 is off. {_HOW_TO_KEEP}"
+        )
+
+    if not isinstance(value, jax.core.Tracer):
+        host = np.asarray(value) if getattr(value, "is_fully_addressable", True) else np.zeros(0, narrow)
+        if not np.array_equal(host.astype(narrow), host):
+            raise error()
+    elif checks.are_on() and stopping.is_rooted():
+        with precision(value.dtype):
+            checks.insist(value.astype(narrow) == value, error)
 
 
 class Width(NamedTuple):
@@ -99,12 +123,11 @@ class Width(NamedTuple):
             return cls(narrows=True, lost=int64)
         return cls(narrows=True, lost=None if any(map(is_wide, given)) else next(filter(is_wide, wanted), None))
 
-    def warn(self, operands: Iterable[Any]) -> None:
-        """As in JAX, 64-bit data from the host is narrowed without a word, but not integers that would wrap."""
-        spoilt = (x.dtype for x in operands if is_wide(x.dtype) and (type(x) is not np.ndarray or _would_wrap(x)))
+    def warn(self, operands: Sequence[Any]) -> None:
+        """As in JAX, 64-bit data from the host is narrowed without a word. An integer that would be cut raises."""
+        wide = [x for x in operands if is_wide(x.dtype)]
+        for x in wide:
+            _refuse_if_cut(x)
+        spoilt = (x.dtype for x in wide if type(x) is not np.ndarray)
         if (dtype := next(spoilt, None) if self.lost is None else self.lost) is not None:
             warn_narrowed(dtype)
-
-
-def _would_wrap(host: HostArray) -> bool:
-    return host.dtype.kind in "iu" and not np.array_equal(host.astype(NARROWED[host.dtype]), host)

@@ -24,7 +24,7 @@ from stridex._core.mode import stop_recording
 from stridex._lowering.loose import Loose
 from stridex._lowering.recipe import Recipe
 from stridex._lowering.strategy import Backend
-from stridex._runtime import donation, trace_state
+from stridex._runtime import donation, forking, trace_state
 from stridex._runtime.placement import Device, Placement, backend_of, device_of, first_device, placement_of
 from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.trace_state import TraceState
@@ -46,6 +46,7 @@ class Spec(NamedTuple):
     dtype: DType
     placement: Placement
     indices: tuple["Spec | None", ...] = ()
+    stored: tuple[DType, int] | None = None  # the buffer's own dtype and the bytes to skip, if it is seen as another
 
 
 class Holder(Protocol):
@@ -69,7 +70,10 @@ class Storage:
     sharded = False
     extents: Extents = ()  # which of its slots are no scratch. Known ones lie together at the start, in C order
 
-    host: Any = None  # an `ndarray` that no caller is given
+    host: Any = None  # an `ndarray`, which no caller is given except by `share_memory`
+    # Each says whether someone outside can still write `host`. While there are any, it stays resident where it is, XLA
+    # reads copies of it, and what XLA writes is copied back.
+    sharers: tuple[Callable[[], object], ...] = ()
     resident = False  # `host` is current
     writable = False  # and may be written in place
     # Lets a reader do without the lock: `FIRST_STAMP + version` while resident, but 0 during a write. What was read
@@ -100,6 +104,15 @@ class Storage:
         storage.lock, storage.buffer = RLock(), buffer
         return storage
 
+    @property
+    def root(self) -> "Storage":
+        """The cell that has the values. For a `Retyped`, that is another."""
+        return self
+
+    @property
+    def is_shared_with_numpy(self) -> bool:
+        return any(sharer() for sharer in self.sharers)
+
     @cached_property
     def tracing(self) -> TraceState:
         return TraceState()
@@ -125,7 +138,7 @@ class Storage:
     @property
     def current(self) -> Any:
         """The buffer as it stands, for a trace that needs its type or its identity, and has noted the read itself."""
-        return self.host if self.buffer is None else self.buffer
+        return self.host if self.buffer is None or (self.sharers and self.resident) else self.buffer
 
     @property
     def device(self) -> Device:
@@ -144,7 +157,7 @@ class Storage:
         if self.writable and not self.stamp:
             return self._copy_for_handler()
         self.writable = False
-        if self.is_only_on_host:
+        if self.is_only_on_host or self.sharers:
             self.loans += 1  # each loan of a large `ndarray` may cost a copy, by JAX or by the next write
             self._make_buffer(as_jax=self.loans >= (_FREQUENT_LOANS if self.holders is None else 2))
         self.lent = True
@@ -179,6 +192,24 @@ class Storage:
         self.holders[id(holder)] = weakref.ref(holder)
         return Lease(self)
 
+    def share_memory(self, sharer: Callable[[], object]) -> None:
+        """Call once `host` is writable."""
+        self.sharers, self.buffer = (*[each for each in self.sharers if each()], sharer), None
+
+    def write_back(self, buffer: Any) -> None:
+        """Bring what XLA has written to the memory that is shared."""
+        values, self.stamp = np.asarray(buffer), 0
+        try:
+            self.host[...] = values
+        finally:
+            self.buffer, self.resident, self.stamp = None, True, FIRST_STAMP + self.version
+
+    def _forget_copy(self) -> None:
+        """A write from outside leaves no sign, so no copy of shared memory is used twice."""
+        if self.sharers and self.resident:
+            self.buffer = self.extremes = None
+            self.sharers = self.sharers if self.is_shared_with_numpy else ()
+
     def export(self) -> Any:
         """`read`, for someone who will keep the buffer."""
         stop_recording()
@@ -206,6 +237,9 @@ class Storage:
 
     def unshare(self) -> None:
         """Before a donation: if someone else may hold the buffer, go on with a copy."""
+        self._forget_copy()
+        if self.sharers:
+            return
         is_own = self.buffer is None
         self.leave_host()
         if self.shared and not is_own:
@@ -214,6 +248,9 @@ class Storage:
     def keep_bits(self) -> None:
         """Make the buffer a JAX array, which a program takes as it is. With x64 off it would narrow an `ndarray`."""
         with self.lock:
+            self._forget_copy()
+            if self.sharers:  # `read` sees to it
+                return
             self._make_buffer(as_jax=True)
             if self.is_only_on_host:
                 self.hold(_to_jax(self.buffer), shared=True)
@@ -221,7 +258,11 @@ class Storage:
     def hold(self, buffer: Any, *, shared: bool) -> None:
         """Make `buffer` the contents, without counting that as a write."""
         traced, placement = isinstance(buffer, _Tracer), placement_of(buffer)
+        if self.sharers and not traced:
+            return self.write_back(buffer)
         self.leave_host()
+        if self.sharers:
+            self._evict()
         self.shared = True  # until the end, in case of an interrupt
         self.buffer, self.traced, self.placement = buffer, traced, placement
         self.dtype: DType = buffer.dtype  # a write under a trace may have narrowed it
@@ -231,13 +272,13 @@ class Storage:
 
     def leave_host(self) -> None:
         """Leave the values to the buffer alone."""
-        if self.resident:
+        if self.resident and not self.sharers:
             self._make_buffer(as_jax=False)
             self._evict()
 
     def _evict(self) -> None:
         self.writable, self.stamp = False, 0
-        if self.holders is not None:
+        if self.holders is not None and not self.sharers:
             for reference in list(self.holders.values()):  # a thread may be adding one
                 if (holder := reference()) is not None:
                     holder._detach()  # noqa: SLF001
@@ -249,6 +290,11 @@ class Storage:
         if self.writable and not self.stamp:
             raise RuntimeError("a signal's handler has interrupted a write to this array, so it can only read it")
         self.writable = False
+        self._forget_copy()
+        if self.sharers and self.resident:
+            copy = private_copy(self.host, self.dtype)
+            self.buffer = _to_jax(copy) if as_jax or (self.dtype in NARROWED and not x64_enabled()) else copy
+            return
         if not self.is_only_on_host or (self.host is None and self.holders is None):  # it was never resident
             return
         is_large, is_own = self.holders is not None, self.buffer is None
@@ -275,7 +321,7 @@ class Storage:
 
     def _open(self) -> None:
         """Make `host` the storage's alone."""
-        is_large = math.prod(self.layout.shape) > _COPIED_UP_TO
+        is_large = math.prod(self.layout.shape) > _COPIED_UP_TO and not self.sharers
         if is_large and self.lent and not self.shared and self.buffer is not None and donation.may_settle():
             self._evict()
             with interrupts_deferred():
@@ -312,6 +358,7 @@ class Lease:
 
 
 def _to_jax(values: Any, *, may_alias: bool | None = None) -> jax.Array:
+    forking.require_xla()
     device = first_device() if type(values) is _ndarray else jax.default_device.value
     with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(device):
         buffer: jax.Array = jax.device_put(values, may_alias=may_alias)

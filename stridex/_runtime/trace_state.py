@@ -39,6 +39,7 @@ class TraceState:
 
 def begin_read(storage: Any, trace: Trace) -> None:
     """Call with the lock held, before the values are used under `trace`."""
+    storage = storage.root
     if (unread := storage.tracing.unread) is not None:
         unread.dismiss()
         storage.tracing.unread = None

@@ -68,7 +68,7 @@ class View:
 
     @property
     def is_whole(self) -> bool:
-        return self.layout == self.storage.layout and not self.pins
+        return self.layout == self.storage.layout and not self.pins and type(self.storage) is Storage
 
     @property
     def is_traced(self) -> bool:

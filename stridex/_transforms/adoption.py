@@ -1,5 +1,6 @@
 """NumPy arrays as stridex arrays for the length of one call, aliasing as they do, with their writes copied back."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,8 +10,11 @@ from numpy.lib.stride_tricks import as_strided
 from stridex._access.transfer import peek
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import HostArray, as_dtype
+from stridex._core.errors import TraceError
 from stridex._core.host_memory import private_copy
 from stridex._core.layout import Layout
+from stridex._core.rules import ADOPTED
+from stridex._runtime.retyped import seen_as
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 
@@ -29,7 +33,9 @@ class Region:
         self.original = private_copy(values, dtype)
         self.storage = Storage(self.original, None, shared=True)
         # The gaps between strided arrays belong to others, so a base that spans them is read-only.
-        base = wrap(View(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable))
+        base = wrap(
+            View(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable), rules=ADOPTED
+        )
         self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
 
     def _view(self, host: HostArray, base: Array) -> Array:
@@ -44,7 +50,14 @@ class Region:
 
     def host_view(self, x: View) -> HostArray:
         """The caller's own memory under a view of the storage."""
-        return self._at(x.layout, writeable=x.writeable)
+        if (other := seen_as(x.storage)) is None:
+            return self._at(x.layout, writeable=x.writeable)
+        whole, (shape, strides, offset), size = (
+            self._at(self.storage.layout, writeable=x.writeable),
+            x.layout,
+            x.dtype.itemsize,
+        )
+        return np.ndarray(shape, x.dtype, whole, offset * size + other[1], [stride * size for stride in strides])
 
     def write_back(self) -> None:
         """Copy back only the elements that have changed, since another thread may have written to the rest."""
@@ -61,6 +74,18 @@ class Region:
     def _original_of(self, x: Array) -> HostArray:
         shape, strides, offset = view_of(x).layout
         return as_strided(self.original.reshape(-1)[offset:], shape, [n * self.original.itemsize for n in strides])
+
+
+def check_unshared(regions: Sequence[Region], storages: Sequence[Storage], written: Sequence[int]) -> None:
+    """A function gets a NumPy array as a copy, which a write to a stridex array on the same memory would not reach."""
+    targets = {storages[number] for number in written}
+    for region, storage in itertools.product(regions, storages):
+        may_clash = storage.sharers and {storage, region.storage} & targets
+        if may_clash and any(np.may_share_memory(host, storage.host) for host in region.hosts):
+            raise TraceError(
+                "the function writes to memory that it reaches both by a NumPy array and by a stridex array; "
+                "convert the former with `stridex.numpy.asarray(a, copy=False)`"
+            )
 
 
 def _differing(first: HostArray, second: HostArray) -> HostArray:
@@ -81,7 +106,7 @@ def adopt_hosts(hosts: Sequence[HostArray]) -> tuple[dict[int, Array], list[Regi
             continue
         for host in group:  # no storage can alias these as they are, so they refuse writes
             storage = Storage(private_copy(host, as_dtype(host.dtype)), None, shared=True)
-            arrays[id(host)] = wrap(View(storage, storage.layout, writeable=False))
+            arrays[id(host)] = wrap(View(storage, storage.layout, writeable=False), rules=ADOPTED)
     return arrays, regions
 
 

@@ -15,6 +15,7 @@ from stridex._core import intervals
 from stridex._core.affine import Same
 from stridex._core.dtypes import int32
 from stridex._core.errors import TraceError, lost_change
+from stridex._core.rules import ADOPTED
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
@@ -114,7 +115,7 @@ class Copies(Builder):
         if not (call.options.adopt and isinstance(value, NUMBERS)):
             return tracer
         if isinstance(value, np.generic):
-            return wrap(adopt(tracer, "scalar"))
+            return wrap(adopt(tracer, "scalar"), rules=ADOPTED)
         if call.sends_bits and type(value) is not bool:
             with with_x64():
                 parts = lax.bitcast_convert_type(tracer.reshape(-1, 2), np.int64 if type(value) is int else np.float64)
@@ -123,7 +124,7 @@ class Copies(Builder):
         return wrap(make_number(Exact(as_dtype(tracer, tracer.dtype), frozenset([call.labels[number]])), bounds))
 
     def make_array(self, reference: Reference, base: Array | None) -> Array:
-        return wrap(reference.rebuild(self.storages, self.positions), base)
+        return wrap(reference.rebuild(self.storages, self.positions), base, reference.rules)
 
     def namespace(self, home: Same) -> dict[str, Any]:
         if home not in self.namespaces:

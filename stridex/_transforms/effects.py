@@ -16,10 +16,11 @@ from jax import lax
 
 from stridex._access.extents import traced
 from stridex._access.mixed import Mixed, is_array
-from stridex._access.transfer import adopt, to_jax, upload
-from stridex._array import Array, view_of, wrap
+from stridex._access.transfer import adopt, delivered, to_jax, upload
+from stridex._array import Array, rules_of, view_of, wrap
 from stridex._core.dtypes import DType
 from stridex._core.errors import TraceError
+from stridex._core.rules import NUMPY, STANDARD, Rules
 from stridex._runtime import checks, stopping
 from stridex._runtime.precision import is_wide, with_x64
 from stridex._runtime.view import Role
@@ -228,7 +229,7 @@ class ThunkWalker(OutwardWalker):
         value = to_jax(view.full) if view.storage.tracing.exact is None else view.storage.tracing.exact.value
         masks = [extent and to_jax(traced.validity(extent)) for extent in view.extents]
         self.holds_arrays |= view.role == "array"
-        maker = functools.partial(_as_array, view.role)
+        maker = functools.partial(_as_array, view.role, NUMPY if rules_of(x).are_numpys else STANDARD)
         return self.append(Composite(maker, self.add_all([value, *masks], None), Array), x)
 
     def add_cell(self, cell: CellType, name: str) -> int:
@@ -244,7 +245,7 @@ def _chosen(alternatives: Sequence[Any]) -> object:
     return next(value for flag, value in alternatives if flag)
 
 
-def _as_array(role: Role, parts: Sequence[Any]) -> object:
+def _as_array(role: Role, rules: Rules, parts: Sequence[Any]) -> object:
     value, *masks = parts
     if role == "number" and not isinstance(value, jax.core.Tracer):
         return np.asarray(value).item()
@@ -252,7 +253,7 @@ def _as_array(role: Role, parts: Sequence[Any]) -> object:
         value = value if mask is None else np.compress(mask, value, axis)
     view = upload(np.array(value)) if isinstance(value, np.ndarray) else adopt(value)
     view.role = "array" if role == "array" else "scalar"
-    return wrap(view)
+    return delivered(wrap(view, rules=rules))
 
 
 class _Rebuilder(Builder):

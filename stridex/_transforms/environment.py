@@ -8,8 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from stridex._array import Array, view_of
+from stridex._array import Array, rules_of, view_of
 from stridex._core.affine import Same
+from stridex._core.rules import ADOPTED
 from stridex._runtime import stopping
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.copies import Copies
@@ -141,18 +142,9 @@ class JitEnvironment:
         view = view_of(value)
         if view.storage.tracing.exact is not None:
             return builtin.python_type(value)()
-        hosts = {region.storage for region in call.regions}
-        given = [
-            theirs for ours, theirs in zip(self.copies.storages, call.storages, strict=True) if ours is view.storage
-        ]
-        kinds = {storage in hosts for storage in given or call.storages}
-        if not given and view.storage in context.current().from_numpy:
-            kinds = {True}
-        if len(kinds) > 1:
-            return None
-        return (
-            value if kinds != {True} else np.zeros((1,) * value.ndim, value.dtype)[() if view.role != "array" else ...]
-        )
+        if rules_of(value) is ADOPTED or (rules_of(value).are_numpys and view.role != "array"):
+            return np.zeros((1,) * value.ndim, value.dtype)[() if view.role != "array" else ...]
+        return value
 
     def perform(self, effect: Effect) -> Any:
         return self.schedule.perform(effect)

@@ -13,6 +13,7 @@ import numpy as np
 
 from stridex._array import Array
 from stridex._runtime.handle import view_of
+from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.callables import open_callable, own_attributes
@@ -65,6 +66,7 @@ class CallMatcher:
         routines = [node for node in call.nodes if type(node) is UserFunction]
         is_copied = any(isinstance(leaf, np.ndarray) for leaf in call.leaves)
         is_whole = not is_copied and not any(storage.extents for storage in call.storages)
+        is_whole = is_whole and not any(type(node) is Reference and node.seen_as for node in call.nodes)
         return is_plain and is_whole and not any(sees_all_globals(node.code) for node in routines)
 
     def match(
@@ -125,6 +127,7 @@ def _place(objects: list[Any], numbers: Sequence[int], values: Sequence[object])
 def _reference(node: Reference, x: Array, _: str) -> Sequence[object] | None:
     view, base = view_of(x), x.base
     is_same = type(view) is View and view.layout == node.layout and not view.pins and view.role == node.role
+    is_same = is_same and type(view.storage) is Storage
     return (base,) if is_same and view.writeable == node.writeable and (base is None) == (node.base is None) else None
 
 

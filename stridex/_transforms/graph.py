@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import numpy as np
 
-from stridex._array import Array, view_of
+from stridex._array import Array, rules_of, view_of
 from stridex._core.affine import Same
 from stridex._core.dtypes import ALL, HostArray
 from stridex._transforms.callables import CALLABLES, open_callable, own_attributes
@@ -181,7 +181,7 @@ class Walker:
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         number = self.reserve(x) if number is None else number
         base = None if x.base is None else self.add(x.base, path)
-        self.nodes[number] = self.packer.describe(view_of(x), base, movable=self.movable)
+        self.nodes[number] = self.packer.describe(view_of(x), base, movable=self.movable)._replace(rules=rules_of(x))
         return number
 
     def add_jax(self, value: object, _: Path = None) -> int:

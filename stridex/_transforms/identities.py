@@ -9,17 +9,19 @@ from stridex._access import links
 from stridex._access.chosen import gathered, real_layouts
 from stridex._access.mixed import Alternative, Alternatives, is_array
 from stridex._access.transfer import adopt, as_data, as_view, peek, to_jax
-from stridex._array import view_of, wrap
+from stridex._array import Array, rules_of, view_of, wrap
 from stridex._compute.numbers import Term, dtype_for, make
 from stridex._core import intervals
 from stridex._core.dtypes import scalar_kind
 from stridex._core.errors import TraceError
 from stridex._core.layout import is_contiguous
+from stridex._core.rules import Rules
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Padded, Role, View, hosted
 from stridex._transforms.concretizing import concretize
+from stridex._transforms.control.flat_state import rules_in
 from stridex._transforms.control.mixing import mix
 from stridex._transforms.references import Packer, Reference, read_only_copy
 
@@ -35,6 +37,7 @@ class AlternativeSpec(NamedTuple):
     flag: int  # the number of a position
     value: int  # likewise
     role: Role
+    rules: Rules
 
 
 LinkSpecs: TypeAlias = tuple[tuple[int, tuple[LinkSpec | AlternativeSpec, ...]], ...]
@@ -65,7 +68,7 @@ def _describe_alternative(packer: Packer, flag: Any, value: Any) -> AlternativeS
             view = adopt(term.as_dtype(dtype_for(term.kind, term.bounds if term.form else intervals.ANY)))
     else:
         view = adopt(to_jax(as_view(as_data(value))))
-    return AlternativeSpec(packer.add_position(adopt(flag)), packer.add_position(view), role)
+    return AlternativeSpec(packer.add_position(adopt(flag)), packer.add_position(view), role, rules_in(value))
 
 
 class Identities:
@@ -76,10 +79,12 @@ class Identities:
     ) -> None:
         self.targets: dict[Storage, View | None] = {}
         self.scalars: dict[Storage, View] = {}
+        self.rules: dict[Storage, Rules] = {}  # of those scalars
         for number, loose in described:
             storage = storages[number]
             if alternatives := [each for each in loose if isinstance(each, AlternativeSpec)]:
-                self.scalars[storage] = _scalar(alternatives, positions, nested=nested)
+                scalar = _scalar(alternatives, positions, nested=nested)
+                self.scalars[storage], self.rules[view_of(scalar).storage] = view_of(scalar), rules_of(scalar)
                 continue
             found = [
                 (hosted(positions[each.flag]), each.view and each.view.rebuild(storages, positions))
@@ -94,9 +99,9 @@ class Identities:
     def resolve(self, x: View) -> View:
         if x.storage in self.scalars:
             return self.scalars[x.storage]
-        if x.storage not in self.targets:
+        if x.storage.root not in self.targets:
             return x
-        target = self.targets[x.storage]
+        target = self.targets[x.storage.root]
         # A buffer with extents has been packed by now, so its slots are no longer where the link says.
         found = None if target is None or (x.extents and target.storage.extents) else links.seen_through(x.full, target)
         if found is not None:
@@ -114,19 +119,19 @@ def _link_again(storage: Storage, found: Sequence[links.Link]) -> None:
     links.attach(storage, found, gathered([*strides, (is_new, storage.layout)]))
 
 
-def _scalar(loose: Sequence[AlternativeSpec], positions: Sequence[Data], *, nested: bool) -> View:
+def _scalar(loose: Sequence[AlternativeSpec], positions: Sequence[Data], *, nested: bool) -> Array:
     """A mixed scalar, or the alternative that holds. One that is an array is a copy, and so read-only."""
 
-    def view(each: AlternativeSpec) -> View:
+    def array(each: AlternativeSpec) -> Array:
         value = hosted(positions[each.value])
         if nested and each.role == "number":
-            return make(Exact(to_jax(value)))
-        return View(value.storage, value.layout, (), each.role == "scalar", each.role)
+            return wrap(make(Exact(to_jax(value))))
+        return wrap(View(value.storage, value.layout, (), each.role == "scalar", each.role), rules=each.rules)
 
     if not nested:
-        return view(next(each for each in loose if peek(hosted(positions[each.flag]))))
-    found = mix([Alternative(to_jax(hosted(positions[each.flag])), wrap(view(each))) for each in loose])
-    return view_of(found)
+        return array(next(each for each in loose if peek(hosted(positions[each.flag]))))
+    found: Array = mix([Alternative(to_jax(hosted(positions[each.flag])), array(each)) for each in loose])
+    return found
 
 
 def check_unlinked(targets: Sequence[Storage], given: Sequence[Storage]) -> None:

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable
 from types import FunctionType, MethodType
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
+from stridex._core.errors import TraceWarning, warn
+from stridex._runtime import float_errors, forking
 from stridex._runtime.donation import jit_is_disabled
+from stridex._runtime.tracing import is_tracing
 from stridex._transforms import stages
 from stridex._transforms.callables import Wrapper
 from stridex._transforms.function import ProgramCache
@@ -94,6 +97,14 @@ def jit(
     return decorate if function is None else decorate(function)
 
 
+def _needs_flags() -> bool:
+    """Whether `errstate` asks for floating-point errors, which compiled code cannot see."""
+    if is_tracing() or not float_errors.are_wanted():
+        return False
+    warn("`errstate` asks for floating-point errors, so this function runs without being compiled", TraceWarning)
+    return True
+
+
 class JittedFunction(Wrapper):
     """Keeps its state in slots and its methods in the class, since JAX's transforms copy a function's `__dict__`."""
 
@@ -107,7 +118,7 @@ class JittedFunction(Wrapper):
         __tracebackhide__ = True
         if context.active() is not None:
             return calls.inlined(self, args, kwargs)
-        if jit_is_disabled():
+        if jit_is_disabled() or forking.state.is_without_xla or (float_errors.is_set(None) and _needs_flags()):
             return self._compiled.run_uncompiled(args, kwargs)
         return self._compiled.call(args, kwargs)
 

@@ -66,7 +66,9 @@ def vmap(
 
         def lane(*values: jax.Array) -> tuple[Any, dict[int, jax.Array], jax.Array | None]:
             given = dict(zip(places, values, strict=True))
-            arrays = {place: wrap(adopt(given[place])) for place in places if isinstance(leaves[place], Array)}
+            arrays = {
+                place: wrap(adopt(given[place]), leaves[place]) for place in places if isinstance(leaves[place], Array)
+            }
             for place, x in arrays.items():
                 view_of(x).writeable = view_of(leaves[place]).writeable
             args, kwargs = structure.unflatten([arrays.get(n, given.get(n, leaves[n])) for n in source])
@@ -152,6 +154,6 @@ def _check_apart(written: dict[int, jax.Array], leaves: Sequence[Any]) -> None:
         if other != place and isinstance(y, Array):
             x = leaves[place]
             first, second = view_of(x), view_of(y)
-            plain = first.storage is second.storage and not (first.pins or second.pins)
+            plain = first.storage.root is second.storage.root and not (first.pins or second.pins)
             if shares_memory(x, y) if plain else are_linked(first.storage, second.storage):
                 raise TraceError("under vmap, an argument that is written must not overlap another; pass a copy")

@@ -40,7 +40,7 @@ class Options:
 
         def sharded(sharding: Placement, leaf: Any) -> object:
             value = jax.device_put(to_jax(view_of(leaf)) if isinstance(leaf, Array) else leaf, sharding)
-            return wrap(adopt(value)) if isinstance(leaf, Array) else value
+            return wrap(adopt(value), leaf) if isinstance(leaf, Array) else value
 
         return self._map(sharded, result)
 

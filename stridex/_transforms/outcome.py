@@ -8,12 +8,14 @@ import jax
 import numpy as np
 from jax import lax
 
-from stridex._access.transfer import adopt, peek, to_jax
+from stridex._access.transfer import adopt, delivered, peek, to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._core.affine import Same
 from stridex._core.dtypes import SCALAR_ZEROS, DType, kind, scalar_kind
 from stridex._core.extents import Extents
+from stridex._core.rules import ADOPTED, NUMPY
 from stridex._runtime.placement import Placement
+from stridex._runtime.retyped import seen_as
 from stridex._runtime.stopping import Report
 from stridex._runtime.view import Data
 from stridex._transforms.arguments import JitCall
@@ -106,13 +108,16 @@ class ResultBuilder(Builder):
 
     def make_array(self, reference: Reference, base: object) -> object:
         x = self.identities.resolve(reference.rebuild(self.storages, self.places))
-        x = x if self.nested else concretize(x, self.unpacked.get(x.storage, ()))
+        unpacked = self.unpacked.get(x.storage.root, ())
+        x = x if self.nested else concretize(x, (*unpacked, None) if unpacked and seen_as(x.storage) else unpacked)
         for region in self.call.regions:
-            if x.storage is region.storage and not x.pins:
+            if x.storage.root is region.storage and not x.pins:
                 return region.host_view(x)
         if x.role == "number":
             return lax.full_like(SCALAR_ZEROS[kind(x.dtype)], to_jax(x)) if x.is_traced else peek(x).item()
-        return wrap(x, base if isinstance(base, Array) else None)
+        rules = self.identities.rules.get(x.storage, reference.rules)
+        rules = NUMPY if rules is ADOPTED and not self.nested else rules
+        return delivered(wrap(x, base if isinstance(base, Array) else None, rules))
 
     def change_state(self, failure: int) -> None:
         """Make the function's changes to the caller's objects, as far as it got before the check `failure`."""

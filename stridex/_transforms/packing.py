@@ -150,7 +150,7 @@ class _OutcomeWalker(effects.OutwardWalker):
             x = wrap(adopt(exact.value, "number"))
         if view_of(x).storage.tracing.serial >= self.first:
             return super().add_array(x, path, number)
-        number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x))), path)  # it was captured
+        number = self.known[id(x)] = super().add_array(wrap(read_only_copy(view_of(x)), x), path)  # it was captured
         return number
 
     def add_host(self, host: HostArray, path: Path) -> int:

@@ -19,12 +19,14 @@ from stridex._core.errors import TraceError
 from stridex._runtime import checks, interrupts, stopping
 from stridex._runtime.donation import may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
+from stridex._runtime.kernels import COMPILER_OPTIONS
 from stridex._runtime.launch import Executable, execute
 from stridex._runtime.placement import Placement, common_placement, is_apart, moved_to
 from stridex._runtime.precision import UNCHANGED
 from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.storage import Storage, with_locks
 from stridex._runtime.trace_state import begin_read, next_serial
+from stridex._transforms.adoption import check_unshared
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.concretizing import packed
 from stridex._transforms.effects import Sent
@@ -158,8 +160,8 @@ class Program:
         if (nested, donates) not in self.jitted:
             written, asked, _ = self.launch_spec
             kept = [None if nested or is_apart(self.placements[n], self.mesh) else self.placements[n] for n in written]
-            options: dict[str, Any] = {"keep_unused": True, "compiler_options": self.options.compiler_options}
-            options = {} if nested else options
+            compiling = COMPILER_OPTIONS | (self.options.compiler_options or {})
+            options: dict[str, Any] = {} if nested else {"keep_unused": True, "compiler_options": compiling}
             if any(sharding is not None for sharding in (*kept, *asked)):
                 count = len(self.outcome.storages)
                 options["out_shardings"] = (*kept, (list(asked[:count]), None, list(asked[count:]), None))
@@ -176,6 +178,8 @@ class Program:
             check_unlinked([call.storages[number] for number in outcome.written], call.storages)
             for storage in filter(None, (reference() for reference, _ in self.captures)):
                 note_read(storage, trace)
+        if call.regions:
+            check_unshared(call.regions, call.storages, outcome.written)
         for number, dtype in outcome.conversions:
             convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
         launch = _Launch()

@@ -10,9 +10,11 @@ from stridex._access.transfer import adopt, materialize
 from stridex._core.dtypes import DType
 from stridex._core.extents import Extent, Extents, are_traced
 from stridex._core.layout import Layout, Shape
+from stridex._core.rules import STANDARD, Rules
 from stridex._indexing.selection import Mode, Pin
 from stridex._lowering.recipe import Recipe
 from stridex._runtime.calls import locate
+from stridex._runtime.retyped import retyped, seen_as
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import Data, Padded, Role, View
 
@@ -60,6 +62,8 @@ class Reference(NamedTuple):
     role: Role
     base: int | None  # its number in the graph
     extents: Extents = ()  # with a `PositionRef` for each traced part
+    seen_as: tuple[DType, int] | None = None
+    rules: Rules = STANDARD
 
     def rebuild(self, storages: Sequence[Storage], positions: Sequence[Data]) -> View:
         """The view. A position that is a host array is known, and goes back into the offset."""
@@ -70,7 +74,8 @@ class Reference(NamedTuple):
                 layout = layout._replace(offset=layout.offset + int(position) * pin.stride)
             else:
                 pins.append(Pin(pin.length, pin.stride, pin.period, position, pin.mode))
-        view = View(storages[self.storage], layout, tuple(pins), self.writeable, self.role)
+        storage = retyped(storages[self.storage], *self.seen_as) if self.seen_as else storages[self.storage]
+        view = View(storage, layout, tuple(pins), self.writeable, self.role)
         return Padded.around(view, rebuild_extents(self.extents, positions))
 
     def places(self) -> list[int]:
@@ -109,8 +114,8 @@ class Packer:
                 if slack:
                     position = np.array(corner // pitch % length, recipe.index_dtype)
                     pins.append(PinSpec(slack + 1, pitch, 0, self._number(self.positions, position), "exact"))
-        number, extents = self._number(self.storages, storage), self.describe_extents(x.extents)
-        return Reference(number, layout, tuple(pins), x.writeable, x.role, base, extents)
+        number, extents = self._number(self.storages, storage.root), self.describe_extents(x.extents)
+        return Reference(number, layout, tuple(pins), x.writeable, x.role, base, extents, seen_as(storage))
 
     def describe_extents(self, extents: Extents) -> Extents:
         def loose(part: Any) -> Any:

@@ -5,14 +5,15 @@ import sys
 import jax
 
 from stridex import _functions, linalg
-from stridex._array import Array
+from stridex._array.array import Array, ndarray
 from stridex._core import errors
 from stridex._functions import data_types, sets
 from stridex._transforms import pytree  # noqa: F401 - a node must be registered before its serialization
 
-jax.export.register_pytree_node_serialization(
-    Array, serialized_name="stridex.Array", serialize_auxdata=lambda _: b"", deserialize_auxdata=lambda _: None
-)
+for _class, _name in ((Array, "stridex.Array"), (ndarray, "stridex.numpy.ndarray")):
+    jax.export.register_pytree_node_serialization(
+        _class, serialized_name=_name, serialize_auxdata=lambda _: b"", deserialize_auxdata=lambda _: None
+    )
 for _result in (
     *(linalg.EigResult, linalg.EighResult, linalg.QRResult, linalg.SlogdetResult, linalg.SVDResult),
     *(sets.UniqueAllResult, sets.UniqueCountsResult, sets.UniqueInverseResult),

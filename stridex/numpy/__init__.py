@@ -50,12 +50,16 @@ from numpy import (
     typename as typename,
 )
 
+import numpy as _np
+
+from stridex import special as _special
+from stridex._core.rules import NUMPY as _NUMPY
+from stridex._dispatch.entry import export as _export
 from stridex import (
     __array_namespace_info__ as __array_namespace_info__,
     astype as astype,
     broadcast_shapes as broadcast_shapes,
     extract as extract,
-    from_dlpack as from_dlpack,
     isdtype as isdtype,
     ix_ as ix_,
     matrix_transpose as matrix_transpose,
@@ -167,6 +171,7 @@ from stridex.numpy._creation import (
     empty as empty,
     empty_like as empty_like,
     eye as eye,
+    from_dlpack as from_dlpack,
     fromfunction as fromfunction,
     full as full,
     full_like as full_like,
@@ -287,6 +292,7 @@ from stridex.numpy._reductions import (
     cumulative_sum as cumulative_sum,
     max as max,
     min as min,
+    minmax as minmax,
     nanargmax as nanargmax,
     nanargmin as nanargmin,
     nancumprod as nancumprod,
@@ -306,6 +312,7 @@ from stridex.numpy._sorting import (
     partition as partition,
     searchsorted as searchsorted,
     sort as sort,
+    top_k as top_k,
 )
 from stridex.numpy._statistics import (
     mean as mean,
@@ -413,4 +420,9 @@ if not _typing.TYPE_CHECKING:
     __all__ = ["__array_namespace_info__", "__version__", *(name for name in dir() if not name.startswith("_"))]
 
     def __getattr__(name: str) -> object:
+        if name == "special":  # where SciPy looks for functions that trace
+            return _special
         raise _missing(name)
+
+
+_export(globals(), _NUMPY, _np)

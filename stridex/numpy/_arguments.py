@@ -5,14 +5,22 @@ from typing import cast
 
 import numpy as np
 
-from stridex._array import Array
+from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import Casting, HostArray, check_cast
 from stridex._core.layout import may_match
+from stridex._core.rules import NUMPY
+from stridex._dispatch.entry import F, entry
+from stridex._runtime.view import View
 
 Out = Array | HostArray | None
 
 # What NumPy's wrappers pass for an argument that the caller left out.
 NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default
+
+
+def numpy_entry(function: F) -> F:
+    """For what `export` does not reach: the methods of a class."""
+    return entry(function, NUMPY)
 
 
 def check_out(out: object) -> None:
@@ -31,6 +39,11 @@ def store(result: Array, out: Out, casting: Casting = "same_kind") -> Array:
     check_cast(result.dtype, out.dtype, casting)
     out[...] = result if isinstance(out, Array) else result.to_numpy()
     return cast(Array, out)  # `out` may be an ndarray, but a union type would burden every caller
+
+
+def never_scalar(result: Array) -> Array:
+    """For the few functions of which NumPy gives a 0-d array."""
+    return result if result.shape else wrap(View.of(view_of(result).storage))
 
 
 def read_only(x: Array) -> Array:

@@ -2,13 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterable
+from types import NoneType
 from typing import Any, Literal, TypeVar, overload
 
+import jax
+import numpy as np
+
 import stridex as xp
-from stridex._array import Array, ArrayLike, view_of
-from stridex._core.dtypes import DTypeLike, as_dtype
+from stridex._access import sharing, transfer
+from stridex._array import Array, ArrayLike, view_of, wrap
+from stridex._core import rules
+from stridex._core.dtypes import ALL, DTypeLike, as_dtype
 from stridex._core.errors import refusal
 from stridex._core.layout import ShapeLike, normalize_shape
+from stridex._dispatch.entry import outside
 from stridex._dispatch.functions import planned
 from stridex._functions import orders
 from stridex._functions.calling import any_array, as_array
@@ -17,13 +24,13 @@ from stridex._functions.creation import full_beside, in_one_dtype
 from stridex._functions.orders import Order, in_order, read_order
 from stridex._runtime import checks
 from stridex._runtime.placement import Device
-from stridex.numpy._defaults import picks_dtype
 
 T = TypeVar("T")
 
+_HAS_NO_MEMORY = (Array, list, tuple, range, int, float, complex, str, bytes, np.generic, jax.Array, NoneType)
+
 
 @planned
-@picks_dtype
 def asarray(
     a: object,
     dtype: DTypeLike | None = None,
@@ -33,7 +40,7 @@ def asarray(
     copy: bool | None = None,
     like: object = None,
 ) -> Array:
-    """`a` as a stridex array, copied only if need be. A scalar becomes a 0-d array."""
+    """`a` as a stridex array. Another library's data is copied, unless `copy` is false. A scalar becomes an array."""
     return _converted(a, dtype, order, device, copy)
 
 
@@ -42,6 +49,8 @@ def _converted(a: object, dtype: DTypeLike | None, order: Order, device: Device,
         if copy is False:
             raise ValueError("a scalar cannot become an array without a copy")
         copy = True
+    if rules.current().are_numpys and sharing.is_possible() and not isinstance(a, _HAS_NO_MEMORY):
+        a, copy = _viewed_first(a, copy)
     x = xp.asarray(a, dtype=dtype, device=device, copy=copy)
     result = in_order(x, read_order(order, a if isinstance(a, Array) else x))
     if copy is False and result is not x:
@@ -49,10 +58,38 @@ def _converted(a: object, dtype: DTypeLike | None, order: Order, device: Device,
     return result
 
 
-asanyarray = asarray  # there are no subclasses to keep
+def _viewed_first(source: Any, copy: bool | None) -> tuple[object, bool | None]:
+    """Another library's array, or a buffer, is copied unless that is forbidden. A view of it shows its order."""
+    is_tensor = hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__")
+    host = transfer.from_dlpack(source) if is_tensor else source if np.ma.isMA(source) else np.asarray(source)
+    if type(host) is not np.ndarray or host.dtype not in ALL or (host.flags.c_contiguous and copy is not False):
+        return host if isinstance(host, np.ndarray) and host.dtype in ALL else source, copy
+    view = sharing.borrow(host)
+    return (host, copy) if view is None else (wrap(view), copy is not False)
 
 
-@picks_dtype
+def from_dlpack(x: object, /, *, device: Device = None, copy: bool | None = None) -> Array:
+    """An array over the memory of `x`, which speaks DLPack; or a copy, where that cannot be."""
+    is_shared = hasattr(x, "__dlpack__") and not (copy or device or isinstance(x, Array | jax.Array))
+    if is_shared and isinstance(host := transfer.from_dlpack(x), np.ndarray) and (view := sharing.borrow(host)):
+        return wrap(view)
+    return xp.from_dlpack(x, device=device, copy=copy)
+
+
+@planned
+def asanyarray(
+    a: object,
+    dtype: DTypeLike | None = None,
+    order: Order = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+    like: object = None,
+) -> Array:
+    """`asarray`, but an instance of one of NumPy's subclasses stays what it is."""
+    return _converted(a, dtype, order, device, copy)
+
+
 def asarray_chkfinite(a: object, dtype: DTypeLike | None = None, order: Order = None) -> Array:
     """`asarray`, which refuses infinities and NaN."""
     x = asarray(a, dtype, order)
@@ -62,7 +99,6 @@ def asarray_chkfinite(a: object, dtype: DTypeLike | None = None, order: Order = 
 
 
 @planned
-@picks_dtype
 def array(
     object: object,
     dtype: DTypeLike | None = None,
@@ -82,13 +118,11 @@ def array(
 
 
 @planned
-@picks_dtype
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """`a` in C order, with at least one axis."""
     return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
-@picks_dtype
 def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """`a` in Fortran order, with at least one axis."""
     return array(a, dtype, copy=None, order="F", ndmin=1)
@@ -119,7 +153,6 @@ def copy(a: ArrayLike, order: Order = "K", subok: bool = False) -> Array:
 
 
 @planned
-@picks_dtype
 def empty(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
 ) -> Array:
@@ -128,7 +161,6 @@ def empty(
 
 
 @planned
-@picks_dtype
 def zeros(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
 ) -> Array:
@@ -137,7 +169,6 @@ def zeros(
 
 
 @planned
-@picks_dtype
 def ones(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: Order = "C", *, device: Device = None, like: object = None
 ) -> Array:
@@ -146,7 +177,6 @@ def ones(
 
 
 @planned
-@picks_dtype
 def full(
     shape: ShapeLike,
     fill_value: ArrayLike,
@@ -161,7 +191,6 @@ def full(
 
 
 @planned
-@picks_dtype
 def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,
@@ -178,11 +207,11 @@ def full_like(
         result = xp.full_like(a, fill_value, dtype=dtype, device=device)
     else:
         result = full_beside(a, normalize_shape(shape), fill_value, a.dtype if dtype is None else dtype, device)
-    return in_order(result, read_order(order, a))
+    letter = read_order(order, a)
+    return orders.like(result, a) if letter == "K" else in_order(result, letter)
 
 
 @planned
-@picks_dtype
 def zeros_like(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -197,7 +226,6 @@ def zeros_like(
 
 
 @planned
-@picks_dtype
 def ones_like(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -212,7 +240,6 @@ def ones_like(
 
 
 @planned
-@picks_dtype
 def empty_like(
     prototype: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -227,7 +254,6 @@ def empty_like(
 
 
 @planned
-@picks_dtype
 def arange(
     start: ArrayLike | None = None,
     stop: ArrayLike | None = None,
@@ -244,7 +270,6 @@ def arange(
 
 
 @planned
-@picks_dtype
 def eye(
     N: int,
     M: int | None = None,
@@ -260,14 +285,12 @@ def eye(
 
 
 @planned
-@picks_dtype
 def identity(n: int, dtype: DTypeLike | None = None, *, like: object = None) -> Array:
     """The identity matrix."""
     return xp.eye(n, dtype=dtype)
 
 
 @planned
-@picks_dtype
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float, *, like: object = None) -> Array:
     """Ones on and below diagonal `k`."""
     return xp.tril(xp.ones((N, N if M is None else M), dtype=dtype), k=k)
@@ -291,13 +314,12 @@ def triu(m: ArrayLike, k: int = 0) -> Array:
     return xp.triu(_as_matrices(m), k=k)
 
 
-@picks_dtype
 def fromfunction(
     function: Callable[..., T], shape: Iterable[int], *, dtype: DTypeLike = float, like: object = None, **kwargs: object
 ) -> T:
     """`function` of the grids of coordinates."""
     axes = (xp.arange(length, dtype=as_dtype(dtype)) for length in shape)
-    return function(*xp.meshgrid(*axes, indexing="ij"), **kwargs)
+    return outside(function)(*xp.meshgrid(*axes, indexing="ij"), **kwargs)
 
 
 @overload
@@ -325,7 +347,6 @@ def linspace(
     device: Device = None,
 ) -> Any: ...
 @planned
-@picks_dtype
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,

@@ -8,11 +8,12 @@ from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import DTypeLike, default_dtype, kind, result_type, scalar_kind
 from stridex._core.errors import refusal
 from stridex._core.layout import normalize_shape
+from stridex._dispatch.entry import outside
 from stridex._functions.calling import any_array
 from stridex._functions.creation import grid_views
 from stridex._functions.numbers import tril_indices_from, triu_indices_from
 from stridex._functions.operands import scalars_or_arrays
-from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._arguments import numpy_entry
 
 
 def _bounds(cut: slice) -> list[Any]:
@@ -48,7 +49,7 @@ class Grid:
     def __init__(self, sparse: bool) -> None:
         self.sparse = sparse
 
-    @picks_dtype
+    @numpy_entry
     def __getitem__(self, key: slice | Sequence[slice]) -> Any:
         if isinstance(key, slice):
             return _from_slice(key)
@@ -71,7 +72,7 @@ class Joiner:
     def __init__(self, axis: int = 0, ndmin: int = 1, place: int = -1) -> None:
         self._settings = (axis, ndmin, place)
 
-    @picks_dtype
+    @numpy_entry
     def __getitem__(self, key: object) -> Array:
         items, settings = list(key if isinstance(key, tuple) else (key,)), self._settings
         if items and isinstance(items[0], str):
@@ -109,13 +110,11 @@ r_ = Joiner()
 c_ = Joiner(-1, 2, 0)
 
 
-@picks_dtype
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
     """The coordinates of every element of an array of this shape: stacked, or with `sparse` a tuple that broadcasts."""
     return _grid([xp.arange(length, dtype=dtype) for length in normalize_shape(dimensions)], dtype, sparse)
 
 
-@picks_dtype
 def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:
     """The coordinates of the main diagonal."""
     return (xp.arange(n),) * ndim
@@ -125,19 +124,16 @@ def _matrix(rows: int, columns: int | None) -> Array:
     return xp.broadcast_to(False, (rows, rows if columns is None else columns))
 
 
-@picks_dtype
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """The coordinates on and below diagonal `k` of an `n` by `m` matrix."""
     return tril_indices_from(_matrix(n, m), k)
 
 
-@picks_dtype
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """The coordinates on and above diagonal `k` of an `n` by `m` matrix."""
     return triu_indices_from(_matrix(n, m), k)
 
 
-@picks_dtype
 def mask_indices(n: int, mask_func: Callable[[Array, int], ArrayLike], k: int = 0) -> tuple[Array, ...]:
     """The coordinates that `mask_func`, such as `triu`, keeps of a square matrix."""
-    return xp.nonzero(any_array(mask_func(xp.ones((n, n), dtype=int), k)))
+    return xp.nonzero(any_array(outside(mask_func)(xp.ones((n, n), dtype=int), k)))

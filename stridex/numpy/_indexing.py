@@ -11,8 +11,7 @@ from stridex._core.dtypes import Casting, HostArray
 from stridex._dispatch.functions import planned
 from stridex._functions.operands import to_host
 from stridex._functions.orders import Order, read_order
-from stridex.numpy._arguments import Out, store
-from stridex.numpy._defaults import picks_dtype
+from stridex.numpy._arguments import Out, never_scalar, store
 
 Mode = Literal["raise", "wrap", "clip"]
 Target = Array | HostArray
@@ -78,7 +77,6 @@ def choose(a: ArrayLike, choices: Array | Sequence[ArrayLike], out: Out = None, 
     return store(xp.choose(a, choices, mode=mode), out, "unsafe")
 
 
-@picks_dtype
 def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     """The coordinates of the nonzero elements, one array for each axis."""
     return xp.nonzero(a)
@@ -89,12 +87,11 @@ def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
 @overload
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array: ...
 @planned
-@picks_dtype
 def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /) -> Array | tuple[Array, ...]:
     """`x` where `condition` holds and `y` elsewhere; with neither, `nonzero(condition)`."""
     if (x is None) != (y is None):
         raise ValueError("where takes both x and y, or neither")
-    return xp.nonzero(condition) if x is None or y is None else xp.where(condition, x, y)
+    return xp.nonzero(condition) if x is None or y is None else never_scalar(xp.where(condition, x, y))
 
 
 def unravel_index(indices: ArrayLike, shape: int | Sequence[int], order: Order = "C") -> tuple[Array, ...]:

@@ -11,10 +11,10 @@ import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting
 from stridex._core.errors import refusal
-from stridex._core.layout import Shape
+from stridex._core.layout import Shape, memory_order
 from stridex._functions.calling import as_array
 from stridex._functions.orders import Order, read_order
-from stridex.numpy._arguments import read_only
+from stridex.numpy._arguments import numpy_entry, read_only
 
 _FLAGS = {"multi_index", "c_index", "f_index", "external_loop", "zerosize_ok", "buffered", "refs_ok"}
 
@@ -22,6 +22,7 @@ _FLAGS = {"multi_index", "c_index", "f_index", "external_loop", "zerosize_ok", "
 class ndenumerate:
     """Each element's coordinates, with the element."""
 
+    @numpy_entry
     def __init__(self, arr: ArrayLike) -> None:
         self._array = as_array(arr)
         self._places = np.ndindex(self._array.shape)
@@ -37,6 +38,7 @@ class ndenumerate:
 class broadcast:
     """The common shape of some arrays, and an iterator over their elements side by side."""
 
+    @numpy_entry
     def __init__(self, *arrays: "ArrayLike | broadcast") -> None:
         given = [x for each in arrays for x in (each._arrays if isinstance(each, broadcast) else [each])]  # noqa: SLF001
         self._arrays: tuple[Array, ...] = xp.broadcast_arrays(*given)
@@ -63,22 +65,6 @@ class broadcast:
         return tuple(x.flat[self.index - 1] for x in self._arrays)
 
 
-def _storage_order(shape: Shape, strides: Sequence[Shape]) -> list[int]:
-    """The axes, slowest first. Two swap from C order only if every operand with nonzero strides in both agrees."""
-    axes: list[int] = []
-    for axis in reversed(range(len(shape))):
-        place = 0
-        for passed, other in enumerate(axes, 1):
-            votes = {abs(s[axis]) < abs(s[other]) for s in strides if s[axis] and s[other]}
-            if 1 in (shape[axis], shape[other]) or not votes:
-                continue
-            if False in votes:
-                break
-            place = passed
-        axes.insert(place, axis)
-    return axes
-
-
 def _in_runs(arrays: list[Array]) -> list[Array]:
     """Views in which as many trailing axes are merged into one as every array's strides allow."""
     shape = arrays[0].shape
@@ -95,6 +81,7 @@ class nditer:
     so. Nothing is buffered, so nothing can be cast.
     """
 
+    @numpy_entry
     def __init__(
         self,
         op: ArrayLike | Sequence[ArrayLike],
@@ -140,7 +127,7 @@ class nditer:
         if letter != "K":
             return axes[::-1] if letter == "F" else axes, []
         steps = zip(*strides, strict=True)
-        return _storage_order(self.shape, strides), [axis for axis, s in enumerate(steps) if min(s) < 0 >= max(s)]
+        return memory_order(self.shape, strides), [axis for axis, s in enumerate(steps) if min(s) < 0 >= max(s)]
 
     def reset(self, /) -> None:
         """Go back to the first element."""

@@ -7,6 +7,7 @@ import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._core.dtypes import Casting, DTypeLike
 from stridex._core.layout import Axes
+from stridex._dispatch.entry import outside
 from stridex._dispatch.functions import planned
 from stridex._functions.joining import in_sequence, join
 from stridex._functions.manipulation import Widths, pad_by_function
@@ -80,5 +81,5 @@ def roll(a: ArrayLike, shift: ArrayLike, axis: Axes = None) -> Array:
 def pad(array: ArrayLike, pad_width: Widths, mode: str | Callable[..., object] = "constant", **kwargs: Any) -> Array:
     """With a border, made by a named `mode` or written by a function."""
     if callable(mode):
-        return pad_by_function(array, pad_width, mode, kwargs)
+        return pad_by_function(array, pad_width, outside(mode), kwargs)
     return xp.pad(array, pad_width, mode, **kwargs)

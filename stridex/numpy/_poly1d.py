@@ -15,6 +15,7 @@ from stridex._functions import polynomials
 from stridex._functions.joining import trim_zeros
 from stridex._functions.operands import non_negative
 from stridex._functions.views import with_rank
+from stridex.numpy._arguments import numpy_entry
 
 
 class poly1d:
@@ -22,12 +23,13 @@ class poly1d:
 
     >>> p = xp.numpy.poly1d([1, 0, -4])
     >>> (p * p.deriv())(3)
-    Array(30, dtype=int32)
+    np.int64(30)
     """
 
     __hash__ = None  # type: ignore[assignment]
     __array_ufunc__ = None  # so that `array * polynomial` is left to the polynomial
 
+    @numpy_entry
     def __init__(self, c_or_r: "ArrayLike | poly1d", r: bool = False, variable: str | None = None) -> None:
         given = c_or_r.coeffs if isinstance(c_or_r, poly1d) else c_or_r
         given = with_rank(polynomials.poly(given) if r else given, 1)
@@ -45,21 +47,25 @@ class poly1d:
         return len(self.coeffs) - 1
 
     @property
+    @numpy_entry
     def roots(self) -> Array:
-        """The roots, which are always complex."""
+        """The roots."""
         return polynomials.roots(self.coeffs)
 
     o, r = order, roots
 
+    @numpy_entry
     def __call__(self, x: "ArrayLike | poly1d") -> Any:
         if isinstance(x, poly1d):
             return functools.reduce(lambda total, coefficient: total * x + coefficient, self.coeffs, poly1d([0]))
         return polynomials.polyval(self.coeffs, x)
 
+    @numpy_entry
     def deriv(self, m: int = 1) -> "poly1d":
         """The `m`-th derivative."""
         return poly1d(polynomials.polyder(self.coeffs, m))
 
+    @numpy_entry
     def integ(self, m: int = 1, k: ArrayLike = 0) -> "poly1d":
         """The `m`-th antiderivative, with the constants `k`."""
         return poly1d(polynomials.polyint(self.coeffs, m, k))
@@ -73,9 +79,11 @@ class poly1d:
     def __iter__(self) -> Iterator[Array]:
         return iter(self.coeffs)
 
+    @numpy_entry
     def __getitem__(self, power: int) -> Array:
         return self.coeffs[self.order - power] if 0 <= power <= self.order else xp.zeros(1, self.coeffs.dtype)[0]
 
+    @numpy_entry
     def __setitem__(self, power: int, value: ArrayLike) -> None:
         if non_negative("a power", power) > self.order:
             self.coeffs = xp.pad(self.coeffs, (power - self.order, 0))
@@ -87,6 +95,7 @@ class poly1d:
     def __str__(self) -> str:
         return str(np.poly1d(self.coeffs.to_numpy(), variable=self.variable))
 
+    @numpy_entry
     def __eq__(self, other: object) -> bool:
         return isinstance(other, poly1d) and self.order == other.order and bool(xp.all(self.coeffs == other.coeffs))
 
@@ -96,20 +105,24 @@ class poly1d:
     def __neg__(self) -> "poly1d":
         return poly1d(-self.coeffs)
 
+    @numpy_entry
     def __add__(self, other: "ArrayLike | poly1d") -> "poly1d":
         return poly1d(polynomials.polyadd(self.coeffs, poly1d(other).coeffs))
 
+    @numpy_entry
     def __sub__(self, other: "ArrayLike | poly1d") -> "poly1d":
         return poly1d(polynomials.polysub(self.coeffs, poly1d(other).coeffs))
 
     def __rsub__(self, other: ArrayLike) -> "poly1d":
         return poly1d(other) - self
 
+    @numpy_entry
     def __mul__(self, other: "ArrayLike | poly1d") -> "poly1d":
         return poly1d(polynomials.polymul(self.coeffs, poly1d(other).coeffs))
 
     __radd__, __rmul__ = __add__, __mul__
 
+    @numpy_entry
     def __truediv__(self, other: Any) -> Any:
         """By a number, a polynomial; by a polynomial, the quotient and the remainder."""
         if not isinstance(other, poly1d) and not np.ndim(other):

@@ -11,9 +11,10 @@ from stridex._functions.calling import any_array
 from stridex._functions.operands import any_arrays, cast
 from stridex._functions.orders import in_order, read_order
 from stridex._functions.products import Operand, Optimize
-from stridex.numpy._arguments import Out, store
+from stridex.numpy._arguments import Out, never_scalar, store
 
 
+@planned
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     """Sum products over the last axis of `a` and the last but one of `b`."""
     return store(products.dot(a, b), out, "no")
@@ -28,7 +29,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
 @planned
 def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
     """Sum products over pairs of axes."""
-    return xp.tensordot(a, b, axes=axes)
+    return never_scalar(xp.tensordot(a, b, axes=axes))
 
 
 @planned

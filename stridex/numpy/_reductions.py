@@ -11,8 +11,7 @@ from stridex._functions.calling import any_array
 from stridex._functions.operands import as_mask
 from stridex._functions.reductions import extreme, total, truth
 from stridex.numpy._arguments import Out, store
-from stridex.numpy._defaults import picks_dtype
-from stridex.numpy._variants import Options, variants, variants_that_pick
+from stridex.numpy._variants import Options, variants
 
 
 def _over(a: ArrayLike, axis: Axes) -> tuple[Array, Axes]:
@@ -26,7 +25,7 @@ def _accumulator(x: Array, dtype: DTypeLike | None, out: Out) -> DTypeLike | Non
     return result_type(x.dtype, out.dtype) if dtype is None and isinstance(out, Array | np.ndarray) else dtype
 
 
-@variants_that_pick
+@variants
 def _total(
     options: Options,
     /,
@@ -74,6 +73,23 @@ amax, amin = max, min
 
 
 @planned
+def minmax(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: tuple[Out, Out] | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | tuple[ArrayLike, ArrayLike] | None = None,
+    where: ArrayLike = True,
+) -> tuple[Array, Array]:
+    """The least element and the greatest."""
+    if out is not None and not isinstance(out, tuple):
+        raise TypeError(f"out must be a tuple of two arrays, got {type(out).__name__}")
+    (low, high), (first, last) = out or (None, None), initial if isinstance(initial, tuple) else (initial, initial)
+    least, greatest = min(a, axis, None, keepdims, first, where), max(a, axis, None, keepdims, last, where)
+    return store(least, low, "unsafe"), store(greatest, high, "unsafe")
+
+
+@planned
 def ptp(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:
     """The maximum less the minimum."""
     a, axis = _over(a, axis)
@@ -93,39 +109,34 @@ def any(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False
 
 
 @planned
-@picks_dtype
 def argmax(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
     """The position of the first greatest element."""
     return store(xp.argmax(a, axis=axis, keepdims=keepdims), out)
 
 
-@picks_dtype
 def nanargmax(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
     """The position of the first greatest element, leaving out NaN."""
     return store(xp.nanargmax(a, axis=axis, keepdims=keepdims), out)
 
 
 @planned
-@picks_dtype
 def argmin(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
     """The position of the first least element."""
     return store(xp.argmin(a, axis=axis, keepdims=keepdims), out)
 
 
-@picks_dtype
 def nanargmin(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
     """The position of the first least element, leaving out NaN."""
     return store(xp.nanargmin(a, axis=axis, keepdims=keepdims), out)
 
 
 @planned
-@picks_dtype
 def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements are nonzero."""
     return xp.count_nonzero(*_over(a, axis), keepdims=keepdims)
 
 
-@variants_that_pick
+@variants
 def _running(
     options: Options, /, a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
 ) -> Array:
@@ -139,7 +150,7 @@ cumprod = _running("cumprod", "Running products.", accumulate=xp.cumprod)
 nancumprod = _running("nancumprod", "Running products, leaving out NaN.", accumulate=xp.nancumprod)
 
 
-@variants_that_pick
+@variants
 def _cumulative(
     options: Options,
     x: ArrayLike,

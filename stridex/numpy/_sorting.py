@@ -5,13 +5,14 @@ from typing import Literal
 
 import stridex as xp
 from stridex._array import Array, ArrayLike, view_of
+from stridex._core import dtypes
 from stridex._core.layout import normalize_axis
 from stridex._dispatch.functions import planned
-from stridex._functions.calling import any_array
+from stridex._functions.calling import any_array, as_array
 from stridex._functions.checking import known, refuse, require_between
+from stridex._functions.operands import non_negative
 from stridex._functions.sorting import as_sought
 from stridex._runtime import checks
-from stridex.numpy._defaults import picks_dtype
 
 
 def _no_fields(order: object) -> None:
@@ -42,7 +43,6 @@ def sort(
 
 
 @planned
-@picks_dtype
 def argsort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -96,6 +96,25 @@ def argpartition(
     a = any_array(a)
     _check_partition(a, kth, axis, kind, order)
     return xp.argsort(a, axis=axis)
+
+
+@planned
+def top_k(
+    a: ArrayLike, k: int, /, *, axis: int | None = -1, mode: str = "largest", sorted: bool = True
+) -> tuple[Array, Array]:
+    """The `k` largest or smallest elements along `axis`, in order and with NaN last, and their positions."""
+    if mode not in ("largest", "smallest"):
+        raise ValueError(f"mode must be 'largest' or 'smallest', got {mode!r}")
+    x = xp.ravel(a) if axis is None else as_array(a)
+    axis, count = normalize_axis(-1 if axis is None else axis, x.ndim), non_negative("k", k)
+    if count > x.shape[axis]:
+        raise ValueError(f"k must not exceed the length of the axis, {x.shape[axis]}; got {count}")
+    order = xp.argsort(x, axis=axis, descending=mode == "largest")
+    if dtypes.kind(x.dtype) in "fc":
+        missing = xp.take_along_axis(xp.isnan(x), order, axis)
+        order = xp.take_along_axis(order, xp.argsort(missing, axis=axis), axis)
+    positions = order[(slice(None),) * axis + (slice(count),)].copy()
+    return xp.take_along_axis(x, positions, axis), positions
 
 
 @planned

@@ -11,8 +11,7 @@ from stridex._functions.quantiles import order_statistic
 from stridex._functions.reductions import arithmetic_mean, variance
 from stridex._kernels.quantiles import PICKING
 from stridex.numpy._arguments import Out, store
-from stridex.numpy._defaults import picks_dtype
-from stridex.numpy._variants import Options, variants_that_pick
+from stridex.numpy._variants import Options, variants
 
 
 def _casting(x: Array, options: Options) -> Casting:
@@ -20,7 +19,7 @@ def _casting(x: Array, options: Options) -> Casting:
     return "same_kind" if options.get("skip_nan") and kind(x.dtype) in "fc" else "unsafe"
 
 
-@variants_that_pick
+@variants
 def _mean(
     options: Options,
     /,
@@ -40,7 +39,7 @@ mean = _mean("mean", "The arithmetic mean.")
 nanmean = _mean("nanmean", "The arithmetic mean, leaving out NaN.", skip_nan=True)
 
 
-@variants_that_pick
+@variants
 def _variance(
     options: Options,
     /,
@@ -69,7 +68,6 @@ nanstd = _variance("nanstd", "The standard deviation, leaving out NaN.", root=Tr
 
 
 @planned
-@picks_dtype
 def median(
     a: ArrayLike, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
@@ -78,7 +76,6 @@ def median(
 
 
 @planned
-@picks_dtype
 def nanmedian(
     a: ArrayLike, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
@@ -86,7 +83,7 @@ def nanmedian(
     return store(xp.nanmedian(a, axis, keepdims=keepdims), out, "unsafe")
 
 
-@variants_that_pick
+@variants
 def _quantile(
     options: Options,
     /,

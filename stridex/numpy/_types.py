@@ -11,9 +11,10 @@ from stridex._core.dtypes import DTypeLike
 from stridex._core.layout import ShapeLike
 from stridex._functions.orders import Order
 from stridex._runtime.view import View
+from stridex.numpy._arguments import numpy_entry
 from stridex.numpy._creation import empty
-from stridex.numpy._defaults import picks_dtype
 from stridex.numpy._files import frombuffer
+from stridex.numpy._views import as_strided
 
 
 class _ScalarType(type):
@@ -22,6 +23,7 @@ class _ScalarType(type):
     def __new__(cls, name: str, _: tuple[type, ...], members: dict[str, Any]) -> Any:
         return super().__new__(cls, name, (getattr(np, name),), members | {"__module__": "stridex.numpy"})
 
+    @numpy_entry
     def __call__(cls, value: object = 0, /, *imaginary: Any) -> Array:
         dtype: np.dtype[Any] = np.dtype(cls.__base__)
         if imaginary or isinstance(value, str | bytes):
@@ -44,34 +46,21 @@ class _ScalarType(type):
         return hash(cls.__base__)
 
 
-class _ArrayType(type):
-    @picks_dtype
-    def __call__(
-        cls,
-        shape: ShapeLike,
-        dtype: DTypeLike | None = None,
-        buffer: object = None,
-        offset: int = 0,
-        strides: Sequence[int] | None = None,
-        order: Order = None,
-    ) -> Array:
-        x = empty(shape, dtype, order)
-        if buffer is None and strides is None:
-            return x
-        flat = frombuffer(buffer, dtype, offset=offset) if buffer is not None else x
-        return xp.as_strided(flat, x.shape, x.strides if strides is None else strides)
-
-    def __instancecheck__(cls, value: object) -> bool:
-        return view_of(value).role == "array" if isinstance(value, Array) else isinstance(value, np.ndarray)
-
-    def __subclasscheck__(cls, other: type) -> bool:
-        return issubclass(other, Array | np.ndarray)
-
-    def __eq__(cls, other: object) -> bool:
-        return other is cls or other is Array
-
-    def __hash__(cls) -> int:
-        return hash(Array)
+@numpy_entry
+def new_ndarray(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    buffer: object = None,
+    offset: int = 0,
+    strides: Sequence[int] | None = None,
+    order: Order = None,
+) -> Array:
+    """What a call of `ndarray` gives."""
+    x = empty(shape, dtype, order)
+    if buffer is None and strides is None:
+        return x
+    flat = frombuffer(buffer, dtype, offset=offset) if buffer is not None else x
+    return as_strided(flat, x.shape, x.strides if strides is None else strides)
 
 
 if TYPE_CHECKING:
@@ -81,15 +70,7 @@ if TYPE_CHECKING:
         def __init__(self, value: object = 0, /, *imaginary: float) -> None: ...
 
 else:
-
-    class ndarray(Array, metaclass=_ArrayType):
-        """Any array, stridex's or NumPy's, but no scalar. Called with a shape, it makes an `empty` array."""
-
-        __slots__ = ()
-        __module__ = "stridex.numpy"
-
-        def __init_subclass__(cls):
-            raise TypeError("stridex has one array type, so ndarray cannot be subclassed; hold an array instead")
+    from stridex._array.array import ndarray as ndarray
 
     class generic(metaclass=_ScalarType):
         """Any scalar."""

@@ -6,18 +6,27 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import DTypeLike
+from stridex._array.array import ndarray
+from stridex._core.dtypes import ALL, SCALAR_KINDS, DTypeLike, bfloat16
 from stridex._core.layout import Axes
+from stridex._core.rules import NUMPY, entered
 from stridex._dispatch import elementwise as plans
+from stridex._dispatch.entry import Model, entry
 from stridex._dispatch.functions import constant, planned
 from stridex._kernels.numpy_elementwise import ELEMENTWISE
+from stridex._runtime.executor import is_on
+from stridex._runtime.float_errors import are_wanted
+from stridex._runtime.host import quietly
 from stridex.numpy._arguments import NO_VALUE, Out
 from stridex.numpy._creation import asarray
-from stridex.numpy._defaults import picks_dtype, warn_if_picked
 from stridex.numpy._ufunc_table import COMPUTE, Compute
-from stridex.numpy._ufuncs import COMMON_TYPES, array_ufunc
+from stridex.numpy._ufuncs import COMMON_TYPES, enter
 
 R = TypeVar("R")
+
+_SCALARS = {*SCALAR_KINDS, *(dtype.type for dtype in ALL if dtype != bfloat16)}
+_COMMON = COMMON_TYPES | _SCALARS
+_as_array = entry(asarray, NUMPY)
 
 
 @constant
@@ -26,13 +35,15 @@ class ufunc(Generic[R]):
 
     >>> import stridex.numpy as np
     >>> np.add.outer(np.int32([10, 20]), np.int32([1, 2]))
-    Array([[11, 12],
+    array([[11, 12],
            [21, 22]], dtype=int32)
     """
 
     def __init__(self, model: np.ufunc, compute: Compute | None = None) -> None:
         self._model, self._compute = model, compute or COMPUTE[model]
         self._kernel = None if compute else ELEMENTWISE.get(model)
+        self._entered = entry(self._compute, NUMPY, Model(model))
+        self.without_rules = model  # which dispatches by its operands
         self.__name__ = self.__qualname__ = (compute or model).__name__
         self.nin, self.nout, self.nargs, self.identity = model.nin, model.nout, model.nargs, model.identity
         self.types, self.ntypes, self.signature = model.types, model.ntypes, model.signature
@@ -50,29 +61,33 @@ class ufunc(Generic[R]):
             keywords["out"] = out if isinstance(out, tuple) else (out,)
             if len(keywords["out"]) != self.nout:
                 raise (ValueError if isinstance(out, tuple) else TypeError)(f"{self.__name__} has {self.nout} outputs")
-        result = array_ufunc(self._model, method, inputs, keywords)
+        result = enter(self._model, method, inputs, keywords, NUMPY)
         if result is NotImplemented:  # an operand of another type decides
             given = {name: value for name, value in keywords.items() if value is not NO_VALUE}
             return getattr(self._model, method)(*inputs, **given)
         if out is ...:
-            return tuple(map(asarray, result)) if isinstance(result, tuple) else asarray(result)
+            return tuple(map(_as_array, result)) if isinstance(result, tuple) else _as_array(result)
         return result
 
     def __call__(self, *args: ArrayLike | None, out: Out | tuple[Out, ...] | EllipsisType = None, **keywords: Any) -> R:
         """Apply it. The outputs may follow the operands; `keywords` are `where`, `dtype`, `casting` and `order`."""
         count = self.nin
-        if len(args) == count and out is None and not keywords and COMMON_TYPES.issuperset(map(type, args)):
-            result: Any = self._kernel and plans.apply(self._kernel, args)
-            result = self._compute(*args) if result is None else result
-            warn_if_picked(result, args)
-            return result  # type: ignore[no-any-return]
+        if len(args) == count and out is None and not keywords:
+            types = {*map(type, args)}
+            if ndarray in types:
+                if types <= _COMMON and self._kernel and (result := plans.apply(self._kernel, args)) is not None:
+                    return result  # type: ignore[no-any-return]
+            elif types <= _SCALARS and self._kernel and is_on() and not entered.get():
+                result = self._model(*args) if are_wanted() else quietly().run(self._model, *args)
+                return result  # type: ignore[no-any-return]
+            if types <= _COMMON:
+                return self._entered(*args)  # type: ignore[return-value]
         if not count <= len(args) <= self.nargs or (len(args) > count and out is not None):
             raise TypeError(
                 f"{self.__name__} takes {count} operands and {self.nout} outputs, got {len(args)} arguments"
             )
         outputs = (*args[count:], *[None] * (self.nargs - len(args))) if len(args) > count else out
         result = self._run("__call__", args[:count], outputs, keywords)
-        warn_if_picked(result, (*args, out, *keywords.values()))
         return result  # type: ignore[no-any-return]
 
     def _needs_two_operands(self, method: str) -> None:
@@ -82,7 +97,6 @@ class ufunc(Generic[R]):
             raise ValueError(f"`{method}` needs a ufunc of two operands and one result, which {self.__name__} is not")
 
     @planned
-    @picks_dtype
     def reduce(
         self,
         array: ArrayLike,
@@ -101,7 +115,6 @@ class ufunc(Generic[R]):
         return result
 
     @planned
-    @picks_dtype
     def accumulate(
         self, array: ArrayLike, /, axis: int = 0, dtype: DTypeLike | None = None, out: Out | tuple[Out] = None
     ) -> Array:
@@ -125,7 +138,6 @@ class ufunc(Generic[R]):
         return result
 
     @planned
-    @picks_dtype
     def outer(self, A: ArrayLike, B: ArrayLike, /, *, out: Out | tuple[Out, ...] = None, **keywords: Any) -> R:
         """Apply it to every pair of an element of `A` and one of `B`."""
         if self.signature is not None or self.nin != 2:

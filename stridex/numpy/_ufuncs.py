@@ -8,7 +8,8 @@ import jax
 import numpy as np
 
 import stridex as xp
-from stridex._array import Array, ArrayLike
+from stridex._array import Array, ArrayLike, wrap
+from stridex._array.array import ndarray
 from stridex._core.dtypes import (
     Casting,
     DType,
@@ -23,8 +24,11 @@ from stridex._core.dtypes import (
 )
 from stridex._core.errors import refusal
 from stridex._core.layout import broadcasts_to
+from stridex._core.rules import Rules
+from stridex._dispatch import entry
+from stridex._dispatch.foreign import in_numpy
 from stridex._functions import folds
-from stridex._functions.calling import any_array, elementwise
+from stridex._functions.calling import any_array, elementwise, holds_traced
 from stridex._functions.operands import as_mask, cast, scalars_or_arrays, to_host
 from stridex._functions.orders import in_order, read_order
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
@@ -33,12 +37,26 @@ from stridex._runtime.tracing import is_tracing
 from stridex.numpy._arguments import NO_VALUE, Out, check_out, store
 from stridex.numpy._ufunc_table import COMPUTE, Compute, from_scipy
 
-COMMON_TYPES = frozenset({Array, np.ndarray, np.float64, bool, int, float, complex})
+COMMON_TYPES = frozenset({Array, ndarray, np.ndarray, np.float64, bool, int, float, complex})
 _FOLDS: dict[str, Callable[..., Array]] = {
     "reduce": folds.reduce,
     "accumulate": folds.accumulate,
     "reduceat": folds.reduceat,
 }
+
+
+def enter(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any], floor: Rules) -> Any:
+    """`array_ufunc` as an `entry`."""
+
+    def call(*given: object, **keywords: object) -> object:
+        return array_ufunc(ufunc, method, given, keywords)
+
+    def model(*given: object, **keywords: object) -> object:
+        return getattr(ufunc, method)(*given, **keywords)
+
+    return entry.run(
+        call, inputs, {name: x for name, x in kwargs.items() if x is not NO_VALUE}, floor, entry.Model(model)
+    )
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
@@ -51,10 +69,11 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
         return None
     compute = COMPUTE.get(ufunc) or from_scipy(ufunc)
     if compute is None:
-        raise refusal(f"the ufunc {ufunc.__name__}")
+        if holds_traced((inputs, kwargs)):
+            raise refusal(f"the ufunc {ufunc.__name__} under a trace")
+        return in_numpy(getattr(ufunc, method), inputs, kwargs, wrap)
     if method == "__call__" and not kwargs:
         return compute(*inputs)
-    kwargs = {name: value for name, value in kwargs.items() if value is not NO_VALUE}
     if method == "outer":
         first, second = map(any_array, inputs)
         inputs = (first[(..., *(None,) * second.ndim)], second)
@@ -88,7 +107,9 @@ def _is_pandas(operand: object) -> bool:
 
 
 def _want_host_copies(operands: tuple[object, ...]) -> bool:
-    return all(_is_pandas(x) or isinstance(x, np.ma.MaskedArray) for x in filter(_decides_for_itself, operands))
+    return all(
+        _is_pandas(x) or isinstance(x, np.ma.MaskedArray | np.matrix) for x in filter(_decides_for_itself, operands)
+    )
 
 
 def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
@@ -186,7 +207,7 @@ def _cast_input(name: str, value: ArrayLike, dtype: DType, casting: Casting) -> 
 
 
 def _is_like(target: Out, result: Array) -> bool:
-    return type(target) is Array and target.dtype is result.dtype and target.shape == result.shape
+    return isinstance(target, Array) and target.dtype is result.dtype and target.shape == result.shape
 
 
 def _check_target(result: Array, target: Out, mask: Array | None, casting: Casting) -> None:

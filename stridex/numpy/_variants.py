@@ -10,14 +10,13 @@ from types import FunctionType, MethodType
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from stridex._dispatch.functions import planned
-from stridex.numpy._defaults import picks_dtype
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Options: TypeAlias = dict[str, Any]
 
 
-def variants(body: Callable[Concatenate[Options, P], R], *, picks: bool = False) -> Callable[..., Callable[P, R]]:
+def variants(body: Callable[Concatenate[Options, P], R]) -> Callable[..., Callable[P, R]]:
     """A maker of planned functions, each as if defined by its name: for pickle, `help`, errors and tracebacks."""
 
     def make(name: str, doc: str, **options: object) -> Callable[P, R]:
@@ -26,11 +25,6 @@ def variants(body: Callable[Concatenate[Options, P], R], *, picks: bool = False)
         function.__doc__, function.__kwdefaults__ = doc, body.__kwdefaults__
         function.__annotations__ = {key: hint for key, hint in body.__annotations__.items() if key != "options"}
         bound: Callable[P, R] = MethodType(function, options)
-        return planned(picks_dtype(bound) if picks else bound)
+        return planned(bound)
 
     return make
-
-
-def variants_that_pick(body: Callable[Concatenate[Options, P], R]) -> Callable[..., Callable[P, R]]:
-    """`variants`, each under `picks_dtype`."""
-    return variants(body, picks=True)

@@ -10,7 +10,9 @@ import numpy as np
 import stridex as xp
 from stridex._array import Array
 from stridex._core.dtypes import DType, DTypeLike, as_dtype, result_type
+from stridex._dispatch.entry import outside
 from stridex._functions.calling import as_array, is_traced
+from stridex.numpy._arguments import numpy_entry
 
 _GROUPS = r"\((\w+(,\w+)*)?\)(,\((\w+(,\w+)*)?\))*"
 
@@ -29,7 +31,7 @@ class vectorize:
     """Makes a function of numbers, or with a `signature` of small arrays, broadcast. It is a loop in Python.
 
     >>> xp.numpy.vectorize(max)([1, 5, 3], 2)
-    Array([2, 5, 3], dtype=int32)
+    array([2, 5, 3])
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class vectorize:
         functools.update_wrapper(self, pyfunc, updated=())
         self.pyfunc, self.__doc__ = pyfunc, self._doc or self.__doc__
 
+    @numpy_entry
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         function = self.pyfunc
         if function is None:  # as a decorator with options
@@ -64,6 +67,7 @@ class vectorize:
                 raise TypeError("vectorize has been given no function")
             self._take(args[0])
             return self
+        function = outside(function)
         named: dict[int | str, Any] = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
         varying = [name for name in named if name not in self.excluded]
 

@@ -1,7 +1,7 @@
 """Functions that return views in NumPy, and so here."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeGuard, overload
 
 import jax
 import numpy as np
@@ -17,6 +17,7 @@ from stridex._functions.calling import any_array, as_array
 from stridex._functions.creation import grid_views
 from stridex._functions.numbers import diagflat
 from stridex._functions.orders import Order
+from stridex._functions.strides import overlaps
 from stridex._functions.views import with_rank
 from stridex.numpy._arguments import read_only
 
@@ -158,17 +159,19 @@ def broadcast_to(array: ArrayLike, shape: int | Sequence[int], subok: bool = Fal
 
 
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[Any, ...]:
-    """Views of one shape; of a NumPy array, a read-only copy. Strings and objects are NumPy's to broadcast."""
+    """Views of one shape. Strings and objects are NumPy's to broadcast."""
     arrays = [np.asarray(arg) if _is_foreign(arg) else as_array(arg) for arg in args]
     if any(isinstance(x, np.ndarray) for x in arrays):
         shape = xp.broadcast_shapes(*(x.shape for x in arrays))
         results = tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in arrays)
     else:
         results = xp.broadcast_arrays(*arrays)
-    return tuple(
-        read_only(result) if isinstance(arg, np.ndarray) and isinstance(result, Array) else result
-        for arg, result in zip(args, results, strict=True)
-    )
+    return tuple([read_only(x) if _is_lost(x, arg) else x for arg, x in zip(args, results, strict=True)])
+
+
+def _is_lost(result: object, given: object) -> TypeGuard[Array]:
+    """Whether a write to `result` would miss the NumPy array that it was copied from."""
+    return isinstance(given, np.ndarray) and isinstance(result, Array) and not xp.shares_memory(given, result)
 
 
 def _is_foreign(value: object) -> bool:
@@ -203,13 +206,13 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
 
 @planned
 def real(val: ArrayLike) -> Array:
-    """A real array itself; of a complex one, a read-only copy of the real part."""
+    """The real part, as a view."""
     return any_array(val).real
 
 
 @planned
 def imag(val: ArrayLike) -> Array:
-    """The imaginary part, read-only."""
+    """The imaginary part, as a view."""
     return any_array(val).imag
 
 
@@ -239,5 +242,5 @@ def shares_memory(a: object, b: object, /, max_work: int | None = -1) -> bool:
 
 
 def may_share_memory(a: object, b: object, /, max_work: int | None = 0) -> bool:
-    """`shares_memory`."""
-    return xp.shares_memory(a, b)
+    """Whether the spans of memory that two arrays lie in overlap."""
+    return overlaps(a, b, np.may_share_memory if max_work == 0 else np.shares_memory)

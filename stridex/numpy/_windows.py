@@ -5,7 +5,6 @@ from collections.abc import Callable
 import stridex as xp
 from stridex._array import Array, ArrayLike
 from stridex._functions.numbers import i0
-from stridex.numpy._defaults import picks_dtype
 
 
 def _window(length: ArrayLike, shape: Callable[[Array], Array]) -> Array:
@@ -16,31 +15,26 @@ def _window(length: ArrayLike, shape: Callable[[Array], Array]) -> Array:
     return shape(xp.arange(1 - count, count, 2) / (count - 1))
 
 
-@picks_dtype
 def bartlett(M: ArrayLike) -> Array:
     """The triangular window of `M` points."""
     return _window(M, lambda t: 1 - abs(t))
 
 
-@picks_dtype
 def blackman(M: ArrayLike) -> Array:
     """The Blackman window of `M` points."""
     return _window(M, lambda t: 0.42 + 0.5 * xp.cos(xp.pi * t) + 0.08 * xp.cos(2 * xp.pi * t))
 
 
-@picks_dtype
 def hamming(M: ArrayLike) -> Array:
     """The Hamming window of `M` points."""
     return _window(M, lambda t: 0.54 + 0.46 * xp.cos(xp.pi * t))
 
 
-@picks_dtype
 def hanning(M: ArrayLike) -> Array:
     """The Hann window of `M` points."""
     return _window(M, lambda t: 0.5 + 0.5 * xp.cos(xp.pi * t))
 
 
-@picks_dtype
 def kaiser(M: ArrayLike, beta: ArrayLike) -> Array:
     """The Kaiser window of `M` points."""
     return _window(M, lambda t: i0(xp.sqrt(1 - t * t) * beta) / i0(xp.asarray(beta, dtype=t.dtype)))

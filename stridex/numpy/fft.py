@@ -7,11 +7,12 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core.layout import Axes
+from stridex._core.rules import NUMPY as _NUMPY
+from stridex._dispatch.entry import export as _export
 from stridex._functions import fourier
 from stridex._functions.fourier import Norm
 from stridex._runtime.placement import Device
 from stridex.numpy._arguments import Out, store
-from stridex.numpy._defaults import picks_dtype
 from stridex.numpy._variants import Options, variants
 
 
@@ -76,13 +77,11 @@ def ifftshift(x: ArrayLike, axes: Axes = None) -> Array:
     return fourier.ifftshift(x, axes)
 
 
-@picks_dtype
 def fftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
     """The frequencies of `fft` for `n` samples that are `d` apart."""
     return fourier.fftfreq(n, d, device=device)
 
 
-@picks_dtype
 def rfftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
     """The frequencies of `rfft` for `n` samples that are `d` apart."""
     return fourier.rfftfreq(n, d, device=device)
@@ -90,3 +89,5 @@ def rfftfreq(n: int, d: ArrayLike = 1.0, device: Device = None) -> Array:
 
 if not TYPE_CHECKING:  # a type checker cannot evaluate this
     __all__ = [name for name in dir() if name in np.fft.__all__]
+
+_export(globals(), _NUMPY, np.fft)

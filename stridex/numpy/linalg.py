@@ -9,6 +9,8 @@ import numpy as np
 from numpy.linalg import LinAlgError as LinAlgError
 
 import stridex as xp
+from stridex._core.rules import NUMPY as _NUMPY
+from stridex._dispatch.entry import export as _export
 from stridex import linalg
 from stridex._dispatch.functions import planned
 from stridex._array import Array, ArrayLike
@@ -64,12 +66,12 @@ def inv(a: ArrayLike) -> Array:
 
 
 def eig(a: ArrayLike) -> linalg.EigResult:
-    """Eigenvalues and right eigenvectors, always complex."""
+    """Eigenvalues and right eigenvectors."""
     return linalg.eig(a)
 
 
 def eigvals(a: ArrayLike) -> Array:
-    """Eigenvalues, always complex."""
+    """Eigenvalues."""
     return linalg.eigvals(a)
 
 
@@ -174,3 +176,5 @@ def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
 
 if not TYPE_CHECKING:  # a type checker cannot evaluate this
     __all__ = [name for name in dir() if name in np.linalg.__all__]
+
+_export(globals(), _NUMPY, np.linalg)

@@ -1,77 +1,78 @@
-"""`numpy.random`: `stridex.random`, with a warning, given once, if a result has 32 bits where NumPy's has 64."""
+"""`numpy.random`: NumPy's own generators, global state and numbers, in stridex arrays."""
 
 # Sorting would give each re-exported name an import of its own.
 # ruff: isort: skip_file
-from collections.abc import Callable
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+import typing as _typing
 
-from stridex import random as _own
-from stridex.numpy._defaults import picks_dtype
-from stridex.random import (
-    Generator as Generator,
-    RandomState as RandomState,
+from numpy import random as _theirs
+from numpy.random import (
+    BitGenerator as BitGenerator,
+    MT19937 as MT19937,
+    PCG64 as PCG64,
+    PCG64DXSM as PCG64DXSM,
+    Philox as Philox,
+    SFC64 as SFC64,
     SeedSequence as SeedSequence,
-    bytes as bytes,
-    default_rng as default_rng,
     get_state as get_state,
-    seed as seed,
     set_state as set_state,
-    shuffle as shuffle,
 )
 
-if not TYPE_CHECKING:  # the same names, and the same error for those of NumPy's that are not offered
-    from stridex.random import __all__ as __all__, __getattr__ as __getattr__
+from stridex.numpy._draws import (
+    Generator as Generator,
+    RandomState as RandomState,
+    default_rng as default_rng,
+    drawing as _drawing,
+)
 
+beta = _drawing(_theirs.beta)
+binomial = _drawing(_theirs.binomial)
+bytes = _drawing(_theirs.bytes)
+chisquare = _drawing(_theirs.chisquare)
+choice = _drawing(_theirs.choice)
+dirichlet = _drawing(_theirs.dirichlet)
+exponential = _drawing(_theirs.exponential)
+f = _drawing(_theirs.f)
+gamma = _drawing(_theirs.gamma)
+geometric = _drawing(_theirs.geometric)
+gumbel = _drawing(_theirs.gumbel)
+hypergeometric = _drawing(_theirs.hypergeometric)
+laplace = _drawing(_theirs.laplace)
+logistic = _drawing(_theirs.logistic)
+lognormal = _drawing(_theirs.lognormal)
+logseries = _drawing(_theirs.logseries)
+multinomial = _drawing(_theirs.multinomial)
+multivariate_normal = _drawing(_theirs.multivariate_normal)
+negative_binomial = _drawing(_theirs.negative_binomial)
+noncentral_chisquare = _drawing(_theirs.noncentral_chisquare)
+noncentral_f = _drawing(_theirs.noncentral_f)
+normal = _drawing(_theirs.normal)
+pareto = _drawing(_theirs.pareto)
+permutation = _drawing(_theirs.permutation)
+poisson = _drawing(_theirs.poisson)
+power = _drawing(_theirs.power)
+rand = _drawing(_theirs.rand)
+randint = _drawing(_theirs.randint)
+randn = _drawing(_theirs.randn)
+random = _drawing(_theirs.random)
+random_integers = _drawing(_theirs.random_integers)
+random_sample = _drawing(_theirs.random_sample)
+ranf = _drawing(_theirs.ranf)
+rayleigh = _drawing(_theirs.rayleigh)
+sample = _drawing(_theirs.sample)
+seed = _drawing(_theirs.seed)
+shuffle = _drawing(_theirs.shuffle)
+standard_cauchy = _drawing(_theirs.standard_cauchy)
+standard_exponential = _drawing(_theirs.standard_exponential)
+standard_gamma = _drawing(_theirs.standard_gamma)
+standard_normal = _drawing(_theirs.standard_normal)
+standard_t = _drawing(_theirs.standard_t)
+triangular = _drawing(_theirs.triangular)
+uniform = _drawing(_theirs.uniform)
+vonmises = _drawing(_theirs.vonmises)
+wald = _drawing(_theirs.wald)
+weibull = _drawing(_theirs.weibull)
+zipf = _drawing(_theirs.zipf)
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-
-
-def _watched(method: Callable[_P, _R]) -> Callable[_P, _R]:
-    function = picks_dtype(method)
-    function.__module__, function.__qualname__ = __name__, method.__name__  # where pickle looks for it
-    return function
-
-
-beta = _watched(_own.beta)
-binomial = _watched(_own.binomial)
-chisquare = _watched(_own.chisquare)
-choice = _watched(_own.choice)
-dirichlet = _watched(_own.dirichlet)
-exponential = _watched(_own.exponential)
-f = _watched(_own.f)
-gamma = _watched(_own.gamma)
-geometric = _watched(_own.geometric)
-gumbel = _watched(_own.gumbel)
-hypergeometric = _watched(_own.hypergeometric)
-laplace = _watched(_own.laplace)
-logistic = _watched(_own.logistic)
-lognormal = _watched(_own.lognormal)
-logseries = _watched(_own.logseries)
-multinomial = _watched(_own.multinomial)
-multivariate_normal = _watched(_own.multivariate_normal)
-negative_binomial = _watched(_own.negative_binomial)
-noncentral_chisquare = _watched(_own.noncentral_chisquare)
-noncentral_f = _watched(_own.noncentral_f)
-normal = _watched(_own.normal)
-pareto = _watched(_own.pareto)
-permutation = _watched(_own.permutation)
-poisson = _watched(_own.poisson)
-power = _watched(_own.power)
-rand = _watched(_own.rand)
-randint = _watched(_own.randint)
-randn = _watched(_own.randn)
-random_sample = _watched(_own.random_sample)
-rayleigh = _watched(_own.rayleigh)
-standard_cauchy = _watched(_own.standard_cauchy)
-standard_exponential = _watched(_own.standard_exponential)
-standard_gamma = _watched(_own.standard_gamma)
-standard_normal = _watched(_own.standard_normal)
-standard_t = _watched(_own.standard_t)
-triangular = _watched(_own.triangular)
-uniform = _watched(_own.uniform)
-vonmises = _watched(_own.vonmises)
-wald = _watched(_own.wald)
-weibull = _watched(_own.weibull)
-zipf = _watched(_own.zipf)
-random = ranf = sample = random_sample
+if not _typing.TYPE_CHECKING:  # a type checker cannot evaluate this, and NumPy's stubs lack the two functions
+    get_bit_generator, set_bit_generator = _theirs.get_bit_generator, _theirs.set_bit_generator
+    __all__ = [name for name in dir() if not name.startswith("_")]

@@ -96,24 +96,12 @@ def test_shares_memory_is_exact():
     assert not xp.shares_memory(x, x.copy())
 
 
-@pytest.mark.parametrize(
-    ("source", "target"), [("f4", "i4"), ("f4", "u1"), ("i2", "f8"), ("c8", "f4"), ("f8", "c16"), ("?", "u1")]
-)
-def test_a_view_as_another_dtype_is_a_read_only_copy(source, target):
-    twin, x = counting(3, 4, dtype=source)
-    assert_same(x.view(target), twin.view(target))
-    with pytest.raises(ValueError, match="read-only"):
-        x.view(target)[0] = 1
-
-
 def test_complex_parts_are_written_by_their_setters():
     twin, x = counting(2, 3, dtype=np.complex64)
     x[1].imag = twin[1].imag = [4, 5, 6]
     x.real = twin.real = 7
     assert_same(x, twin)
     assert_same(x.imag, twin.imag)
-    with pytest.raises(ValueError, match="read-only"):
-        x.real[0] = 1
     with pytest.raises(TypeError, match="no imaginary part"):
         xp.zeros(2).imag = 1
 

@@ -1,4 +1,4 @@
-"""What has left an array is nobody else's: a write to it changes neither the array nor anything else that has left."""
+"""What leaves an array is a view of it, or else a copy that nobody else has."""
 
 import contextlib
 import ctypes
@@ -24,19 +24,19 @@ def scribble(exported):
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize("origin", ["fresh", "view", "jax", "host", "float64"])
-def test_a_write_to_a_dlpack_export_changes_nothing_else(origin, options, x64):
+def test_a_write_to_a_dlpack_export_reaches_the_array_alone(origin, options, x64):
     with jax.enable_x64(x64):
         twin, x = counting(3, 4, dtype=np.float64 if origin == "float64" else np.float32)
         if origin == "view":
             twin, x = twin.reshape(-1), x.reshape(-1)
         elif origin != "float64":
             x = {"fresh": x, "jax": xp.asarray(jax.numpy.array(twin)), "host": jax.device_get(x)}[origin]
-        earlier = [x.to_jax(), np.from_dlpack(x, **options)]
+        earlier = [x.to_jax(), np.from_dlpack(x, copy=True)]
         exported = np.from_dlpack(x, **options)
         np.testing.assert_array_equal(exported, twin, strict=True)
-        later = [x.to_jax(), np.from_dlpack(x, **options)]
+        later = [x.to_jax(), np.from_dlpack(x, copy=True)]
         scribble(exported)
-        assert_same(x, twin)
+        assert_same(x, twin if options.get("copy") else exported)
         for other in earlier + later:
             np.testing.assert_array_equal(other, twin)
 
@@ -48,7 +48,7 @@ def test_an_export_on_each_platform_and_under_a_mesh(platform, on_mesh):
     mesh = jax.set_mesh(jax.make_mesh((jax.device_count(),), ("a",))) if on_mesh else contextlib.nullcontext()
     with force(platform=platform), mesh:
         for ours, theirs in ((x, twin), (x.T, twin.T)):
-            exported = np.from_dlpack(ours)
+            exported = np.from_dlpack(ours, copy=True)
             np.testing.assert_array_equal(exported, theirs, strict=True)
             scribble(exported)
     assert_same(x, twin)
@@ -59,11 +59,45 @@ def test_a_traced_array_is_refused():
         jax.jit(np.from_dlpack)(counting(3, 4)[1])
 
 
-def test_numpy_may_write_only_to_what_it_knows_for_a_copy():
-    x = counting(3, 4)[1]
-    assert np.from_dlpack(x, copy=True).flags.writeable
-    assert not np.from_dlpack(x).flags.writeable
-    assert not np.from_dlpack(x, copy=False).flags.writeable
+def header_of(capsule):
+    """The major version and the flags of a `DLManagedTensorVersioned`."""
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )(capsule, b"dltensor_versioned")
+    return ctypes.c_uint32.from_address(pointer).value, ctypes.c_uint64.from_address(pointer + 24).value
+
+
+READ_ONLY, IS_COPIED = 1, 2
+
+
+@pytest.mark.parametrize(
+    ("make", "copy", "flags"),
+    [
+        (lambda x: x, None, 0),
+        (lambda x: x.T[::2], False, 0),
+        (lambda x: x, True, IS_COPIED),
+        (lambda x: x[::-1], None, IS_COPIED),
+        (lambda x: x.sum(), None, IS_COPIED),
+        (lambda x: x.diagonal(), None, IS_COPIED),
+        (lambda x: x.diagonal(), False, READ_ONLY),
+    ],
+)
+def test_a_capsule_says_what_it_is(make, copy, flags):
+    x = make(counting(3, 4)[1])
+    assert header_of(x.__dlpack__(max_version=(1, 0), copy=copy)) == (1, flags)
+    assert '"dltensor"' in repr(x.__dlpack__(max_version=(0, 8), copy=True))
+
+
+def test_what_cannot_be_shared_is_not_copied_in_silence():
+    for x in (xp.ones(2).sum(), xp.ones(2, xp.bfloat16)):
+        with pytest.raises(BufferError, match="only as a copy"):
+            x.__dlpack__(copy=False)
+
+
+@pytest.mark.parametrize("copy", [None, True])
+def test_the_cpu_takes_no_stream(copy):
+    with pytest.raises(ValueError, match="stream must be None"):
+        xp.ones(2).__dlpack__(stream=1, copy=copy)
 
 
 @pytest.mark.parametrize("dtype", ALL, ids=str)
@@ -73,19 +107,20 @@ def test_every_dtype_reaches_jax(dtype):
         assert_same(xp.asarray(jax.numpy.from_dlpack(x)), twin)
 
 
-def test_another_dlpack_device_is_refused():
+@pytest.mark.parametrize("device", [(2, 0), (1, 7), (99, 0)])
+def test_another_dlpack_device_is_refused(device):
     with pytest.raises(BufferError, match="cannot export to DLPack device"):
-        counting(3, 4)[1].__dlpack__(dl_device=(2, 0))
+        counting(3, 4)[1].__dlpack__(dl_device=device)
 
 
 @pytest.mark.parametrize("on_host", [False, True])
 @pytest.mark.parametrize(
     "leave",
     [
-        np.asarray,
+        np.array,
         xp.Array.to_numpy,
-        lambda x: np.asarray(x.flat),
-        lambda x: np.asarray(x.T),
+        lambda x: np.array(x.flat),
+        lambda x: np.asarray(x.T, np.float16),
         lambda x: pickle.loads(pickle.dumps(x, 5)),
     ],
 )
@@ -105,6 +140,9 @@ def test_a_leaf_on_the_host_cannot_be_written():
     assert_same(x, twin)
 
 
-def test_flat_does_not_pretend_to_share():
-    with pytest.raises(ValueError, match="writes would be lost"):
-        np.asarray(counting(3, 4)[1].flat, copy=False)
+def test_flat_is_a_view_or_read_only():
+    x = counting(3, 4)[1]
+    np.asarray(x.flat, copy=False)[5] = -1
+    assert x[1, 1] == -1
+    with pytest.raises(ValueError, match="read-only"):
+        np.asarray(x.T.flat)[0] = 1

@@ -129,24 +129,15 @@ def test_sequences_that_hold_arrays():
     )
 
 
-def test_nothing_that_has_left_changes():
+def test_no_copy_that_has_left_changes():
     twin, x = counting(3, 4)
-    left = [x.to_jax(), x.to_numpy(), np.asarray(x), np.from_dlpack(x), copy.copy(x), copy.deepcopy(x)]
-    left += [np.from_dlpack(x.reshape(-1), copy=False).reshape(3, 4), jax.tree.leaves(x)[0]]
+    left = [x.to_jax(), x.to_numpy(), np.array(x), np.from_dlpack(x, copy=True), copy.copy(x), copy.deepcopy(x)]
+    left += [jax.tree.leaves(x)[0], np.asarray(x)]
     x[0] = -1
     x += 1
+    np.asarray(x, copy=False)[1] = 99
     for exported in left:
         np.testing.assert_array_equal(exported, twin)
-    np.asarray(x)[0] = 99
-    assert x[0, 0] == 0
-
-
-def test_leaving_without_a_copy_is_refused():
-    x = counting(3, 4)[1]
-    with pytest.raises(ValueError, match="writes would be lost"):
-        np.asarray(x, copy=False)
-    with pytest.raises(BufferError, match="whole contiguous"):
-        x.T.__dlpack__(copy=False)
 
 
 def test_a_subnormal_is_not_zero():

@@ -133,8 +133,14 @@ def test_comparisons_see_subnormals(dtype):
     assert jax.jit(lambda a: xp.nextafter(a, 1) != 0)(xp.zeros(1, dtype=dtype)).item()
 
 
-def test_negative_integer_powers_truncate():
-    assert xp.pow(xp.asarray([[1], [-1], [2], [0]]), xp.asarray([-1, -2])).tolist() == [[1, 1], [-1, 1], [0, 0], [0, 0]]
+@pytest.mark.parametrize("wrap", [lambda f: f, xp.jit])
+@pytest.mark.parametrize("exponent", [-1, xp.asarray([2, -1]), np.int8([-1, 0])], ids=type)
+def test_a_negative_integer_power_raises(exponent, wrap):
+    x = xp.asarray([2, 3])
+    for power in (lambda x, y: x**y, lambda x, y: xp.pow(x[0], y), lambda x, y: x.__ipow__(y)):
+        with pytest.raises(ValueError, match="negative integer powers"):
+            wrap(power)(x, exponent)
+    assert x.tolist() == [2, 3]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -20,9 +20,7 @@ from stridex._core.dtypes import (
     ALL,
     bfloat16,
     bool_,
-    complex64,
     float32,
-    float64,
     int8,
     int32,
     int64,
@@ -192,29 +190,14 @@ def cast(dtype):
             yield case(edges, dtype=target)
 
 
-@family(casts.bitcast, ulps=0)
-def bitcast(dtype):
-    x = ordinary_values((2, 16), dtype)
-    for target in (bool_, int8, uint64, float32, complex64):
-        yield case(x, dtype=target)
-    yield case(x[:0], dtype=int8)
-    yield case(x[0, 0], dtype=float64 if dtype.itemsize == 8 else dtype)
+@family(casts.wrapping_cast, of_kinds("fc"), ulps=0)
+def wrapping_cast(dtype):
+    for target in of_kinds("iu"):
+        yield case(np.array([0, 1.5, 127, 100.25]).astype(dtype), dtype=target)
 
 
 @family(casts.identity, ulps=0)
 def identity(dtype):
-    yield case(special_values(dtype))
-
-
-@family(casts.replace_part, of_kinds("c"), ulps=0)
-def replace_part(dtype):
-    for imaginary, part in ((False, float64), (True, int8), (True, complex64)):
-        yield case(*crossed(special_values(dtype), special_values(part)), imaginary=imaginary)
-    yield case(special_values(dtype)[7], 2.0, imaginary=True)
-
-
-@family(jnp.real, ulps=0)
-def real(dtype):
     yield case(special_values(dtype))
 
 

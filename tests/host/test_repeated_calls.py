@@ -77,7 +77,7 @@ def test_a_repeat_is_not_planned_again(statement, monkeypatch):
     with pytest.raises(TypeError, match="not callable"):
         xp.unique_values(ours["x"])
     for name in {"x", "v", "y"} & ours.keys():
-        np.testing.assert_allclose(ours[name].to_numpy(), theirs[name])
+        np.testing.assert_allclose(np.array(ours[name]), theirs[name])
 
 
 def test_arguments_that_compare_equal_have_plans_of_their_own():
@@ -156,7 +156,7 @@ def test_plans_keep_few_kernels_alive(monkeypatch):
         for number in range(20):
             for _ in range(REPEATS):
                 assert (x * number)[0] == number
-    nodes = [node for plans in functions._holding_kernels for root in plans.roots for node in root.values()]
+    nodes = [node for plans in functions._holding_kernels for root in plans.roots.values() for node in root.values()]
     assert 0 < sum(functions._PLAN in node for node in nodes) <= 4
 
 

@@ -7,6 +7,7 @@ import test_reduction_twins
 
 from stridex._host import ufuncs
 from stridex._host.table import TWINS
+from stridex._kernels.numpy_elementwise import IN_NUMPY
 from stridex._kernels.ufunc import apply
 
 
@@ -17,4 +18,5 @@ def test_every_twin_is_compared_with_its_kernel():
 
 
 def test_every_ufunc_is_compared_with_its_kernel():
-    assert not {*ufuncs._PLAIN, *ufuncs._MENDED} - set(test_elementwise_twins.UFUNCS)
+    own = {*ufuncs._PLAIN, *ufuncs._MENDED} - {*IN_NUMPY.values()}  # those are NumPy's, in numpy/test_dtypes.py
+    assert not own - set(test_elementwise_twins.UFUNCS)

@@ -47,7 +47,7 @@ def assert_close(actual, expected, *, narrow=False, each=False):
         for ours, theirs in zip(actual, expected, strict=True):
             assert_close(ours, theirs, narrow=narrow, each=each)
     elif isinstance(expected, np.ndarray | np.generic):
-        assert isinstance(actual, xp.Array)
+        assert isinstance(actual, xp.Array) or (isinstance(actual, np.generic) and not expected.shape)
         assert actual.shape == expected.shape
         narrowed = NARROWED.get(expected.dtype.name, expected.dtype)
         assert actual.dtype in {False: [expected.dtype], True: [narrowed], None: [expected.dtype, narrowed]}[narrow]
@@ -55,9 +55,9 @@ def assert_close(actual, expected, *, narrow=False, each=False):
             eps = np.finfo(actual.dtype).eps
             tolerance = float(eps) * (1000 if eps < 1e-10 else 200 if eps < 1e-5 else 10)
             scale = 0 if each else float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-            np.testing.assert_allclose(actual.to_numpy(), expected, rtol=tolerance, atol=tolerance * scale)
+            np.testing.assert_allclose(np.array(actual), expected, rtol=tolerance, atol=tolerance * scale)
         else:
-            np.testing.assert_array_equal(actual.to_numpy(), expected)
+            np.testing.assert_array_equal(np.array(actual), expected)
     elif isinstance(expected, float):
         assert float(actual) == pytest.approx(expected, nan_ok=True)
     else:
@@ -89,8 +89,6 @@ def assert_like_numpy(function, call, *, counterpart=None, **closeness):
         for argument, original in zip(ours, theirs, strict=True) if isinstance(reference, np.ndarray) else ():
             if not np.shares_memory(reference, original):
                 assert not xp.shares_memory(result, argument), "NumPy makes a copy"
-            elif reference.dtype != original.dtype:
-                assert not result.flags.writeable, "a part of a complex array is a copy, so a write would be lost"
             else:
                 assert xp.shares_memory(result, argument), "NumPy makes a view"
                 assert memoryview(reference).readonly <= (not result.flags.writeable), "NumPy's view is read-only"

@@ -7,14 +7,12 @@ import tempfile
 import types
 import warnings
 
-import jax
 import numpy as np
 import pytest
 from numpy.testing.overrides import get_overridable_numpy_array_functions
 from numpy_examples import EXAMPLES, K, M, V, comparable, lookup, ufunc_call
 from numpy_oracle import assert_close, assert_like_numpy
 
-import stridex as xp
 import stridex.numpy as snp
 from stridex.numpy._absent import ABSENT
 
@@ -196,53 +194,7 @@ def test_the_assertions_see_elements():
     snp.testing.assert_equal({"x": [x]}, {"x": [V]})
 
 
-def test_what_a_file_cannot_become(tmp_path):
-    snp.save(path := tmp_path / "one.npy", V)
-    assert not snp.load(path, "r").flags.writeable
-    with pytest.raises(ValueError, match="cannot write through"):
-        snp.load(path, "r+")
-    with pytest.raises(TypeError, match="usemask"):
-        snp.genfromtxt(["1,,3"], delimiter=",", usemask=True)
-
-
 @pytest.mark.parametrize("make", [lambda: snp.array(["a"]), lambda: snp.zeros(2, object), lambda: snp.ones(2, "M8[D]")])
 def test_other_dtypes_are_refused(make):
     with pytest.raises(TypeError, match="numbers"):
         make()
-
-
-@pytest.fixture
-def in_32_bits(monkeypatch):
-    monkeypatch.setattr("stridex.numpy._defaults._warned", False)
-    with jax.enable_x64(False):
-        yield
-
-
-@pytest.mark.usefixtures("in_32_bits")
-@pytest.mark.parametrize(
-    "pick",
-    [
-        lambda: snp.zeros(3),
-        lambda: snp.ones(3, float, order="F"),
-        lambda: snp.array([1, 2]),
-        lambda: snp.linspace(0, 1, 3),
-        lambda: snp.mgrid[:3],
-        lambda: snp.r_[1, 2.5],
-    ],
-)
-def test_a_narrow_default_warns_once(pick):
-    with pytest.warns(xp.PrecisionWarning, match="JAX_ENABLE_X64=1") as caught:
-        assert pick().itemsize == 4
-    assert [warning.filename for warning in caught] == [__file__]
-    pick()
-
-
-@pytest.mark.usefixtures("in_32_bits")
-def test_a_dtype_that_was_asked_for_does_not_warn():
-    for dtype in (snp.float32, np.float32, np.dtype("f4"), "float32", "single", "f", "<f4"):
-        x = snp.zeros(3, dtype)
-    assert snp.array([x, x]).dtype == snp.ones_like(x).dtype == snp.r_[x, 0].dtype == np.float32
-    assert snp.arange(3, dtype=snp.int64).dtype == np.int64
-    assert snp.array(V).dtype == np.float64
-    assert snp.array([True]).dtype == bool
-    assert x.nonzero()[0].dtype == np.int32

@@ -77,5 +77,6 @@ def test_methods_trace():
 def test_scipys_ufuncs():
     erf = getattr(scipy.special.erf, "__wrapped__", scipy.special.erf)
     assert_close(jax.jit(lambda x: erf(x))(xp.asarray(V)), erf(V))
-    with pytest.raises(TypeError, match=r"airy is not supported.*to_numpy"):
-        scipy.special.airy(xp.asarray(V))
+    assert_close(scipy.special.airy(xp.asarray(V)), scipy.special.airy(V))
+    with pytest.raises(TypeError, match="airy under a trace is not supported"):
+        jax.jit(lambda x: scipy.special.airy(x))(xp.asarray(V))

@@ -70,25 +70,16 @@ def test_the_count_of_draws_carries():
 
 
 def test_the_global_generator():
-    legacy.seed(3)
+    xp.random.seed(3)
     own = RandomState(3)
-    assert_same(legacy.rand(2, 3), own.rand(2, 3))
+    assert_same(xp.random.rand(2, 3), own.rand(2, 3))
     saved = xp.random.get_state()
     expected = own.randn(2)
     assert_same(xp.random.randn(2), expected)
-    legacy.set_state(saved)
-    assert_same(pickle.loads(pickle.dumps(legacy.randn))(2), expected)
+    xp.random.set_state(saved)
+    assert_same(pickle.loads(pickle.dumps(xp.random.randn))(2), expected)
     assert_same(pickle.loads(pickle.dumps(xp.random.randint))(9, size=4), own.randint(9, size=4))
-    assert legacy.__all__ == xp.random.__all__
-    assert all(callable(getattr(legacy, name)) for name in legacy.__all__)
-
-
-def test_numpys_spelling_warns_of_32_bits(monkeypatch):
-    monkeypatch.setattr("stridex.numpy._defaults._warned", False)
-    with jax.enable_x64(False):
-        xp.random.rand(2)
-        with pytest.warns(xp.PrecisionWarning):
-            legacy.rand(2)
+    assert all(callable(getattr(legacy, name)) for name in xp.random.__all__)
 
 
 def test_threads_share_a_stream_without_repeats():

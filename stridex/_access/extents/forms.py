@@ -39,7 +39,7 @@ def identity_of(view: View) -> Hashable:
         begin_read(view.storage, current_trace())  # in a loop, or as a mirror, it has another buffer from here on
     is_mask = view.storage.dtype == np.bool_ and view.storage.tracing.exact is None
     contents = (is_mask and view.storage.tracing.form) or Same(view.storage.current)
-    return contents if not view.extents and view.is_whole else (contents, place_of(view))
+    return contents if not view.extents and view.is_whole else (contents, view.dtype, place_of(view))
 
 
 def form_of_mask(operation: Hashable, operands: Sequence[Data]) -> Affine:

@@ -19,6 +19,7 @@ from stridex._core.layout import Layout, Shape
 from stridex._indexing.selection import Pin
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
+from stridex._runtime.retyped import retyped
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.control.bodies import as_dtype
@@ -91,11 +92,11 @@ class _Unflattener:
         if leaf.kind == "number":
             return wrap(numbers.make(Exact(value, leaf.origins), leaf.bounds))
         if leaf.kind != "array":
-            return value if leaf.kind == "jax" else wrap(adopt(value, "scalar"))
+            return value if leaf.kind == "jax" else wrap(adopt(value, "scalar"), rules=leaf.rules)
         extents = tuple([self._extent(group, path, n) if group else None for n, group in enumerate(leaf.groups)])
         view = View.of(self._storage(path), extents=extents)
         view.writeable = leaf.writeable
-        return wrap(view)
+        return wrap(view, rules=leaf.rules)
 
     def _extent(self, group: Hashable, path: ValuePath, axis: int) -> Extent:
         if group not in self.extents:
@@ -122,8 +123,9 @@ class _Unflattener:
 
     def _view(self, key: PartKey, shape: Shape) -> View:
         assert isinstance(key.detail, AliasTarget)
-        (home, strides, writeable), offset = key.detail, self.parts[key._replace(part="offset")]
+        (home, strides, writeable, seen_as), offset = key.detail, self.parts[key._replace(part="offset")]
         storage = home if isinstance(home, Storage) else self._storage(home)
+        storage = retyped(storage, *seen_as) if seen_as else storage
         if not hasattr(offset, "dtype"):
             layout = Layout(shape, strides, offset)
             is_whole = shape == storage.layout.shape and not offset and layouts.is_contiguous(layout)

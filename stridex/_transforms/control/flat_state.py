@@ -19,13 +19,15 @@ from stridex._access import chosen, links
 from stridex._access.extents import traced
 from stridex._access.mixed import mixed_of
 from stridex._access.transfer import to_jax
-from stridex._array import Array, view_of
+from stridex._array import Array, rules_of, view_of
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import ALL, position_dtype, scalar_kind
+from stridex._core.dtypes import ALL, DType, position_dtype, scalar_kind
 from stridex._core.errors import MergeError as MergeError
 from stridex._core.intervals import ANY, Interval
 from stridex._core.layout import Shape
+from stridex._core.rules import ADOPTED, Rules
 from stridex._runtime.precision import precision, with_x64
+from stridex._runtime.retyped import seen_as
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.snapshot import Snapshot
@@ -67,6 +69,7 @@ class AbstractValue(NamedTuple):
     writeable: bool = True
     groups: tuple[Hashable, ...] = ()  # for each axis `None`, or a name that axes with the same traced extent share
     may_be_new: bool = True  # it may be an array that the body made
+    rules: Rules = ADOPTED
     bounds: Interval = ANY
     origins: frozenset[Hashable] = frozenset()
 
@@ -77,6 +80,7 @@ class AliasTarget(NamedTuple):
     home: Storage | ValuePath  # a storage from outside the body, or the array that another name holds
     strides: Shape
     writeable: bool
+    seen_as: tuple[DType, int] | None
 
 
 class PartKey(NamedTuple):
@@ -137,6 +141,11 @@ def values_in(state: State) -> dict[int, object]:
     return {id(value): value for held in state.values() for *_, value in _walk((), _bare(held))}
 
 
+def rules_in(value: object) -> Rules:
+    """Those of an array, or else of NumPy's own scalars."""
+    return rules_of(value) if isinstance(value, Array) else ADOPTED
+
+
 def _bare(held: object) -> object:
     return held.value if type(held) is Maybe else held
 
@@ -177,7 +186,7 @@ def _is_tuple(value: object) -> bool:
 def _outlasts(value: object, is_inner: Callable[[Storage], bool]) -> bool:
     if isinstance(value, Array):
         view = view_of(value)
-        return not (view.pins or view.extents or is_inner(view.storage))
+        return not (view.pins or view.extents or is_inner(view.storage.root))
     if isinstance(value, jax.core.Tracer):
         return False
     return _is_tuple(value) or all(_outlasts(held, is_inner) for held in Snapshot(value).arrays())
@@ -195,7 +204,7 @@ def _take_apart(path: ValuePath, value: Any, parts: dict[PartKey, Any]) -> Abstr
         view = view_of(value)
         parts[key] = to_jax(view.full)
         kind: ValueKind = "array" if view.role == "array" else "scalar"
-        return AbstractValue(kind, VARIES, view.full.shape, view.dtype, view.writeable)
+        return AbstractValue(kind, VARIES, view.full.shape, view.dtype, view.writeable, rules=rules_of(value))
     if isinstance(value, np.generic) and value.dtype in ALL:
         is_large = value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31
         with with_x64() if is_large else precision(value.dtype):
@@ -260,7 +269,7 @@ def _link(path: ValuePath, home: Storage | ValuePath, flag: Any, view: View | No
     for pin in view.pins:
         position = to_jax(pin.position).astype(dtype)
         offset += jnp.clip(jnp.where(position < 0, position + pin.period, position), 0, pin.length - 1) * pin.stride
-    target = AliasTarget(home, chosen.canonical(view.layout), view.writeable)
+    target = AliasTarget(home, chosen.canonical(view.layout), view.writeable, seen_as(view.storage))
     flag_key, offset_key = PartKey(path, "flag", target), PartKey(path, "offset", target)
     if flag_key in parts:
         earlier = parts[offset_key]

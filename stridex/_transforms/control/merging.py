@@ -15,6 +15,7 @@ from stridex._array import Array, view_of
 from stridex._compute.numbers import dtype_for
 from stridex._core import intervals
 from stridex._core.dtypes import SCALAR_ZEROS, bool_, default_dtype
+from stridex._core.rules import highest
 from stridex._transforms.control.flat_state import (
     VARIES,
     AbstractValue,
@@ -88,6 +89,7 @@ def are_same(first: Any, second: Any) -> bool:
     if isinstance(first, Array) and isinstance(second, Array):
         one, other = view_of(first), view_of(second)
         alike = one.storage is other.storage and (one.role, one.writeable) == (other.role, other.writeable)
+        alike = alike and type(first) is type(second)
         return (
             alike and not (one.pins or one.extents or other.pins or other.extents) and place_of(one) == place_of(other)
         )
@@ -132,6 +134,7 @@ def _join_leaves(first: AbstractValue, second: AbstractValue) -> AbstractValue |
         # A view of an outer array that is read-only says so through its link.
         writeable=all(leaf.writeable or leaf.known is not VARIES for leaf in (first, second)),
         may_be_new=first.may_be_new or second.may_be_new,
+        rules=highest(first.rules, second.rules),
         bounds=intervals.hull(first.bounds, second.bounds),
         origins=first.origins | second.origins,
     )

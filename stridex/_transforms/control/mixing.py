@@ -12,9 +12,10 @@ from stridex._access.transfer import to_jax
 from stridex._array import view_of, wrap
 from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
+from stridex._core.rules import highest
 from stridex._runtime import stopping
 from stridex._runtime.exact import Exact
-from stridex._transforms.control.flat_state import DEAD
+from stridex._transforms.control.flat_state import DEAD, rules_in
 
 
 def mix(alternatives: Sequence[Alternative], origins: frozenset[Hashable] = frozenset()) -> Any:
@@ -44,7 +45,7 @@ def _promoted(view: Mixed) -> Any:
             raise view.refusal("a write to it must reach an array of another dtype")
         result.role = "array"
         links.attach(result.storage, arrays)
-    return wrap(result)
+    return wrap(result, rules=highest(*[rules_in(value) for value in values if not scalar_kind(value)]))
 
 
 def _fork(flag: Any, origins: frozenset[Hashable], taken: Callable[[], Any], other: Callable[[], Any]) -> Any:

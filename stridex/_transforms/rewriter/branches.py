@@ -194,5 +194,5 @@ def _is_int(value: object) -> bool:
 def _may_be_same(first: object, second: object) -> bool:
     if not (isinstance(first, Array) and isinstance(second, Array) and first.shape == second.shape):
         return False
-    one, other = view_of(first).storage, view_of(second).storage
+    one, other = view_of(first).storage.root, view_of(second).storage.root
     return one is not other and are_linked(one, other)

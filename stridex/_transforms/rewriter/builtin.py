@@ -191,12 +191,7 @@ def ask(question: Callable[..., Any], value: object, *rest: object) -> Any:
     if question is type and rest:
         return context.fresh(question(value, *rest))
     sample = context.current().env.as_passed(value) if isinstance(value, Array) else value
-    if sample is not None or value is None:
-        return sample.__class__ if question is type else question(sample, *rest)
-    assert isinstance(value, Array)
-    if question is not type and question(value, *rest) == question(np.zeros(value.shape and 1), *rest):
-        return question(value, *rest)
-    raise GraphBreak("this array could be NumPy's or stridex's without `jit`", "Test the type of an argument instead")
+    return sample.__class__ if question is type else question(sample, *rest)
 
 
 QUESTIONS = (type, isinstance, np.isscalar)

@@ -42,6 +42,7 @@ _OUTSIDE = {
     *("save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "load", "loadtxt", "genfromtxt", "fromfile"),
     *("fromregex", "memmap", "open_memmap", "seterr", "seterrcall", "set_printoptions", "get_printoptions", "geterr"),
 }
+_IMPURE_MODULES = ("numpy.random", "numpy.matlib", "numpy.testing", "stridex.numpy.random", "stridex.numpy._draws")
 _READERS = {
     *("get", "items", "keys", "values", "index", "count", "copy", "union", "intersection", "difference"),
     *("issubset", "issuperset", "isdisjoint", "__getitem__", "__contains__", "__len__"),
@@ -65,7 +66,7 @@ def is_pure(function: Any) -> bool:
     module, name = module_of(function), name_of(function)
     package = module.partition(".")[0]
     if package in OURS:
-        return name not in _OUTSIDE and not module.startswith(("numpy.random", "numpy.matlib", "numpy.testing"))
+        return name not in _OUTSIDE and not module.startswith(_IMPURE_MODULES)
     if module.startswith(_PURE_IN_SCIPY):
         return True
     if package == "statistics" and name == "samples":

@@ -15,7 +15,6 @@ from stridex._transforms.rewriter import context, members
 from stridex._transforms.rewriter.branches import truth
 from stridex._transforms.rewriter.calls import call, iterated
 from stridex._transforms.rewriter.members import special
-from stridex._transforms.rewriter.running import by_numpy_rules
 from stridex._transforms.rewriter.weak import for_jax
 
 _REFLECTED = {name: f"r{name}" for name in ARITHMETIC} | {"eq": "eq", "ne": "ne"}
@@ -40,7 +39,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
             return getattr(right, f"__{_REFLECTED[name]}__")(left)
         if isinstance(left, jax.Array) or isinstance(right, jax.Array):
             left, right = for_jax(left), for_jax(right)
-    return by_numpy_rules(lambda: getattr(operator, f"__{name}__")(left, right), (left, right))
+    return getattr(operator, f"__{name}__")(left, right)
 
 
 def _by_users_method(name: str, left: Any, right: Any) -> Any:

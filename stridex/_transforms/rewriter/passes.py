@@ -13,11 +13,12 @@ import numpy as np
 
 from stridex._access.extents import traced
 from stridex._access.mixed import each, is_mixed
-from stridex._access.transfer import to_jax
+from stridex._access.transfer import as_data, as_view, to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._core.dtypes import ALL
+from stridex._core.rules import ADOPTED
 from stridex._functions.calling import any_array, is_traced
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
@@ -133,10 +134,9 @@ def look_up(source: Any, key: Any) -> Any:
     if isinstance(source, jax.Array):
         return source[for_jax(key)]
     if type(source) is np.ndarray:
-        copy = any_array(source)
+        copy = wrap(as_view(as_data(source)), rules=ADOPTED)
         copy.setflags(write=source.flags.writeable)
         found = copy[key]
-        context.current().from_numpy.add(view_of(found).storage)
         if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
             context.current().note_host_copy(
                 source, view_of(copy).storage, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts)))

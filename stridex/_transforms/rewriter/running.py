@@ -1,25 +1,19 @@
 """Running code that is not rewritten, inside the trace, as it would run without `jit`."""
 
 import dis
-import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 from types import FunctionType
 from typing import Any
 
 import jax
-import numpy as np
 from jax import lax
 
-from stridex._access import mixed
-from stridex._array import Array, view_of
+from stridex._array import Array
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import float64
 from stridex._functions.calling import is_traced
 from stridex._runtime import stopping
 from stridex._runtime.exact import demand
-from stridex._runtime.precision import precision
-from stridex._transforms.objects import NUMBERS
 from stridex._transforms.packages import JAX, is_users, package_of
 from stridex._transforms.rewriter import builtin, context, library, source
 from stridex._transforms.rewriter.context import GraphBreak
@@ -38,8 +32,7 @@ def run(function: Any, args: Arguments, options: Kwargs, given: list[Any]) -> An
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
     if package == "numpy" or isinstance(library.owner_of(function), Array):
-        operands, bound = [*given, library.owner_of(function)], functools.partial(function, *args, **options)
-        return by_numpy_rules(bound, operands, for_numbers=package == "numpy")
+        return function(*args, **options)
     if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
         return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
     if package == "stridex" or (package == "builtins" and library.owner_of(function) is not None):
@@ -64,23 +57,6 @@ def run(function: Any, args: Arguments, options: Kwargs, given: list[Any]) -> An
     except (TypeError, ValueError, AttributeError):
         _break_for_numbers(origins, first)
         raise first from None
-
-
-def by_numpy_rules(compute: Callable[[], Any], operands: Sequence[object], *, for_numbers: bool = False) -> Any:
-    """Run `compute` with x64 on if, without `jit`, NumPy would run it, since NumPy's default dtypes have 64 bits."""
-    __tracebackhide__ = True
-    state, arrays = context.active(), [each for each in operands if issubclass(type(each), Array)]
-    if state is None or not arrays or any(map(mixed.is_mixed, arrays)):
-        return compute()
-    passed = list(map(state.env.as_passed, arrays))
-    is_numpy = for_numbers or any(isinstance(each, np.ndarray | np.generic) for each in passed)
-    if not (is_numpy and all(isinstance(each, (np.ndarray, *NUMBERS)) for each in passed)):
-        return compute()
-    with precision(float64):
-        result = compute()
-    if isinstance(result, Array) and not mixed.is_mixed(result):
-        state.from_numpy.add(view_of(result).storage)
-    return result
 
 
 def _break_for_numbers(origins: frozenset[Hashable], error: Exception) -> None:

@@ -4,13 +4,14 @@ from typing import Any
 
 from jax import lax
 
-from stridex._array import Array, view_of
+from stridex._array import Array, rules_of, view_of
 from stridex._compute.numbers import Term
 from stridex._core.dtypes import SCALAR_ZEROS
+from stridex._core.rules import ADOPTED, STANDARD
 
 
 def for_jax(value: Any, *, arrays: bool = False) -> Any:
-    """`value` with each traced Python number as a weakly typed JAX scalar."""
+    """`value` with each traced Python number as a weakly typed JAX scalar, and NumPy's data under JAX's rules."""
     cls = type(value)
     if cls is tuple or cls is list:
         items = [for_jax(item, arrays=arrays) for item in value]
@@ -26,5 +27,7 @@ def for_jax(value: Any, *, arrays: bool = False) -> Any:
     if not issubclass(cls, Array):
         return value
     if view_of(value).storage.tracing.exact is None:
-        return value.to_jax() if arrays else value
+        if arrays:
+            return value.to_jax()
+        return value._under(STANDARD, view_of(value)) if rules_of(value) is ADOPTED else value  # noqa: SLF001
     return lax.full_like(SCALAR_ZEROS[Term.of(value).kind], value.__as_number__(value.dtype))
