@@ -7,7 +7,7 @@ from stridex._access import chosen
 from stridex._access.extents.alignment import map_elements
 from stridex._access.transfer import materialize
 from stridex._access.write import assign
-from stridex._core.dtypes import DType, kind
+from stridex._core.dtypes import DType, bool_, kind
 from stridex._core.errors import unknown_length
 from stridex._core.extents import are_traced
 from stridex._core.layout import Layout
@@ -59,5 +59,6 @@ def _retyped(view: View, dtype: DType, layout: Layout, *, last_step: int = 0, sk
         raise unknown_length()
     storage, layout = locate_bytes(root, dtype, layout.shape, strides, layout.offset * size + shift + skipped)
     pins = tuple([pin._replace(stride=pin.stride * size // dtype.itemsize) for pin in view.pins])
-    found = Padded.around(View(storage, layout, pins, view.writeable), view.extents)
+    writeable = view.writeable and (root.dtype != bool_ or storage is root)  # XLA's booleans hold only 0 and 1
+    found = Padded.around(View(storage, layout, pins, writeable), view.extents)
     return found if view.role == "array" else materialize(found, "scalar")

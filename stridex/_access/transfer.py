@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -176,7 +176,7 @@ def outside_trace(source: Data) -> Context:
     return context
 
 
-def peek(data: Data) -> HostArray:
+def peek(data: Data, order: Literal["C", "K"] = "C") -> HostArray:
     """The values on the host, read-only and for brief use: a write copies the buffer while this is alive."""
     if isinstance(data, np.ndarray):
         return data
@@ -187,8 +187,9 @@ def peek(data: Data) -> HostArray:
     whole = data.layout == storage.layout
     with outside_trace(data), storage.lock:
         stop_recording()
-        if storage.resident and math.prod(shape) <= executor.LIGHT_LIMIT:  # a later write may be in place
-            return elements(data).copy()
+        limit = executor.limit_at(storage, identity, by_index=False)
+        if (storage.resident or limit == math.inf) and math.prod(shape) <= limit:  # a later write may be in place
+            return elements(data).copy(order)
         if storage.root is not storage or not (whole or storage.extents or storage.backend.host_memory):
             return peek(materialize(data))
         buffer = storage.read(None)
@@ -237,12 +238,12 @@ def to_numpy(view: View, dtype: DTypeLike | None, copy: bool | None) -> HostArra
         return shared
     if copy is False:
         raise ValueError("NumPy cannot share the memory of this array: it is a scalar, on a device, or to be converted")
-    return np.array(peek(view), dtype) if copy else snapshot(view, dtype)
+    return np.array(peek(view, "K"), dtype) if copy else snapshot(view, dtype)
 
 
 def snapshot(view: View, dtype: DTypeLike | None = None) -> HostArray:
     """A copy. It is read-only if NumPy would have given a view, since a write would be lost."""
-    host = np.array(peek(view), dtype)
+    host = np.array(peek(view, "K"), dtype)
     host.flags.writeable = _is_copied(view, dtype)
     return host
 
@@ -288,8 +289,9 @@ def _from_python(source: object, dtype: DType | None, *, weak: bool) -> HostArra
 def _stack(nested: Sequence[Any], dtype: DType | None, widest: bool) -> View:
     """A sequence that holds device arrays is put together on the device."""
     items = [item if scalar_kind(item) else as_data(item, dtype, widest=widest) for item in nested]
-    if dtype is None:
-        dtype = result_type(*items)
+    if dtype is None:  # NumPy gives each Python number a dtype first
+        are_typed = rules.current().are_numpys
+        dtype = result_type(*[result_type(item) if are_typed and scalar_kind(item) else item for item in items])
     if widest and kind(dtype) != "b" and all((scalar_kind(item) or kind(item.dtype)) in "biu" for item in items):
         dtype = default_dtype("i") if is_tracing() else int64
         items = [item if scalar_kind(item) else _as_signed(item, dtype) for item in items]

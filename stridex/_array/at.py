@@ -20,6 +20,7 @@ from stridex._access.write import accumulate, as_value, write
 from stridex._array.spelling import spelling
 from stridex._compute.elementwise import elementwise
 from stridex._core.dtypes import DType, bool_, check_cast, position_dtype, result_type, scalar_kind, to_inexact
+from stridex._dispatch.entry import helpers_method
 from stridex._indexing.selection import Plan
 from stridex._kernels import elementwise as ufuncs
 from stridex._kernels.casts import cast
@@ -68,6 +69,7 @@ class AtKey(Generic[H]):
     def __init__(self, view: View, wrap: Callable[[View], H], key: Key) -> None:
         self._view, self._wrap, self._key = view, wrap, key
 
+    @helpers_method
     def get(self, *, fill_value: object = None, strategy: str = "auto", **options: Unpack[AtKeywords]) -> H:
         """A copy of `x[key]`. With `mode="fill"`, `fill_value` stands where an index is out of range.
 
@@ -82,18 +84,22 @@ class AtKey(Generic[H]):
             selected = elementwise(ufuncs.WHERE, (missing, _as_fill(fill_value, x.dtype), selected))
         return self._deliver(selected, options)
 
+    @helpers_method
     def set(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with `values` at the key; of repeated indices the last wins."""
         return self._combine(values, "set", options)
 
+    @helpers_method
     def add(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with `values` added at the key, once for each repeat of an index."""
         return self._combine(values, "add", options)
 
+    @helpers_method
     def subtract(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with `values` subtracted at the key, once for each repeat of an index."""
         return self._combine(values, "subtract", options)
 
+    @helpers_method
     def multiply(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` multiplied by `values` at the key, once for each repeat of an index."""
         if options.get("unique_indices") and self._view.dtype.kind not in "biu":
@@ -102,18 +108,22 @@ class AtKey(Generic[H]):
 
     mul = multiply
 
+    @helpers_method
     def divide(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` divided by `values` at the key, once for each repeat of an index. Integers become floats."""
         return self._scale(ufuncs.DIVIDE, values, to_inexact(self._view.dtype), options)
 
+    @helpers_method
     def power(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` to the power of `values` at the key. The exponents of a repeated index multiply."""
         return self._scale(ufuncs.POW, values, self._view.dtype, options)
 
+    @helpers_method
     def min(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with the lesser of itself and `values` at the key."""
         return self._combine(values, "min", options)
 
+    @helpers_method
     def max(self, values: object, **options: Unpack[AtKeywords]) -> H:
         """`x` with the greater of itself and `values` at the key."""
         return self._combine(values, "max", options)

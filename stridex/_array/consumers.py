@@ -1,9 +1,6 @@
 """What a few libraries need of an array, and no protocol lets them ask for. So the array looks at who is calling."""
 
 import sys
-from typing import Any
-
-import numpy as np
 
 from stridex._core.dtypes import DType
 
@@ -18,15 +15,20 @@ def _caller() -> tuple[str, str]:
     return package, frame.f_code.co_name
 
 
-def is_written_by_caller() -> bool:
+def wants_view() -> bool:
     """These take any Array API array, convert it for their compiled code, and let that write to it."""
     return _caller()[0] in ("scipy", "sklearn")
 
 
-def refuse_mask_as_positions(dtype: DType, wanted: Any) -> None:
-    """pandas knows a mask only by its class. It gives any other key to `take`, which makes integers of it."""
-    if dtype.kind == "b" and wanted is not None and np.dtype(wanted).kind == "i" and _caller() == ("pandas", "take"):
-        raise TypeError("pandas would take this mask for the positions 0 and 1; pass `numpy.asarray(mask)`")
+def wants_copy() -> bool:
+    """JAX takes what it is given never to change, and pandas copies only what it knows for an `ndarray`."""
+    return _caller()[0] in ("jax", "pandas")
+
+
+def refuse_mask_as_key(dtype: DType) -> None:
+    """pandas knows a mask only by its class. Of any other key it makes positions, or labels."""
+    if dtype.kind == "b" and _caller() in (("pandas", "take"), ("pandas", "asarray_tuplesafe")):
+        raise TypeError("pandas would take this mask for the keys 0 and 1; pass `numpy.asarray(mask)`")
 
 
 def require_pillow() -> None:

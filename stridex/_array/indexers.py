@@ -13,6 +13,7 @@ from stridex._access.read import getitem, read_copy
 from stridex._access.write import setitem
 from stridex._core import layout as layouts
 from stridex._core.dtypes import DTypeLike, HostArray
+from stridex._dispatch.entry import helpers_method
 from stridex._indexing.plan import Style
 from stridex._runtime.handle import H, Handle, view_of
 from stridex._runtime.view import View
@@ -30,6 +31,7 @@ class StyledIndexer(Generic[H]):
     def __getitem__(self, key: Key) -> H:
         return self._wrap(getitem(self._view, key, self._style))
 
+    @helpers_method
     def __setitem__(self, key: Key, value: object) -> None:
         setitem(self._view, key, value, self._style)
 
@@ -63,6 +65,7 @@ class Flat(Generic[H]):
     def __getitem__(self, key: Key) -> H:
         return self._wrap(read_copy(self._view, flat.plan_flat_key(self._view, key)))
 
+    @helpers_method
     def __setitem__(self, key: Key, values: object) -> None:
         flat.write_cycling(self._view, flat.plan_flat_key(self._view, key), values)
 

@@ -62,9 +62,10 @@ def _is_plain(other: object) -> bool:
 
 
 def _has_own_operators(other: object) -> bool:
-    """Such as `np.matrix`, whose `*` is a matrix product. It knows only `ndarray`s, and gives results of its class."""
-    is_subclass = isinstance(other, np.ndarray) and type(other) not in (np.ndarray, np.memmap)
-    return is_subclass and type(other).__array_ufunc__ is _DEFAULT_UFUNC  # type: ignore[attr-defined]
+    """Such as `np.matrix`, whose `*` is a matrix product, or a sparse array. Those know only `ndarray`s."""
+    cls = type(other)
+    is_subclass = issubclass(cls, np.ndarray) and cls not in (np.ndarray, np.memmap)
+    return cls.__module__.startswith("scipy.sparse.") or (is_subclass and cls.__array_ufunc__ is _DEFAULT_UFUNC)  # type: ignore[attr-defined]
 
 
 def _is_array_like(other: object) -> bool:
@@ -265,7 +266,8 @@ class Operators(Handle):
     ) -> Any:
         inputs = (other, self) if reflected else (self, other)
         if _has_own_operators(other):
-            return theirs(*[np.asarray(x) if x is self else x for x in inputs])
+            operation: Any = op.matmul if theirs is np.matmul else divmod
+            return operation(*[np.asarray(x) if x is self else x for x in inputs])
         result = None if _is_plain(other) else _its_turn(other, theirs, inputs)
         return ours(*inputs) if result is None else result
 

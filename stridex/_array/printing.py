@@ -43,7 +43,7 @@ def _as_numpy_shows(view: View, text: str) -> str:
     blank = np.broadcast_to(np.zeros((), view.dtype), view.shape)
     if blank.size <= np.get_printoptions()["threshold"]:
         return repr(peek(view) if view.role == "array" else peek(view)[()])
-    with np.printoptions(threshold=0, edgeitems=0):
+    with np.printoptions(threshold=0, edgeitems=1):
         extras = re.search(r"\]([^\]]*)$", repr(blank))
     return f"array({text}{' '.join(extras[1].split()) if extras else ')'}"
 

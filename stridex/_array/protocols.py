@@ -33,6 +33,8 @@ T = TypeVar("T")
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _PICKLE_FORMAT = 1
+# `np.float64(2) * x` comes by way of the ufunc, and is as common as `x * 2`.
+_PLANS = {theirs: plans.as_operators(ours)[1] for theirs, ours in ELEMENTWISE.items()}
 _SCALAR_TYPES = frozenset(dtype.type for dtype in ALL)
 
 
@@ -51,17 +53,23 @@ class Protocols(Handle):
         return spelling().array_function(floor, func, types, args, kwargs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **kwargs: object) -> Any:
-        is_plain = method == "__call__" and not kwargs and ufunc in ELEMENTWISE
-        if is_plain and (result := plans.apply(ELEMENTWISE[ufunc], inputs)) is not None:
-            return result
+        if not kwargs and method == "__call__" and (plan := _PLANS.get(ufunc)) is not None:
+            result = (
+                plan(self, inputs[0])
+                if len(inputs) == 2 and inputs[1] is self
+                else plans.apply(ELEMENTWISE[ufunc], inputs)
+            )
+            if result is not None:
+                return result
         if is_tracing() and holds_mixed(inputs):
             return each(spelling().array_ufunc, ufunc, method, inputs, kwargs)
         return spelling().array_ufunc(ufunc, method, inputs, kwargs)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-        if dtype is not None:
-            consumers.refuse_mask_as_positions(self._view.dtype, dtype)
-        if copy is None and not (self._rules.are_numpys or consumers.is_written_by_caller()):
+        consumers.refuse_mask_as_key(self._view.dtype)
+        if copy is None and consumers.wants_copy():
+            copy = True
+        if copy is None and not (self._rules.are_numpys or consumers.wants_view()):
             return snapshot(self._view, dtype)
         return to_numpy(self._view, dtype, copy)
 
@@ -85,6 +93,7 @@ class Protocols(Handle):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
+        copy = True if copy is None and consumers.wants_copy() else copy
         return dlpack.export(self._view, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:

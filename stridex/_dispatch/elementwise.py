@@ -253,7 +253,7 @@ def _class_for(*arrays: Any) -> Any:
 def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
     """`ufunc(*operands)`, or `None` if that has no plan."""
     if len(operands) == 2:
-        forward, reflected = _as_operators(ufunc)
+        forward, reflected = as_operators(ufunc)
         x, y = operands
         return forward(x, y) if type(x) in HANDLE_TYPES else reflected(y, x) if type(y) in HANDLE_TYPES else None
     if not is_on() or (_errstate(None) and are_wanted()):
@@ -295,7 +295,7 @@ def apply(ufunc: Ufunc, operands: Sequence[Any]) -> Any:
 
 
 @cache
-def _as_operators(ufunc: Ufunc) -> list[Callable[[Any, Any], Any]]:
+def as_operators(ufunc: Ufunc) -> list[Callable[[Any, Any], Any]]:
     return [binary(ufunc, lambda x, y: None, reflected=flag) for flag in (False, True)]
 
 

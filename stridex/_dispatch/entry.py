@@ -15,11 +15,12 @@ from stridex._access.transfer import delivered, peek
 from stridex._core.dtypes import NARROWED, float64, x64_enabled
 from stridex._core.errors import TraceError
 from stridex._core.mode import recorder
-from stridex._core.rules import ADOPTED, BESIDE_64_BITS, STANDARD, Rules, entered
+from stridex._core.rules import ADOPTED, BESIDE_64_BITS, NUMPY, STANDARD, Rules, entered
+from stridex._dispatch.elementwise import matmul
 from stridex._dispatch.foreign import in_numpy, is_foreign
 from stridex._dispatch.functions import planned_again
 from stridex._runtime import float_errors, stopping
-from stridex._runtime.handle import HANDLE_TYPES, Handle, view_of
+from stridex._runtime.handle import HANDLE_TYPES, STANDARD_TYPES, Handle, view_of
 from stridex._runtime.precision import precision, with_x64
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import View
@@ -31,7 +32,9 @@ _NUMBERS = frozenset({NoneType, bool, int, float, complex})
 _COPIED = (Handle, np.ndarray, jax.Array)
 _UNCHANGING = (*_NUMBERS, str, np.generic, np.dtype, type, slice, range, EllipsisType)
 _OPERATIONS = ("stridex._functions", "stridex.numpy", "stridex.special")  # and not `jit` and its kin, nor NumPy's own
-_x64_outside = contextvars.ContextVar("x64_outside", default=False)
+_UNRULED: set[object] = set()
+_errstate = float_errors.is_set
+_outside = contextvars.ContextVar[tuple[contextvars.Context, bool] | None]("outside", default=None)  # and x64
 
 
 class Model(NamedTuple):
@@ -44,11 +47,22 @@ class Model(NamedTuple):
 def entry(function: F, floor: Rules | None = None, model: Model | None = None) -> F:
     """`function` under the rules of its operands, or of `floor` if those rank higher."""
 
+    if function in _UNRULED:
+        return function
+    is_standard, is_product = floor in (None, STANDARD), getattr(function, "__name__", None) in ("dot", "matmul")
+
     def enter(inner: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(inner)
         def call(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
-            return inner(*args, **kwargs) if entered.get() else run(inner, args, kwargs, floor, model)
+            if entered.get():
+                return inner(*args, **kwargs)
+            if not (kwargs or _errstate(None)):
+                if is_standard and STANDARD_TYPES.issuperset(map(type, args)):
+                    return inner(*args)
+                if is_product and len(args) == 2 and (floor is not NUMPY or getattr(args[0], "_rules", None) is NUMPY):
+                    return run(inner, args, kwargs, floor, model) if (found := matmul(*args)) is None else found
+            return run(inner, args, kwargs, floor, model)
 
         return call
 
@@ -57,10 +71,28 @@ def entry(function: F, floor: Rules | None = None, model: Model | None = None) -
     return cast(F, made)
 
 
+def needs_no_rules(function: F) -> F:
+    """For a function that gives the same under any, and is too quick to pay for them."""
+    _UNRULED.add(function)
+    function.without_rules = function  # type: ignore[attr-defined]
+    return function
+
+
 def method(function: F) -> F:
     """`entry`, for a method that `ndarray` has too."""
     model = Model(lambda x, *args, **kwargs: getattr(x, function.__name__)(*args, **kwargs), takes_over=True)
     return entry(function, model=model)
+
+
+def helpers_method(function: F) -> F:
+    """`entry`, for a method of a helper such as `x.flat`, which follows the rules of its array."""
+
+    @functools.wraps(function)
+    def call(helper: Any, /, *args: Any, **kwargs: Any) -> Any:
+        array = helper._wrap(helper._view)
+        return run(lambda _, *given, **named: function(helper, *given, **named), (array, *args), kwargs, None)
+
+    return cast(F, call)
 
 
 def export(names: dict[str, Any], floor: Rules, models: object = None) -> None:
@@ -91,43 +123,48 @@ def run(
     __tracebackhide__ = True
     if entered.get():
         return function(*args, **kwargs)
-    if float_errors.is_set(None) and float_errors.are_wanted() and recorder() is None:
+    if _errstate(None) and float_errors.are_wanted() and recorder() is None:
         _raise_float_errors(model, args, kwargs)
-        with np.errstate(all="ignore"):
-            return run(function, args, kwargs, floor)
+        context = _inside()
+        context.run(np.seterr, all="ignore")  # what NumPy has let pass must not be found in a step of ours
+        return context.run(run, function, args, kwargs, floor)
     rules, arrays, has_foreign = _choose([*args, *kwargs.values()], floor)
     if has_foreign and model is not None and model.takes_over and not any(view_of(x).is_traced for x in arrays):
         return _finished(in_numpy(model.function, args, kwargs, functools.partial(Handle._around, rules=rules)), ())
     aliases = {id(x): _Alias(x, rules) for x in arrays if _class_of(x._rules) is not _class_of(rules)}
     if aliases:
         args, kwargs = _replaced(args, aliases), dict(zip(kwargs, _replaced([*kwargs.values()], aliases), strict=True))
-    if rules is STANDARD:
-        result = function(*args, **kwargs)
-    else:
-        result = contextvars.copy_context().run(_under, rules, function, args, kwargs)
+    is_plain = rules is STANDARD
+    result = function(*args, **kwargs) if is_plain else _inside().run(_under, rules, function, args, kwargs)
     return _finished(result, aliases.values()) if aliases or rules.are_numpys else result
 
 
+def _inside() -> contextvars.Context:
+    """A call runs in a context of its own, so that no interrupt can leave anything set."""
+    context = contextvars.copy_context()
+    if _outside.get() is None:
+        context.run(_outside.set, (context.copy(), x64_enabled()))
+    return context
+
+
 def _under(rules: Rules, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """In a context of its own, so that no interrupt can leave the rules set."""
     __tracebackhide__ = True
     entered.set(rules)
-    _x64_outside.set(x64_enabled())
     with precision(float64) if rules.are_numpys else contextlib.nullcontext():
         return function(*args, **kwargs)
 
 
 def outside(function: Callable[..., T]) -> Callable[..., T]:
     """For the user's function, which a call is about to call back: it runs as it would have outside that call."""
-    if not entered.get():
+    if (found := _outside.get()) is None:
         return function
+    context, x64 = found
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        entered.set(None)
-        with with_x64(_x64_outside.get()):
+        with with_x64(x64):
             return function(*_finished(args, ()), **kwargs)
 
-    return lambda *args, **kwargs: contextvars.copy_context().run(call, *args, **kwargs)
+    return lambda *args, **kwargs: context.copy().run(call, *args, **kwargs)
 
 
 def _choose(values: list[Any], floor: Rules | None) -> tuple[Rules, list[Handle], bool]:

@@ -189,7 +189,7 @@ def _on_host(key: Any, shape: Shape) -> tuple[Any, bool]:
             if not (stamp := (array := entry)._storage.stamp):
                 return _on_host(key, shape) if entry._attach() else (NotImplemented, False)
             entry = entry._host
-        elif kind is list and len(entry) <= LIMIT and set(map(type, entry)) == _ONLY_INTS:
+        elif (kind is list or kind is range) and len(entry) <= LIMIT and set(map(type, entry)) == _ONLY_INTS:
             entry = np.array(entry)
         if type(entry) is _ndarray:
             if (dtype := entry.dtype) not in _INDEX_DTYPES or (picks := entry.size) > COMPARING_LIMIT:

@@ -20,7 +20,7 @@ from stridex._core.extents import Extent
 from stridex._core.layout import Axes, normalize_axes
 from stridex._dispatch import elementwise as plans
 from stridex._dispatch.functions import launches_planned
-from stridex._kernels.reductions import Reduction
+from stridex._kernels.reductions import Reduction, position_among_numbers, position_of_extreme
 from stridex._kernels.ufunc import Ufunc
 from stridex._lowering.scratch import Rule, broadcasting, reducing
 from stridex._runtime.calls import launch, launch_many, run
@@ -120,7 +120,8 @@ def reduce(kernel: Reduction, x: object, axis: Axes, keepdims: bool, /, *extra: 
     view = view_of(any_array(x))
     axes = normalize_axes(axis, len(view.shape))
     result = reduce_views.reduce(kernel, view, axes, bool(keepdims), as_operands(extra), freeze(options))
-    return wrap(relaid(result, reduced_order(view, axes, bool(keepdims))))
+    is_position = kernel in (position_of_extreme, position_among_numbers)  # which NumPy gives in C order
+    return wrap(result if is_position else relaid(result, reduced_order(view, axes, bool(keepdims))))
 
 
 def is_traced(value: object) -> bool:

@@ -11,6 +11,7 @@ from stridex._dispatch.functions import planned
 from stridex._functions import elementwise, reductions
 from stridex._functions.calling import any_array, as_array, call_each
 from stridex._functions.operands import any_arrays, convert_if_scalar, promote_to_search, real_parameter
+from stridex._functions.orders import keeps_order
 from stridex._functions.views import length
 from stridex._kernels import differences
 
@@ -51,6 +52,7 @@ def _all_equal(x: Array, y: Array, *, equal_nan: bool, broadcasts: bool) -> Arra
 
 
 @planned
+@keeps_order
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
 ) -> Array:

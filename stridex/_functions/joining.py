@@ -13,7 +13,7 @@ from stridex._dispatch.functions import planned
 from stridex._functions import conversion, indexing, manipulation, reductions, views
 from stridex._functions.calling import any_array, as_array, require_concrete
 from stridex._functions.operands import any_arrays, cast, frozen, rank_of, require_rank, to_host
-from stridex._functions.orders import keeps_order
+from stridex._functions.orders import keeps_fortran_order
 
 
 def join(
@@ -102,7 +102,7 @@ def _along(x: Array, axis: int | None) -> tuple[Array, int]:
     return (views.ravel(x), 0) if axis is None else (x, normalize_axis(axis, x.ndim))
 
 
-@keeps_order
+@keeps_fortran_order
 def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> Array:
     """Without the slices at `obj`, which decides the shape and so cannot be traced."""
     x, axis = _along(any_array(arr), axis)
@@ -110,7 +110,7 @@ def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> A
     return indexing.take(x, kept, axis=axis)
 
 
-@keeps_order
+@keeps_fortran_order
 def insert(arr: ArrayLike, obj: ArrayLike | slice, values: ArrayLike, axis: int | None = None) -> Array:
     """With `values` put before the positions `obj`, which cannot be traced."""
     x, axis = _along(as_array(arr), axis)

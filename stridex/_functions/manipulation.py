@@ -18,7 +18,7 @@ from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, precision, require_concrete
 from stridex._functions.conversion import asarray
 from stridex._functions.operands import frozen, non_negative, one_or_many
-from stridex._functions.orders import keeps_order
+from stridex._functions.orders import keeps_fortran_order, keeps_order
 from stridex._functions.views import moveaxis
 from stridex._kernels import manipulation as kernels
 from stridex._kernels.padding import Pairs, pad_from_within, pad_with_constant, pad_with_ramp, pad_with_statistic
@@ -153,7 +153,7 @@ _OPTIONS = {
 
 
 @planned
-@keeps_order
+@keeps_fortran_order
 def pad(x: ArrayLike, /, pad_width: Widths, mode: str = "constant", **options: ArrayLike | None) -> Array:
     """`x` with `pad_width` elements added before and after each axis, by any of `numpy.pad`'s named modes.
 

@@ -6,13 +6,23 @@ import jax.numpy as jnp
 
 from stridex._array import Array, ArrayLike
 from stridex._core import rules
-from stridex._core.dtypes import bool_, default_dtype, float16, kind, result_type, scalar_kind, to_inexact
+from stridex._core.dtypes import (
+    DType,
+    bool_,
+    default_dtype,
+    float16,
+    kind,
+    result_type,
+    scalar_kind,
+    to_inexact,
+    x64_enabled,
+)
 from stridex._core.layout import ShapeLike, broadcast_shapes
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, call_each, call_many, elementwise
 from stridex._functions.elementwise import round as round_to_whole
 from stridex._functions.operands import cast, convert_if_scalar, delegate, frozen, scalars_or_arrays
-from stridex._functions.orders import keeps_order, like
+from stridex._functions.orders import keeps_fortran_order, keeps_order, like
 from stridex._kernels.delegated import on_one_dtype, positions
 from stridex._kernels.elementwise import POW
 from stridex._kernels.numpy_elementwise import make_finite, rounding, scale_by_two
@@ -40,6 +50,12 @@ def nan_to_num(
     return x
 
 
+def _as_a_ufunc_would(dtype: DType) -> DType:
+    """NumPy's take the narrowest float that holds an integer."""
+    is_exact = kind(dtype) in "iu" and rules.current().are_numpys
+    return result_type(dtype, float16) if is_exact and x64_enabled() else to_inexact(dtype)
+
+
 def round_to(a: ArrayLike, decimals: int) -> Array:
     """Rounded to `decimals` places, halves to even."""
     decimals = operator.index(decimals)
@@ -47,6 +63,11 @@ def round_to(a: ArrayLike, decimals: int) -> Array:
         return round_to_whole(cast(x, float16))
     if decimals == 0 or (decimals > 0 and kind(any_array(a).dtype) in "biu"):
         return round_to_whole(a)
+    return _round_to_places(a, decimals)
+
+
+@keeps_fortran_order
+def _round_to_places(a: ArrayLike, decimals: int) -> Array:
     return elementwise(rounding(min(max(decimals, -308), 308)), a)
 
 
@@ -55,7 +76,7 @@ def round_to(a: ArrayLike, decimals: int) -> Array:
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """The angle from the positive real axis, in radians or in degrees."""
     z = any_array(z)
-    return call_each(on_one_dtype, z, function=jnp.angle, dtype=to_inexact(z.dtype), wide=True, deg=bool(deg))
+    return call_each(on_one_dtype, z, function=jnp.angle, dtype=_as_a_ufunc_would(z.dtype), wide=True, deg=bool(deg))
 
 
 def i0(x: ArrayLike) -> Array:
@@ -125,4 +146,4 @@ def ldexp(x: ArrayLike, exponent: ArrayLike) -> Array:
     if kind(x.dtype) == "c" or kind(exponent.dtype) in "fc":
         raise TypeError(f"ldexp takes a real number and an integer, got {x.dtype} and {exponent.dtype}")
     broadcast_shapes(x.shape, exponent.shape)
-    return call_each(scale_by_two, x, exponent, dtype=to_inexact(x.dtype))
+    return call_each(scale_by_two, x, exponent, dtype=_as_a_ufunc_would(x.dtype))

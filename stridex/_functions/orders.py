@@ -62,6 +62,20 @@ def keeps_order(function: Callable[P, R]) -> Callable[P, R]:
     return relaying
 
 
+def keeps_fortran_order(function: Callable[P, Array]) -> Callable[P, Array]:
+    """For a function whose result is in Fortran's order if its first argument is, and else in C's."""
+
+    @functools.wraps(function)
+    def relaying(*args: Any, **options: Any) -> Array:
+        result = function(*args, **options)
+        if not (rules.current().are_numpys and args and isinstance(args[0], Array | np.ndarray) and result.ndim > 1):
+            return result
+        is_fortran = own_order(view_of(any_array(args[0]))) == (axes := list(range(result.ndim)))[::-1]
+        return wrap(relaid(view_of(result), axes[::-1] if is_fortran else axes), result)
+
+    return relaying
+
+
 def in_order(x: Array, order: str) -> Array:
     """`x` itself if it is laid out in `order`, else a copy that is. Any layout will do for "K"."""
     if order != "K" and None not in x.shape and chosen.is_chosen(view_of(x)):

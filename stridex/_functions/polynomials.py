@@ -38,12 +38,12 @@ def polyval(p: ArrayLike, x: ArrayLike) -> Array:
 
 def polyadd(a1: ArrayLike, a2: ArrayLike) -> Array:
     """The sum of two polynomials."""
-    return delegate(jnp.polyadd, a1, a2)
+    return delegate(jnp.polyadd, *[with_rank(p, 1) for p in as_arrays(a1, a2)])
 
 
 def polysub(a1: ArrayLike, a2: ArrayLike) -> Array:
     """The difference of two polynomials."""
-    return delegate(jnp.polysub, a1, a2)
+    return delegate(jnp.polysub, *[with_rank(p, 1) for p in as_arrays(a1, a2)])
 
 
 def polymul(a1: ArrayLike, a2: ArrayLike) -> Array:

@@ -315,9 +315,11 @@ def average(
         result = mean(x := any_array(a), axis, keepdims=keepdims)
         if not returned:
             return result
-        return result, full_like(result, math.prod(length(x, each) for each in normalize_axes(axis, x.ndim)))
+        count = full_like(result, math.prod(length(x, each) for each in normalize_axes(axis, x.ndim)))
+        return result, count if count.ndim else count[()]
     x, weights = any_arrays(a, weights)
-    axes, dtype = normalize_axes(axis, x.ndim), result_type(x.dtype, weights.dtype, 0.0)
+    data = to_inexact(x.dtype) if rules.current().are_numpys else x.dtype
+    axes, dtype = normalize_axes(axis, x.ndim), result_type(data, weights.dtype, 0.0)
     weights = align_weights(x, weights, axis)
     rule = reducing((x.ndim, weights.ndim), axes, bool(keepdims))
     result, scale, weightless = call_many_by(

@@ -7,11 +7,13 @@ holds one and is not one.
 
 from collections.abc import Callable
 from operator import attrgetter
+from types import NoneType
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from stridex._core.dtypes import HostArray, MaybeNumber
+from stridex._core.dtypes import SCALAR_KINDS, HostArray, MaybeNumber
+from stridex._core.mode import recorder
 from stridex._core.rules import ADOPTED, STANDARD, Rules
 from stridex._runtime.executor import MAX_RANK
 from stridex._runtime.placement import first_device
@@ -40,6 +42,8 @@ class Handle(MaybeNumber):
 
     def __init_subclass__(cls) -> None:
         HANDLE_TYPES.add(cls)
+        if cls._rules is STANDARD:
+            STANDARD_TYPES.add(cls)
 
     @property
     def _view(self) -> View:
@@ -94,7 +98,7 @@ class Handle(MaybeNumber):
     def _attach(self) -> bool:
         """Get an `ndarray`, if the storage is on the host. Whether this array has a new one."""
         view = self._known
-        if self._storage is not DETACHED or type(view) is not View or not view.storage.stamp:
+        if self._storage is not DETACHED or type(view) is not View or not view.storage.stamp or recorder() is not None:
             return False
         storage = view.storage
         with storage.lock:
@@ -118,6 +122,7 @@ class Handle(MaybeNumber):
 H = TypeVar("H", bound=Handle)
 
 HANDLE_TYPES: set[type] = set()
+STANDARD_TYPES: set[type] = {*SCALAR_KINDS, NoneType}  # a call with no other arguments has the standard's rules
 view_of: Callable[[Handle], View] = attrgetter("_view")  # the one way into an array
 rules_of: Callable[[Handle], Rules] = attrgetter("_rules")
 

@@ -85,7 +85,8 @@ def _run(executable: Executable, arguments: Sequence[object], trace: Trace) -> A
     if not executable.donates:
         return _commit(executable, targets, iter([_call(executable, buffers, trace)]), trace)
     call = starmap(executable.function, (buffers,))
-    if (types := tuple(map(type, buffers))) in executable.warm and not executable.has_raised:
+    is_warm = (types := tuple(map(type, buffers))) in executable.warm and not executable.has_raised
+    if is_warm and not (len(targets) > 1 and any(target.sharers for target in targets)):  # which are copied back
         return _donate(executable, targets, call)
     with signals.interrupts_deferred():  # a first call goes through JAX's Python code
         rest = _donate(executable, targets, call)

@@ -77,14 +77,17 @@ class Region:
 
 
 def check_unshared(regions: Sequence[Region], storages: Sequence[Storage], written: Sequence[int]) -> None:
-    """A function gets a NumPy array as a copy, which a write to a stridex array on the same memory would not reach."""
-    targets = {storages[number] for number in written}
-    for region, storage in itertools.product(regions, storages):
-        may_clash = storage.sharers and {storage, region.storage} & targets
-        if may_clash and any(np.may_share_memory(host, storage.host) for host in region.hosts):
+    """A function gets each storage as a copy, which a write to another on the same memory would not reach."""
+    memory = {storage: [storage.host] for storage in storages if storage.sharers}
+    if not memory:
+        return
+    memory |= {region.storage: list(region.hosts) for region in regions}
+    for target, other in itertools.product([storages[number] for number in written], memory):
+        pairs = itertools.product(memory.get(target, ()) if target.sharers or other.sharers else (), memory[other])
+        if target is not other and any(itertools.starmap(np.may_share_memory, pairs)):
             raise TraceError(
-                "the function writes to memory that it reaches both by a NumPy array and by a stridex array; "
-                "convert the former with `stridex.numpy.asarray(a, copy=False)`"
+                "the function writes to memory that it reaches by two arrays which are not known to be views of one; "
+                "convert that memory once, with `stridex.numpy.asarray(a, copy=False)`, and pass views of the result"
             )
 
 

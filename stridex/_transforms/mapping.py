@@ -13,8 +13,8 @@ from stridex._access.extents.forms import place_of
 from stridex._access.links import are_linked
 from stridex._access.transfer import adopt, to_jax
 from stridex._access.write import assign
-from stridex._array import Array, view_of, wrap
-from stridex._core.dtypes import ALL
+from stridex._array import Array, rules_of, view_of, wrap
+from stridex._core.dtypes import ALL, float64
 from stridex._core.errors import TraceError
 from stridex._functions.calling import is_array
 from stridex._functions.strides import shares_memory
@@ -79,7 +79,8 @@ def vmap(
             written = {place: to_jax(view_of(x)) for place, x in arrays.items() if view_of(x).storage.version}
             return result, written, failures.open().export() if failures.version else None
 
-        with precision(*[leaf.dtype for leaf in leaves if isinstance(leaf, Array)]):
+        dtypes = [float64 if rules_of(x).are_numpys else x.dtype for x in leaves if isinstance(x, Array)]
+        with precision(*dtypes):
             values = [to_jax(view_of(leaves[n])) if isinstance(leaves[n], Array) else leaves[n] for n in places]
             lanes = jax.vmap(lane, tuple([axes[n] for n in places]), (out_axes, 0, 0), axis_name, axis_size)
             result, written, records = lanes(*values)

@@ -178,7 +178,7 @@ class Program:
             check_unlinked([call.storages[number] for number in outcome.written], call.storages)
             for storage in filter(None, (reference() for reference, _ in self.captures)):
                 note_read(storage, trace)
-        if call.regions:
+        if outcome.written:
             check_unshared(call.regions, call.storages, outcome.written)
         for number, dtype in outcome.conversions:
             convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly

@@ -93,13 +93,16 @@ class BarrierPlan:
     def _reads(self, value: Op, versions: set[Op], write: Op) -> bool:
         """Whether `value` may be fused with a read of the buffer, other than of each element as it is written."""
         same = (write.inputs[0], *write.inputs[2:]) if write.name == UPDATE and value is write.inputs[1] else None
+        # XLA also fuses an update of another buffer. It sees the danger in that itself, but not through a reshape.
+        is_disguised = _before_writes(write).name in (*RESHAPES, "bitcast_convert_type")
         pending, seen = [(value, True)], set()
         while pending:
             op, is_aligned = entry = pending.pop()
             if op in versions:
                 return True
             is_own = op.name == "dynamic_slice" and is_aligned and op.inputs == same and op.shape == value.shape
-            if not (is_own or entry in seen or op.name in _IN_MEMORY):
+            is_fused = is_disguised and op.name == UPDATE and op not in self.after
+            if not (is_own or entry in seen or (op.name in _IN_MEMORY and not is_fused)):
                 seen.add(entry)
                 stays = is_aligned and (op.name in ELEMENTWISE or op.name in RESHAPES)
                 pending += [(x, stays and x.size == op.size) for x in op.inputs]
@@ -122,6 +125,12 @@ def _ancestors(op: Op, among: set[Op]) -> set[Op]:
         found |= more
         pending += more
     return found
+
+
+def _before_writes(buffer: Op) -> Op:
+    while buffer.name in _WRITES:
+        buffer = buffer.inputs[0]
+    return buffer
 
 
 def _versions(target: Op) -> Iterator[Op]:

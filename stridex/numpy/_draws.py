@@ -3,19 +3,25 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from stridex._access.transfer import upload
 from stridex._array import Array, wrap
+from stridex._array.array import ndarray
 from stridex._core.dtypes import ALL
 from stridex._core.errors import TraceError
 from stridex._core.rules import NUMPY
+from stridex._dispatch.arrays import result_of
 from stridex._functions.operands import to_host
+from stridex._runtime.executor import is_on
 from stridex._runtime.tracing import Trace, current_trace, is_tracing
 from stridex._transforms.packages import is_users
 
+T = TypeVar("T")
+
+_MODULE = "stridex.numpy.random"
 _PLAIN = frozenset({int, float, type(None)})
 _WITHOUT_ARRAYS = ("get_state", "set_state", "spawn")  # what these give is NumPy's to take back
 
@@ -40,9 +46,10 @@ def drawing(draw: Callable[..., Any], *, is_method: bool = False) -> Callable[..
             return result
         if _is_called_by_library():
             return result
-        return wrap(upload(result if result.base is None and result.flags.carray else result.copy()), rules=NUMPY)
+        own = result if result.base is None and result.flags.carray else result.copy()
+        return result_of(ndarray, own) if own.ndim and is_on() else wrap(upload(own), rules=NUMPY)
 
-    call.__module__, call.__qualname__ = "stridex.numpy.random", draw.__qualname__ if is_method else draw.__name__
+    call.__module__, call.__qualname__ = _MODULE, draw.__qualname__ if is_method else draw.__name__
     return call
 
 
@@ -63,7 +70,8 @@ def _is_called_by_library() -> bool:
     """Given a generator as its `random_state`, a library hands the draws on to compiled code that needs `ndarray`s."""
     names = sys._getframe(2).f_globals  # noqa: SLF001
     module = sys.modules.get(names.get("__name__", ""))
-    return names.get("np") is np and module is not None and not is_users(module, "")
+    is_ours = names is not globals() and str(names.get("__name__")).startswith("stridex.")  # here, NumPy is calling
+    return names.get("np") is np and module is not None and not (is_ours or is_users(module, ""))
 
 
 class _Drawing:
@@ -74,7 +82,7 @@ class _Drawing:
     def __init_subclass__(cls) -> None:
         if cls.__bases__[0] is not _Drawing:  # the user's subclass of ours
             return
-        cls.__module__, theirs = "stridex.numpy.random", cls.__bases__[-1]
+        cls.__module__, theirs = _MODULE, cls.__bases__[-1]
         for name, member in vars(theirs).items():
             if callable(member) and not name.startswith("_") and name not in _WITHOUT_ARRAYS:
                 setattr(cls, name, drawing(member, is_method=True))
@@ -82,7 +90,7 @@ class _Drawing:
 
 class _AlsoNumPys(type):
     def __instancecheck__(cls, value: object) -> bool:
-        is_ours = cls.__bases__[0] is _Drawing
+        is_ours = cls.__module__ == _MODULE
         return isinstance(value, cls.__bases__[-1]) if is_ours else type.__instancecheck__(cls, value)
 
 
@@ -103,6 +111,17 @@ class RandomState(_Drawing, np.random.RandomState, metaclass=_AlsoNumPys):
     def __reduce__(self) -> Any:
         _, bits, state = np.random.RandomState.__reduce__(self)
         return type(self), bits, state
+
+
+def seeded(theirs: T) -> T:
+    """A bit generator or `SeedSequence`, which takes a stridex array for a seed too."""
+    base: Any = theirs
+
+    def initialize(self: Any, *args: Any, **options: Any) -> None:
+        base.__init__(self, *to_host(args), **{name: to_host(value) for name, value in options.items()})
+
+    members = {"__init__": initialize, "__module__": _MODULE, "__doc__": base.__doc__}
+    return cast(T, _AlsoNumPys(base.__name__, (base,), members))
 
 
 def default_rng(seed: Any = None) -> Generator:

@@ -14,7 +14,6 @@ from stridex._functions.products import Operand, Optimize
 from stridex.numpy._arguments import Out, never_scalar, store
 
 
-@planned
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     """Sum products over the last axis of `a` and the last but one of `b`."""
     return store(products.dot(a, b), out, "no")

@@ -10,11 +10,13 @@ from stridex._array import Array, ArrayLike, view_of
 from stridex._core import dtypes as _dtypes
 from stridex._core.dtypes import Casting, DType, DTypeLike
 from stridex._core.layout import Axes, normalize_axes
+from stridex._dispatch.entry import needs_no_rules
 from stridex._functions.calling import any_array, as_array
 from stridex._functions.operands import to_host
 from stridex._functions.views import length
 
 
+@needs_no_rules
 def shape(a: object) -> tuple[int, ...]:
     """The length of each axis."""
     return a.shape if hasattr(a, "shape") else any_array(a).shape if _holds_arrays(a) else np.shape(cast(Any, a))
@@ -24,11 +26,13 @@ def _holds_arrays(a: object) -> bool:
     return isinstance(a, Array | jax.Array) or (isinstance(a, list | tuple) and any(map(_holds_arrays, a)))
 
 
+@needs_no_rules
 def ndim(a: object) -> int:
     """The number of axes."""
     return len(shape(a))
 
 
+@needs_no_rules
 def size(a: object, axis: Axes = None) -> int:
     """The number of elements, in all or along `axis`. It is traced if a length is."""
     lengths: Any = [length(a, each) for each in range(a.ndim)] if isinstance(a, Array) else shape(a)
@@ -36,6 +40,7 @@ def size(a: object, axis: Axes = None) -> int:
     return count
 
 
+@needs_no_rules
 def isscalar(element: object) -> bool:
     """Whether `element` is a number, a string, or an array that stands for one of NumPy's scalars."""
     return view_of(element).role != "array" if isinstance(element, Array) else np.isscalar(element)
@@ -69,11 +74,13 @@ def common_type(*arrays: ArrayLike) -> type[Any]:
     return common
 
 
+@needs_no_rules
 def iscomplexobj(x: object) -> bool:
     """Whether the dtype is complex."""
     return np.iscomplexobj(_placeholder(x))
 
 
+@needs_no_rules
 def isrealobj(x: object) -> bool:
     """Whether the dtype is not complex."""
     return np.isrealobj(_placeholder(x))

@@ -9,11 +9,11 @@ import stridex as xp
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DTypeLike
 from stridex._core.layout import ShapeLike
+from stridex._functions.calling import any_array
 from stridex._functions.orders import Order
 from stridex._runtime.view import View
 from stridex.numpy._arguments import numpy_entry
 from stridex.numpy._creation import empty
-from stridex.numpy._files import frombuffer
 from stridex.numpy._views import as_strided
 
 
@@ -56,11 +56,11 @@ def new_ndarray(
     order: Order = None,
 ) -> Array:
     """What a call of `ndarray` gives."""
+    if buffer is not None:
+        memory: Any = np.asarray(buffer, copy=False) if isinstance(buffer, Array) else buffer
+        return any_array(np.ndarray(shape, dtype, memory, offset, strides, order))  # type: ignore[arg-type]
     x = empty(shape, dtype, order)
-    if buffer is None and strides is None:
-        return x
-    flat = frombuffer(buffer, dtype, offset=offset) if buffer is not None else x
-    return as_strided(flat, x.shape, x.strides if strides is None else strides)
+    return x if strides is None else as_strided(x, x.shape, strides)
 
 
 if TYPE_CHECKING:

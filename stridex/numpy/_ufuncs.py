@@ -29,6 +29,7 @@ from stridex._dispatch import entry
 from stridex._dispatch.foreign import in_numpy
 from stridex._functions import folds
 from stridex._functions.calling import any_array, elementwise, holds_traced
+from stridex._functions.checking import refuse
 from stridex._functions.operands import as_mask, cast, scalars_or_arrays, to_host
 from stridex._functions.orders import in_order, read_order
 from stridex._kernels.numpy_elementwise import ELEMENTWISE, SHIELD
@@ -85,6 +86,8 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
         return apply(ufunc.__name__, compute, inputs, **_settle_dtype(ufunc, kwargs))
     if ufunc not in ELEMENTWISE:
         raise refusal(f"{ufunc.__name__}.{method}")
+    if ufunc is np.power:
+        _refuse_negative_powers(method, inputs, kwargs.get("axis", 0))
     if method == "at":
         folds.at(ufunc, *inputs)
         return None
@@ -164,6 +167,8 @@ def apply(
         for each in dtypes:
             check_cast(each, result_type(*dtypes), casting)
     mask = as_mask(where)
+    if mask is not None and name == "power" and kind(result_type(*scalars_or_arrays(*inputs))) == "i":
+        inputs = (inputs[0], _exponent_where(mask, *inputs))
     shielded = mask is not None and is_tracing()
     computed = compute(*(_shield_inputs(inputs, mask) if shielded else inputs))
     results = computed if isinstance(computed, tuple) else (computed,)
@@ -177,6 +182,20 @@ def apply(
             _check_target(result, target, mask, casting)
     delivered = tuple(_deliver(result, target, mask, order) for result, target in zip(results, targets, strict=True))
     return delivered if isinstance(computed, tuple) else delivered[0]
+
+
+def _exponent_where(mask: Array, base: ArrayLike, exponent: ArrayLike) -> Array:
+    """A negative one is an error only where it is used."""
+    return xp.where(mask, xp.asarray(exponent, dtype=result_type(*scalars_or_arrays(base, exponent))), 0)
+
+
+def _refuse_negative_powers(method: str, inputs: tuple[Any, ...], axis: object) -> None:
+    """The kernel of a fold cannot raise. Its first element is a base, and every other an exponent."""
+    x = any_array(inputs[0])
+    if x.dtype.kind != "i" or not x.ndim or not (method == "at" or (method != "reduceat" and isinstance(axis, int))):
+        return
+    exponents = inputs[2] if method == "at" else xp.moveaxis(x, axis, 0)[1:]  # type: ignore[arg-type]
+    refuse("integers to negative integer powers are not allowed", lambda n: n < 0, exponents)
 
 
 def _shield(x: Array, mask: Array | None) -> Array:

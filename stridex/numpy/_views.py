@@ -1,14 +1,14 @@
 """Functions that return views in NumPy, and so here."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeGuard, overload
+from typing import Any, Literal, TypeGuard, cast, overload
 
 import jax
 import numpy as np
 
 import stridex as xp
 from stridex._array import Array, ArrayLike
-from stridex._core.dtypes import ALL, HostArray
+from stridex._core.dtypes import ALL, HostArray, scalar_kind
 from stridex._core.errors import refusal
 from stridex._core.layout import Axes, normalize_axes, normalize_axis
 from stridex._dispatch.functions import planned
@@ -204,16 +204,21 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
     return xp.diagonal(v, k) if v.ndim == 2 else diagflat(v, k)
 
 
+def _with_parts(value: ArrayLike) -> Array:
+    """A Python number has parts of its own, which are Python's."""
+    return cast(Array, value) if scalar_kind(value) and not isinstance(value, jax.Array) else any_array(value)
+
+
 @planned
 def real(val: ArrayLike) -> Array:
     """The real part, as a view."""
-    return any_array(val).real
+    return _with_parts(val).real
 
 
 @planned
 def imag(val: ArrayLike) -> Array:
     """The imaginary part, as a view."""
-    return any_array(val).imag
+    return _with_parts(val).imag
 
 
 def sliding_window_view(

@@ -7,12 +7,6 @@ import typing as _typing
 from numpy import random as _theirs
 from numpy.random import (
     BitGenerator as BitGenerator,
-    MT19937 as MT19937,
-    PCG64 as PCG64,
-    PCG64DXSM as PCG64DXSM,
-    Philox as Philox,
-    SFC64 as SFC64,
-    SeedSequence as SeedSequence,
     get_state as get_state,
     set_state as set_state,
 )
@@ -22,7 +16,25 @@ from stridex.numpy._draws import (
     RandomState as RandomState,
     default_rng as default_rng,
     drawing as _drawing,
+    seeded as _seeded,
 )
+
+if _typing.TYPE_CHECKING:
+    from numpy.random import (
+        MT19937 as MT19937,
+        PCG64 as PCG64,
+        PCG64DXSM as PCG64DXSM,
+        Philox as Philox,
+        SFC64 as SFC64,
+        SeedSequence as SeedSequence,
+    )
+else:
+    MT19937 = _seeded(_theirs.MT19937)
+    PCG64 = _seeded(_theirs.PCG64)
+    PCG64DXSM = _seeded(_theirs.PCG64DXSM)
+    Philox = _seeded(_theirs.Philox)
+    SFC64 = _seeded(_theirs.SFC64)
+    SeedSequence = _seeded(_theirs.SeedSequence)
 
 beta = _drawing(_theirs.beta)
 binomial = _drawing(_theirs.binomial)

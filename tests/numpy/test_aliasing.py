@@ -78,6 +78,39 @@ def test_parts_in_compiled_control_flow():
         assert_equal(z, twin)
 
 
+@pytest.mark.compiled
+def test_a_write_to_a_chosen_view_of_bytes_reads_its_condition_first():
+    def function(x):
+        rows = x.view("i2")[::-1]
+        row = rows[0] if rows[1, 0] > 1 else rows[1]
+        row[:2] = 3
+
+    twin = np.arange(1, 49.0).reshape(6, 8)
+    xp.jit(function)(x := snp.array(twin)), function(twin)
+    assert_equal(x, twin)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("length", [8, 600])
+def test_a_write_to_a_view_of_bytes_reads_an_updated_temporary_first(length):
+    def function(x):
+        flat = x.view("i2").reshape(-1)
+        temporary = flat[::2] * 2 + flat[0]
+        temporary[: 12 * length // 2] = flat[1] + 5
+        flat[:8] = temporary[12 * length // 2 - 3 :][:8]
+
+    twin = np.arange(1, 6 * length + 1.0).reshape(6, length) / 7
+    xp.jit(function)(x := snp.array(twin)), function(twin)
+    assert_equal(x.view("i2"), twin.view("i2"))
+
+
+def test_jax_gets_memory_of_its_own():
+    x = xp.zeros(2**21)
+    taken = jax.numpy.from_dlpack(x)
+    x[0] = 1
+    assert taken[0] == 0
+
+
 def test_a_part_is_an_argument_by_reference():
     z = xp.zeros(3, xp.complex64)
     bump = xp.jit(lambda part: part.__iadd__(1))
@@ -99,8 +132,9 @@ def test_what_is_no_view_in_numpy_is_refused():
     x = snp.ones((4, 4), "f4")
     with pytest.raises(ValueError, match="last axis must be contiguous"):
         x.T.view("f8")
-    with pytest.raises(ValueError, match="read-only"):
-        x.imag[0] = 1
+    for view in (x.imag, (x > 0).view("u1")):
+        with pytest.raises(ValueError, match="read-only"):
+            view[0] = 2
     assert not snp.shares_memory((z := snp.ones(4, complex)).real, z.imag)
     assert snp.shares_memory(z, z[1:].imag)
 
@@ -109,7 +143,8 @@ ORDERED = """
     x + 1; -x; x * x[0]; x + np.ones(x.shape); x > 3; np.where(x > 3, x, 0); x.clip(1, 5); x.astype("f4"); np.copy(x)
     x.copy(); np.array(x); copy.copy(x); np.zeros_like(x); np.full_like(x, 2, int); x.sum(1); x.max(0, keepdims=True)
     x.cumsum(1); np.sort(x); np.roll(x, 1, 0); np.diff(x); np.concatenate([x, x], 1); np.stack([x, x], 1)
-    np.fft.fft(x); np.nan_to_num(x); np.asfortranarray(x); np.ones((2, 3), order="F"); x * a
+    np.fft.fft(x); np.nan_to_num(x); x.round(1); x.argmax(1); np.pad(x, 1); np.delete(x, 0, 1)
+    np.isclose(x, 2); np.asfortranarray(x); np.ones((2, 3), order="F"); x * a
 """
 
 
@@ -202,8 +237,9 @@ def test_a_write_reaches_a_numpy_array(view):
 def test_views_of_one_numpy_array_alias_under_jit():
     a = np.arange(6.0)
     assert xp.jit(lambda x, y: (x.__iadd__(1), y.sum())[1])(snp.ravel(a[:4]), snp.ravel(a[2:])) == 16
-    with pytest.raises(xp.TraceError, match="both by a NumPy array and by a stridex array"):
-        xp.jit(lambda x, y: (x.__iadd__(1), y.sum())[1])(snp.ravel(a), a)
+    for other in (a, snp.from_dlpack(a)):
+        with pytest.raises(xp.TraceError, match="not known to be views of one"):
+            xp.jit(lambda x, y: (x.__iadd__(1), y.sum())[1])(snp.ravel(a), other)
 
 
 def test_a_write_that_cannot_reach_raises():

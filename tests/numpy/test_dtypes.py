@@ -165,6 +165,12 @@ def test_numpys_special_cases():
     [
         "np.var(np.array([1.0, 2.0]), ddof=2), np.std(np.ones(2), ddof=3)",
         "np.quantile(np.array([1, 2, np.inf]), [0.2, 0.5, 0.9, 1]), np.median(np.array([1, np.inf]))",
+        "np.array([np.array(1, 'u1'), 3]), np.real(1 + 2j) * np.ones(1, 'f4'), np.polyadd([1, 2], 1.0)",
+        "np.average(np.ones(2, 'u1'), weights=np.ones(2, 'f4'))",
+        "np.angle(np.ones(1, 'u1')), np.ldexp(np.ones(1, 'i2'), 1)",
+        "np.power(a := np.array([3, 2, 4]), a - 3, where=a >= 3, out=np.zeros(3, int)), np.power.reduce([-2, 3])",
+        "np.power.reduce(np.array([2, -1]))",
+        "np.power.at(np.array([2, 3]), [0], -1)",
         "np.conj(np.array([True])), np.round(np.array([True]))",
         "np.where(True, 1, 2), np.tensordot(np.ones(2), np.ones(2), 1)",
         "np.linalg.eigvals(np.diag([4.0, 9.0])), np.linalg.eig(np.float32([[2, 1], [0, 3]])).eigenvalues",
@@ -225,6 +231,26 @@ def test_a_result_has_numpys_rules_if_an_operand_or_the_namespace_has():
         assert found == [(snp.ndarray, np.float64)] * 6 + [(xp.Array, np.float32)] * 5
     assert snp.add(other, other, out=own) is own
     assert (own.__array_namespace__(), other.__array_namespace__()) == (xp, snp)
+
+
+def test_numbers_in_a_list_beside_a_traced_element():
+    def function(np, x):
+        return np.array([x[0], 100]) * 2, np.max([x[0], -1]), np.array([x[0] * np.float32(1), 0.1])
+
+    assert_alike(xp.jit(function)(snp, snp.array([200], "u1")), function(np, np.array([200], "u1")))
+
+
+@pytest.mark.parametrize("convert", [snp.array, np.array])
+def test_vmap_keeps_numpys_rules(convert):
+    assert_alike(xp.vmap(lambda row: row.sum())(convert(np.full((2, 4), 2**30, "i4"))), np.full(2, 2**32))
+
+
+def test_a_helper_has_the_rules_of_its_array():
+    for x in (snp.array([0.1]), xp.asarray(np.array([0.1]))):
+        assert x.at[[0]].add([0.1]).tolist() == x.at[:].multiply([2.0]).tolist() == [0.2]
+    octets = snp.zeros(2, "u1")
+    octets.flat[0], octets.oindex[[1]] = snp.array([-1.0]), snp.array([300.0])
+    assert octets.tolist() == [255, 44]
 
 
 def test_a_callback_runs_under_no_rules():

@@ -46,6 +46,9 @@ def plain(value):
         "np.ones((2, 2)) + numpy.matrix([[1, 2], [3, 4]]), np.ones(2) @ numpy.matrix([[1, 2], [3, 4]])",
         "pd.DataFrame([{'loss': v} for v in np.array([1, np.nan])]).dropna(), pd.Series([1, 2]).isin(np.arange(2))",
         "pd.Series([5, 6, 7]).iloc[np.array([2, 0])], pd.Series(np.arange(3) > 0, dtype=int)",
+        "scipy.sparse.eye_array(2) + np.ones((2, 2)), np.ones(2) @ scipy.sparse.eye_array(2)",
+        "(s := pd.Series(x := np.zeros(2))).iloc.__setitem__(0, 1), x.__setitem__(1, 2), s, x",
+        "np.ndarray((2,), 'u1', buffer := bytearray(3), 1).fill(7), bytes(buffer), repr(np.arange(10**6.0))",
         "json.dumps([np.ones(2).sum(), np.arange(3.0)[1]])",
         "numpy.array(Image.fromarray(np.arange(24, dtype=np.uint8).reshape(2, 4, 3)[:, ::-1]))",
         "np.asarray(Image.fromarray(np.eye(2, dtype=np.float32))), np.array(Image.fromarray(np.eye(2, dtype=bool)))",
@@ -71,6 +74,7 @@ def test_like_numpy(script):
             "s[k]",
             "s.drop(k)",
             "s.reindex(k)",
+            "s.set_axis([0, 1, 'a', 'b'])[m]",
         ),
     ],
 )
@@ -165,6 +169,11 @@ def test_errstate_raises(kind, script, size, namespace):
             assert (scope["y"] / 2).sum() == size / 2
 
 
+def test_errstate_holds_in_a_callback():
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        snp.fromfunction(lambda i: 1 / i, (3,))
+
+
 def test_errstate_around_and_inside_a_compiled_function():
     def guarded(x):
         with np.errstate(divide="raise"):
@@ -190,7 +199,7 @@ import jax, stridex as xp, stridex.numpy as np
 
 def work(queue):
     x[::2] += 1
-    queue.put([float((x * 2).sum()), float(xp.jit(lambda y: y.max())(x)), float(np.sort(x)[-1])])
+    queue.put([float((x * 2).sum()), float(xp.jit(lambda y: y.max())(x)), float(x.view('f8').to_numpy()[0])])
     try:
         xp.random.default_rng(0).random()
     except RuntimeError as error:

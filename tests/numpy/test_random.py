@@ -103,6 +103,13 @@ def test_children_and_shared_states():
     assert [snp.random.default_rng(plain).random(), plain.random()] == np.random.default_rng(2).random(2).tolist()
 
 
+@pytest.mark.parametrize("kind", ["MT19937", "PCG64", "SeedSequence"])
+def test_an_array_is_a_seed(kind):
+    ours, theirs = (each.random.default_rng(getattr(each.random, kind)(each.array([1, 2]))) for each in (snp, np))
+    assert_drawn_alike(pickle.loads(pickle.dumps(ours)).spawn(1)[0].random(2), theirs.spawn(1)[0].random(2))
+    assert isinstance(getattr(np.random, kind)(0), getattr(snp.random, kind))
+
+
 def test_as_the_random_state_of_a_library():
     def results(random):
         x = np.arange(40.0).reshape(20, 2) ** 2 % 17
