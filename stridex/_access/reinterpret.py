@@ -11,11 +11,14 @@ from stridex._core.dtypes import DType, bool_, kind
 from stridex._core.errors import unknown_length
 from stridex._core.extents import are_traced
 from stridex._core.layout import Layout
+from stridex._runtime.precision import HOW_TO_KEEP, as_computed
 from stridex._runtime.retyped import are_whole_steps, locate_bytes, seen_as
 from stridex._runtime.view import Padded, View
 
 
 def reinterpret(view: View, dtype: DType) -> View:
+    if dtype != view.dtype and as_computed(dtype) != dtype:
+        raise TypeError(f"bytes cannot be seen as {dtype} in a JAX transform, as x64 is off. {HOW_TO_KEEP}")
     old, new = view.dtype.itemsize, dtype.itemsize
     if old == new:
         return _retyped(view, dtype, view.full.layout)

@@ -95,8 +95,9 @@ def as_data(source: object, dtype: DType | None = None, *, widest: bool = False)
         return source
     if isinstance(source, (Handle, jax.Array)):
         data = view_of(source) if isinstance(source, Handle) else source
-        if scalar_kind(source):
-            return scalar_as_data(source, data.dtype if dtype is None else dtype)
+        if weak := scalar_kind(source):
+            own = default_dtype(weak) if rules.current().are_numpys else data.dtype
+            return scalar_as_data(source, own if dtype is None else dtype)
         return data if isinstance(data, View) else adopt(data)
     if isinstance(source, (np.ndarray, np.generic)):
         if isinstance(source, np.ma.MaskedArray):

@@ -20,7 +20,7 @@ def prepare_call(
 
 
 def as_operands(sources: Iterable[object]) -> list[Data | None]:
-    return [view_of(source) if isinstance(source, Handle) else _as_operand(source) for source in sources]
+    return [view_of(x) if isinstance(x, Handle) and not x.__is_number__() else _as_operand(x) for x in sources]
 
 
 def freeze(options: Mapping[str, object]) -> Options:

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stridex._array import Array, ArrayLike
+from stridex._core import rules
 from stridex._core.dtypes import (
     DType,
     DTypeLike,
@@ -140,16 +141,17 @@ def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axi
     """The integral by the trapezoidal rule, which is 0 over no samples."""
     if x is None and scalar_kind(dx):
         y = as_array(y)
-        dtype = result_type(y.dtype, dx, 0.0)
-        spacing = convert_scalar(dx, dtype)
+        product, dtype = result_type(y.dtype, dx), result_type(y.dtype, dx, 0.0)
+        spacing = convert_scalar(dx, product if rules.current().are_numpys else dtype)
     else:
         y, spacing = as_arrays(y, dx if x is None else x)
-        dtype = result_type(y.dtype, spacing.dtype, 0.0)
+        product, dtype = result_type(y.dtype, spacing.dtype), result_type(y.dtype, spacing.dtype, 0.0)
     axis = normalize_axis(axis, y.ndim) - y.ndim
     if x is not None:
         length = spacing.shape[normalize_axis(axis if spacing.ndim != 1 else 0, spacing.ndim)]
         broadcast_shapes((max(length - 1, 0),), (max(y.shape[axis] - 1, 0),))
-    return call(differences.trapezoid, y, spacing, axis=axis, positions=x is not None, dtype=dtype)
+    wrapping = product if rules.current().are_numpys else None
+    return call(differences.trapezoid, y, spacing, axis=axis, positions=x is not None, dtype=dtype, product=wrapping)
 
 
 @planned
@@ -158,8 +160,8 @@ def unwrap(p: ArrayLike, discont: ArrayLike | None = None, axis: int = -1, *, pe
     dtype, (x, period) = promote(as_array(p), period)
     if kind(dtype) not in "iuf":
         raise TypeError(f"unwrap takes real numbers, got {dtype}")
-    limit = real_parameter(discont, dtype)
-    return call(differences.unwrap, x, period, limit, axis=normalize_axis(axis, x.ndim), dtype=dtype)
+    limit, wraps = real_parameter(discont, dtype), rules.current().are_numpys and kind(x.dtype) in "biu"
+    return call(differences.unwrap, x, period, limit, axis=normalize_axis(axis, x.ndim), dtype=dtype, wraps=wraps)
 
 
 @planned

@@ -20,6 +20,7 @@ from stridex._core.dtypes import (
 from stridex._core.layout import ShapeLike, broadcast_shapes
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, call_each, call_many, elementwise
+from stridex._functions.conversion import asarray
 from stridex._functions.elementwise import round as round_to_whole
 from stridex._functions.operands import cast, convert_if_scalar, delegate, frozen, scalars_or_arrays
 from stridex._functions.orders import keeps_fortran_order, keeps_order, like
@@ -137,7 +138,7 @@ def float_power(x: ArrayLike, y: ArrayLike) -> Array:
     """`x ** y`, in the default floating dtype at least."""
     operands = scalars_or_arrays(x, y)
     dtype = result_type(default_dtype("f"), *operands)
-    return elementwise(POW, *(value if scalar_kind(value) else cast(any_array(value), dtype) for value in operands))
+    return elementwise(POW, *(asarray(x, dtype) if scalar_kind(x) else cast(any_array(x), dtype) for x in operands))
 
 
 def ldexp(x: ArrayLike, exponent: ArrayLike) -> Array:

@@ -7,7 +7,9 @@ from typing import Any, SupportsIndex
 import jax
 import numpy as np
 
-from stridex._array import Array, ArrayLike
+from stridex._access.transfer import as_data, as_view
+from stridex._array import Array, ArrayLike, wrap
+from stridex._compute import numbers
 from stridex._core.dtypes import (
     DType,
     DTypeLike,
@@ -57,11 +59,13 @@ def promote_to_search(*operands: ArrayLike) -> tuple[DType | None, list[Any]]:
     values = scalars_or_arrays(*operands)
     if any((scalar_kind(x) or kind(x.dtype)) not in "iu" for x in values):
         return promote(*values)
-    return None, [_exactly(x) if isinstance(x, int) else x for x in values]
+    return None, [_exactly(x) if isinstance(x, int) or numbers.is_exact(x) else x for x in values]
 
 
-def _exactly(value: int) -> HostArray:
-    """In 32 bits where it fits, which every trace can hold."""
+def _exactly(value: Any) -> HostArray | Array:
+    """An int, traced or not, in 32 bits where it fits, which every trace can hold."""
+    if not isinstance(value, int):
+        return wrap(as_view(as_data(value, numbers.dtype_for("i", numbers.Term.of(value).bounds))))
     fitting = (np.array(value, dtype) for dtype in _INTEGERS if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
     return next(fitting, np.asarray(value))
 

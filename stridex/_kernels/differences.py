@@ -78,22 +78,33 @@ def interpolate(
     return xp.where(xp.isnan(x) | xp.isnan(knots[low]), xp.nan, line)
 
 
-def trapezoid(y: jax.Array, spacing: jax.Array, *, axis: int, positions: bool, dtype: DType) -> AnyArray:
-    """The integral along `axis`, counted from the end; `spacing` holds the samples' `positions`, or their distances."""
-    y = widen(y.astype(dtype))
-    if positions and spacing.ndim == 1:
-        spacing = spacing.reshape(-1, *(1,) * (-axis - 1))
-    widths = steps(spacing, y.dtype, axis) if positions else spacing.astype(y.dtype)
+def trapezoid(
+    y: jax.Array, spacing: jax.Array, *, axis: int, positions: bool, dtype: DType, product: DType | None
+) -> AnyArray:
+    """The integral along `axis`, counted from the end; `spacing` holds the samples' `positions`, or their distances.
+
+    Given the dtype of a width's `product` with a sum, integers wrap at each step, as in NumPy.
+    """
+    working = result_type(dtype, float32)
+    y = y if product is not None and kind(y.dtype) in "biu" else y.astype(working)
+    if positions:
+        spacing = spacing.reshape(-1, *(1,) * (-axis - 1)) if spacing.ndim == 1 else spacing
+        wraps = product is not None and kind(spacing.dtype) in "biu"
+        spacing = jnp.diff(spacing, axis=axis) if wraps else steps(spacing, working, axis)
     first = min(1, y.shape[axis])
-    areas = widths * (lax.slice_in_dim(y, first, None, axis=axis) + lax.slice_in_dim(y, 0, -first, axis=axis)) / 2
-    return reductions.total(areas, axis=(areas.ndim + axis,), keepdims=False, dtype=y.dtype).astype(dtype)
+    sums = lax.slice_in_dim(y, first, None, axis=axis) + lax.slice_in_dim(y, 0, -first, axis=axis)
+    product = product if product is not None and kind(product) in "biu" else working
+    areas = (spacing.astype(product) * sums.astype(product)).astype(working) / 2
+    return reductions.total(areas, axis=(areas.ndim + axis,), keepdims=False, dtype=working).astype(dtype)
 
 
-def unwrap(x: jax.Array, period: jax.Array, limit: jax.Array | None, *, axis: int, dtype: DType) -> AnyArray:
+def unwrap(
+    x: jax.Array, period: jax.Array, limit: jax.Array | None, *, axis: int, dtype: DType, wraps: bool
+) -> AnyArray:
     """`x` with multiples of `period` added, so that no jump of `limit` or more is longer than half a period."""
-    x, period = widen(x.astype(dtype)), widen(period.astype(dtype))
+    given, x, period = x, widen(x.astype(dtype)), widen(period.astype(dtype))
     half = period / 2 if kind(dtype) == "f" else period // 2
-    jumps = jnp.diff(x, axis=axis)
+    jumps = jnp.diff(given if wraps else x, axis=axis).astype(x.dtype)
     folded = remainder(jumps + half, period) - half
     folded = jnp.where((folded == -half) & (jumps > 0) & (2 * half == period), half, folded)
     mends = jnp.where(jnp.abs(jumps) < (period / 2 if limit is None else limit), 0, folded - jumps)

@@ -19,9 +19,7 @@ Context: TypeAlias = contextlib.AbstractContextManager[object]
 
 UNCHANGED: Context = contextlib.nullcontext()
 
-_HOW_TO_KEEP = (
-    "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1"
-)
+HOW_TO_KEEP = "To keep 64 bits, use stridex.jit, wrap the call in `with jax.enable_x64(True):`, or set JAX_ENABLE_X64=1"
 _borrowed = jax.make_user_context(default_value=False)  # x64 is on only for a part of the running trace
 
 
@@ -70,7 +68,7 @@ def warn_if_narrowed(dtype: DType) -> None:
 def warn_narrowed(dtype: DType) -> None:
     warn(
         f"a {dtype} array becomes {NARROWED[dtype]} in a JAX transform or tree function, as x64 is off. "
-        f"{_HOW_TO_KEEP}; to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
+        f"{HOW_TO_KEEP}; to accept 32, convert first with `astype(x, {NARROWED[dtype]})`",
         PrecisionWarning,
     )
 
@@ -93,7 +91,7 @@ def _refuse_if_cut(value: Any) -> None:
     def error() -> OverflowError:
         return OverflowError(
             f"an array of {value.dtype} holds a number that {narrow} cannot, and a JAX transform or tree function "
-            f"would cut it, as x64 is off. {_HOW_TO_KEEP}"
+            f"would cut it, as x64 is off. {HOW_TO_KEEP}"
         )
 
     if not isinstance(value, jax.core.Tracer):

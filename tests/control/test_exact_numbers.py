@@ -182,19 +182,39 @@ def test_other_operands_than_numbers():
         lambda n: xp.zeros(2, dtype=xp.int32).__setitem__(0, n),
         lambda n: xp.zeros(2, dtype=xp.int32).__setitem__(0, n / 1),
         lambda n: jax.numpy.add(n, 1),
-        lambda n: snp.sum(n),
-        lambda n: snp.array(n),
-        lambda n: snp.maximum(n, 1),
-        lambda n: snp.where(True, n, 0),
-        lambda n: snp.stack([n, n]),
-        lambda n: snp.atleast_1d(n),
-        lambda n: snp.copy(n),
-        lambda n: snp.dot(n, xp.arange(2)),
-        lambda n: snp.append(xp.arange(2), n),
-        lambda n: snp.broadcast_to(n, (2,)),
+        lambda n: xp.tile(n, 2),
         lambda n: snp.int32(n),
     ],
 )
 def test_an_int_that_int32_cannot_hold_is_not_clamped(function):
     with pytest.raises(OverflowError):
         compiled(function)(10**10)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda m, n: m.sum(n),
+        lambda m, n: m.array(n),
+        lambda m, n: m.maximum(n, 1),
+        lambda m, n: m.where(True, n, 0),
+        lambda m, n: m.stack([n, n]),
+        lambda m, n: m.dot(n, m.arange(2)),
+        lambda m, n: m.append(m.arange(2), n),
+        lambda m, n: m.broadcast_to(n, (2,)),
+        lambda m, n: m.tile(n, 2),
+        lambda m, n: m.float_power(n, 2),
+        lambda m, n: m.interp(n, [0, 2.0**40], [0, 1]),
+        lambda m, n: m.searchsorted(m.array([n, n]), n, "right"),
+        lambda m, n: m.isin(m.array([n, 2**31 - 1]), n),
+    ],
+)
+def test_numpy_s_functions_take_a_traced_number_with_all_its_bits(function):
+    for number in (10**10, 0.1):
+        found = xp.jit(lambda n: function(snp, n))(number)
+        np.testing.assert_array_equal(np.asarray(found), function(np, number), strict=True)
+
+
+def test_a_search_takes_an_int_that_int32_cannot_hold():
+    table = xp.asarray([0, 2**31 - 1])
+    assert compiled(lambda n: xp.searchsorted(table, n))(10**10) == 2

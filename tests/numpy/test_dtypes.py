@@ -180,6 +180,8 @@ def test_numpys_special_cases():
         "np.linalg.lstsq(np.array([[np.nan, 1], [1, 2]]), np.ones(2))",
         "np.linalg.norm(np.array([[np.nan, 1], [1, 2]]), 2)",
         "np.full(4, 2**30, np.int32).sum(), np.full(300, 255, np.uint8).cumsum()[-1]",
+        "np.trapezoid(u := np.uint8([200, 90, 250])), np.trapezoid(u, u), np.trapezoid(u, dx=3), np.trapezoid(u > 99)",
+        "np.unwrap(np.uint8([200, 90, 250])), np.unwrap(np.int8([100, -100, 90]), period=50)",
         "np.diff(np.array([1_700_000_000_000, 1_700_000_030_000]) / 1000)",
         "np.may_share_memory((x := np.arange(4))[::2], x[1::2]), np.shares_memory(x[::2], x[1::2])",
         "np.shares_memory(x := np.ones((2, 2)), x[np.array(1)]), np.shares_memory(x, x[np.arange(2)[1]])",

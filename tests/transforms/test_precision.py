@@ -82,14 +82,12 @@ def test_mixed_signs_give_the_eager_answer_where_32_bits_hold_it(jit):
         lambda x, y: y // x,
         lambda x, y: x * SIGNED,
         lambda x, y: x - np.int64(1),
-        lambda x, y: y + np.int64(2**40),
         lambda x, y: xp.maximum(x, y),
         lambda x, y: xp.where(y > 0, x, y),
         lambda x, y: xp.concat([x, y]),
         lambda x, y: xp.asarray([x, y]),
         lambda x, y: x @ y,
         lambda x, y: x.astype(xp.uint64),
-        lambda x, y: x[:2].view(xp.float64),
         lambda x, y: xp.sum(y, dtype=xp.int64),
         lambda x, y: xp.cumsum(y, dtype=xp.float64),
         lambda x, y: xp.nanmean(y, dtype=xp.float64),
@@ -108,3 +106,14 @@ def test_a_64_bit_result_is_real_in_stridex_jit_and_warns_in_jax_s(function):
         with pytest.warns(xp.PrecisionWarning) as caught:
             jax.eval_shape(lambda x, y: function(x, y), x, y)
         assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [(lambda x: x[:2].view(xp.float64), TypeError), (lambda x: x + np.int64(2**40), OverflowError)],
+)
+def test_what_32_bits_would_make_another_number_raises_in_jax_s_transforms(function, error):
+    x = xp.asarray(SIGNED)
+    assert_same(xp.jit(function)(x), function(x).to_numpy())
+    with pytest.raises(error, match="x64 is off"):
+        jax.eval_shape(lambda x: function(x), x)
