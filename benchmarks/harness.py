@@ -27,7 +27,7 @@ class Library(NamedTuple):
 def mutable_libraries(device: jax.Device) -> dict[str, Library]:
     """Those that run NumPy's indexing syntax as it stands."""
     found = {
-        "stridex": Library(stridex.numpy, xp.asarray, xp.Array.block_until_ready),
+        "stridex": Library(stridex.numpy, stridex.numpy.array, xp.Array.block_until_ready),
         "NumPy": Library(np, np.array, lambda _: None),
     }
     on_gpu = device.platform == "gpu"

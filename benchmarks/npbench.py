@@ -103,7 +103,7 @@ def measure(program: Program, mode: str) -> Timing:
 
 
 def _child(pipe: Connection, mode: str, *program: Any) -> None:
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", mode == "jax")  # stridex needs no flag
     try:
         pipe.send(measure(Program(*program), mode))
     except Exception as error:
