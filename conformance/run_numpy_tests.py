@@ -10,7 +10,7 @@ docs/differences.md) or "known fault":
     ["known fault"]
     "TestCov::test_empty" = "what goes wrong"
 
-The exit status is 1 if fewer than 75% of those that reach stridex pass, or if a failure has no reason.
+The exit status is 1 if fewer than 77% of those that reach stridex pass, or if a failure has no reason.
 """
 
 import argparse
@@ -35,7 +35,7 @@ FILES = {
     "core_shape_base": NUMPY / "_core/tests/test_shape_base.py",
     **{name: NUMPY / f"lib/tests/test_{name}.py" for name in IN_LIB.split()},
 }
-REQUIRED = 0.75
+REQUIRED = 0.77
 WITHOUT_US = "passed on NumPy's own code alone"  # its constants, dtype queries and private helpers
 BY_ERROR = {
     r"stridex (holds|has no dtype)|not support(ed)? (the )?dtype": (

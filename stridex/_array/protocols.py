@@ -93,7 +93,8 @@ class Protocols(Handle):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        copy = True if copy is None and consumers.wants_copy() else copy
+        if copy is None and (not self._rules.are_numpys or consumers.wants_copy()):
+            copy = True
         return dlpack.export(self._view, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:

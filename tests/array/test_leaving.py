@@ -10,6 +10,7 @@ import pytest
 from helpers import assert_same, counting
 
 import stridex as xp
+import stridex.numpy as snp
 from stridex._core.dtypes import ALL
 from stridex._lowering.strategy import force
 
@@ -24,7 +25,7 @@ def scribble(exported):
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize("origin", ["fresh", "view", "jax", "host", "float64"])
-def test_a_write_to_a_dlpack_export_reaches_the_array_alone(origin, options, x64):
+def test_a_write_to_a_dlpack_export_reaches_the_array_if_it_was_not_to_be_copied(origin, options, x64):
     with jax.enable_x64(x64):
         twin, x = counting(3, 4, dtype=np.float64 if origin == "float64" else np.float32)
         if origin == "view":
@@ -36,7 +37,7 @@ def test_a_write_to_a_dlpack_export_reaches_the_array_alone(origin, options, x64
         np.testing.assert_array_equal(exported, twin, strict=True)
         later = [x.to_jax(), np.from_dlpack(x, copy=True)]
         scribble(exported)
-        assert_same(x, twin if options.get("copy") else exported)
+        assert_same(x, exported if options.get("copy") is False else twin)
         for other in earlier + later:
             np.testing.assert_array_equal(other, twin)
 
@@ -73,12 +74,13 @@ READ_ONLY, IS_COPIED = 1, 2
 @pytest.mark.parametrize(
     ("make", "copy", "flags"),
     [
-        (lambda x: x, None, 0),
+        (snp.asarray, None, 0),
+        (lambda x: x, None, IS_COPIED),
         (lambda x: x.T[::2], False, 0),
         (lambda x: x, True, IS_COPIED),
-        (lambda x: x[::-1], None, IS_COPIED),
+        (lambda x: snp.asarray(x)[::-1], None, IS_COPIED),
         (lambda x: x.sum(), None, IS_COPIED),
-        (lambda x: x.diagonal(), None, IS_COPIED),
+        (lambda x: snp.diagonal(x), None, IS_COPIED),
         (lambda x: x.diagonal(), False, READ_ONLY),
     ],
 )

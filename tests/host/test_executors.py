@@ -117,7 +117,7 @@ SIZES = (2**15, 2**18 + 16)
 EXPORTS = {
     "to_jax": xp.Array.to_jax,
     "to_numpy": xp.Array.to_numpy,
-    "dlpack": lambda x: np.from_dlpack(x, copy=True),
+    "dlpack": np.from_dlpack,
     "leaf": lambda x: jax.tree.leaves(x)[0],
     "jax.jit": jax.jit(lambda x: x),
     "stridex.jit": xp.jit(lambda x: x.copy()),

@@ -105,7 +105,7 @@ def test_a_write_to_a_view_of_bytes_reads_an_updated_temporary_first(length):
 
 
 def test_jax_gets_memory_of_its_own():
-    x = xp.zeros(2**21)
+    x = snp.zeros(2**21, "float32")
     taken = jax.numpy.from_dlpack(x)
     x[0] = 1
     assert taken[0] == 0

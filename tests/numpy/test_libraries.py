@@ -152,12 +152,15 @@ def test_torch_both_ways(name):
         x = xp.from_dlpack(tensor)
         assert_same(xp.from_dlpack(tensor.T[::2]), twin.T[::2])
         held = x.to_jax()
-        for options in ({}, {"copy": True}, {"copy": False}):
+        for options in ({}, {"copy": True}):
             exported = torch.from_dlpack(x, **options)
             assert exported.dtype == tensor.dtype and torch.equal(exported, tensor)
             exported[0] = 7
         tensor[1] = 7
     assert_same(x, twin)
+    if name != "bfloat16":
+        torch.from_dlpack(x, copy=False)[0] = 9
+        assert (x[0] == 9).all()
     np.testing.assert_array_equal(held, twin)
 
 
