@@ -189,7 +189,7 @@ def _table(n: int) -> dict[str, list[Call]]:
         add(f"special.{name}", Call(*(M, row, N)[: len(inspect.signature(getattr(xp.special, name)).parameters)]))
 
     # Reductions
-    reducing = "sum prod mean max amax min amin std var any all argmax argmin count_nonzero ptp"
+    reducing = "sum prod mean max amax min amin std var any all argmax argmin count_nonzero ptp minmax"
     add(reducing, Call(M, axis=1), Call(V, n // 4, via=lambda f, v, k: f(windows(v, k), axis=1), label="windows"))
     add("sum max var", Call(M, n // 64 + 2, via=lambda f, m, k: f(windows(m, (k, k))), label="all of 2-d windows"))
     add("max prod", Call(V, via=lambda f, v: f(np.broadcast_to(v, (n // 4, size)), axis=0), label="broadcast"))
@@ -217,7 +217,7 @@ def _table(n: int) -> dict[str, list[Call]]:
 
     # Sorting and sets
     add("sort argsort", Call(M), Call(V, label="1-d"))
-    add("partition argpartition", Call(V, n))
+    add("partition argpartition top_k", Call(V, n))
     add("lexsort", Call((V, K.ravel())))
     add("searchsorted", Call(UP, W))
     add("isin union1d setdiff1d setxor1d intersect1d", Call(flat, K.ravel()))

@@ -60,7 +60,9 @@ def common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool, rules: Rules) 
     (context := copy_context()).run(entered.set, rules)
     dtype = context.run(_dtypes.result_type, *samples)
     if rules.are_numpys and x64 and ufunc in MODELS and not ufunc.compares and "bfloat16" not in types:
-        dtype = _loop_of(MODELS[ufunc], samples) or dtype
+        if (loop := _loop_of(MODELS[ufunc], samples)) is bool_:
+            return loop  # which the standard may not have, as for `positive`
+        dtype = loop or dtype
     if ufunc.inexact:
         dtype = context.run(_dtypes.result_type, *samples, 0.0) if kind(dtype) in "biu" else dtype
     if ufunc.compares and (unsigned := unsigned_beside_signed({np.dtype(t) for t in types if t not in SCALAR_ZEROS})):

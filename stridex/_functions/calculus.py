@@ -48,6 +48,8 @@ from stridex._functions.views import ravel
 from stridex._kernels import differences
 from stridex._kernels.covariance import correlation, covariance
 
+_UNWRAP_SUBTRACTS_INTEGERS = bool(np.unwrap(np.array([1, 0], np.uint8))[1])  # later versions of NumPy promote first
+
 
 @planned
 @keeps_order
@@ -160,7 +162,8 @@ def unwrap(p: ArrayLike, discont: ArrayLike | None = None, axis: int = -1, *, pe
     dtype, (x, period) = promote(as_array(p), period)
     if kind(dtype) not in "iuf":
         raise TypeError(f"unwrap takes real numbers, got {dtype}")
-    limit, wraps = real_parameter(discont, dtype), rules.current().are_numpys and kind(x.dtype) in "biu"
+    limit = real_parameter(discont, dtype)
+    wraps = _UNWRAP_SUBTRACTS_INTEGERS and rules.current().are_numpys and kind(x.dtype) in "biu"
     return call(differences.unwrap, x, period, limit, axis=normalize_axis(axis, x.ndim), dtype=dtype, wraps=wraps)
 
 

@@ -5,7 +5,6 @@ from typing import Literal
 
 import stridex as xp
 from stridex._array import Array, ArrayLike, view_of
-from stridex._core import dtypes
 from stridex._core.layout import normalize_axis
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array
@@ -80,22 +79,32 @@ def _check_partition(a: Array, kth: ArrayLike, axis: int | None, kind: str, orde
 
 @planned
 def partition(
-    a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: object = None
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: object = None,
+    descending: bool = False,
 ) -> Array:
     """`sort`: a full sort is a partition at every `kth`."""
     a = any_array(a)
     _check_partition(a, kth, axis, kind, order)
-    return xp.sort(a, axis=axis)
+    return xp.sort(a, axis=axis, descending=descending)
 
 
 @planned
 def argpartition(
-    a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: object = None
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: object = None,
+    descending: bool = False,
 ) -> Array:
     """`argsort`: a full sort is a partition at every `kth`."""
     a = any_array(a)
     _check_partition(a, kth, axis, kind, order)
-    return xp.argsort(a, axis=axis)
+    return xp.argsort(a, axis=axis, descending=descending)
 
 
 @planned
@@ -110,9 +119,6 @@ def top_k(
     if count > x.shape[axis]:
         raise ValueError(f"k must not exceed the length of the axis, {x.shape[axis]}; got {count}")
     order = xp.argsort(x, axis=axis, descending=mode == "largest")
-    if dtypes.kind(x.dtype) in "fc":
-        missing = xp.take_along_axis(xp.isnan(x), order, axis)
-        order = xp.take_along_axis(order, xp.argsort(missing, axis=axis), axis)
     positions = order[(slice(None),) * axis + (slice(count),)].copy()
     return xp.take_along_axis(x, positions, axis), positions
 

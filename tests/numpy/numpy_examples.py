@@ -60,6 +60,9 @@ example("sum prod", Call(M, 0), Call(K, dtype=np.float32), Call(M, 1, None, V[:3
 example("sum", Call(B), Call(M, where=M), Call(M, 0, out=V[:3]), Call(K.astype(np.int8), initial=300, where=K > 0))
 example("amax amin max min", Call(M, 1), Call(M[:0]))
 example("max min", Call(M, 0, initial=0.25, where=B), Call(M, where=B))
+if hasattr(np, "minmax"):  # NumPy 2.6
+    example("minmax", Call(M, 1), Call(M, keepdims=True), Call(M, 0, initial=0.25, where=B), Call(M[:0]))
+    example("top_k", Call(M, 2), Call(M, 1, axis=0, mode="smallest"), Call(V, 0), Call(V, 9))
 example("mean", Call(M, 0), Call(K), Call(M, 1, where=B, keepdims=True), Call(K, dtype=np.float32))
 example("std var", Call(M, 0, ddof=1), Call(M, 1, where=~B), Call(M, correction=1, ddof=1))
 example("var", Call(M, 0, mean=M.mean(0, keepdims=True)), Call(Z))

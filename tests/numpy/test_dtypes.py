@@ -37,6 +37,7 @@ def sample(dtype):
 def outcome(function, *args):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)
         try:
             return function(*args)
         except (TypeError, OverflowError, ValueError) as error:

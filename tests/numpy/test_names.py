@@ -174,7 +174,7 @@ def test_every_call_that_numpy_allows_binds():
         kinds, by_name = {p.kind for p in own}, {p.name: p for p in own if p.kind != p.POSITIONAL_ONLY}
         for place, p in enumerate(theirs):
             if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) and p.VAR_POSITIONAL not in kinds:
-                assert own[place].kind != p.KEYWORD_ONLY, (name, p.name)
+                assert place < len(own) and own[place].kind != p.KEYWORD_ONLY, (name, p.name)
                 assert p.kind == p.POSITIONAL_ONLY or own[place].name == p.name, (name, p.name)
             if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY):
                 assert p.name in by_name or p.VAR_KEYWORD in kinds, (name, p.name)

@@ -225,6 +225,8 @@ def test_numpys_newest_names():
     x = snp.array([[1, 4, np.nan, 2], [3, 0, 5, 1]])
     assert plain(snp.top_k(x, 3)) == plain([np.array([[4.0, 2, 1], [5, 3, 1]]), np.array([[1, 3, 0], [2, 0, 3]])])
     assert snp.top_k(x, 2, axis=None, mode="smallest")[1].tolist() == [5, 0]
+    assert snp.partition([1, 3, 2], 0, descending=True)[0] == 3
+    assert snp.argpartition([1, 3, 2], 0, descending=True)[0] == 1
     assert plain(snp.minmax(x[1], initial=(-1, 2))) == plain([np.float64(-1), np.float64(5)])
     with pytest.raises(ValueError, match="must not exceed"):
         snp.top_k(x, 5)
