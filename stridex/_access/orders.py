@@ -59,7 +59,7 @@ def in_memory_order(compute: Callable[[list[Data]], View], operands: list[Data])
     if (order := order_of(operands)) is None:
         return compute(operands)
     layouts.broadcast_shapes(*[x.shape for x in operands])  # so that an error names the shapes as they were given
-    return restored(compute([_turned(x, order) if x.shape else x for x in operands]), order)
+    return _restored(compute([_turned(x, order) if x.shape else x for x in operands]), order)
 
 
 def own_order(view: View) -> list[int] | None:
@@ -73,17 +73,22 @@ def own_order(view: View) -> list[int] | None:
 
 def in_own_order(copy: Callable[[View], View], view: View) -> View:
     """`copy(view)`, laid out as `view` is."""
-    return copy(view) if (order := own_order(view)) is None else restored(copy(views.permute(view, order)), order)
+    return copy(view) if (order := own_order(view)) is None else in_axis_order(view, order, copy)
 
 
 def relaid(result: View, order: Sequence[int] | None) -> View:
     """A fresh `result` with its axes in `order`."""
     if order is None or layouts.is_contiguous(layouts.permute(result.full.layout, order)):
         return result
-    return restored(materialize(views.permute(result, order)), order)
+    return in_axis_order(result, order)
 
 
-def restored(result: View, order: Sequence[int]) -> View:
+def in_axis_order(view: View, order: Sequence[int], copy: Callable[[View], View] = materialize) -> View:
+    """`copy(view)`, laid out with its axes in `order`."""
+    return _restored(copy(views.permute(view, order)), order)
+
+
+def _restored(result: View, order: Sequence[int]) -> View:
     """Undo the transposition `order`."""
     return views.permute(result, [order.index(axis) for axis in range(len(order))])
 

@@ -12,7 +12,7 @@ from stridex._core.errors import unknown_length
 from stridex._core.extents import are_traced
 from stridex._core.layout import Layout
 from stridex._runtime.precision import HOW_TO_KEEP, as_computed
-from stridex._runtime.retyped import are_whole_steps, locate_bytes, seen_as
+from stridex._runtime.retyped import are_whole_steps, in_bytes, locate_bytes
 from stridex._runtime.view import Padded, View
 
 
@@ -51,8 +51,7 @@ def write_part(view: View, value: object, *, imaginary: bool) -> None:
 
 def _retyped(view: View, dtype: DType, layout: Layout, *, last_step: int = 0, skipped: int = 0) -> View:
     """`layout` has the new shape, in the old units. The other two are in bytes."""
-    size, (_, shift) = view.dtype.itemsize, seen_as(view.storage) or (None, 0)
-    strides = tuple([stride * size for stride in layout.strides])
+    size, (_, strides, offset) = view.dtype.itemsize, in_bytes(view.storage, layout)
     strides = (*strides[:-1], last_step) if last_step else strides
     hidden = tuple([pin.stride * size for pin in view.pins])
     if not are_whole_steps((*layout.shape, *[pin.length for pin in view.pins]), strides + hidden, dtype):
@@ -60,7 +59,7 @@ def _retyped(view: View, dtype: DType, layout: Layout, *, last_step: int = 0, sk
     root = view.storage.root
     if are_traced(root.extents) and root.dtype.itemsize % dtype.itemsize:
         raise unknown_length()
-    storage, layout = locate_bytes(root, dtype, layout.shape, strides, layout.offset * size + shift + skipped)
+    storage, layout = locate_bytes(root, dtype, layout.shape, strides, offset + skipped)
     pins = tuple([pin._replace(stride=pin.stride * size // dtype.itemsize) for pin in view.pins])
     writeable = view.writeable and (root.dtype != bool_ or storage is root)  # XLA's booleans hold only 0 and 1
     found = Padded.around(View(storage, layout, pins, writeable), view.extents)

@@ -1,4 +1,4 @@
-"""Memory that NumPy has too. `np.asarray(x)` and `stridex.numpy.asarray(a)` are views, as both are in NumPy.
+"""Memory that NumPy has too. `np.asarray(x)` lends it, and `stridex.numpy.asarray(a, copy=False)` borrows it.
 
 While anyone outside holds that memory, it alone has the storage's values (`Storage.sharers`). That ends with the last
 reference, which each of the two directions has its way to notice.
@@ -12,11 +12,11 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from stridex._core import layout as layouts
-from stridex._core.dtypes import ALL, HostArray
+from stridex._core.dtypes import ALL, HostArray, as_dtype
 from stridex._core.layout import Layout
 from stridex._runtime.executor import MAX_RANK, is_first_cpu
 from stridex._runtime.placement import first_device
-from stridex._runtime.retyped import are_whole_steps, locate_bytes, seen_as
+from stridex._runtime.retyped import are_whole_steps, in_bytes, locate_bytes
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import View
@@ -57,7 +57,7 @@ def is_possible() -> bool:
 
 def lend(view: View) -> HostArray | None:
     """An `ndarray` over the elements of `view`, if they can be in the host's memory."""
-    storage, (shape, strides, offset) = view.storage.root, view.layout
+    storage, (shape, strides, offset) = view.storage.root, in_bytes(view.storage, view.layout)
     if view.is_traced or storage.placement is not None or not is_possible() or storage.device != first_device():
         return None
     with storage.lock:
@@ -67,9 +67,7 @@ def lend(view: View) -> HostArray | None:
             loan = _Lent(whole, whole.flags.writeable)
             loan.storage = storage
             storage.share_memory(weakref.ref(loan))
-    size, (_, shift) = view.dtype.itemsize, seen_as(view.storage) or (None, 0)
-    start = 0 if 0 in shape else offset * size + shift
-    host = np.ndarray(shape, view.dtype, np.asarray(loan), start, [stride * size for stride in strides])
+    host = np.ndarray(shape, view.dtype, np.asarray(loan), 0 if 0 in shape else offset, strides)
     if not view.writeable:
         host.flags.writeable = False
     return host
@@ -86,8 +84,9 @@ def borrow(host: HostArray) -> View | None:
     base: object = owner.base
     storage = base.storage if isinstance(base, _Lent) else _storage_over(owner, host.flags.writeable)
     offset = host.ctypes.data - storage.host.ctypes.data
-    dtype = ALL[ALL.index(host.dtype)]  # and not `longlong`
-    return View(*locate_bytes(storage, dtype, host.shape, host.strides, offset), (), host.flags.writeable)
+    return View(
+        *locate_bytes(storage, as_dtype(host.dtype), host.shape, host.strides, offset), (), host.flags.writeable
+    )
 
 
 def _storage_over(owner: HostArray, writeable: bool) -> Storage:
@@ -99,7 +98,7 @@ def _storage_over(owner: HostArray, writeable: bool) -> Storage:
     memory = _Borrowed(owner, writeable or owner.flags.writeable)
     whole = np.asarray(memory)
     if owner.dtype in ALL and owner.flags.aligned and not whole.size % owner.itemsize:
-        whole = whole.view(ALL[ALL.index(owner.dtype)])
+        whole = whole.view(as_dtype(owner.dtype))
         layout = Layout(owner.shape, tuple([step // owner.itemsize for step in owner.strides]), 0)
         if whole.size == owner.size and layouts.is_dense(layout):
             whole = whole.reshape([owner.shape[axis] for axis in layouts.memory_order(owner.shape, [owner.strides])])

@@ -111,11 +111,16 @@ def as_data(source: object, dtype: DType | None = None, *, widest: bool = False)
         if any(issubclass(leaf, (Handle, View, jax.Array, jax.core.Tracer)) for leaf in types):
             return _stack(source, dtype, widest)
         return _from_python(source, dtype, weak=not widest and types <= SCALAR_KINDS.keys())
-    if hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__"):
+    if is_tensor(source):
         return as_data(from_dlpack(source), dtype)
     if source is None:
         raise TypeError("expected an array, a number or a sequence of them, got None")
     return _from_python(source, dtype, weak=not widest and isinstance(source, (int, float, complex, range)))
+
+
+def is_tensor(source: object) -> bool:
+    """Whether another library's data is to be taken by DLPack."""
+    return hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__")
 
 
 def from_dlpack(source: Any) -> Any:

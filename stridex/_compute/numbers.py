@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from stridex._access.extents.forms import form_of
-from stridex._access.transfer import adopt, to_jax
+from stridex._access.transfer import adopt, scalar_as_data, to_jax
 from stridex._core import intervals
 from stridex._core.affine import Affine, Bounded
 from stridex._core.dtypes import (
@@ -38,7 +38,7 @@ from stridex._runtime.checks import Report
 from stridex._runtime.exact import Exact, demand
 from stridex._runtime.handle import Handle, view_of
 from stridex._runtime.precision import as_computed, is_wide, narrowed, precision, with_x64
-from stridex._runtime.view import View
+from stridex._runtime.view import Data, View
 
 Operation = Callable[..., Any]
 
@@ -155,6 +155,11 @@ def make(exact: Exact, bounds: Interval = intervals.ANY, form: Affine | None = N
 
 def is_exact(value: object) -> bool:
     return isinstance(value, Handle) and view_of(value).storage.tracing.exact is not None
+
+
+def int_as_data(number: object) -> Data:
+    """A traced int as an operand, in a dtype that holds it."""
+    return scalar_as_data(number, dtype_for("i", Term.of(number).bounds))
 
 
 def origins_of(terms: Iterable[Term]) -> frozenset[Hashable]:

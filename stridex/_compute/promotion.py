@@ -32,7 +32,7 @@ def promote(ufunc: Ufunc, operands: Sequence[object]) -> tuple[list[Data], DType
         if weak == "i" and ufunc.compares and not isinstance(operand, int):
             weak = None  # a traced int may not fit the other operand's dtype, and need not
             if numbers.is_exact(operand):
-                operand = scalar_as_data(operand, numbers.dtype_for("i", numbers.Term.of(operand).bounds))
+                operand = numbers.int_as_data(operand)
         if weak is None:
             operand = as_data(operand)
             weak = _NAMES[operand.dtype]
@@ -63,8 +63,8 @@ def common_dtype(ufunc: Ufunc, types: tuple[str, ...], x64: bool, rules: Rules) 
         if (loop := _loop_of(MODELS[ufunc], samples)) is bool_:
             return loop  # which the standard may not have, as for `positive`
         dtype = loop or dtype
-    if ufunc.inexact:
-        dtype = context.run(_dtypes.result_type, *samples, 0.0) if kind(dtype) in "biu" else dtype
+    if ufunc.inexact and kind(dtype) in "biu":
+        dtype = context.run(_dtypes.result_type, *samples, 0.0)
     if ufunc.compares and (unsigned := unsigned_beside_signed({np.dtype(t) for t in types if t not in SCALAR_ZEROS})):
         return unsigned[0]
     if kind(dtype) not in ufunc.kinds:

@@ -248,8 +248,12 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
 def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; by default `rtol` is `max(M, N) * eps`."""
     x = _matrices("matrix_rank", x)
-    eps = float(jnp.finfo(_factor_dtype(x)).eps)  # of the matrix as it was given
-    return _rank(x, rtol=max(x.shape[-2:]) * eps if rtol is None else rtol)
+    return _rank(x, rtol=_cutoff(x, rtol))
+
+
+def _cutoff(x: Array, rtol: ArrayLike | None) -> ArrayLike:
+    """The default goes by the dtype of `x` as it was given, before `in_double` widens it."""
+    return max(x.shape[-2:]) * float(jnp.finfo(_factor_dtype(x)).eps) if rtol is None else rtol
 
 
 @in_double
@@ -270,8 +274,7 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None) -> Array:
     """The pseudo-inverse, dropping singular values up to `rtol` times the largest; by default `max(M, N) * eps`."""
     x = _matrices("pinv", x)
-    eps = float(jnp.finfo(_factor_dtype(x)).eps)
-    return _pinv(x, rtol=max(x.shape[-2:]) * eps if rtol is None else rtol)
+    return _pinv(x, rtol=_cutoff(x, rtol))
 
 
 @in_double

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 import jax
 import numpy as np
 
-from stridex._access.transfer import as_data, as_view
+from stridex._access.transfer import as_view
 from stridex._array import Array, ArrayLike, wrap
 from stridex._compute import numbers
 from stridex._core.dtypes import (
@@ -65,7 +65,7 @@ def promote_to_search(*operands: ArrayLike) -> tuple[DType | None, list[Any]]:
 def _exactly(value: Any) -> HostArray | Array:
     """An int, traced or not, in 32 bits where it fits, which every trace can hold."""
     if not isinstance(value, int):
-        return wrap(as_view(as_data(value, numbers.dtype_for("i", numbers.Term.of(value).bounds))))
+        return wrap(as_view(numbers.int_as_data(value)))
     fitting = (np.array(value, dtype) for dtype in _INTEGERS if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
     return next(fitting, np.asarray(value))
 

@@ -7,9 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from stridex._access import chosen
-from stridex._access.orders import own_order, relaid, restored
-from stridex._access.transfer import materialize
-from stridex._access.views import contiguous, permute
+from stridex._access.orders import in_axis_order, own_order, relaid
+from stridex._access.views import contiguous
 from stridex._array import Array, view_of, wrap
 from stridex._core import rules
 from stridex._core.layout import as_ints
@@ -34,11 +33,10 @@ def read_order(order: Order, x: Array | None = None) -> str:
 
 def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
     """A copy in `order`. Only under NumPy's rules does "K" keep the order of `a`."""
-    letter, view = "C" if order == "C" else read_order(order, a), view_of(a)
+    letter = "C" if order == "C" else read_order(order, a)
     if letter == "K" or a.ndim < 2:
         return conversion.astype(a, a.dtype)
-    axes = list(range(a.ndim))[:: 1 if letter == "C" else -1]
-    return wrap(restored(materialize(permute(view, axes)), axes))
+    return wrap(in_axis_order(view_of(a), list(range(a.ndim))[:: 1 if letter == "C" else -1]))
 
 
 def like(result: Array, x: Array) -> Array:

@@ -15,7 +15,7 @@ from stridex._core.extents import are_traced
 from stridex._core.layout import Axes, Layout, as_ints, check_rank, contiguous, normalize_axis, normalize_shape, reach
 from stridex._functions.calling import as_array
 from stridex._functions.views import relaid
-from stridex._runtime.retyped import seen_as
+from stridex._runtime.retyped import in_bytes
 from stridex._runtime.view import View
 
 
@@ -94,8 +94,8 @@ def overlaps(a: object, b: object, test: Callable[[Any, Any], bool]) -> bool:
 
 def _stand_in(anchor: NDArray[np.uint8], view: View) -> NDArray[np.uint8]:
     """A host array of the view's bytes, for NumPy's exact overlap test. Its elements are never touched."""
-    (shape, strides, offset), size, (_, shift) = view.layout, view.dtype.itemsize, seen_as(view.storage) or (None, 0)
-    start = host_strided(anchor, (2,), (offset * size + shift,), writeable=False)[1:]
-    steps = [(n, stride * size) for n, stride in zip(shape, strides, strict=True) if n != 1]
-    lengths, in_bytes = zip(*steps, (size, 1), strict=True)
-    return host_strided(start, lengths, in_bytes, writeable=False)
+    shape, strides, offset = in_bytes(view.storage, view.layout)
+    start = host_strided(anchor, (2,), (offset,), writeable=False)[1:]
+    axes = [(n, stride) for n, stride in zip(shape, strides, strict=True) if n != 1]
+    lengths, steps = zip(*axes, (view.dtype.itemsize, 1), strict=True)
+    return host_strided(start, lengths, steps, writeable=False)

@@ -131,19 +131,18 @@ def _svdvals(x: HostArray) -> Results:
     return _each(partial(lapack.svd, with_vectors=False), x)
 
 
-def _significant(values: HostArray, x: HostArray, rtol: HostArray | None) -> HostArray:
-    """Which of the singular `values` of `x` do not count as zero."""
-    share = max(x.shape[-2:]) * np.finfo(x.dtype).eps if rtol is None else cast(rtol, values.dtype)[..., None]
-    return values > values[..., :1] * share
+def _significant(values: HostArray, rtol: HostArray) -> HostArray:
+    """Which of the singular `values` do not count as zero."""
+    return values > values[..., :1] * cast(rtol, values.dtype)[..., None]
 
 
-def _rank(x: HostArray, rtol: HostArray | None, *, index_dtype: DType) -> Results:
-    return (_significant(_svdvals(x)[0], x, rtol).sum(-1, dtype=index_dtype),)
+def _rank(x: HostArray, rtol: HostArray, *, index_dtype: DType) -> Results:
+    return (_significant(_svdvals(x)[0], rtol).sum(-1, dtype=index_dtype),)
 
 
-def _pinv(x: HostArray, rtol: HostArray | None) -> Results:
+def _pinv(x: HostArray, rtol: HostArray) -> Results:
     u, values, vh = _svd(x.conj(), full_matrices=False)
-    return (vh.mT @ (u.mT / np.where(_significant(values, x, rtol), values, np.inf)[..., None]),)
+    return (vh.mT @ (u.mT / np.where(_significant(values, rtol), values, np.inf)[..., None]),)
 
 
 _ITERATIONS: dict[object, Callable[..., Results]] = {

@@ -107,21 +107,15 @@ def qr(x: jax.Array, *, mode: str, dtype: DType) -> tuple[jax.Array, ...]:
     return tuple(differentiated_as(factorise)(lambda x: factorise(x))(x.astype(dtype)))
 
 
-def _tolerance(x: jax.Array, rtol: jax.Array | None) -> jax.Array:
-    """The share of the largest singular value at or below which another counts as zero."""
-    info = jnp.finfo(x.dtype)
-    return jnp.asarray(max(x.shape[-2:]) * info.eps if rtol is None else rtol, info.dtype)
-
-
-def rank(x: jax.Array, rtol: jax.Array | None, *, index_dtype: DType) -> jax.Array:
+def rank(x: jax.Array, rtol: jax.Array, *, index_dtype: DType) -> jax.Array:
     """The number of singular values that do not count as zero."""
     values = jnp.linalg.svdvals(x)
-    return jnp.sum(values > values[..., :1] * _tolerance(x, rtol)[..., None], axis=-1, dtype=index_dtype)
+    return jnp.sum(values > values[..., :1] * rtol.astype(values.dtype)[..., None], axis=-1, dtype=index_dtype)
 
 
-def pinv(x: jax.Array, rtol: jax.Array | None) -> jax.Array:
+def pinv(x: jax.Array, rtol: jax.Array) -> jax.Array:
     """The pseudo-inverse."""
-    inverse: jax.Array = _pseudo_inverse(x, _tolerance(x, rtol))
+    inverse: jax.Array = _pseudo_inverse(x, rtol.astype(jnp.finfo(x.dtype).dtype))
     return inverse
 
 

@@ -69,5 +69,11 @@ def locate_bytes(root: Storage, dtype: DType, shape: Shape, strides: Shape, offs
     return retyped(root, dtype, shift), Layout(shape, tuple(steps), start)
 
 
+def in_bytes(storage: Storage, layout: Layout) -> Layout:
+    """The strides and the offset in bytes of the root, as `locate_bytes` takes them."""
+    (shape, strides, offset), size, (_, shift) = layout, storage.dtype.itemsize, seen_as(storage) or (None, 0)
+    return Layout(shape, tuple([stride * size for stride in strides]), offset * size + shift)
+
+
 def are_whole_steps(shape: Shape, strides: Shape, dtype: DType) -> bool:
     return not any(step % dtype.itemsize for n, step in zip(shape, strides, strict=True) if n > 1)

@@ -14,7 +14,7 @@ from stridex._core.errors import TraceError
 from stridex._core.host_memory import private_copy
 from stridex._core.layout import Layout
 from stridex._core.rules import ADOPTED
-from stridex._runtime.retyped import seen_as
+from stridex._runtime.retyped import in_bytes
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 
@@ -50,14 +50,10 @@ class Region:
 
     def host_view(self, x: View) -> HostArray:
         """The caller's own memory under a view of the storage."""
-        if (other := seen_as(x.storage)) is None:
+        if x.storage is self.storage:
             return self._at(x.layout, writeable=x.writeable)
-        whole, (shape, strides, offset), size = (
-            self._at(self.storage.layout, writeable=x.writeable),
-            x.layout,
-            x.dtype.itemsize,
-        )
-        return np.ndarray(shape, x.dtype, whole, offset * size + other[1], [stride * size for stride in strides])
+        shape, strides, offset = in_bytes(x.storage, x.layout)
+        return np.ndarray(shape, x.dtype, self._at(self.storage.layout, writeable=x.writeable), offset, strides)
 
     def write_back(self) -> None:
         """Copy back only the elements that have changed, since another thread may have written to the rest."""

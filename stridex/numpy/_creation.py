@@ -60,7 +60,7 @@ def _converted(a: object, dtype: DTypeLike | None, order: Order, device: Device,
 
 def _viewed_first(source: Any, copy: bool | None) -> tuple[object, bool | None]:
     """Another library's array, or a buffer, is copied unless that is forbidden. A view of it shows its order."""
-    is_tensor = hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__")
+    is_tensor = transfer.is_tensor(source)
     host = transfer.from_dlpack(source) if is_tensor else source if np.ma.isMA(source) else np.asarray(source)
     if type(host) is not np.ndarray or host.dtype not in ALL or (host.flags.c_contiguous and copy is not False):
         return host if isinstance(host, np.ndarray) and host.dtype in ALL else source, copy

@@ -155,7 +155,8 @@ def iterations(dtype):
             yield case(x, kernel=kernel, dtype=dtype)
     for x, full_matrices in ((tall, True), (tall.T, False), (spoilt(tall, 2), True)):
         yield case(x, kernel=jnp.linalg.svd, full_matrices=full_matrices, dtype=dtype)
-    for x, rtol in ((tall[:, [0, 1, 1]], None), (spoilt(tall, 2), np.array([0.01, 0.9], np.finfo(dtype).dtype))):
+    default = np.array(len(tall) * np.finfo(dtype).eps)
+    for x, rtol in ((tall[:, [0, 1, 1]], default), (spoilt(tall, 2), np.array([0.01, 0.9], np.finfo(dtype).dtype))):
         yield case(x, rtol, kernel=matrices.rank, index_dtype=int32, dtype=dtype)
         yield case(x, rtol, kernel=matrices.pinv, dtype=dtype)
 

@@ -195,7 +195,6 @@ class TraceContext:
         self.ambient = sys.exception()  # what the caller is handling
         self.demands = demand.count  # requests for a traced value that have been dealt with
         self.signals = 0  # how many have been raised, to notice one that a bare `except` has swallowed
-
         self.unfinished: list[Callable[[], None]] = []  # the checks of each `try` that a generator has not left
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made

@@ -31,11 +31,10 @@ def run(function: Any, args: Arguments, options: Kwargs, given: list[Any]) -> An
         return builtin.FOLDS[function](function, *args, **options)
     if isinstance(function, library.CACHED):
         return _call_cached(function, args, options)
-    if package == "numpy" or isinstance(library.owner_of(function), Array):
-        return function(*args, **options)
     if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
         return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
-    if package == "stridex" or (package == "builtins" and library.owner_of(function) is not None):
+    owner = library.owner_of(function)
+    if package in ("numpy", "stridex") or isinstance(owner, Array) or (package == "builtins" and owner is not None):
         return function(*args, **options)
     origins = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
     if package not in JAX and not library.is_for_jax(function):
