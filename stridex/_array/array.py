@@ -11,7 +11,7 @@ import numpy as np
 
 from stridex._access import chosen, reinterpret, transfer, views
 from stridex._access.keys import Key
-from stridex._access.mixed import Mixed, each
+from stridex._access.mixed import Mixed, each, is_mixed
 from stridex._access.orders import in_own_order
 from stridex._access.read import getitem
 from stridex._access.transfer import delivered, peek, to_jax
@@ -28,7 +28,7 @@ from stridex._core.errors import refusal
 from stridex._core.layout import Shape, ShapeLike
 from stridex._core.rules import ADOPTED, BESIDE_64_BITS, NUMPY, STANDARD, Rules, entered
 from stridex._dispatch import arrays, keys
-from stridex._dispatch.entry import entry, method
+from stridex._dispatch.entry import Model, check_float_errors, entry, method
 from stridex._dispatch.foreign import is_foreign
 from stridex._dispatch.functions import launches_planned, planned
 from stridex._indexing.basic import apply_basic
@@ -78,6 +78,8 @@ class Array(Operators, Protocols, NumPyMethods, PythonMethods):
     @keys.writer
     def __setitem__(self, key: Key, value: object, /) -> None:
         view, entries = self._view, key if isinstance(key, tuple) else (key,)
+        if not is_mixed(value) and getattr(value, "dtype", None) is not view.dtype:
+            check_float_errors(_CAST, value, view.dtype)
         if view.extents or (layout := apply_basic(view.layout, entries)) is None:
             return _write(self, entries, value)
         return _write(self._wrap(view.derive(layout)), (), value)
@@ -328,6 +330,9 @@ def _is_array_without_axes(entry: Any) -> bool:
     """To the standard such an index is an int. To NumPy it is an array, and selects a copy."""
     is_ours = isinstance(entry, Array) and rules_of(entry).are_numpys and view_of(entry).role == "array"
     return (is_ours or type(entry) is np.ndarray) and not entry.shape
+
+
+_CAST = Model(np.array)  # all that an assignment computes
 
 
 @entry

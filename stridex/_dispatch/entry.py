@@ -234,6 +234,12 @@ def _finished(result: Any, aliases: Iterable[_Alias]) -> Any:
     return result
 
 
+def check_float_errors(model: Model, *args: Any) -> None:
+    """What an `entry` does about `errstate`, for a call of which `model` need repeat only a step."""
+    if _errstate(None) and float_errors.are_wanted() and recorder() is None:
+        _raise_float_errors(model, args, {})
+
+
 def _raise_float_errors(model: Model | None, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
     if model is None or (is_tracing() and not stopping.is_rooted()):  # JAX's transforms raise nothing
         return

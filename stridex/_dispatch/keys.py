@@ -15,6 +15,7 @@ from stridex._dispatch.arrays import part_of, result_of, write
 from stridex._indexing.plan import plan_key
 from stridex._kernels.on_host import cast
 from stridex._runtime.executor import COMPARING_LIMIT, LIGHT_LIMIT, LIMIT, MAX_RANK, is_on
+from stridex._runtime.float_errors import are_wanted
 from stridex._runtime.handle import HANDLE_TYPES, UNSHARED, H
 from stridex._runtime.host import quietly
 from stridex._runtime.storage import FIRST_STAMP, Lease
@@ -135,7 +136,7 @@ def _as_value(value: Any, dtype: DType) -> Any:
         return NotImplemented
     if value.dtype is dtype:
         return value
-    if value.dtype not in _STORED_AS_IS or value.dtype.kind == "c" or value.size > LIMIT:
+    if value.dtype not in _STORED_AS_IS or value.dtype.kind == "c" or value.size > LIMIT or are_wanted():
         return NotImplemented
     if dtype.kind in "iu" and value.dtype.kind not in "biu":  # that cast depends on the rules
         return NotImplemented

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 from stridex._array import Array, ArrayLike
+from stridex._core import rules
 from stridex._core.dtypes import (
     DTypeLike,
     as_dtype,
     complex64,
     convert_scalar,
     default_dtype,
+    float16,
     float32,
     kind,
     result_type,
@@ -21,7 +23,7 @@ from stridex._core.layout import Axes, normalize_axis
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import as_array, call, create
 from stridex._functions.manipulation import roll
-from stridex._functions.operands import one_or_many
+from stridex._functions.operands import cast, one_or_many
 from stridex._functions.orders import keeps_order
 from stridex._kernels import fourier
 from stridex._runtime.placement import Device
@@ -62,7 +64,10 @@ def _transform(
         raise ValueError(f"a transform needs at least one sample along each axis, got lengths {lengths}")
     dtype = result_type(to_inexact(x.dtype), float32 if real == "input" else complex64)
     norm = norm or "backward"
-    return call(fourier.transform, x, lengths=lengths, axes=axes, inverse=inverse, real=real, norm=norm, dtype=dtype)
+    result = call(fourier.transform, x, lengths=lengths, axes=axes, inverse=inverse, real=real, norm=norm, dtype=dtype)
+    # Along several axes, NumPy's first step has made the numbers complex.
+    stays_half = real == "output" and len(axes) == 1 and x.dtype == float16 and rules.current().are_numpys
+    return cast(result, float16) if stays_half else result
 
 
 def _length(n: int | None) -> list[int | None]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stridex._array import Array, ArrayLike
 from stridex._core import rules
-from stridex._core.dtypes import complex64, default_dtype, result_type, to_inexact, x64_enabled
+from stridex._core.dtypes import complex64, default_dtype, float16, result_type, to_inexact, x64_enabled
 from stridex._core.layout import broadcast_shapes
 from stridex._dispatch.functions import planned
 from stridex._functions.calling import any_array, as_array, call, call_many, require_concrete
@@ -83,7 +83,8 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     if given.ndim > 2 or (given.ndim == 2 and not given.shape[0] == given.shape[1] > 0):
         raise ValueError(f"poly takes a vector or a square matrix that is not empty, got shape {given.shape}")
     found = eigvals(given) if given.ndim == 2 else given
-    result = call(expand, found, dtype=to_inexact(given.dtype))
+    is_widened = given.dtype == float16 and rules.current().are_numpys
+    result = call(expand, found, dtype=default_dtype("f") if is_widened else to_inexact(given.dtype))
     if result.dtype.kind != "c" or not rules.current().are_numpys or (host := known(found)) is None:
         return result
     return result.real.copy() if np.array_equal(np.sort(host), np.sort(host.conj())) else result  # they come in pairs

@@ -1,6 +1,7 @@
 """NumPy's types: `ndarray`, and the scalar types, which serve as dtypes, as casts, and for `isinstance`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import stridex as xp
 from stridex._array import Array, view_of, wrap
 from stridex._core.dtypes import DTypeLike
 from stridex._core.layout import ShapeLike
+from stridex._core.rules import NUMPY
+from stridex._dispatch.entry import Model, entry
 from stridex._functions.calling import any_array
 from stridex._functions.orders import Order
 from stridex._runtime.view import View
@@ -23,7 +26,7 @@ class _ScalarType(type):
     def __new__(cls, name: str, _: tuple[type, ...], members: dict[str, Any]) -> Any:
         return super().__new__(cls, name, (getattr(np, name),), members | {"__module__": "stridex.numpy"})
 
-    @numpy_entry
+    @partial(entry, floor=NUMPY, model=Model(lambda cls, *given: cls.__base__(*given)))
     def __call__(cls, value: object = 0, /, *imaginary: Any) -> Array:
         dtype: np.dtype[Any] = np.dtype(cls.__base__)
         if imaginary or isinstance(value, str | bytes):

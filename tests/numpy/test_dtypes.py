@@ -180,6 +180,7 @@ def test_numpys_special_cases():
         "np.linalg.inv(np.float32([[1, 1], [1, 1.0001]])), np.linalg.matrix_rank(np.float32([[1, 1], [1, 1.0001]]))",
         "np.linalg.lstsq(np.array([[np.nan, 1], [1, 2]]), np.ones(2))",
         "np.linalg.norm(np.array([[np.nan, 1], [1, 2]]), 2)",
+        "np.poly(h := np.float16([1, 2, 3])), np.fft.irfft(h), np.fft.hfft(h), np.fft.irfft2(h[None]).dtype.itemsize",
         "np.full(4, 2**30, np.int32).sum(), np.full(300, 255, np.uint8).cumsum()[-1]",
         "np.trapezoid(u := np.uint8([200, 90, 250])), np.trapezoid(u, u), np.trapezoid(u, dx=3), np.trapezoid(u > 99)",
         "np.unwrap(np.uint8([200, 90, 250])), np.unwrap(np.int8([100, -100, 90]), period=50)",
@@ -307,3 +308,23 @@ def test_subnormals_on_both_sides_of_the_hosts_limit():
     for size in (4, 2**19):
         x = snp.full(size, 1e-310)
         assert (x * 2)[-1] == xp.jit(lambda x: x + x)(x)[-1] == 2e-310
+
+
+@pytest.mark.parametrize("key", [slice(None), [0, 2, 1], np.ones(3, bool)], ids=type)
+@pytest.mark.parametrize(("dtype", "value"), [("f4", 1e300), ("i8", np.nan)])
+@pytest.mark.parametrize("namespace", [np, snp])
+def test_errstate_sees_the_cast_of_an_assignment(namespace, dtype, value, key):
+    x, values = snp.zeros(3, dtype), namespace.full(3, value)
+    with np.errstate(all="raise"):
+        for target in (np.zeros(3, dtype), x):
+            with pytest.raises(FloatingPointError):
+                target[key] = values
+        assert x.tolist() == [0, 0, 0]
+        x[key] = namespace.full(3, 2.0)
+    assert x.tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize("namespace", [np, snp])
+def test_errstate_sees_the_cast_of_a_scalar_type(namespace):
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        namespace.float32(1e300)
