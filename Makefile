@@ -11,7 +11,7 @@ demo: $(VENV)/.demo
 	$(BIN)/python examples/rod.py
 
 # These run on one device, as most users do. The other tests have four.
-ONE_DEVICE := tests/access tests/host tests/numpy tests/random tests/runtime tests/test_docs.py
+ONE_DEVICE := tests/access tests/host tests/numpy tests/plain tests/random tests/runtime tests/test_docs.py
 # `make test-long` runs these, and the cases of other sweeps that `make test` leaves out (tests/conftest.py).
 LONG_ON_ONE := tests/differential tests/numpy/test_libraries.py tests/runtime/test_model.py
 LONG := tests/test_examples.py tests/control/test_drawn_loops.py tests/control/test_function_checks.py \

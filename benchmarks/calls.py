@@ -81,6 +81,8 @@ _REFERENCES: dict[str, Callable[..., Any]] = {
     "always_compile": contextlib.nullcontext,
     "jit": lambda function: function,
     "checkpoint": lambda function: function,
+    "grad": lambda _: lambda x: 2 * x,  # of the sum of squares
+    "value_and_grad": lambda _: lambda x: ((x * x).sum(), 2 * x),
     "vmap": lambda function: lambda x: np.stack(list(map(function, x))),
     "cond": lambda test, taken, other: taken() if test else other(),
     "fori_loop": lambda low, high, body, carry: functools.reduce(lambda c, i: body(i, c), range(low, high), carry),
@@ -354,6 +356,8 @@ def _table(n: int) -> dict[str, list[Call]]:
     add("fori_loop", Call(M, via=lambda loop, m: loop(0, 3, lambda i, x: x + i, m)))
     add("while_loop", Call(M, via=lambda loop, m: loop(lambda c: c[0] < 3, lambda c: (c[0] + 1, -c[1]), (0, m))[1]))
     add("cond", Call(M, via=lambda cond, m: cond(m[0, 0] > 0, lambda: m + 1, lambda: -m)))
+    for name in ("grad", "value_and_grad"):
+        add(name, Call(M, via=lambda transform, m: transform(lambda x: (x * x).sum())(m)))
     add("vmap", Call(M, via=lambda vmap, m: vmap(lambda row: row * row[0])(m)))
     add("checkpoint", Call(M, via=lambda checkpoint, m: checkpoint(lambda x: x * x)(m)))
     return table

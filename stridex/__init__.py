@@ -255,7 +255,9 @@ from stridex._transforms import (
     checkpoint as checkpoint,
     cond as cond,
     fori_loop as fori_loop,
+    grad as grad,
     jit as jit,
+    value_and_grad as value_and_grad,
     vmap as vmap,
     while_loop as while_loop,
 )

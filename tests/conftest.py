@@ -23,6 +23,7 @@ AS_USERS_RUN = (
     "control",
     "differential",
     "host",
+    "plain",
     "random",
     "transforms",
     "numpy/test_libraries",

@@ -15,6 +15,7 @@ from stridex._core.mode import recorder
 from stridex._kernels.reductions import largest, smallest
 from stridex._lowering.coordinates import normalize_index
 from stridex._runtime import checks
+from stridex._runtime.precision import precision
 from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import Data, View
 
@@ -62,9 +63,10 @@ def check_concrete(index: Data, axis: int | None, size: int) -> None:
 def check_traced(index: View, axis: int | None, size: int, period: int) -> None:
     """With a `period` of 0, a negative index is out of range."""
     value = to_jax(index)
-    _, valid = normalize_index(value, size, period, "guarded", position_dtype(period or size))
-    assert valid is not None
-    checks.insist(valid, lambda culprit: out_of_bounds(culprit, axis, period or size), value)
+    with precision(value.dtype):
+        _, valid = normalize_index(value, size, period, "guarded", position_dtype(period or size))
+        assert valid is not None
+        checks.insist(valid, lambda culprit: out_of_bounds(culprit, axis, period or size), value)
 
 
 def _in_reach(index: Data) -> HostArray:

@@ -16,6 +16,8 @@ class TraceError(RuntimeError):
 class MergeError(TraceError):
     """A name holds things on two paths that no one traced value can stand for."""
 
+    closed: tuple[object, ...] = ()  # where there are objects whose contents could be joined
+
 
 # Python has an answer in these cases, so no handler in the compiled function takes them.
 
@@ -26,6 +28,13 @@ class IntTooLargeError(TraceError, OverflowError):
 
 class ComplexPowerError(TraceError, ValueError):
     """The power of two Python floats in compiled code is not real."""
+
+
+class ListFullError(TraceError):
+    """A list has outgrown its buffer. `stridex.jit` then starts again with a larger one."""
+
+    def __init__(self) -> None:
+        super().__init__("a loop appends more to a list than its buffer holds; give the loop a bound that is known")
 
 
 class DataDependentShapeError(TypeError):
@@ -41,7 +50,7 @@ class LostWriteWarning(UserWarning):
 
 
 class TraceWarning(UserWarning):
-    """A `stridex.jit` function is right but slow: a long loop was unrolled, or the function is not compiled."""
+    """A `stridex.jit` function is right but slow: it does not compile whole, or a long loop was unrolled."""
 
 
 class LengthMismatchError(IndexError, ValueError):
@@ -56,13 +65,19 @@ def is_users(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
 
 
-def user_line() -> tuple[str, int, int]:
-    """The file and line of the user's code that is running, and how many frames above the caller that is."""
+def user_frame() -> tuple[FrameType, int]:
+    """The frame of the user's code that is running, and how many frames above the caller that is."""
     frame, depth = inspect.currentframe(), -1
     assert frame is not None
     while frame.f_back and not is_users(frame):
         frame, depth = frame.f_back, depth + 1
-    return frame.f_code.co_filename, frame.f_lineno, depth
+    return frame, depth
+
+
+def user_line() -> tuple[str, int, int]:
+    """The file and line of the `user_frame`, and its depth."""
+    frame, depth = user_frame()
+    return frame.f_code.co_filename, frame.f_lineno, depth - 1
 
 
 def warn(message: str, category: type[Warning]) -> None:

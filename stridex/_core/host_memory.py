@@ -36,6 +36,10 @@ def aligned_buffer(shape: Shape, dtype: DType) -> HostArray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+def is_aligned(array: HostArray) -> bool:
+    return not array.ctypes.data % _ALIGNMENT
+
+
 def is_aligned_buffer(array: HostArray) -> bool:
     """Whether it is all of what `aligned_buffer` gave."""
     return array.size > _ALIGNMENT and getattr(array.base, "shape", None) == (array.nbytes + _ALIGNMENT,)

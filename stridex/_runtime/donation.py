@@ -51,4 +51,12 @@ def window(buffer: jax.Array) -> HostArray | None:
     if address != buffer.unsafe_buffer_pointer() or not export.flags.c_contiguous:
         return None
     interface = {"version": 3, "typestr": "|u1", "shape": (export.nbytes,), "data": (address, False)}
-    return np.ndarray(export.shape, export.dtype, np.asarray(SimpleNamespace(__array_interface__=interface, of=export)))
+    return np.ndarray(export.shape, export.dtype, np.asarray(_Window(__array_interface__=interface, of=export)))
+
+
+class _Window(SimpleNamespace):
+    pass
+
+
+def is_window(owner: HostArray) -> bool:
+    return type(owner.base) is _Window

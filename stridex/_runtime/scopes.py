@@ -83,6 +83,13 @@ def touch(storage: Any) -> None:
             scope.take(storage)
 
 
+def version_outside(storage: Any) -> int:
+    """The version that a storage had before the bodies that are being traced."""
+    saved = (scope.saved[storage] for scope in _open.scopes if storage in scope.saved)
+    version: int = next(saved, vars(storage)).get("version", 0)
+    return version
+
+
 def writer_of(owner: Trace) -> Trace:
     """The innermost trace that may write to a storage of `owner`."""
     return next((scope.trace for scope in reversed(_open.scopes) if scope.reaches(owner)), owner)

@@ -1,42 +1,80 @@
 """NumPy arrays as stridex arrays for the length of one call, aliasing as they do, with their writes copied back."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 
+import jax
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
-from stridex._access.transfer import peek
 from stridex._array import Array, view_of, wrap
-from stridex._core.dtypes import HostArray, as_dtype
+from stridex._core.dtypes import HostArray, as_dtype, x64_enabled
 from stridex._core.errors import TraceError
-from stridex._core.host_memory import private_copy
+from stridex._core.host_memory import is_aligned, private_copy
 from stridex._core.layout import Layout
 from stridex._core.rules import ADOPTED
+from stridex._runtime import staging
+from stridex._runtime.donation import is_window, may_settle
+from stridex._runtime.executor import is_first_cpu
+from stridex._runtime.precision import is_wide
 from stridex._runtime.retyped import in_bytes
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 
 
 class Region:
-    """Memory that one or more of the caller's NumPy arrays share, and the storage that holds a copy of it."""
+    """Memory that one or more of the caller's NumPy arrays share, and the storage that has its values once loaded."""
 
     def __init__(self, hosts: Sequence[HostArray]) -> None:
-        self.hosts = hosts
-        self.anchor = max(hosts, key=lambda host: host.flags.writeable)
+        self.hosts, self.anchor = hosts, max(hosts, key=lambda host: host.flags.writeable)
         size, dtype = self.anchor.itemsize, as_dtype(self.anchor.dtype)
-        self.start = min(byte_bounds(host)[0] for host in hosts)
-        count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
-        whole = next((host for host in hosts if host.flags.c_contiguous and host.size in (0, count)), None)
-        values = self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole
-        self.original = private_copy(values, dtype)
-        self.storage = Storage(self.original, None, shared=True)
+        if len(hosts) == 1 and self.anchor.flags.c_contiguous:
+            self.start, whole = _address(self.anchor), self.anchor
+        else:
+            self.start = min(byte_bounds(host)[0] for host in hosts)
+            count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
+            whole = next((host for host in hosts if host.flags.c_contiguous and host.size in (0, count)), None)
+        self.memory = np.asarray(self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole)
+        self.storage = Storage(self.memory.view(dtype), None, shared=True)
+        self.original: HostArray | None = None
+        self.is_staged = False
         # The gaps between strided arrays belong to others, so a base that spans them is read-only.
         base = wrap(
             View(self.storage, self.storage.layout, (), whole is not None and whole.flags.writeable), rules=ADOPTED
         )
         self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
+
+    def load(self, *, is_written: bool, is_awaited: bool) -> None:
+        """Give the storage the values as they are now. Only a call that `is_awaited` may read them where they lie."""
+        memory, storage = self.memory, self.storage
+        is_native = is_awaited and memory.dtype == storage.dtype
+        self.original = private_copy(memory, storage.dtype) if is_written and self._may_be_shared() else None
+        if is_native and not is_written and (is_aligned(memory) or memory.nbytes < staging.LARGE):
+            storage.hold(memory, shared=True)
+        elif is_native and memory.nbytes >= staging.LARGE and may_settle() and is_first_cpu(jax.default_device.value):
+            storage.hold(staging.staged(memory), shared=False)
+            self.is_staged = True
+        else:
+            storage.hold(private_copy(memory, storage.dtype), shared=True)
+        if is_awaited and not self.is_staged:
+            if is_wide(storage.dtype) and not x64_enabled():
+                storage.keep_bits()
+            storage.shared = not is_written
+
+    def _may_be_shared(self) -> bool:
+        """Whether another thread or process may write to this memory during the call."""
+        owner = self.anchor
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        return threading.active_count() > 1 or not (owner.base is None or is_window(owner))
+
+    def release(self) -> None:
+        """Call once the program has ended, and its writes are back."""
+        if self.is_staged and not self.storage.placement:
+            staging.keep(self.storage.buffer)
+        self.is_staged = False
 
     def _view(self, host: HostArray, base: Array) -> Array:
         size = host.itemsize
@@ -56,20 +94,30 @@ class Region:
         return np.ndarray(shape, x.dtype, self._at(self.storage.layout, writeable=x.writeable), offset, strides)
 
     def write_back(self) -> None:
-        """Copy back only the elements that have changed, since another thread may have written to the rest."""
+        """Where others may have written meanwhile, copy back only the elements that have changed."""
+        after = np.asarray(self.storage.read(None))
         for host, x in zip(self.hosts, self.arrays, strict=True):
-            if host.flags.writeable and host.size:
-                values = peek(view_of(x))
-                np.copyto(host, values, where=_differing(values, self._original_of(x)))
+            if not (host.flags.writeable and host.size):
+                continue
+            values = _seen(after, x)
+            if self.original is None:
+                staging.copy_into(host, values)
+            else:
+                np.copyto(host, values, where=_differing(values, _seen(self.original, x)))
 
-    def is_intact(self) -> bool:
-        """Whether the caller's memory still holds what was copied."""
-        pairs = [(host, self._original_of(x)) for host, x in zip(self.hosts, self.arrays, strict=True) if host.size]
-        return not any(_differing(host.astype(old.dtype, copy=False), old).any() for host, old in pairs)
+    def watch(self) -> Callable[[], bool]:
+        """Return a function that tells whether the caller's memory still holds what it does now."""
+        pairs = [(host, host.copy()) for host in self.hosts]
+        return lambda: not any(_differing(host, old).any() for host, old in pairs)
 
-    def _original_of(self, x: Array) -> HostArray:
-        shape, strides, offset = view_of(x).layout
-        return as_strided(self.original.reshape(-1)[offset:], shape, [n * self.original.itemsize for n in strides])
+
+def _seen(values: HostArray, x: Array) -> HostArray:
+    """The elements of `x`, among the `values` of its storage."""
+    view = view_of(x)
+    if view.is_whole:
+        return values
+    shape, strides, offset = view.layout
+    return as_strided(values.reshape(-1)[offset:], shape, [n * values.itemsize for n in strides])
 
 
 def check_unshared(regions: Sequence[Region], storages: Sequence[Storage], written: Sequence[int]) -> None:
@@ -110,6 +158,9 @@ def adopt_hosts(hosts: Sequence[HostArray]) -> tuple[dict[int, Array], list[Regi
 
 
 def _overlapping(hosts: Sequence[HostArray]) -> Iterator[list[HostArray]]:
+    if all(host.flags.owndata for host in hosts):
+        yield from ([host] for host in hosts)
+        return
     yield from ([host] for host in hosts if not host.size)
     group: list[HostArray] = []
     reach = 0
@@ -126,9 +177,12 @@ def _overlapping(hosts: Sequence[HostArray]) -> Iterator[list[HostArray]]:
 
 def _share_a_grid(group: Sequence[HostArray]) -> bool:
     first = group[0]
+    if len(group) == 1 and first.flags.c_contiguous:
+        return True
     steps = [step for host in group for step in (*host.strides, _address(host) - _address(first))]
     return all(host.dtype == first.dtype for host in group) and not any(step % first.itemsize for step in steps)
 
 
 def _address(host: HostArray) -> int:
-    return host.ctypes.data
+    address: int = host.__array_interface__["data"][0]
+    return address

@@ -14,27 +14,33 @@ from stridex._array import Array, view_of, wrap
 from stridex._core.affine import Same
 from stridex._core.dtypes import ALL, HostArray, as_dtype, x64_enabled
 from stridex._runtime import interrupts
-from stridex._runtime.precision import is_wide, with_x64
+from stridex._runtime.precision import borrows_x64, is_wide, with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._runtime.view import Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.effects import EarlyResult
-from stridex._transforms.graph import External, Host, Mutable, Path, Table, Variable, Walker
+from stridex._transforms.graph import LONG_FROM, External, Host, Mutable, Numbers, Path, Table, Variable, Walker
 from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.options import Options
 from stridex._transforms.packages import is_users
+from stridex._transforms.places import Place
 from stridex._transforms.references import Packer, StorageType
+from stridex._transforms.rewriter import context
 from stridex._transforms.snapshot import has_changed
+from stridex._transforms.streams import Stream, bits_of
 
 # Entries of `TracePolicy.needed`. The first two concern arrays that are reached through objects and variables.
 BY_REFERENCE = "all NumPy arrays are traced"
 BY_VALUE = "no array is traced"
 OFFSETS = "the offsets of views are known"
+STREAMS = "the program draws from generators"
+X64 = "x64 is on throughout"
 
 _CONSTANT_UP_TO = 2**20  # bytes; a larger NumPy array costs less to pass than to compare
 _HAVE_DTYPES = (Array, jax.Array, jax.core.Tracer, jax.ShapeDtypeStruct, np.ndarray, np.generic)
+_LISTED = {bool, int, float, complex, *(dtype.type for dtype in ALL if dtype.kind != "V")}
 _WIDE = {int: np.int64, float: np.float64, complex: np.complex128}
 
 
@@ -44,11 +50,19 @@ class TracePolicy(NamedTuple):
     needed: frozenset[Hashable] = frozenset()  # static values, unrolled loops, and lists that the function reads
     varying: frozenset[Hashable] = frozenset()  # hidden numbers and NumPy arrays that change, and so are traced
     append_only: frozenset[Hashable] = frozenset()  # the lists that are only appended to
+    room: int = 2**20  # bytes for a list whose length has no bound
     variables: tuple[tuple[Same, str], ...] = ()  # of modules and classes, found only while tracing
 
     def extended(self, additions: Mapping[str, Iterable[Any]]) -> "TracePolicy":
         found = {f: [each for each in more if each not in getattr(self, f)] for f, more in additions.items()}
         return self._replace(**{f: type(getattr(self, f))([*getattr(self, f), *more]) for f, more in found.items()})
+
+
+def require_x64() -> None:
+    """For a transform inside the function, which goes over a trace again when no step has x64 on."""
+    state = context.active()
+    if state is not None and state.env.replays_effects and borrows_x64() and X64 not in state.needed:
+        raise context.Retrace(needed=[X64])
 
 
 class JitCall(Walker):
@@ -69,11 +83,14 @@ class JitCall(Walker):
         self.given = function, args, kwargs
         self.options, self.policy, self.abstract = options, policy, abstract
         self.movable, self.trace, self.x64 = OFFSETS not in policy.needed, current_trace(), x64_enabled()
+        self.has_fallback = options.allows_parts and self.trace is None
         self.is_fixed = self.is_hidden = False  # whether what is being walked is static; is no explicit argument
         self.labels: dict[int, Hashable] = {}  # of the nodes of numbers, lists and NumPy arrays
+        self.origins: dict[int, Hashable] = {}  # of the `Numbers`: what to name if Python needs their items
         self.suspects: set[Hashable] = set()  # other ways to pass the arrays, to try if the trace fails
         self.hosts: list[int] = []
         self.regions: list[Region] = []
+        self.streams: dict[int, tuple[Stream, int]] = {}  # by the generator's node, with the first of its own three
         self.steps: list[tuple[int, Hashable]] = []  # for each early effect, the node of its result and a key
         self.error: BaseException | None = None  # what the trace has shown that the function always raises
         static = options.static and {n + len(args) if type(n) is int and n < 0 else n for n in options.static}
@@ -85,6 +102,7 @@ class JitCall(Walker):
         self.function = self.add(function, ("the function",))
         for home, name in policy.variables:
             self.add_global(home.value, name)
+        self._add_streams()
         self._adopt_hosts()
         self.storages, self.positions = self.packer.storages, self.packer.positions
         self.signature = tuple(self.nodes), self.roots, tuple(map(StorageType.of, self.storages))
@@ -102,11 +120,25 @@ class JitCall(Walker):
         self.is_hidden, self.is_fixed = False, result.constant or type(result.value) is bool
         root = self.add(result.value)
         self.is_hidden, self.is_fixed = True, False
+        self._add_streams()
         self._adopt_hosts()
         added = [(StorageType.of(storage), storage.placement) for storage in self.storages[storages:]]
         key = root, tuple(self.nodes[nodes:]), tuple(added), result.error and repr(result.error), result.changes
         self.steps.append((root, key))
         return key
+
+    def _add_streams(self) -> None:
+        """The state of each generator, unless it shares its bits with another."""
+        nodes = self.nodes if STREAMS in self.policy.needed else ()
+        owners = {
+            n: self.objects[n] for n, x in enumerate(nodes) if type(x) is External and Stream.suits(self.objects[n])
+        }
+        bits = [id(bits_of(owner)) for owner in owners.values()]
+        for number, owner in owners.items():
+            if number not in self.streams and bits.count(id(bits_of(owner))) == 1:
+                stream = Stream(owner)
+                self.streams[number] = stream, self.append(Static(stream.type), stream.type)
+                self.hosts += [self.reserve(stream.words), self.reserve(stream.registers)]
 
     def _add_declared(self, name: int | str, value: object) -> int:
         if not isinstance(value, Hashable) or (isinstance(value, Array) and view_of(value).role == "array"):
@@ -128,6 +160,16 @@ class JitCall(Walker):
         self.is_hidden = outer
         return number
 
+    def add_held(self, value: object, place: Place) -> int:
+        """The variables of a loop that is compiled by itself are its arguments."""
+        function: Any = self.given[0]
+        if self.options.region != "loop" or not any(place.holder is cell for cell in function.__closure__ or ()):
+            return super().add_held(value, place)
+        outer, self.is_hidden = self.is_hidden, False
+        number = self.add(value)
+        self.is_hidden = outer
+        return number
+
     def add_number(self, value: Any, path: Path) -> int:
         """An explicit argument is traced from the start, and any other number once it is seen to vary."""
         cls, number, policy = type(value), len(self.nodes), self.policy
@@ -136,7 +178,7 @@ class JitCall(Walker):
             return self.append(Static(value), value)
         self.labels[number] = label
         if path is None:  # under `grad`, a loop must know how long it can be
-            is_traced = self.trace is None or cls not in (int, bool) or not self.options.adopt
+            is_traced = (cls is not bool and (self.trace is None or cls is not int)) or not self.options.adopt
         else:
             is_traced = path in policy.varying and cls not in (bool, np.bool_) and self.trace is None
         return self.add_jax(value) if is_traced else self.append(Static(value), value)
@@ -214,7 +256,31 @@ class JitCall(Walker):
             if label in self.policy.append_only:
                 self.nodes[self.reserve(value)] = External(type(value), append_only=True)
                 return number
+        if self._add_numbers(value, path):
+            return number
         return self.add_mutable(value, path) if path in self.policy.varying else super().add_collection(value, path)
+
+    def add_tuple(self, value: tuple[object, ...], path: Path) -> int:
+        number = len(self.nodes)
+        return number if self._add_numbers(value, path) else super().add_tuple(value, path)
+
+    def _add_numbers(self, value: Any, path: Path) -> bool:
+        """Pass a long list of numbers as an array, unless it is a constant so far, or Python needs its items."""
+        number = len(self.nodes)
+        may_vary = (path is None or path in self.policy.varying) and not self.is_fixed and self.trace is None
+        if len(value) < LONG_FROM or type(value) is dict or not (may_vary and self.options.adopt):
+            return False
+        kinds = set(map(type, value))
+        if len(kinds) > 1 or not kinds <= _LISTED or ("items", path or number) in self.policy.needed:
+            return False
+        try:
+            column = np.fromiter(value, *kinds, len(value))  # type: ignore[call-overload]
+        except OverflowError:
+            return False
+        self.origins[self.reserve(value)] = "items", path or number
+        self.nodes[number] = Numbers(type(value), kinds.pop(), super().add_jax(column))
+        self.objects[-1] = value[:]  # its dtype is no reason to turn x64 on
+        return True
 
     def add_value(self, value: object, path: Path = None) -> int:
         if not isinstance(value, jax.ShapeDtypeStruct) or path is not None or self.is_fixed:
@@ -244,16 +310,19 @@ class JitCall(Walker):
         found: dict[Hashable, list[object]] = {}
         for number, label in self.labels.items():
             node = self.nodes[number]
-            if type(node) in (Static, Host, Mutable, Table):
-                found.setdefault(label, []).append(
-                    len(self.objects[number]) if type(node) in (Mutable, Table) else node
-                )
+            if type(node) in (Static, Host):
+                found.setdefault(label, []).append(node)
+            elif type(node) in (Mutable, Table, Numbers):
+                found.setdefault(label, []).append(len(self.objects[number]))
+        for number, path in self.tables.items():
+            if type(self.objects[number]) is list and len(set(map(type, self.objects[number]))) == 1:
+                found.setdefault(path, []).append(self.nodes[number])
         return found
 
     def watch(self) -> Callable[[], str | None]:
         """Return a function that describes an object of the graph which has changed since now, or gives `None`."""
         pairs = list(zip(self.nodes, self.objects, strict=True))
-        versions, regions = [(storage, storage.version) for storage in self.storages], list(self.regions)
+        versions, regions = [(storage, storage.version) for storage in self.storages], [x.watch() for x in self.regions]
 
         def changed() -> str | None:
             for node, value in pairs:
@@ -263,11 +332,13 @@ class JitCall(Walker):
                         return f"`{node.name}`"
                 elif type(node) is Mutable and has_changed(value, node.slots, [self.objects[n] for n in node.children]):
                     return f"a {node.cls.__name__}"
+                elif type(node) is Numbers and value != self.objects[node.child]:
+                    return "a list"
                 elif type(node) is Host and Host.of(value) != node:
                     return "an array"
                 elif type(node) is Table and not (Table.holds(value) and Table.of(value) == node):
                     return f"a {type(value).__name__}"
-            is_intact = all(s.version == old for s, old in versions) and all(each.is_intact() for each in regions)
+            is_intact = all(s.version == old for s, old in versions) and all(is_intact() for is_intact in regions)
             return None if is_intact else "an array"
 
         return changed
@@ -277,7 +348,7 @@ class JitCall(Walker):
         for value in self.objects[: self.function_starts] if self.is_any_wide() else ():
             if issubclass(type(value), _HAVE_DTYPES) and is_wide(value.dtype):
                 return True
-        return any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
+        return X64 in self.policy.needed or any(math.prod(storage.layout.shape) >= 2**31 for storage in self.storages)
 
     def is_any_wide(self) -> bool:
         return any(is_wide(getattr(each, "dtype", None)) for each in (*self.storages, *self.leaves))
@@ -287,9 +358,16 @@ class JitCall(Walker):
         if self.trace is None and not x64_enabled() and self.is_any_wide():
             with with_x64():
                 self.leaves = [jax.device_put(x) if isinstance(x, np.generic | np.ndarray) else x for x in self.leaves]
+            adopted = [region.storage for region in self.regions]  # `load` sees to those
             for storage in self.storages:
-                if is_wide(storage.dtype):
+                if is_wide(storage.dtype) and storage not in adopted:
                     storage.keep_bits()
+
+    def load(self, written: Iterable[int] = ()) -> None:
+        """Take in the values of the NumPy arrays, of which the program writes the storages with these numbers."""
+        targets = [self.storages[number] for number in written]
+        for region in self.regions:
+            region.load(is_written=region.storage in targets, is_awaited=self.trace is None)
 
     @property
     def sends_bits(self) -> bool:

@@ -24,6 +24,11 @@ class Wrapper:
         raise NotImplementedError
 
 
+def is_transparent(value: Any) -> bool:
+    """Whether it is a `Wrapper` that means what its function does."""
+    return issubclass(type(value), Wrapper) and value.options.transform is None
+
+
 class Unwrapped(NamedTuple):
     """A callable taken apart. `maker([fixed, *held])` rebuilds it, perhaps around copies of what it `held`."""
 

@@ -24,6 +24,7 @@ from stridex._runtime.view import Data
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.control.bodies import as_dtype
 from stridex._transforms.control.flat_state import UNBOUND
+from stridex._transforms.control.rows import Rows, rows_of
 from stridex._transforms.graph import (
     Builder,
     Composite,
@@ -32,6 +33,7 @@ from stridex._transforms.graph import (
     Host,
     Leaf,
     Mutable,
+    Numbers,
     Table,
     UserFunction,
     Variable,
@@ -91,7 +93,9 @@ class Copies(Builder):
                 self._describe(value, call.objects[number])
             if type(node) is Mutable:
                 self._check_attributes_apart(number)
-            if type(node) in (Mutable, Table) or (type(node) is Composite and (node.is_pytree or node.cls is tuple)):
+            if type(node) in (Mutable, Table, Numbers) or (
+                type(node) is Composite and (node.is_pytree or node.cls is tuple)
+            ):
                 self.before[number] = contents(value)
         for number in added:
             if type(node := call.nodes[number]) is Composite and node.is_pytree:
@@ -146,6 +150,9 @@ class Copies(Builder):
         return function
 
     def make_other(self, number: int, node: Any) -> object:
+        if type(node) is Numbers:
+            column = self.build(node.child)
+            return node.cls([Rows.of_numbers(column, node.item(), frozenset([self.call.origins[number]]))])
         assert type(node) is External
         return AppendOnly(node.cls, self.call.labels[number]) if node.append_only else opaque_class(node.cls)()
 
@@ -181,7 +188,7 @@ class Copies(Builder):
         removed = tuple(name for name in had if name not in has)
         keys, items = slots.keys, values[:count]
         has_keys = isinstance(holder, dict) and type(keys) is tuple and keys[:old_count] == old_slots.keys
-        is_whole = not (has_keys or (isinstance(holder, list) and count == old_count))
+        is_whole = not (has_keys or (isinstance(holder, list) and count == old_count and rows_of(holder) is None))
         places = [n for n in range(count) if n >= old_count or differ(old[n], items[n])]
         if not places and keys == old_slots.keys:
             keys, items = None, []

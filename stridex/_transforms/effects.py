@@ -20,11 +20,16 @@ from stridex._access.transfer import adopt, delivered, to_jax, upload
 from stridex._array import Array, rules_of, view_of, wrap
 from stridex._core.dtypes import DType
 from stridex._core.errors import TraceError
-from stridex._core.rules import NUMPY, STANDARD, Rules
+from stridex._core.rules import ADOPTED, Rules
 from stridex._runtime import checks, stopping
 from stridex._runtime.precision import is_wide, with_x64
+from stridex._runtime.storage import Storage
+from stridex._runtime.tracing import current_trace
 from stridex._runtime.view import Role
 from stridex._transforms.callables import bound_by_name
+from stridex._transforms.control.columns import as_items
+from stridex._transforms.control.either import Either
+from stridex._transforms.control.rows import Rows
 from stridex._transforms.graph import (
     Builder,
     Composite,
@@ -39,19 +44,23 @@ from stridex._transforms.graph import (
     leaves_by_node,
 )
 from stridex._transforms.objects import COLLECTIONS, Static, contents, fill, is_plain, is_value
-from stridex._transforms.packages import package_of
+from stridex._transforms.packages import module_of, package_of
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer
 from stridex._transforms.rewriter import builtin, context, library
 from stridex._transforms.rewriter.context import Effect, GraphBreak, Line, TraceContext
 from stridex._transforms.rewriter.standins import Method, invoke
 from stridex._transforms.rewriter.texts import Text, put_together
+from stridex._transforms.streams import BIT_GENERATORS
 
 AFTER_ADVICE = "Make that call outside the function, and pass its result in"
 
 Changes = tuple[tuple[int, Any], ...]  # the new state of a thunk's arguments, by node
 
-_CHANGEABLE = (Mutable, Table, Host, Variable)
+CHANGEABLE = (Mutable, Table, Host, Variable)
+# These neither change their arguments nor rely on later changes to them.
+_OUTPUTS = ("matplotlib", "mpl_toolkits", "_io")
+_WRITERS = ("save", "savez", "savez_compressed", "savetxt", "tofile")
 
 
 class ArgumentChangedError(TraceError):
@@ -79,35 +88,47 @@ class Thunk(NamedTuple):
     def build(self, find: Callable[[int], object], leaves: Sequence[Any]) -> Any:
         return _Rebuilder(self, find, leaves).build(self.root)
 
-    def perform(self, find: Callable[[int], object], leaves: Sequence[Any]) -> tuple[object, Changes]:
-        """Make the call. Returns its result, and its changes to those arguments that are copies."""
+    def perform(
+        self, find: Callable[[int], object], leaves: Sequence[Any], done: Callable[..., object] = lambda *_: None
+    ) -> Changes:
+        """Make the call, and return its changes to those arguments that are copies.
+
+        `done` gets the function with its arguments, the result and the error.
+        """
         builder = _Rebuilder(self, find, leaves)
-        function, args, options = builder.build(self.root)
-        parts = [(n, node, builder.made[n]) for n, node in enumerate(self.nodes) if type(node) in _CHANGEABLE]
-        before = [_state_of(node, value) for _, node, value in parts]
-        copies = [builder.made[n] for n, node in enumerate(self.nodes) if type(node) is Composite and node.cls is Array]
-        views = [view_of(each) for each in copies if isinstance(each, Array)]
-        result = function(*args, **options)
-        for view in views:
-            view.writeable = False  # it is a copy, so a later write would be lost
-            if view.storage.version:
+        function, args, options = call = builder.build(self.root)
+        made = [(n, node, builder.made.get(n)) for n, node in enumerate(self.nodes)]
+        copies = [(n, x) for n, node, x in made if type(node) is Composite and node.cls is Array]
+        parts = [(n, x) for n, node, x in made if type(node) in CHANGEABLE]
+        parts += [(n, x) for n, x in copies if type(x) is np.ndarray]
+        before = [_state_of(value) for _, value in parts]
+        try:
+            result = function(*args, **options)
+        except Exception as error:
+            done(call, None, error)
+            raise
+        done(call, result, None)
+        for _, copy in copies:
+            if isinstance(copy, Array) and view_of(copy).storage.version:
                 raise ArgumentChangedError(self.name, "one of its arguments")
-        after = [(number, _state_of(node, value)) for number, node, value in parts]
+            if isinstance(copy, Array | np.ndarray):
+                copy.flags.writeable = False  # a later write would be lost
+        after = [(number, _state_of(value)) for number, value in parts]
         changes = tuple([new for old, new in zip(before, after, strict=True) if old != new[1]])
         for _, state in changes:
             if type(state) is not Host and not all(is_value(type(each.value)) for each in state[1]):
                 raise ArgumentChangedError(self.name, "one of its arguments")
-        return result, changes
+        return changes
 
     def perform_late(self, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
-        if self.perform(find, leaves)[1]:
+        if self.perform(find, leaves):
             raise ArgumentChangedError(self.name, "one of its arguments")
 
 
-def _state_of(node: object, value: Any) -> Any:
-    if type(node) is Host:
-        return Host.of(value)
-    slots, values = (None, [value.get()]) if type(node) is Variable else contents(value)
+def _state_of(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return Host.of(value)._replace(writeable=True)
+    slots, values = (None, [value.get()]) if type(value) is Place else contents(value)
     return slots, tuple([Static(each, by_identity=not is_value(type(each))) for each in values])
 
 
@@ -130,6 +151,7 @@ class Early(NamedTuple):
     used: bool
     constant: bool
     is_harmless: bool
+    line: Line
 
 
 class EarlyResult(NamedTuple):
@@ -138,6 +160,8 @@ class EarlyResult(NamedTuple):
     value: object
     error: Exception | None
     constant: bool
+    line: Line
+    made: Any = None  # the function and its arguments, after the call
     changes: Changes = ()
 
 
@@ -157,6 +181,7 @@ class Deferred(NamedTuple):
 class Sent(NamedTuple):
     effect: Deferred
     leaves: list[Any]
+    number: int | None = None
 
 
 def is_harmless(effect: Effect) -> bool:
@@ -165,6 +190,25 @@ def is_harmless(effect: Effect) -> bool:
     if function is invoke:
         return issubclass(effect.args[0].__class__, logging.Logger)
     return function is print or function is warnings.warn or package_of(function) in ("logging", time.__name__)
+
+
+def reads_clock(function: object) -> bool:
+    return package_of(function) == time.__name__ and function is not time.sleep
+
+
+def makes_generator(effect: Effect) -> bool:
+    """That changes nothing, so it may come before whatever precedes it."""
+    is_numpys = module_of(effect.function).startswith(("numpy.random", "stridex.numpy"))
+    return is_numpys and effect.name in ("default_rng", "RandomState", "Generator", "SeedSequence", *BIT_GENERATORS)
+
+
+def can_wait(effect: Effect, *, has_copies: bool, is_repeated: bool) -> bool:
+    """Whether it is known to mean the same after the launch, on copies of its arguments if it `has_copies`."""
+    owner = effect.args[0].__class__ if effect.function is invoke else None
+    if is_harmless(effect):
+        return not (is_repeated and package_of(effect.function) == time.__name__)
+    is_output = package_of(owner or effect.function) in _OUTPUTS or effect.name.rpartition(".")[2] in _WRITERS
+    return not is_repeated and (is_output or not has_copies)
 
 
 class OutwardWalker(Walker):
@@ -178,6 +222,12 @@ class OutwardWalker(Walker):
         if type(value) is Method:
             parts = self.add_all((value.__name__, value.__self__), None)
             return self.append(Composite(bound_by_name, parts, Method), value)
+        if type(value) is Either:
+            return self.append(Composite(_chosen, self.add_all(map(tuple, value.alternatives), None), Either), value)
+        if type(value) is Rows:
+            kind, buffers = value.opened()
+            leaves = self.add_all([each.to_jax() for each in buffers], None)
+            return self.append(Composite(functools.partial(as_items, kind), leaves, Rows), value)
         return super().add(value)
 
     def add_globals(self, function: FunctionType) -> list[int]:
@@ -229,7 +279,7 @@ class ThunkWalker(OutwardWalker):
         value = to_jax(view.full) if view.storage.tracing.exact is None else view.storage.tracing.exact.value
         masks = [extent and to_jax(traced.validity(extent)) for extent in view.extents]
         self.holds_arrays |= view.role == "array"
-        maker = functools.partial(_as_array, view.role, NUMPY if rules_of(x).are_numpys else STANDARD)
+        maker = functools.partial(_as_array, view.role, rules_of(x))
         return self.append(Composite(maker, self.add_all([value, *masks], None), Array), x)
 
     def add_cell(self, cell: CellType, name: str) -> int:
@@ -242,7 +292,7 @@ def _formatted(parts: Sequence[Any]) -> object:
 
 
 def _chosen(alternatives: Sequence[Any]) -> object:
-    return next(value for flag, value in alternatives if flag)
+    return next((value for flag, value in alternatives if flag), None)  # none holds in a part that is not used
 
 
 def _as_array(role: Role, rules: Rules, parts: Sequence[Any]) -> object:
@@ -251,6 +301,8 @@ def _as_array(role: Role, rules: Rules, parts: Sequence[Any]) -> object:
         return np.asarray(value).item()
     for axis, mask in enumerate(masks):
         value = value if mask is None else np.compress(mask, value, axis)
+    if rules is ADOPTED and not isinstance(value, jax.core.Tracer):
+        return np.array(value) if role == "array" else np.asarray(value)[()]
     view = upload(np.array(value)) if isinstance(value, np.ndarray) else adopt(value)
     view.role = "array" if role == "array" else "scalar"
     return delivered(wrap(view, rules=rules))
@@ -271,30 +323,55 @@ def by_callback(effect: Deferred, leaves: Sequence[Any], *, is_awaited: bool) ->
     dtypes, guard = [leaf.dtype for leaf in leaves], stopping.write_guard()
 
     def receive(happens: Any, *parts: Any) -> None:
-        values = list(map(_joined, parts, dtypes))
+        values = list(map(joined_words, parts, dtypes))
         if happens and not (is_awaited and checks.send(Sent(effect, values))):
             effect.thunk.perform_late(lambda _: None, values)
 
     checks.tally.senders += is_awaited
-    jax.debug.callback(receive, True if guard is None else guard, *map(_as_uint32, leaves), ordered=True)
+    jax.debug.callback(receive, True if guard is None else guard, *map(as_words, leaves), ordered=True)
 
 
-def _as_uint32(value: jax.Array) -> jax.Array:
+def by_counted_callback(effect: Deferred, leaves: Sequence[Any], counter: Storage) -> None:
+    """`by_callback` as a pure step, which may be tuned and repeated. Its number keeps the order, and tells a repeat."""
+    dtypes, guard = [leaf.dtype for leaf in leaves], stopping.write_guard()
+
+    def receive(number: Any, happens: Any, *parts: Any) -> Any:
+        if happens:
+            checks.send(Sent(effect, list(map(joined_words, parts, dtypes)), int(number)))
+        return np.uint32(int(number) + 1)
+
+    checks.tally.senders += 1
+    operands = counter.export(), True if guard is None else guard, *map(as_words, leaves)
+    counter.commit(
+        jax.pure_callback(receive, jax.ShapeDtypeStruct((), np.uint32), *operands), current_trace(), shared=True
+    )
+
+
+def as_words(value: Any) -> Any:
     """A 64-bit array as 32-bit words, since a callback's thread has x64 off and would narrow it."""
-    if not is_wide(value.dtype):
-        return value
+    if isinstance(value, np.ndarray):
+        return np.array(value, order="C")[..., None].view(np.uint32) if is_wide(value.dtype) else value
     with with_x64():
         value = lax.stop_gradient(value)
+        if not is_wide(value.dtype):
+            return value
         parts = jnp.stack([value.real, value.imag], -1) if value.dtype.kind == "c" else value[..., None]
         return lax.bitcast_convert_type(parts, np.uint32).reshape(*value.shape, value.dtype.itemsize // 4)
 
 
-def _joined(words: Any, dtype: DType) -> Any:
+def joined_words(words: Any, dtype: DType) -> Any:
     return np.array(words, order="C").view(dtype)[..., 0] if is_wide(dtype) else np.array(words)
 
 
-def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = ()) -> GraphBreak:
-    return GraphBreak(f"line {Line.here().number} calls `{effect.name}`{obstacle}", AFTER_ADVICE, origins)
+def from_words(words: jax.Array, dtype: DType) -> jax.Array:
+    """`joined_words` inside the program, for real numbers."""
+    with with_x64():
+        return lax.bitcast_convert_type(words, dtype) if is_wide(dtype) else words
+
+
+def refusal(effect: Effect, obstacle: str, origins: Sequence[Any] = (), *, is_final: bool = False) -> GraphBreak:
+    reason = f"line {Line.here().number} calls `{effect.name}`{obstacle}"
+    return GraphBreak(reason, AFTER_ADVICE, origins, is_final=is_final)
 
 
 class BareEnvironment:

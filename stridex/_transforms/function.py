@@ -1,28 +1,31 @@
 """The cache of one `stridex.jit` function's programs, and the loop that traces it until a policy works."""
 
+import contextlib
 import functools
 import itertools
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-import jax
-
 from stridex._core.dtypes import float64, x64_enabled
-from stridex._core.errors import TraceError, UnknownOffsetError
+from stridex._core.errors import ListFullError, TraceError, UnknownOffsetError
 from stridex._lowering.strategy import forced
+from stridex._runtime import float_errors, forking
+from stridex._runtime.donation import jit_is_disabled
 from stridex._runtime.exact import demand
 from stridex._runtime.precision import UNCHANGED, Context, precision, warn_if_narrowed
 from stridex._runtime.tracing import is_tracing
-from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, JitCall, TracePolicy
+from stridex._transforms.arguments import BY_REFERENCE, BY_VALUE, OFFSETS, X64, JitCall, TracePolicy
 from stridex._transforms.effects import ArgumentChangedError
 from stridex._transforms.fast_path import CallMatcher
 from stridex._transforms.graph import Leaf
 from stridex._transforms.options import Options
 from stridex._transforms.packages import package_of
 from stridex._transforms.packing import GuardChangedError
-from stridex._transforms.program import OutdatedError, Program
-from stridex._transforms.rewriter.context import TRUSTED, GraphBreak, Line, Retrace, may_be_genuine
+from stridex._transforms.program import AbandonedError, OutdatedError, Program
+from stridex._transforms.refusals import RefusalError, explained
+from stridex._transforms.rewriter.context import TRUSTED, GraphBreak, Line, LoopReport, Retrace, may_be_genuine
+from stridex._transforms.rewriter.loops import TOO_LONG
 from stridex._transforms.schedule import EarlyResults
 
 T = TypeVar("T")
@@ -30,14 +33,7 @@ T = TypeVar("T")
 _MOST_PROGRAMS = 128  # of one function; the one that was used longest ago goes
 _MOST_MATCHERS = 4
 _MOST_TRACES = 200  # for one call
-_NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
-_NOT_REWRITTEN = (
-    "Python needs a value that is known only at run time. Conditions are not compiled in `match`, comprehensions, "
-    "generators, installed libraries and functions without source, nor anywhere with `control_flow=False`. "
-    "Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
-)
-
-
+_MOST_OPERANDS = 2000
 _NO_RESULTS = EarlyResults()
 
 
@@ -60,25 +56,44 @@ def _settings() -> Hashable:
     return x64_enabled(), is_tracing(), forced.strategy, forced.platform
 
 
+def compiles_here() -> bool:
+    """Compiled code cannot see the floating-point errors that `errstate` may ask for."""
+    wants_errors = float_errors.is_set(None) and float_errors.are_wanted() and not is_tracing()
+    return not (jit_is_disabled() or forking.state.is_without_xla or wants_errors)
+
+
+def package_behind(function: Any) -> str:
+    while isinstance(function, functools.partial) or "__wrapped__" in getattr(function, "__dict__", ()):
+        function = function.func if isinstance(function, functools.partial) else function.__wrapped__
+    return package_of(function)
+
+
 class ProgramCache:
-    def __init__(self, function: Callable[..., object], options: Options) -> None:
-        self.function, self.options = function, options
-        inner: Any = function
-        while isinstance(inner, functools.partial) or "__wrapped__" in getattr(inner, "__dict__", ()):
-            inner = inner.func if isinstance(inner, functools.partial) else inner.__wrapped__
-        self.package, self.lock = package_of(inner), threading.Lock()
+    """For one function, or for any that share their code. A call that `has_fallback` may raise `RefusalError`."""
+
+    def __init__(self, options: Options, package: str) -> None:
+        self.options, self.package, self.lock = options, package, threading.Lock()
+        self.traces = 0
         self.clear_cache()
 
     def clear_cache(self) -> None:
         self.programs: dict[Hashable, list[Program]] = {}  # those under one key differ in their effects' results
         self.matchers: list[_FastPath] = []  # of the latest calls that found a program
-        self.policy = TracePolicy()
+        self.policy = TracePolicy(frozenset([X64] * getattr(self.options.transform, "needs_x64", False)))
+        self.loops: tuple[LoopReport, ...] = ()  # of the latest program
         self.constants: dict[Hashable, list[object]] = {}  # those of the last call that was traced
 
-    def call(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
+    def call(
+        self,
+        function: Callable[..., object],
+        args: Sequence[object],
+        kwargs: dict[str, object],
+        *,
+        may_trace: bool = True,
+    ) -> object:
         now = _settings()
         for matcher, settings, program, is_wide in self.matchers:
-            if settings == now and (call := matcher.match(self.function, args, kwargs)) and program.guards_hold(call):
+            if settings == now and (call := matcher.match(function, args, kwargs)) and program.guards_hold(call):
                 try:
                     if not is_wide:
                         return program.serve(Program.run, call, _NO_RESULTS)
@@ -87,15 +102,21 @@ class ProgramCache:
                         return program.serve(Program.run, call, _NO_RESULTS)
                 except OutdatedError:
                     break
-        return self.with_program(args, kwargs, Program.run)
+                except AbandonedError as abandoned:
+                    if type(abandoned.args[0]) is ListFullError:
+                        break
+                    raise RefusalError(*abandoned.args) from None
+        return self.with_program(function, args, kwargs, Program.run, may_trace=may_trace)
 
     def with_program(
         self,
+        function: Callable[..., object],
         args: Sequence[object],
         kwargs: dict[str, object],
         action: Callable[[Program, JitCall], T],
         *,
         abstract: bool = False,
+        may_trace: bool = True,
     ) -> T:
         """Find or trace the program for these arguments, and call `action` under the settings that it needs.
 
@@ -103,15 +124,20 @@ class ProgramCache:
         """
         policy, results, errors = self.policy, EarlyResults(), list[_Failed]()
         for _ in range(_MOST_TRACES):
-            call = JitCall(self.function, args, kwargs, self.options, policy, self.package, abstract=abstract)
+            with _refusing(self.options, results, RecursionError):
+                call = JitCall(function, args, kwargs, self.options, policy, self.package, abstract=abstract)
             placements = tuple([storage.placement for storage in call.storages])
             key = call.signature, placements, _settings()
-            program = self._find(key, call, results)
+            with _refusing(self.options, results, ArgumentChangedError):
+                program = self._find(key, call, results)
             is_found = program is not None
             with self._precision(call):
                 call.keep_bits()
                 if program is None:
-                    traced = self._trace(call, results, errors)
+                    if not may_trace:
+                        raise RefusalError(None, results)
+                    with _refusing(self.options, results, Exception, call):
+                        traced = self._trace(call, results, errors)
                     if isinstance(traced, TracePolicy):
                         policy = traced
                         continue
@@ -130,11 +156,19 @@ class ProgramCache:
                 except OutdatedError:
                     self.programs.pop(key, None)
                     self.matchers = []
-        raise TraceError(f"{self.function} reads something new from outside its arguments each time that it is traced")
+                except AbandonedError as abandoned:
+                    if type(abandoned.args[0]) is not ListFullError:
+                        raise RefusalError(abandoned.args[0], results) from None
+                    self.programs.pop(key, None)
+                    self.matchers, policy, may_trace = [], policy._replace(room=16 * policy.room), True
+        with _refusing(self.options, results, TraceError):
+            raise TraceError(f"{function} reads something new from outside its arguments each time that it is traced")
 
-    def run_uncompiled(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
-        with self._precision(JitCall(self.function, args, kwargs, self.options, self.policy, self.package)):
-            return self.function(*args, **kwargs)
+    def run_uncompiled(
+        self, function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]
+    ) -> object:
+        with self._precision(JitCall(function, args, kwargs, self.options, self.policy, self.package)):
+            return function(*args, **kwargs)
 
     def _precision(self, call: JitCall) -> Context:
         if self.options.x64:
@@ -154,7 +188,7 @@ class ProgramCache:
         return programs[0] if programs else None
 
     def _keep(self, key: Hashable, program: Program, call: JitCall) -> None:
-        self.constants = call.constants()
+        self.constants, self.loops = call.constants(), program.outcome.loops
         with self.lock:
             every = [(other, each) for other, programs in self.programs.items() for each in programs]
             gone = [(other, each) for other, each in every if other == key and not each.guards_hold(call)]
@@ -173,8 +207,11 @@ class ProgramCache:
         lists = [label for label in changed if type(label) is tuple and label[:1] == ("length",)]
         if (extended := policy.extended({"varying": set(changed) - set(lists), "append_only": lists})) != policy:
             return extended
+        if call.has_fallback and len(call.leaves) > _MOST_OPERANDS:
+            raise TraceError(f"the arguments hold {len(call.leaves)} separate numbers and arrays, too many to compile")
+        self.traces += 1
         try:
-            return Program(self.function, call, results)
+            return Program(call.given[0], call, results)
         except Retrace as signal:
             return policy.extended(signal.additions)
         except (GraphBreak, Exception) as error:
@@ -187,17 +224,40 @@ class ProgramCache:
         for labels in _remedies(call, last.error, origins) if TRUSTED not in policy.needed else ():
             if labels - policy.needed:
                 return policy.extended({"needed": labels})
-        # Under `BY_VALUE` any write to an array fails, which hides the real cause, so report an earlier error.
-        cause = next((each for each in reversed(errors) if each.policy.needed.isdisjoint([BY_VALUE, TRUSTED])), last)
-        if TRUSTED not in policy.needed and not (cause.demands or call.abstract) and may_be_genuine(cause.error):
+        cause = next((each for each in reversed(errors) if not _hides_cause(each)), last)
+        is_settled = TRUSTED in policy.needed or cause.demands or call.abstract
+        if not is_settled and may_be_genuine(cause.error):
             return cause.policy.extended({"needed": [TRUSTED]})
-        raise _as_error(next(each for each in errors if _place_of(each.error) == _place_of(cause.error)))
+        first = next(each for each in errors if _place_of(each.error) == _place_of(cause.error))
+        raise explained(first.error, demands=first.demands)
+
+
+@contextlib.contextmanager
+def _refusing(
+    options: Options, results: EarlyResults, cls: type[Exception], call: JitCall | None = None
+) -> Iterator[None]:
+    """Turn an error of this class into a refusal, if Python can make the call. The function's own error stays."""
+    try:
+        yield
+    except cls as error:
+        if not options.allows_parts or is_tracing() or (call is not None and error is call.error):
+            raise
+        raise RefusalError(error, results) from None
+
+
+def _hides_cause(failed: _Failed) -> bool:
+    """Whether the error comes from a remedy for an earlier one. Under `BY_VALUE`, any write to an array fails."""
+    error, needed = failed.error, failed.policy.needed
+    is_unrolled = isinstance(error, GraphBreak) and error.because == TOO_LONG and error.line in needed
+    return is_unrolled or not needed.isdisjoint([BY_VALUE, TRUSTED])
 
 
 def _remedies(call: JitCall, error: BaseException, origins: frozenset[Hashable]) -> list[set[Hashable]]:
     """What the next trace could make static or unroll, from the cheapest to the most costly."""
     numbers = {label: call.objects[n] for n, label in call.labels.items() if type(call.nodes[n]) is Leaf}
     loops = {origin for origin in origins if isinstance(origin, Line)}
+    if isinstance(error, GraphBreak) and error.is_final:
+        return [set(origins) - loops, set(loops) if error.because != TOO_LONG else set()]
     return [
         {OFFSETS} if isinstance(error, UnknownOffsetError) else set(),
         set(origins) - loops,  # that costs a compilation for each value, but no unrolling
@@ -211,18 +271,3 @@ def _remedies(call: JitCall, error: BaseException, origins: frozenset[Hashable])
 
 def _place_of(error: BaseException) -> object:
     return type(error), getattr(error, "at", None) or Line.raising(error)
-
-
-def _as_error(failed: _Failed) -> BaseException:
-    error = failed.error
-    if isinstance(error, GraphBreak):
-        failure = error.as_error()
-    elif isinstance(error, _NEEDS_VALUE):
-        failure = TraceError(f"{Line.raising(error)}: {_NOT_REWRITTEN}")
-    elif failed.demands and (type(error) is TypeError or isinstance(error, jax.errors.JAXTypeError)):
-        reason = str(error).partition("\n")[0].rstrip(".")
-        failure = TraceError(f"{Line.raising(error)}: {reason}. Do that outside the function, on its result")
-    else:
-        return error
-    failure.__cause__ = error.__cause__
-    return failure

@@ -33,10 +33,12 @@ from stridex._transforms.objects import (
     is_plain,
     is_polynomial,
     is_value,
+    spread,
 )
 from stridex._transforms.packages import is_built_on_jax, is_users, package_of
 from stridex._transforms.places import Place, global_names
 from stridex._transforms.references import Packer, Reference
+from stridex._transforms.streams import generator_class
 
 # Where a value is found: the nearest variable, or attribute of a plain object, and any keys below that.
 # None for an argument, and for what lies in its collections.
@@ -45,7 +47,7 @@ Home: TypeAlias = dict[str, Any] | type  # the globals of a module, or a class
 
 _NUMBER_TYPES = frozenset([bool, int, float, complex, *(dtype.type for dtype in ALL)])
 _ATOMS = frozenset([bool, int, float, complex, str, bytes, type(None)])
-_TABLE_FROM = 64  # items
+LONG_FROM = 64  # items
 
 
 class Leaf(NamedTuple):
@@ -91,11 +93,19 @@ class Table(NamedTuple):
     @staticmethod
     def holds(items: Any) -> bool:
         values = items.values() if type(items) is dict else ()
-        return len(items) >= _TABLE_FROM and _ATOMS.issuperset(map(type, itertools.chain(items, values)))
+        return len(items) >= LONG_FROM and _ATOMS.issuperset(map(type, itertools.chain(items, values)))
 
     @classmethod
     def of(cls, items: Any) -> "Table":
         return cls(marshal.dumps(items, 2))  # the bytes of later versions depend on reference counts
+
+
+class Numbers(NamedTuple):
+    """A long list or tuple of numbers of one type, which is passed as an array."""
+
+    cls: type
+    item: type
+    child: int
 
 
 class Host(NamedTuple):
@@ -143,7 +153,9 @@ class External(NamedTuple):
     append_only: bool = False  # a list or a dict that the function does not read
 
 
-Node: TypeAlias = Reference | Leaf | Static | Mutable | Composite | Table | Host | Variable | UserFunction | External
+Node: TypeAlias = (
+    Reference | Leaf | Static | Mutable | Composite | Table | Numbers | Host | Variable | UserFunction | External
+)
 
 
 class Walker:
@@ -269,9 +281,12 @@ class Walker:
 
     def _add_variable(self, key: Hashable, place: Place, home: Same | None) -> int:
         number = self.known[key] = self.append(None, place)
-        value, name = place.get(), str(place.key)
-        self.nodes[number] = Variable(name, home, None if value is UNBOUND else self.add(value, (name,)))
+        value = place.get()
+        self.nodes[number] = Variable(str(place.key), home, None if value is UNBOUND else self.add_held(value, place))
         return number
+
+    def add_held(self, value: object, place: Place) -> int:
+        return self.add(value, (str(place.key),))
 
     def add_opaque(self, value: object, path: Path) -> int:
         """An object whose state cannot be seen, or belongs to a library."""
@@ -304,7 +319,7 @@ def _method_for(cls: type, package: str) -> str:
         return "add_pytree"
     if issubclass(cls, COLLECTIONS) or (is_plain(cls) and _is_looked_into(cls, package)):
         return "add_mutable"
-    return "add_value" if is_value(cls) else "add_opaque"
+    return "add_value" if is_value(cls) and generator_class(cls) is None else "add_opaque"
 
 
 def is_opaque(cls: Any, package: str) -> bool:
@@ -351,7 +366,7 @@ class Builder:
                 fill(value, slots, self.build_all(children))
             case Composite() as node:
                 parts = self.build_all(node.children)
-                value = node.maker.unflatten(parts) if node.is_pytree else node.maker(parts)
+                value = node.maker.unflatten(parts) if node.is_pytree else node.maker(spread(parts))
             case Variable(name, home, child):
                 value = Place(CellType(), "cell", name) if home is None else Place(self.namespace(home), "item", name)
                 self.made[number] = value

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,18 +11,22 @@ import numpy as np
 
 from stridex._access.extents.forms import place_of
 from stridex._access.links import are_linked
+from stridex._access.mixed import mixed_of
 from stridex._access.transfer import adopt, to_jax
 from stridex._access.write import assign
 from stridex._array import Array, rules_of, view_of, wrap
-from stridex._core.dtypes import ALL, float64
+from stridex._core.dtypes import ALL, float64, scalar_kind
 from stridex._core.errors import TraceError
+from stridex._core.rules import ADOPTED
 from stridex._functions.calling import is_array
 from stridex._functions.strides import shares_memory
 from stridex._runtime import checks, stopping
 from stridex._runtime.precision import precision
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.adoption import adopt_hosts
+from stridex._transforms.arguments import require_x64
 from stridex._transforms.effects import in_some_context
+from stridex._transforms.jit import transformed
 from stridex._transforms.rewriter import context
 from stridex._transforms.rewriter.calls import call
 from stridex._transforms.rewriter.context import GraphBreak, Restart, Trial
@@ -49,20 +53,57 @@ def vmap(
            [0.5 , 0.5 ]], dtype=float32)
     """
 
+    transform = _Mapping(
+        _Axes.of(tuple(in_axes) if isinstance(in_axes, list) else in_axes), _Axes.of(out_axes), axis_name, axis_size
+    )
+
     @functools.wraps(function)
     def mapped(*args: Any, **kwargs: Any) -> Any:
+        return transform(function, args, kwargs) if is_tracing() else transformed(function, transform)(*args, **kwargs)
+
+    return mapped
+
+
+class _Axes(NamedTuple):
+    """A tree of axes that can be part of a cache key."""
+
+    leaves: tuple[Any, ...]
+    structure: Any
+
+    @classmethod
+    def of(cls, tree: Any) -> "_Axes":
+        leaves, structure = jax.tree.flatten(tree)
+        return cls(tuple(leaves), structure)
+
+    def tree(self) -> Any:
+        return self.structure.unflatten(self.leaves)
+
+
+class _Mapping(NamedTuple):
+    in_axes: _Axes
+    out_axes: _Axes
+    axis_name: Hashable
+    axis_size: int | None
+
+    def __call__(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         structure: Any
-        leaves, structure = jax.tree.flatten((args, kwargs), is_leaf=is_array)
-        prefix = (tuple(in_axes) if isinstance(in_axes, list) else in_axes, 0)
+        leaves, structure = jax.tree.flatten((tuple(args), kwargs), is_leaf=is_array)
+        prefix = (self.in_axes.tree(), 0)
         axes = _axis_of_each(prefix, structure.unflatten(range(len(leaves))))
         split = [leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None]
         hosts = {id(leaf): leaf for leaf in split if type(leaf) is np.ndarray and leaf.dtype in ALL}
         adopted, regions = adopt_hosts(list(hosts.values()))
+        for region in regions:
+            region.load(is_written=True, is_awaited=False)
         leaves, reports = [adopted.get(id(leaf), leaf) for leaf in leaves], list[stopping.Report]()
         is_checked = checks.are_on() or not is_tracing()
         firsts: dict[Hashable, int] = {}  # so that an array which is passed twice is one array inside
         source = [firsts.setdefault((_identity(leaf), axis), n) for n, (leaf, axis) in enumerate(zip(leaves, axes))]  # noqa: B905
         places = [place for place in firsts.values() if axes[place] is not None]
+
+        are_numpys = any(isinstance(leaves[n], Array) and rules_of(leaves[n]) is ADOPTED for n in places)
+        if any(isinstance(x, Array) and rules_of(x).are_numpys for x in leaves):
+            require_x64()
 
         def lane(*values: jax.Array) -> tuple[Any, dict[int, jax.Array], jax.Array | None]:
             given = dict(zip(places, values, strict=True))
@@ -75,6 +116,7 @@ def vmap(
             failures = stopping.Failures(rooted=False)
             with stopping.keeping(failures if is_checked else None), checks.enabled(is_checked):
                 result = _in_every_lane(function, args, kwargs)
+                result = jax.tree.map(_as_numpys, result, is_leaf=is_array) if are_numpys else result
             reports[:] = failures.reports
             written = {place: to_jax(view_of(x)) for place, x in arrays.items() if view_of(x).storage.version}
             return result, written, failures.open().export() if failures.version else None
@@ -82,7 +124,9 @@ def vmap(
         dtypes = [float64 if rules_of(x).are_numpys else x.dtype for x in leaves if isinstance(x, Array)]
         with precision(*dtypes):
             values = [to_jax(view_of(leaves[n])) if isinstance(leaves[n], Array) else leaves[n] for n in places]
-            lanes = jax.vmap(lane, tuple([axes[n] for n in places]), (out_axes, 0, 0), axis_name, axis_size)
+            lanes = jax.vmap(
+                lane, tuple([axes[n] for n in places]), (self.out_axes.tree(), 0, 0), self.axis_name, self.axis_size
+            )
             result, written, records = lanes(*values)
             _check_apart(written, [leaves[n] if source[n] == n else None for n in range(len(leaves))])
             for place, value in written.items():
@@ -96,7 +140,12 @@ def vmap(
             checks.raise_after_call(stopping.first_of_lanes(records), reports)
         return result
 
-    return mapped
+
+def _as_numpys(leaf: Any) -> Any:
+    """One lane's number, as a part of what NumPy would stack."""
+    if (mixed := mixed_of(leaf)) is not None:
+        return wrap(mixed.promoted(), rules=ADOPTED)
+    return call(np.asarray, leaf) if scalar_kind(leaf) or isinstance(leaf, np.generic) else leaf
 
 
 def _in_every_lane(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import jax
 
 from stridex._transforms.arguments import JitCall
-from stridex._transforms.graph import Composite, Leaf, Mutable, UserFunction, Variable
+from stridex._transforms.graph import Composite, Leaf, Mutable, Numbers, UserFunction, Variable
 from stridex._transforms.references import Reference
 
 
@@ -38,6 +38,7 @@ def node_names(call: JitCall) -> dict[int, str]:
     ]
     pending += [(number, node.name) for number, node in enumerate(call.nodes) if type(node) is Variable]
     pending += [(call.function, "the function"), *((root, "the result of a call") for root, _ in call.steps)]
+    pending += [(first + n, "a generator's state") for _, first in call.streams.values() for n in (1, 2)]
     names: dict[int, str] = {}
     for number, name in pending:  # which grows as it goes
         if number not in names:
@@ -51,7 +52,7 @@ def _steps(call: JitCall, number: int) -> Iterator[tuple[int, str]]:
     steps: Iterable[str]
     if type(node) is Reference and node.base is not None:
         yield node.base, ".base"
-    elif type(node) is Variable and node.child is not None:
+    elif type(node) in (Variable, Numbers) and node.child is not None:
         yield node.child, ""
     elif type(node) is UserFunction and node.extras is not None:
         yield node.extras, ".defaults"

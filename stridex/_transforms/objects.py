@@ -54,6 +54,14 @@ class Slots(NamedTuple):
     whole: bool = True  # items that are not in `keys` are removed
 
 
+class Spread(list[Any]):
+    """In place of the items of a list or a tuple: these items."""
+
+
+def spread(values: Sequence[Any]) -> Sequence[Any]:
+    return values[0] if len(values) == 1 and type(values[0]) is Spread else values
+
+
 def are_simple(keys: Iterable[object]) -> bool:
     """Whether these keys need no copying, and none equals a key of another type, as 1.0 equals 1."""
     return all(
@@ -103,7 +111,7 @@ def _fill_items(holder: Any, keys: Sequence[Hashable], values: Sequence[object])
     base = _base_of(type(holder))
     if isinstance(holder, (list, deque)):
         base.clear(holder)
-        base.extend(holder, values)
+        base.extend(holder, spread(values))
         return
     if type(keys) is range:
         keys, values = tuple(values[: len(keys) // 2]), values[len(keys) // 2 :]

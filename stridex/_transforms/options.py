@@ -2,9 +2,10 @@
 
 import copy
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +25,15 @@ class Options:
     x64: bool
     out_shardings: Any = dataclasses.field(hash=False)
     compiler_options: dict[str, object] | None = dataclasses.field(hash=False)
+    strict: bool = False
+    transform: Any = None  # `(function, args, kwargs) -> result`, for `grad` and `vmap`
+    region: Literal["loop", "call"] | None = None  # what it is, if it is a part of a function that runs as Python
+
+    @functools.cached_property
+    def allows_parts(self) -> bool:
+        """Whether Python may run what cannot be compiled. The other options ask for what only compiled code does."""
+        needs_compiling = self.check_bounds or self.out_shardings is not None or not (self.control_flow and self.adopt)
+        return not (self.strict or needs_compiling)
 
     def with_shardings(self, result: object, place: Callable[[Any, Placement], None]) -> object:
         """`result`, with a copy of each array that `out_shardings` names. Calls `place(copy, sharding)` for each."""

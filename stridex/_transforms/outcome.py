@@ -8,16 +8,18 @@ import jax
 import numpy as np
 from jax import lax
 
-from stridex._access.transfer import adopt, delivered, peek, to_jax
+from stridex._access.transfer import adopt, delivered, peek, to_jax, to_numpy
 from stridex._array import Array, view_of, wrap
 from stridex._core.affine import Same
-from stridex._core.dtypes import SCALAR_ZEROS, DType, kind, scalar_kind
+from stridex._core.dtypes import SCALAR_ZEROS, DType, HostArray, kind, scalar_kind
 from stridex._core.extents import Extents
-from stridex._core.rules import ADOPTED, NUMPY
+from stridex._core.rules import ADOPTED
+from stridex._runtime import staging
 from stridex._runtime.placement import Placement
-from stridex._runtime.retyped import seen_as
+from stridex._runtime.retyped import in_bytes, seen_as
 from stridex._runtime.stopping import Report
-from stridex._runtime.view import Data
+from stridex._runtime.storage import Storage
+from stridex._runtime.view import Data, View
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.concretizing import concretize, known
 from stridex._transforms.control.flat_state import UNBOUND
@@ -72,6 +74,7 @@ class Outcome:
     conversions: tuple[tuple[int, DType], ...]  # Python numbers, each with a dtype that it must fit
     links: LinkSpecs  # what each new storage may alias, by its number
     reports: tuple[Report, ...]  # what may fail at run time; if anything, the last leaf says what did
+    doubtful: tuple[Report, ...]  # those of them whose errors may have come from tracing
     early: tuple[tuple[Early, Hashable], ...]  # each with the key of its result
     deferred: tuple[Deferred, ...]  # except those that callbacks send
     guarded: tuple[tuple[Same, bool], ...]  # the subjects of the `ReadSet` that guards the program
@@ -100,6 +103,7 @@ class ResultBuilder(Builder):
         for storage, extents in self.unpacked.items():
             storage.extents = extents if self.nested else known(extents)
         self.identities = Identities(outcome.links, storages, self.places, nested=self.nested)
+        self.hosts: dict[Storage, HostArray] = {}  # the memory of the results that are NumPy's own arrays
         own = leaves[: outcome.node_leaves]
         if outcome.stored_leaves and not any(isinstance(x, jax.Array) and scalar_kind(x) for x in call.leaves):
             own[: outcome.stored_leaves] = map(_as_python, own[: outcome.stored_leaves])
@@ -116,17 +120,30 @@ class ResultBuilder(Builder):
         if x.role == "number":
             return lax.full_like(SCALAR_ZEROS[kind(x.dtype)], to_jax(x)) if x.is_traced else peek(x).item()
         rules = self.identities.rules.get(x.storage, reference.rules)
-        rules = NUMPY if rules is ADOPTED and not self.nested else rules
+        if rules is ADOPTED and not self.nested:
+            return self._as_numpys(x)
         return delivered(wrap(x, base if isinstance(base, Array) else None, rules))
+
+    def _as_numpys(self, x: View) -> object:
+        root = x.storage.root
+        if x.role != "array":
+            return (np.asarray(root.current) if x.is_whole else peek(x))[()]
+        if root not in self.hosts:
+            others = (node for node in self.outcome.nodes if type(node) is Reference and node.rules is not ADOPTED)
+            if root in self.call.storages or any(self.storages[node.storage] is root for node in others):
+                return to_numpy(x, None, None)
+            self.hosts[root] = staging.handed_out(root.export())
+        shape, strides, offset = in_bytes(x.storage, x.layout)
+        whole = self.hosts[root]
+        host = whole if x.is_whole and x.writeable else np.ndarray(shape, x.dtype, whole, offset * all(shape), strides)
+        host.flags.writeable = x.writeable
+        return host
 
     def change_state(self, failure: int) -> None:
         """Make the function's changes to the caller's objects, as far as it got before the check `failure`."""
         exits, objects = self.outcome.exits, self.call.objects
         _, changes, flags = next(each for each in exits if each.checks >= failure) if failure else exits[-1]
         stored = [self.build_all(change.children) for change in changes]
-        for region in self.call.regions:
-            if region.storage.version:
-                region.write_back()
         for change, values in zip(changes, stored, strict=True):
             change.make(objects[change.target], values)
         for number, writeable in flags:
@@ -136,7 +153,7 @@ class ResultBuilder(Builder):
     def perform_effects(self, failure: int, sent: Sequence[Sent]) -> None:
         reached = [each for each in self.outcome.deferred if each.happens(failure)]
         every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
-        for effect, leaves in sorted(every, key=lambda each: each.effect.position):
+        for effect, leaves, _ in sorted(every, key=lambda each: each.effect.position):
             effect.thunk.perform_late(self.build, leaves)
 
     def result(self) -> object:

@@ -1,5 +1,6 @@
 """Tracing a `stridex.jit` function on copies of its arguments, and packing what it did into an `Outcome`."""
 
+import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -15,10 +16,13 @@ from stridex._runtime.placement import Placement
 from stridex._runtime.trace_state import next_serial
 from stridex._transforms import effects
 from stridex._transforms.arguments import JitCall
+from stridex._transforms.control.either import Either
+from stridex._transforms.control.flat_state import UNBOUND, Maybe
+from stridex._transforms.control.rows import Rows
 from stridex._transforms.copies import Copies, Difference
 from stridex._transforms.effects import Deferred, Original, Thunk
 from stridex._transforms.environment import JitEnvironment
-from stridex._transforms.graph import Leaf, Path, UserFunction
+from stridex._transforms.graph import Composite, Leaf, Path, UserFunction
 from stridex._transforms.guards import ReadSet
 from stridex._transforms.identities import describe_links
 from stridex._transforms.naming import node_names
@@ -27,6 +31,7 @@ from stridex._transforms.references import Packer, Reference, StorageType, read_
 from stridex._transforms.rewriter import calls, context, source, sourceless
 from stridex._transforms.rewriter.branches import defer
 from stridex._transforms.rewriter.context import GraphBreak, Retrace, TraceContext
+from stridex._transforms.rewriter.standins import AppendOnly
 from stridex._transforms.schedule import EarlyResults
 from stridex._transforms.snapshot import Snapshot
 
@@ -47,6 +52,7 @@ def run_body(call: JitCall, results: EarlyResults, operands: Sequence[jax.Array]
     failures = stopping.Failures(rooted=call.trace is None, stop_flag=copies.stop_flag)
     env = JitEnvironment(call, copies, failures, results)
     state = TraceContext(env, call.package, call.policy.needed, rolls=options.control_flow)
+    state.has_fallback, state.room, state.early = call.has_fallback, call.policy.room, env.schedule.early
     walker = _OutcomeWalker(env, state, first)
     failures.on_check, env.on_check = state.on_check, walker.note_exit
     is_checked = options.check_bounds is not False
@@ -82,10 +88,13 @@ def _result(env: JitEnvironment, state: TraceContext) -> object:
     args = [copies.objects[number] for name, number in call.roots if isinstance(name, int)]
     kwargs = {name: copies.objects[number] for name, number in call.roots if isinstance(name, str)}
     call.error = None
+    if call.options.region is None:
+        calls.note_replayable(copies.objects[call.function], is_root=True)
     try:
-        result = calls.call(copies.objects[call.function], *args, **kwargs)
+        result = calls.transformed_call(copies.objects[call.function], call.options, args, kwargs)
     except BaseException as error:
-        if call.abstract or call.options.check_bounds or not state.is_genuine(error):
+        is_left_to_python = call.has_fallback and error is not state.raised
+        if call.abstract or call.options.check_bounds or is_left_to_python or not state.is_genuine(error):
             raise
         if state.traced_error is not None and state.traced_error[0] is error and env.failures.rooted:
             defer(error)
@@ -94,6 +103,8 @@ def _result(env: JitEnvironment, state: TraceContext) -> object:
     if not env.is_complete:
         raise Retrace()
     state.check_host_copies()
+    if (changed := state.detached.changed()) is not None:
+        raise GraphBreak(f"the function changes {changed}", "Change a copy of it instead", state.rolled_since())
     for check in state.unfinished:
         check()
     # With no stridex arrays, only Python numbers are checked. Unrolling makes them known, which avoids a callback.
@@ -145,6 +156,27 @@ class _OutcomeWalker(effects.OutwardWalker):
             self.last = differences, Snapshot([values for _, values, _ in differences.values()], copies.known)
         self.exits.append(ExitState(count, changes, flags))
 
+    def add(self, value: Any, path: Path = None) -> int:
+        if type(value) is Maybe:
+            return self.append(Composite(_if_bound, self.add_all(value, None), Maybe), value)
+        if type(value) in (Either, Rows) and self.call.trace is not None:
+            what = "a value that may be `None`" if type(value) is Either else "a list that a compiled loop fills"
+            raise GraphBreak(f"{what} cannot be handed to one of JAX's transforms", "", self.state.rolled_since())
+        return super().add(value)
+
+    def _check_detached(self) -> None:
+        """The caller must not get two copies of what Python would have had one of."""
+        detached, given = self.state.detached, list({id(each): each for each in self.objects}.values())
+        families = [family for each in given if (family := detached.family_of(each))] if detached.objects else []
+        lists = [each for each in given if type(each) is Rows and each.holds_arrays]
+        is_shared = any(first & second for first, second in itertools.combinations(families, 2))
+        is_named = any(map(detached.is_frozen, self.packer.storages)) or any(
+            id(x) in f for x in lists for f in families
+        )
+        if is_shared or any(rows.may_alias or is_named for rows in lists):
+            reason = "the function hands back a list or an object that may hold, or be, one that has another name"
+            raise GraphBreak(reason, "Use a copy there", self.state.rolled_since())
+
     def add_array(self, x: Array, path: Path, number: int | None = None) -> int:
         if (exact := view_of(x).storage.tracing.exact) is not None and self.call.trace is None:
             x = wrap(adopt(exact.value, "number"))
@@ -186,6 +218,9 @@ class _OutcomeWalker(effects.OutwardWalker):
     def _deferred(self, leaves: list[Any]) -> list[Deferred]:
         """The deferred effects that no callback sends. Their arrays are appended to `leaves`."""
         found: list[Deferred] = []
+        for target in self.copies.objects:
+            if type(target) is AppendOnly:
+                self.env.schedule.flush(target)
         for effect, values, appends in self.state.deferred:
             if values is not None and appends:
                 thunk = Thunk((Original(self.add(values)),), 0, effect.thunk.name)
@@ -204,11 +239,13 @@ class _OutcomeWalker(effects.OutwardWalker):
         self.note_exit()
         stored_leaves, sent, shardings = len(self.leaves), list[Any](), dict[int, Placement]()
         deferred = self._deferred(sent)
+        sent += [env.schedule.counter.export()] if env.schedule.counter else []  # so that the callbacks are kept
 
         def place(x: Any, sharding: Placement) -> None:
             shardings[id(view_of(x).storage if isinstance(x, Array) else x)] = sharding
 
         root = self.add(result if result is None else call.options.with_shardings(result, place))
+        self._check_detached()
         packer, fresh = self.packer, self.packer.storages[len(copies.storages) :]
         extents = tuple((n, packer.describe_extents(s.extents)) for n, s in enumerate(fresh) if are_traced(s.extents))
         links = describe_links(packer, fresh, self.first)
@@ -233,6 +270,7 @@ class _OutcomeWalker(effects.OutwardWalker):
             conversions=tuple(self.conversions),
             links=links,
             reports=tuple(failures.reports) if record else (),
+            doubtful=tuple(self.state.doubtful),
             early=tuple(env.schedule.early),
             deferred=tuple(each._replace(leaves=_moved(each.leaves, count)) for each in deferred),
             guarded=guarded,
@@ -244,6 +282,10 @@ class _OutcomeWalker(effects.OutwardWalker):
         positions: Any = packer.positions[len(copies.positions) :]
         rest = [storage.export() for storage in fresh], list(map(to_jax, positions)), leaves, {outcome: None}
         return *(copies.storages[number].export() for number in written), rest
+
+
+def _if_bound(parts: Sequence[Any]) -> object:
+    return parts[0] if parts[1] else UNBOUND
 
 
 def _moved(places: slice | None, by: int) -> slice | None:

@@ -15,7 +15,7 @@ from jax.extend.core import Jaxpr, jaxprs_in_params
 
 from stridex._access.transfer import adopt
 from stridex._core.dtypes import convert_scalar
-from stridex._core.errors import TraceError
+from stridex._core.errors import ListFullError, TraceError
 from stridex._runtime import checks, interrupts, stopping
 from stridex._runtime.donation import may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
@@ -39,6 +39,7 @@ from stridex._transforms.places import holder_of
 from stridex._transforms.references import rebuild_extents
 from stridex._transforms.rewriter.context import Signal
 from stridex._transforms.schedule import EarlyResults
+from stridex._transforms.streams import drawing
 from stridex._tuning import native
 from stridex._tuning.program import tuned
 
@@ -49,6 +50,10 @@ _next_use = itertools.count().__next__
 
 class OutdatedError(Exception):
     """JAX has traced the function again, under other settings, and it no longer matches this program."""
+
+
+class AbandonedError(Exception):
+    """A launch has failed for its one argument, an error that Python need not meet, and has left no trace."""
 
 
 class _UntracedError(Exception):
@@ -89,19 +94,24 @@ class Program:
         self.mesh = common_placement(self.placements)
         self.jitted: dict[tuple[bool, bool], jax.stages.Wrapped] = {}
         self.donating: Executable | None = None
+        call.load()
         senders, _thread.serving, outer = checks.tally.senders, (call, results), _thread.serving
         try:
-            self.outcome, self.launch_spec = _examine(self._trace(jax.jit(self.pure), call))
+            traced = self._trace(jax.jit(self.pure), call)
         finally:
             _thread.serving = outer
+        self.outcome, self.launch_spec = _examine(traced)
+        self.may_fill_up = any(isinstance(report(0, 0), ListFullError) for report in self.outcome.reports)
+        self.has_effects = bool(traced.jaxpr.effects)
         self.receives = checks.tally.senders > senders
         self.may_be_stopped = stopping.interruption in self.outcome.reports
         self.hands_back = any(each.changes or each.flags for each in self.outcome.exits) or bool(call.regions)
         is_local = self.mesh is None and not any(self.launch_spec.shardings) and all(map(_is_on_one_cpu, call.storages))
         has_flow = call.options.control_flow or self.outcome.has_bodies
-        self.is_tuned = has_flow and is_local and not self.launch_spec.calls_back and jax.default_backend() == "cpu"
+        self.is_tuned = has_flow and is_local and not self.has_effects and jax.default_backend() == "cpu"
         self.fuses_loops = self.is_tuned
         written = [call.storages[number] for number in self.outcome.written]
+        self.writes_in_place = not {region.storage for region in call.regions}.issuperset(written)
         if any(reference() in written for reference, _ in self.captures):
             raise TraceError(f"{self.name} writes to an array that a library, or a function under `jax.jit`, reads too")
 
@@ -149,7 +159,7 @@ class Program:
         return traced
 
     def donates(self) -> bool:
-        is_atomic = self.options.check_bounds and self.outcome.reports
+        is_atomic = (self.options.check_bounds and self.outcome.reports) or (self.may_fill_up and self.writes_in_place)
         return not (self.launch_spec.calls_back or is_atomic) and may_donate()
 
     def _operands(self, call: JitCall) -> list[object]:
@@ -173,23 +183,16 @@ class Program:
 
     def run(self, call: JitCall, compiled: Callable[..., object] | None = None) -> object:
         """Call the program, or what was `compiled` from `trace`, and hand back what it did."""
-        trace, outcome = call.trace, self.outcome
-        if trace is not None:
-            check_unlinked([call.storages[number] for number in outcome.written], call.storages)
-            for storage in filter(None, (reference() for reference, _ in self.captures)):
-                note_read(storage, trace)
-        if outcome.written:
-            check_unshared(call.regions, call.storages, outcome.written)
-        for number, dtype in outcome.conversions:
-            convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
-        launch = _Launch()
+        trace, outcome, launch = call.trace, self.outcome, _Launch(call)
         with interrupts_deferred() if self.hands_back and not self.may_be_stopped else UNCHANGED:
-            (rest,) = self._launch(call, [*call.storages, *call.other_operands()], compiled, launch)
-            *parts, (outcome,) = rest
-            for number in outcome.read_back if trace is not None else ():
-                begin_read(call.storages[number], trace)
-            record = parts[-1][-1] if outcome.reports else None
-            launch.read(record, outcome.reports, may_be_stopped=self.may_be_stopped)
+            try:
+                with drawing([stream for stream, _ in call.streams.values()]) if call.streams else UNCHANGED:
+                    parts, outcome, record = self._start(call, compiled, launch)
+            except Exception as error:
+                is_full = isinstance(error, ListFullError) and trace is None
+                if not (launch.may_start_again or is_full) or isinstance(error, OutdatedError):
+                    raise
+                raise AbandonedError(error) from None
             builder = ResultBuilder(call, outcome, *parts)
             if self.hands_back:
                 with interrupts_deferred() if self.may_be_stopped else UNCHANGED:
@@ -200,7 +203,38 @@ class Program:
             raise error
         if trace is not None and isinstance(record, jax.core.Tracer):
             checks.raise_after_call(record, outcome.reports)
-        return builder.result()
+        result = builder.result()
+        for region in call.regions:
+            region.release()
+        return result
+
+    def _start(self, call: JitCall, compiled: Callable[..., object] | None, launch: "_Launch") -> Any:
+        """Launch the program, and wait for it if the caller must. Of the caller's objects only arrays change."""
+        trace, outcome = call.trace, self.outcome
+        if trace is not None:
+            check_unlinked([call.storages[number] for number in outcome.written], call.storages)
+            for storage in filter(None, (reference() for reference, _ in self.captures)):
+                note_read(storage, trace)
+        if outcome.written:
+            check_unshared(call.regions, call.storages, outcome.written)
+        for number, dtype in outcome.conversions:
+            convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
+        call.load(outcome.written)
+        launch.may_start_again &= not (self.has_effects or (self.writes_in_place and self.donates()))
+        (rest,) = self._launch(call, [*call.storages, *call.other_operands()], compiled, launch)
+        *parts, (outcome,) = rest
+        for number in outcome.read_back if trace is not None else ():
+            begin_read(call.storages[number], trace)
+        record = parts[-1][-1] if outcome.reports else None
+        launch.read(record, outcome, may_be_stopped=self.may_be_stopped)
+        if call.regions and trace is None:  # XLA reads late, and the caller is about to have its arrays back
+            jax.block_until_ready([parts, [call.storages[number].buffer for number in outcome.written]])
+        launch.may_start_again = False
+        with interrupts_deferred() if self.may_be_stopped else UNCHANGED:
+            for region in call.regions:
+                if region.storage.version:
+                    region.write_back()
+        return parts, outcome, record
 
     def _launch(
         self, call: JitCall, arguments: list[object], compiled: Callable[..., Any] | None, launch: "_Launch"
@@ -242,14 +276,16 @@ class Program:
                 results: Any = jitted(*operands)
                 *_, leaves, (outcome,) = results[-1]
                 if is_outermost:
-                    launch.read(leaves[-1] if outcome.reports else None, outcome.reports, may_be_stopped=True)
+                    launch.read(leaves[-1] if outcome.reports else None, outcome, may_be_stopped=True)
                     jax.block_until_ready(results)
-            launch.sent = [each for each in inbox if type(each) is Sent]
+            sent = [each for each in inbox if type(each) is Sent]  # a gradient repeats some
+            launch.sent = list({id(each) if each.number is None else each.number: each for each in sent}.values())
             if outcome.written != self.launch_spec.written:
                 raise OutdatedError
             # An error under one of JAX's transforms did not stop the program, so its writes are discarded.
             errors = [each for each in inbox if type(each) is not Sent]
             for error in filter(None, [launch.error if errors or self.options.check_bounds else None, *errors]):
+                launch.may_start_again = False
                 raise error
             return results
 
@@ -264,12 +300,19 @@ class _Launch:
     error: BaseException | None = None
     sent: Sequence[Sent] = ()
 
-    def read(self, record: Any, reports: Sequence[stopping.Report], *, may_be_stopped: bool) -> None:
+    def __init__(self, call: JitCall) -> None:
+        self.may_start_again = call.has_fallback  # as Python, since nothing that the caller can see has changed
+
+    def read(self, record: Any, outcome: Outcome, *, may_be_stopped: bool) -> None:
         if record is None or isinstance(record, jax.core.Tracer) or self.error is not None:
             return
         interruption = interrupts.wait(record) if may_be_stopped else None
         self.failure, first, second = np.asarray(record).tolist()
-        self.error = interruption or (reports[self.failure - 1](first, second) if self.failure else None)
+        report = outcome.reports[self.failure - 1] if self.failure else None
+        self.error = interruption or (report and report(first, second))
+        is_pythons = interruption or not (isinstance(self.error, TraceError) or report in outcome.doubtful)
+        if self.error is not None and ((self.may_start_again and not is_pythons) or type(self.error) is ListFullError):
+            raise self.error
 
 
 def _as_pure_function(

@@ -14,29 +14,35 @@ from jax.extend.core import set_current_trace
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
 from stridex._core.affine import Same
+from stridex._core.errors import user_frame
+from stridex._core.rules import ADOPTED, NUMPY
 from stridex._functions.calling import is_traced
 from stridex._runtime import checks, stopping
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
-from stridex._transforms.arguments import JitCall
+from stridex._transforms.arguments import STREAMS, JitCall
 from stridex._transforms.copies import Copies
+from stridex._transforms.draws import Drawing
 from stridex._transforms.effects import Deferred, Early, EarlyResult, ThunkWalker
 from stridex._transforms.graph import External, Leaf, UserFunction, Variable
 from stridex._transforms.guards import ReadSet
 from stridex._transforms.monitor import referents
 from stridex._transforms.objects import Static, is_plain
-from stridex._transforms.packages import is_users
+from stridex._transforms.packages import is_users, package_of
 from stridex._transforms.places import holder_of
-from stridex._transforms.rewriter import context
+from stridex._transforms.rewriter import context, lists, passes
 from stridex._transforms.rewriter.context import Effect, GraphBreak
 from stridex._transforms.rewriter.standins import AppendOnly, invoke, is_stand_in
 from stridex._transforms.rewriter.texts import Text
 from stridex._transforms.snapshot import Snapshot
+from stridex._transforms.streams import generator_class
 
 _KEEPERS = ("put", "put_nowait", "append", "appendleft", "add", "insert", "__setitem__", "__setattr__")
 _AFTER_FAILURE = " after a point where the program may fail, which is known only once it has run"
+_SENT = "callbacks send the items of this list"  # in `TracePolicy.needed`, with the list's label
+_BETWEEN_DRAWS = ", which may use a generator that the program draws from"
 _AFTER_EFFECT = " after an effect that is put off until the program has run"
 
 
@@ -46,17 +52,21 @@ class EarlyResults(list[EarlyResult]):
     def add(self, early: Early, call: JitCall) -> None:
         """Make the effect, as the caller would."""
         if call.abstract and not early.used:
-            return self.append(EarlyResult(None, None, True))
-        changed = None if early.is_harmless else call.watch()
+            return self.append(EarlyResult(None, None, True, early.line))
+
+        def done(made: object, value: object, error: Exception | None) -> None:
+            is_constant = early.constant or error is not None
+            self.append(EarlyResult(value if early.used else None, error, is_constant, early.line, made))
+
+        changed, count = None if early.is_harmless else call.watch(), len(self)
         trace = TOP_LEVEL if call.trace is None else call.trace()
         with context.opened(None), context.formatting(strict=None), with_x64(call.x64), set_current_trace(trace):
             try:
-                value, changes = early.thunk.perform(call.objects.__getitem__, early.leaves)
-                self.append(EarlyResult(value if early.used else None, None, early.constant, changes))
-            except effects.ArgumentChangedError:
-                raise
+                changes = early.thunk.perform(call.objects.__getitem__, early.leaves, done)
+                self[-1] = self[-1]._replace(changes=changes)
             except Exception as error:
-                self.append(EarlyResult(None, error, True))
+                if len(self) == count or error is not self[-1].error:
+                    raise
         if changed is not None and (what := changed()) is not None:
             raise effects.ArgumentChangedError(early.thunk.name, what)
         return None
@@ -82,6 +92,8 @@ class Schedule:
         self.call, self.copies, self.failures, self.results, self.catch_up = call, copies, failures, results, catch_up
         self.trace, self.raisers = current_trace(), checks.tally.raisers
         self.early: list[tuple[Early, Hashable]] = []
+        self.counter: Storage | None = None  # of the effects that callbacks have sent
+        self.has_drawn = self.has_unknown_effect = self.has_ordered_callback = False
         self.id_guards: dict[int, Same] = {}
         self.error_values: dict[Hashable, list[Storage]] = {}  # by the line of a `raise`, and their types
         self.escaped: list[tuple[str, Snapshot]] = []
@@ -141,15 +153,53 @@ class Schedule:
             raise error
         if effect.args and type(effect.args[0]) is AppendOnly and effect.function is not print:
             return self._append(effect)
-        obstacle, is_replayed = self._obstacle(state), len(self.early) < len(self.results)
+        obstacle, is_replayed = self._obstacle(state, effect), len(self.early) < len(self.results)
+        draw = self._as_draw(effect)
         if effect.function is invoke and effect.args[1] in _KEEPERS:
             self.escaped.append((effect.name, Snapshot(effect.args[2:])))
-        if not obstacle and (found := self._as_early(effect)) is not None:
+        if not (obstacle or (draw and draw[1] == "shuffle")) and (found := self._as_early(effect)) is not None:
             return self._perform_early(*found)
+        if draw is not None and stopping.is_rooted():
+            return self._draw(effect, *draw)
         if effect.used or is_replayed or (state.handlers and not effects.is_harmless(effect)):
             raise self._refusal(effect, obstacle or " with values that are known only at run time")
         walker = ThunkWalker(self.call.package, self._exposing(self._shared), self.copies.homes)
-        return self._defer(effect, walker.thunk(effect[:3], effect.name), walker)
+        thunk = walker.thunk(effect[:3], effect.name)
+        has_copies = walker.holds_arrays or any(
+            type(node) in effects.CHANGEABLE and value is not effect.options
+            for node, value in zip(thunk.nodes, walker.objects, strict=True)
+        )
+        if state.has_fallback and not effects.can_wait(effect, has_copies=has_copies, is_repeated=bool(state.trials)):
+            raise effects.refusal(effect, ", which may have an effect", is_final=True)
+        if not effects.is_harmless(effect):
+            self.has_unknown_effect = True
+            if self.has_drawn and state.trials:
+                raise effects.refusal(effect, _BETWEEN_DRAWS)
+        return self._defer(effect, thunk, walker)
+
+    def _as_draw(self, effect: Effect) -> tuple[Any, str, tuple[Any, ...]] | None:
+        """The generator that an effect draws from, or `None` for NumPy's global one; the method; its arguments."""
+        function, name = effect.function, effect.name
+        if function is invoke:
+            owner, name, *args = effect.args
+            return (owner, name, tuple(args)) if generator_class(owner.__class__) else None
+        is_global = vars(np.random).get(name) is getattr(function, "__wrapped__", function)
+        name = "random_sample" if name in ("ranf", "sample") else name
+        return (None, name, effect.args) if is_global and hasattr(np.random.RandomState, name) else None
+
+    def _draw(self, effect: Effect, owner: Any, name: str, args: tuple[Any, ...]) -> Any:
+        state = context.current()
+        is_ours = package_of(effect.function if owner is None else owner.__class__) == "stridex"
+        owner = state.env.variable(vars(np.random), "rand").get().__self__ if owner is None else owner
+        if STREAMS not in state.needed:
+            raise context.Retrace(needed=[STREAMS])
+        if self.has_unknown_effect or (number := self._number_of(owner)) not in self.call.streams:
+            raise effects.refusal(
+                effect, _AFTER_EFFECT if self.has_unknown_effect else ", whose state cannot be traced"
+            )
+        self.has_drawn, first = True, self.call.streams[number][1]
+        kind, words, registers = self.copies.objects[first : first + 3]
+        return Drawing(kind, words, registers, NUMPY if is_ours else ADOPTED).draw(name, args, effect.options)
 
     def _refusal(self, effect: Effect, obstacle: str) -> GraphBreak:
         given = list(Snapshot(effect[1:3]).values())
@@ -158,10 +208,16 @@ class Schedule:
         traced = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
         return effects.refusal(effect, obstacle, [*origins, *traced, *context.current().rolled_since()])
 
-    def _obstacle(self, state: context.TraceContext) -> str:
+    def _obstacle(self, state: context.TraceContext, effect: Effect) -> str:
         """Why an effect cannot come before the launch."""
-        if state.trials:
+        is_certain = all(trial.is_certain for trial in state.trials)
+        may_repeat = state.has_fallback and user_frame()[0].f_code not in state.replayable  # if Python takes over
+        if not is_certain or (may_repeat and not effects.reads_clock(effect.function)):
             return ", which may have an effect"
+        if effects.makes_generator(effect):
+            return ""
+        if self.has_drawn and not effects.is_harmless(effect):
+            return _BETWEEN_DRAWS
         if self.failures.errors_since() or checks.tally.raisers > self.raisers:
             return _AFTER_FAILURE
         return _AFTER_EFFECT if not all(each.appends for each in state.deferred) else ""
@@ -187,15 +243,18 @@ class Schedule:
         thunk = walker.thunk(effect[:3], effect.name)
         if any(map(is_traced, walker.leaves)):
             return None
-        is_harmless = effects.is_harmless(effect)
+        is_draw = self._as_draw(effect) is not None and "out" not in effect.options and "shuffle" not in effect.name
+        is_harmless = effects.is_harmless(effect) or effects.makes_generator(effect) or is_draw
         classes = [type(each) for each in walker.objects if is_users(type(each), call.package)]
-        if classes or not is_harmless:
+        if classes or not effects.is_harmless(effect):
             appended = [self._number_of(each.values[1][0]) for each in context.current().deferred if each.values]
             inner = [each for each in walker.objects if type(each) is FunctionType and id(each) not in copies.known]
             self._check_apart(
                 effect, reached, [*inner, *classes], changed() | {number for number in appended if number is not None}
             )
-        return Early(thunk, walker.leaves, effect.used, effect.constant, is_harmless), walker.objects
+        return Early(
+            thunk, walker.leaves, effect.used, effect.constant, is_harmless, context.Line.here()
+        ), walker.objects
 
     def _check_apart(self, effect: Effect, reached: list[int], inner: list[Any], changed: set[int]) -> None:
         """Refuse an early effect that may read what the function has changed, since changes are applied later."""
@@ -241,13 +300,21 @@ class Schedule:
         """Defer an append. Outside loops and branches the list gets the arrays themselves, and not copies."""
         (target, name, *values), state = effect.args, context.current()
         has_text = any(type(each) is Text for each in values)
-        values = [list(each) for each in values] if name == "extend" else values
+        values = [list(passes.iterator_of(each)) for each in values] if name == "extend" else values
+        is_buffered = (
+            state.trials and stopping.is_rooted() and state.rolls and (_SENT, target.label) not in state.needed
+        )
+        if is_buffered and not has_text:
+            return self._append_in_buffers(target, name, values)
+        if is_buffered:
+            raise context.Retrace(needed=[(_SENT, target.label)])
+        self.flush(target)
         if not (state.trials or has_text) and current_trace() is self.trace:
             call = effect.function, (target, name, *values), effect.options
             state.deferred.append(
                 Pending(Deferred(effects.Thunk((), 0, effect.name), 0, len(self.failures.reports)), call, True)
             )
-            return
+            return None
         walker = ThunkWalker(self.call.package, self._shared, self.copies.homes)
         thunk = walker.thunk((effect.function, (target, name, *values), effect.options), effect.name)
         holders = [each for each, _, _ in Snapshot(values if name == "append" else values[0]).saved[1:]]
@@ -255,7 +322,19 @@ class Schedule:
             raise GraphBreak(
                 f"line {context.Line.here().number} calls `{name}`, which changes a list", context.STATE_ADVICE
             )
-        self._defer(effect, thunk, walker)
+        return self._defer(effect, thunk, walker)
+
+    def _append_in_buffers(self, target: AppendOnly, name: str, values: list[Any]) -> None:
+        try:
+            lists.METHODS[name][0](target.items, *values)
+        except GraphBreak:
+            raise context.Retrace(needed=[(_SENT, target.label)]) from None
+
+    def flush(self, target: AppendOnly) -> None:
+        """Hand what loops have appended so far to the caller's list, after the launch."""
+        if target.items:
+            call, target.items = (invoke, (target, "extend", target.items), {}), []
+            context.current().deferred.append(Pending(Deferred(effects.Thunk((), 0, "extend"), 0, 0), call, True))
 
     def _defer(self, effect: Effect, thunk: effects.Thunk, walker: ThunkWalker) -> None:
         state = context.current()
@@ -263,11 +342,22 @@ class Schedule:
         deferred = Deferred(thunk, position, len(self.failures.reports) if effect.after is None else effect.after)
         if not state.trials and current_trace() is self.trace:
             return state.deferred.append(Pending(deferred, walker.leaves, False))
+        if any(trial.runs_once and not trial.is_certain for trial in state.trials) and not effects.is_harmless(effect):
+            what = "changes a list" if effect.args and type(effect.args[0]) is AppendOnly else "may have an effect"
+            raise effects.refusal(effect, f", which {what}, once for all the lanes of `vmap`")
         is_awaited = self.call.trace is None
         # Under `vmap` both sides of a branch run, and a loop goes on until its last lane is done.
         is_exact = stopping.is_rooted() or all(trial.runs_once for trial in state.trials)
         if not is_exact or (thunk.given and not is_awaited):
             raise effects.refusal(effect, ", which may have an effect")
-        effects.by_callback(deferred, walker.leaves, is_awaited=is_awaited)
+        if stopping.is_rooted():
+            with jax.core.eval_context():
+                self.counter = self.counter or Storage(jax.device_put(np.uint32(0)), self.trace, shared=True)
+            effects.by_counted_callback(deferred, walker.leaves, self.counter)
+        else:
+            effects.by_callback(deferred, walker.leaves, is_awaited=is_awaited)
+            self.has_ordered_callback = True
+        if self.counter is not None and self.has_ordered_callback:
+            raise effects.refusal(effect, ", whose order among the effects under `vmap` cannot be kept")
         appends = bool(effect.args) and type(effect.args[0]) is AppendOnly
         return state.deferred.append(Pending(deferred, None, appends))

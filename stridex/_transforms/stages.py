@@ -1,6 +1,6 @@
 """The stages of a `stridex.jit` function ahead of time. Each is JAX's own stage for the program that a call runs."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
@@ -9,12 +9,16 @@ from stridex._core.dtypes import x64_enabled
 from stridex._runtime.precision import Context, with_x64
 from stridex._runtime.tracing import is_tracing
 from stridex._transforms.arguments import JitCall
-from stridex._transforms.function import ProgramCache
-from stridex._transforms.graph import Builder, External, UserFunction, Variable, leaves_by_node
+from stridex._transforms.control.either import Either
+from stridex._transforms.control.flat_state import Maybe
+from stridex._transforms.control.rows import Rows
+from stridex._transforms.graph import Builder, Composite, External, Numbers, UserFunction, Variable, leaves_by_node
+from stridex._transforms.objects import Spread
 from stridex._transforms.program import Program
 from stridex._transforms.references import Reference, StorageType
 
 R = TypeVar("R")
+Finder = Callable[..., Any]  # `ProgramCache.with_program`, for one function
 
 
 class _Conditions(NamedTuple):
@@ -28,7 +32,7 @@ class _Conditions(NamedTuple):
 class _Stage:
     """Forwards other attributes to JAX's stage, whose operands are storages, offsets and other traced values."""
 
-    def __init__(self, stage: Any, cache: ProgramCache, program: Program, made_for: _Conditions, out_info: Any) -> None:
+    def __init__(self, stage: Any, cache: Finder, program: Program, made_for: _Conditions, out_info: Any) -> None:
         self._stage, self._cache, self._program, self._made_for = stage, cache, program, made_for
         self.out_info = out_info
         """The function's result, with a `jax.ShapeDtypeStruct` for each array."""
@@ -56,7 +60,7 @@ class Compiled(_Stage, Generic[R]):
             same_way = program is self._program and not is_tracing() and program.donates() == self._made_for.donates
             return program.run(call, self._stage if same_way else None)
 
-        result: R = self._cache.with_program(args, kwargs, run)
+        result: R = self._cache(args, kwargs, run)
         return result
 
 
@@ -78,14 +82,15 @@ class Traced(_Stage, Generic[R]):
         return lowered
 
 
-def trace(function: ProgramCache, /, *args: object, **kwargs: object) -> Traced[Any]:
+def trace(function: Finder, /, *args: object, **kwargs: object) -> Traced[Any]:
     """Trace the function for these arguments, which stay as they are."""
 
     def stage(program: Program, call: JitCall) -> Traced[Any]:
+        call.load()
         traced = program.trace(call)
         return Traced(traced, function, program, _describe(program, call), _abstract_result(traced, call))
 
-    return function.with_program(args, kwargs, stage, abstract=True)
+    return function(args, kwargs, stage, abstract=True)
 
 
 def _describe(program: Program, call: JitCall) -> _Conditions:
@@ -104,8 +109,16 @@ class _Abstract(Builder):
     def __init__(self, call: JitCall, nodes: list[Any], leaves: list[Any], storages: list[StorageType]) -> None:
         super().__init__(nodes, leaves_by_node(nodes, leaves))
         self.storages = storages
-        kept = (External, UserFunction, Variable)
+        kept = (External, Numbers, UserFunction, Variable)
         self.made |= {number: call.objects[number] for number, node in enumerate(call.nodes) if type(node) in kept}
+
+    def build(self, number: int) -> Any:
+        """A list that a loop fills shows as its columns, and a value that depends on the path as its last kind."""
+        node = self.nodes[number]
+        if type(node) is Composite and node.cls in (Rows, Either, Maybe):
+            parts = self.build_all(node.children)
+            return Spread(parts[1:]) if node.cls is Rows else parts[-1][1] if node.cls is Either else parts[0]
+        return super().build(number)
 
     def make_array(self, array: Reference, _: object) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct(array.layout.shape, self.storages[array.storage].dtype)

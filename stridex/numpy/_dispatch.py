@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import cache
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -63,3 +64,30 @@ def implementation(func: Callable[..., object], floor: Rules = ADOPTED) -> Calla
     module = next((ours for theirs, ours in _MODULES.items() if vars(theirs).get(name) is func), None)
     found = getattr(getattr(module, name, None), "without_rules", None)
     return found and entry.entry(found, floor, entry.model_for(found, func, True))
+
+
+@cache
+def _twins() -> tuple[dict[int, Any], dict[int, Any]]:
+    """By id: ours for each of NumPy's functions, scalar types and grids; and NumPy's for each of our functions."""
+    pairs = [
+        (vars(theirs)[name], found)
+        for theirs, ours in _MODULES.items()
+        for name in ours.__all__
+        if name in vars(theirs) and vars(theirs)[name] is not (found := getattr(ours, name))
+    ]
+    classes = [(a, b) for a, b in pairs if isinstance(a, type) and issubclass(a, np.generic | np.ndarray)]
+    grids = [(a, b) for a, b in pairs if type(a).__module__ == type(np.mgrid).__module__]
+    functions = [(a, b) for a, b in pairs if callable(a) and not isinstance(a, type)]
+    return {id(a): b for a, b in (*functions, *classes, *grids)}, {id(b): a for a, b in functions}
+
+
+def counterpart(function: Any) -> Any:
+    """What stands for one of NumPy's functions, or for a method of a ufunc or a grid, if anything does."""
+    if (ours := _twins()[0].get(id(getattr(function, "__self__", None)))) is not None:
+        return getattr(ours, function.__name__, None)
+    return _twins()[0].get(id(function))
+
+
+def model_of(function: object) -> Any:
+    """NumPy's function of the same name as one of `stridex.numpy`."""
+    return _twins()[1].get(id(function))

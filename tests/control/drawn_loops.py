@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
 
 
 def compiled(function):
-    return xp.jit(function)
+    return xp.jit(function, strict=True)
 
 
 def plain(value):

@@ -275,23 +275,23 @@ def test_any_stops_at_the_first_hit():
 
 
 def test_what_cannot_be_placed_is_refused():
-    rng = np.random.default_rng(0)
+    feed, rng = itertools.count(), np.random.default_rng(0)
     before = rng.bit_generator.state
-    refuses(lambda x: rng.random() if x[0] > 0 else 0.0, X, match="may have an effect")
-    refuses(lambda x: x[x.argmax() + 1] + rng.random(), X, match="may fail")
-    refuses(lambda x: rng.normal(x[0]), X, match="known only at run time")
-    refuses(lambda x: print(x * 2) or rng.random(), X, match="after an effect")
+    refuses(lambda x: next(feed) if x[0] > 0 else 0, X, match="may have an effect")
+    refuses(lambda x: x[x.argmax() + 1] + next(feed), X, match="may fail")
+    refuses(lambda x: io.StringIO().seek(int(x[0])), X, match="known only at run time")
+    refuses(lambda x: print(x * 2) or next(feed), X, match="after an effect")
     refuses(lambda x: xp.vmap(lambda v: v + rng.random())(x), X, match="may have an effect")
-    assert rng.bit_generator.state == before
+    assert (next(feed), rng.bit_generator.state) == (0, before)
 
 
 def test_an_effect_and_the_function_must_not_work_on_the_same_thing():
     table = np.arange(5.0)
-    rng, firsts = np.random.default_rng(0), (table[0] for _ in itertools.count())
+    source, firsts = io.BytesIO(bytes(40)), (table[0] for _ in itertools.count())
     with pytest.raises(xp.TraceError, match="changes an array"):
-        xp.jit(lambda: rng.shuffle(table))()
+        xp.jit(strict=True)(lambda: source.readinto(table))()
     with pytest.raises(xp.TraceError, match="may read what the function has changed"):
-        xp.jit(lambda: table.fill(1) or next(firsts))()
+        xp.jit(strict=True)(lambda: table.fill(1) or next(firsts))()
 
 
 def test_an_effect_in_code_that_a_library_calls_is_refused():
@@ -299,9 +299,9 @@ def test_an_effect_in_code_that_a_library_calls_is_refused():
         def __lt__(self, other):
             return np.random.rand() < 0.5
 
-    assert xp.jit(lambda a, b: len([a, b]))(Noisy(), Noisy()) == 2
+    assert xp.jit(strict=True)(lambda a, b: len([a, b]))(Noisy(), Noisy()) == 2
     with pytest.raises(xp.TraceError, match="only once"):
-        xp.jit(lambda a, b: sorted([a, b])[0] is a)(Noisy(), Noisy())
+        xp.jit(strict=True)(lambda a, b: sorted([a, b])[0] is a)(Noisy(), Noisy())
     assert sys.getprofile() is None
 
 

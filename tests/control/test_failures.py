@@ -203,7 +203,7 @@ def test_a_limit_of_the_compiler_passes_every_handler():
             return -1.0
 
     with pytest.raises(xp.TraceError, match="complex"):
-        xp.jit(function)(-xp.ones(1))
+        xp.jit(strict=True)(function)(-xp.ones(1))
 
 
 def test_a_lane_raises_only_on_its_own_path():

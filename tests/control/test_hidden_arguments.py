@@ -319,7 +319,7 @@ def test_code_that_runs_as_it_is_must_not_miss_a_change():
         return READER.missing
 
     with pytest.raises(xp.TraceError, match="may read `RATE`"):
-        xp.jit(function)()
+        xp.jit(strict=True)(function)()
     assert RATE == 1
 
 

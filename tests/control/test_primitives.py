@@ -10,7 +10,7 @@ from twins import K, M, X, assert_alike, ours
 import stridex as xp
 
 
-@pytest.fixture(params=[lambda f: f, xp.jit], ids=["eager", "jit"])
+@pytest.fixture(params=[lambda f: f, xp.jit(strict=True)], ids=["eager", "jit"])
 def mode(request):
     return request.param
 
@@ -89,7 +89,7 @@ def test_one_body_serves_two_loops():
 
 
 def test_carry_of_another_shape_unrolls_or_raises():
-    shorten = xp.jit(lambda x, n: xp.fori_loop(0, n, lambda i, c: c[1:], x))
+    shorten = xp.jit(strict=True)(lambda x, n: xp.fori_loop(0, n, lambda i, c: c[1:], x))
     assert_alike(shorten(*ours(X), 3), X[3:])
     with pytest.raises(xp.TraceError, match="shape"):
         shorten(*ours(X), xp.asarray(3))

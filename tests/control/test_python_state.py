@@ -104,7 +104,7 @@ def test_numpys_generator():
         for i in range(5):
             x[i] = rng.random()
 
-    check(f, X, rolled=False)
+    check(f, X, rolled=True)
 
 
 def test_write_to_an_ndarray():
@@ -114,7 +114,7 @@ def test_write_to_an_ndarray():
             table[1:] += 1
             x[i] = table.sum()
 
-    check(f, X, rolled=False)
+    check(f, X, rolled=True)
 
 
 def test_standard_containers():
@@ -250,7 +250,8 @@ def test_method_is_called_by_a_library_under_a_condition():
             list(map(seen.append, [1]))
         return len(seen)
 
-    refuses(f, X, match="changes a list")
+    check(f, X)
+    check(f, -X)
 
 
 def test_iterator_is_unpacked_under_a_condition():
@@ -314,14 +315,14 @@ def test_write_reaches_a_numpy_argument():
     assert x.tolist() == X.cumsum().tolist()
 
 
-def test_append_under_a_traced_condition_raises():
+def test_insert_under_a_traced_condition_raises():
     def f(x):
         kept = []
         for v in x:
             if v > 0:
-                kept.append(v)
+                kept.insert(0, v)
 
-    with pytest.raises(xp.TraceError, match=rf"state.py:{f.__code__.co_firstlineno + 3}: .*append"):
+    with pytest.raises(xp.TraceError, match=rf"state.py:{f.__code__.co_firstlineno + 3}: .*insert"):
         compiled(f)(*ours(X))
 
 
@@ -329,9 +330,9 @@ def test_long_unrolled_loop_warns_with_line_and_reason():
     def f(x):
         seen = []
         for i in range(400):
-            seen.append(i)
+            seen.insert(0, i)
 
-    with pytest.warns(xp.TraceWarning, match=rf"state.py:{f.__code__.co_firstlineno + 2}: .*append"):
+    with pytest.warns(xp.TraceWarning, match=rf"state.py:{f.__code__.co_firstlineno + 2}: .*insert"):
         compiled(f)(*ours(X))
 
 

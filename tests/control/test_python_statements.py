@@ -397,7 +397,7 @@ def test_generator_expression_with_a_traced_filter():
     def f(x):
         return sum(v for v in x if v > 0)
 
-    refuses(f, X, match="comprehensions")
+    check(f, X)
 
 
 def test_list_made_in_the_last_pass_is_read_afterwards():
@@ -415,7 +415,7 @@ def test_list_made_in_a_traced_branch_is_read_afterwards():
             found = [x[1] * 2]
         return found[0]
 
-    refuses(f, X, match="not a tuple")
+    check(f, X)
 
 
 def test_dict_returned_from_a_loop():
@@ -434,7 +434,7 @@ def test_list_returned_where_the_other_path_raises():
             return [x[1] * 2, x[2]]
         raise ValueError("negative")
 
-    refuses(f, X, match="not a tuple")
+    check(f, X)
 
 
 def test_none_until_the_first_pass():

@@ -14,7 +14,7 @@ M = np.arange(9.0).reshape(3, 3) - 2
 
 
 def compiled(function, **options):
-    return xp.jit(function, **options)
+    return xp.jit(function, strict=True, **options)
 
 
 def ours(*args):
@@ -41,7 +41,7 @@ def refuses(function, *args, match):
     """The error names the user's file and the cause, and the arguments stay as they were."""
     mine = ours(*args)
     with pytest.raises(xp.TraceError, match=match) as caught:
-        xp.jit(function)(*mine)
+        compiled(function)(*mine)
     assert function.__code__.co_filename in str(caught.value), caught.value
     assert_alike(mine, list(args))
 

@@ -112,7 +112,7 @@ def test_numpy_arrays_in_a_container_are_swapped_as_themselves():
 
 
 def test_a_write_that_cannot_reach_a_numpy_array_raises():
-    fill = xp.jit(lambda a, *_: a.fill(1))
+    fill = xp.jit(strict=True)(lambda a, *_: a.fill(1))
     a = np.zeros(4, np.float32)
     for arguments in ([np.broadcast_to(a, (2, 4))], [a, a.view(np.int32)]):
         with pytest.raises(ValueError, match="read-only"):

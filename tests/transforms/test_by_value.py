@@ -127,7 +127,7 @@ def test_an_escaped_array_says_so():
     escaped = []
     with jax.check_tracer_leaks(False):
         jax.jit(lambda x: escaped.append(x + 1))(counting(3)[1])
-    for use in (lambda x: x + 1, np.asarray, lambda x: x.__setitem__(0, 1), xp.jit(lambda x: x)):
+    for use in (lambda x: x + 1, np.asarray, lambda x: x.__setitem__(0, 1), xp.jit(strict=True)(lambda x: x)):
         with pytest.raises(xp.TraceError, match="escaped"):
             use(escaped[0])
 

@@ -403,9 +403,9 @@ class Boxed:
 
 @pytest.mark.parametrize("change", [lambda s: s.log.append(1), lambda s: setattr(s, "uses", s.uses + 1)])
 def test_a_change_to_what_a_pytree_leaves_out_raises(change):
-    assert xp.jit(lambda s: 1)(Boxed(ones())) == 1
+    assert xp.jit(strict=True)(lambda s: 1)(Boxed(ones())) == 1
     with pytest.raises(xp.TraceError, match="cannot hand back"):
-        xp.jit(change)(Boxed(ones()))
+        xp.jit(strict=True)(change)(Boxed(ones()))
 
 
 @pytest.mark.parametrize(

@@ -138,9 +138,9 @@ def test_messages_name_the_user_s_function_and_arguments(caplog):
     def branch(state):
         return state["table"][0, 0].to_jax().item()
 
-    with pytest.raises(jax.errors.ConcretizationTypeError, match=r"function branch at .*test_stages.py") as caught:
-        xp.jit(branch)(make_state())
-    assert "argument state['table']" in str(caught.value)
+    with pytest.raises(xp.TraceError, match=rf"test_stages.py:{branch.__code__.co_firstlineno + 1}: ") as caught:
+        xp.jit(branch, strict=True)(make_state())
+    assert "argument state['table']" in str(caught.value.__cause__)
     with caplog.at_level(logging.WARNING), jax.log_compiles():
         xp.jit(store)(make_state(), 1)
     assert "jit(store)" in caplog.text

@@ -153,12 +153,12 @@ def test_len_is_traced_under_stridex_jit_alone():
     assert xp.jit(lambda x: len(x[x > 0]))(xp.asarray(DATA)) == (DATA > 0).sum()
     with pytest.raises(xp.DataDependentShapeError, match="where"):
         jax.jit(lambda x: len(x[x > 0]))(xp.asarray(DATA))
-    for jit, error in ((jax.jit, xp.DataDependentShapeError), (xp.jit, xp.TraceError)):
-        with pytest.raises(error, match="where"):
-            jit(lambda x: xp.zeros(x[x > 0].shape))(xp.asarray(DATA))
+    assert xp.jit(lambda x: xp.zeros(x[x > 0].shape))(xp.asarray(DATA)).shape == DATA[DATA > 0].shape
+    with pytest.raises(xp.DataDependentShapeError, match="where"):
+        jax.jit(lambda x: xp.zeros(x[x > 0].shape))(xp.asarray(DATA))
 
 
-@pytest.mark.parametrize("jit", [jax.jit, xp.jit])
+@pytest.mark.parametrize("jit", [jax.jit, xp.jit(strict=True)])
 @pytest.mark.parametrize(
     "misuse",
     [

@@ -23,6 +23,8 @@ from stridex._runtime.retyped import retyped
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 from stridex._transforms.control.bodies import as_dtype
+from stridex._transforms.control.detached import Detached
+from stridex._transforms.control.either import Either
 from stridex._transforms.control.flat_state import (
     DEAD,
     UNBOUND,
@@ -53,14 +55,22 @@ def to_carry(flat: FlatState, plan: FlatState, arrays: Sequence[Any] | None = No
     return values
 
 
-def from_carry(plan: FlatState, names: Iterable[Any], carry: Sequence[Any], last: FlatState | None = None) -> State:
+def from_carry(
+    plan: FlatState,
+    names: Iterable[Any],
+    carry: Sequence[Any],
+    last: FlatState | None = None,
+    detached: Detached | None = None,
+) -> State:
     """The variables' values, given the carry. `last` is a path that is sure to be taken, so its constants hold."""
     parts, leaves = plan.parts | dict(zip(carried(plan), carry, strict=True)), dict(plan.leaves)
     if last is not None:
-        leaves |= {path: leaf for path, leaf in last.leaves.items() if leaf.known is not VARIES}
+        leaves |= {
+            path: leaf for path, leaf in last.leaves.items() if leaf.known is not VARIES or leaf.kind == "record"
+        }
         parts |= {k: False for k in parts if k not in last.parts and (k.part == "flag" or implies_false(last, k))}
         parts |= {key: part for key, part in last.parts.items() if key.part != "value" and not hasattr(part, "dtype")}
-    builder = _Unflattener(FlatState(leaves, parts))
+    builder = _Unflattener(FlatState(leaves, parts), detached or Detached())
     state: State = {}
     for name in names:
         bound = parts.get(PartKey((name,), "bound"), DEAD)
@@ -72,21 +82,30 @@ def from_carry(plan: FlatState, names: Iterable[Any], carry: Sequence[Any], last
 
 
 class _Unflattener:
-    def __init__(self, flat: FlatState) -> None:
-        self.leaves, self.parts = flat
+    def __init__(self, flat: FlatState, detached: Detached) -> None:
+        (self.leaves, self.parts), self.detached = flat, detached
         self.storages: dict[ValuePath, Storage | None] = {}
         self.extents: dict[Hashable, Extent] = {}
 
     def build(self, path: ValuePath) -> Any:
+        found = [Alternative(flag, key.detail.value) for key, flag in self._flags(path, "is")]  # type: ignore[attr-defined]
+        if (flag := self.parts.get(PartKey(path, "some"), True)) is not False:
+            found.append(Alternative(flag, self._value(path)))
+        return found[0].value if len(found) == 1 else Either(found)
+
+    def _value(self, path: ValuePath) -> Any:
         leaf = self.leaves[path]
         if leaf.known is not VARIES:
             return leaf.known
-        if leaf.kind == "tuple":
+        if leaf.kind in ("tuple", "record"):
             items = [self.build((*path, place)) for place in range(leaf.shape[0])]
-            return getattr(leaf.dtype, "_make", tuple)(items)
+            made = (getattr(leaf.dtype, "_make", tuple) if isinstance(leaf.dtype, type) else leaf.dtype)(items)
+            if leaf.kind == "record":
+                self.detached.freeze_object(made, leaf.family) if leaf.family else self.detached.new.append(made)
+            return made
         if leaf.kind == "choice":
             flags = {below: self.parts[PartKey(below, "bound")] for below in self.leaves if below[:-1] == path}
-            found = [Alternative(flag, self.build(below)) for below, flag in flags.items() if flag is not False]
+            found = [Alternative(flag, self._value(below)) for below, flag in flags.items() if flag is not False]
             return mix(found, leaf.origins)
         value = self.parts[PartKey(path, "value")]
         if leaf.kind == "number":
@@ -114,6 +133,7 @@ class _Unflattener:
             strides: Any = {key.detail: flag for key, flag in self._flags(path, "strides")}
             links.attach(storage, attached, strides, is_covered=not self.leaves[path].may_be_new)
             self.storages[path] = storage
+            self.detached.freeze_arrays([storage] * self.leaves[path].is_frozen)
         if (found := self.storages[path]) is None:
             raise MergeError(f"{label(path)} and another name may each be a view of the other")
         return found

@@ -8,7 +8,7 @@ that it may alias. `merging.py` joins two such states, and `carries.py` rebuilds
 import enum
 import math
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import jax
@@ -17,10 +17,11 @@ import numpy as np
 
 from stridex._access import chosen, links
 from stridex._access.extents import traced
-from stridex._access.mixed import mixed_of
+from stridex._access.mixed import is_mixed, mixed_of
 from stridex._access.transfer import to_jax
 from stridex._array import Array, rules_of, view_of
 from stridex._compute.numbers import Term
+from stridex._core.affine import Same
 from stridex._core.dtypes import ALL, DType, position_dtype, scalar_kind
 from stridex._core.errors import MergeError as MergeError
 from stridex._core.intervals import ANY, Interval
@@ -30,11 +31,15 @@ from stridex._runtime.precision import precision, with_x64
 from stridex._runtime.retyped import seen_as
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
+from stridex._transforms.control.detached import Detached
+from stridex._transforms.control.either import Either, is_marker
+from stridex._transforms.objects import COLLECTIONS, Slots, Static, are_simple, blank, contents, fill, is_plain
+from stridex._transforms.packages import OURS, package_of
 from stridex._transforms.snapshot import Snapshot
 
 ValuePath: TypeAlias = tuple[Hashable, ...]  # a variable, indices into its tuples, and a scalar's `TypeTag`
 State: TypeAlias = dict[Hashable, Any]
-ValueKind: TypeAlias = Literal["object", "tuple", "choice", "number", "jax", "scalar", "array"]
+ValueKind: TypeAlias = Literal["object", "tuple", "record", "choice", "number", "jax", "scalar", "array"]
 
 
 class Absent(enum.Enum):
@@ -44,7 +49,7 @@ class Absent(enum.Enum):
 
 
 UNBOUND, DEAD, VARIES = Absent
-_CHOICE = object()  # in place of a flag
+_DEEPEST = 8  # of records; one may hold itself
 
 
 class Maybe(NamedTuple):
@@ -52,6 +57,50 @@ class Maybe(NamedTuple):
 
     value: object
     bound: jax.Array
+
+
+class Buffered:
+    """Stands for the items of a list, which are in arrays."""
+
+    def opened(self) -> tuple[Any, list[Array]]:
+        """A function that makes it from its arrays, and those."""
+        raise NotImplementedError
+
+
+class RecordType(NamedTuple):
+    """Of a list, a dict or a plain object. Called on the contents, it makes one."""
+
+    cls: type
+    slots: Slots
+
+    def __call__(self, values: Sequence[object]) -> object:
+        fill(made := blank(self.cls, None), self.slots, values)
+        return made
+
+
+class _EveryPath:
+    def __contains__(self, path: object) -> bool:
+        return True
+
+
+EVERY_PATH = _EveryPath()
+
+
+class Records(NamedTuple):
+    """An object is known by its identity, unless two paths disagree on it. Then it is `opened`, as a tuple is."""
+
+    opened: Container[object]
+    detached: Detached
+    is_new: Callable[[object], bool] = lambda _: True  # whether the body has made this object
+
+    def family_of(self, value: object, *, is_inside: bool) -> frozenset[Hashable]:
+        """What else an object may be. A body's own objects are gone after it, and leave only a mark."""
+
+        def is_gone(each: object) -> bool:
+            return is_inside and (self.is_new(each) or self.detached.is_copy(each))
+
+        family = self.detached.family_of(value) | frozenset([Same(value)] * (not is_gone(value)))
+        return frozenset("shared" if type(x) is Same and is_gone(x.value) else x for x in family)
 
 
 class TypeTag(NamedTuple):
@@ -70,6 +119,8 @@ class AbstractValue(NamedTuple):
     groups: tuple[Hashable, ...] = ()  # for each axis `None`, or a name that axes with the same traced extent share
     may_be_new: bool = True  # it may be an array that the body made
     rules: Rules = ADOPTED
+    is_frozen: bool = False  # a list has a copy of the array
+    family: frozenset[Hashable] = frozenset()  # of a record: what else it may be
     bounds: Interval = ANY
     origins: frozenset[Hashable] = frozenset()
 
@@ -87,8 +138,8 @@ class PartKey(NamedTuple):
     """Names one of the values that an abstract value has at run time."""
 
     path: ValuePath
-    part: Literal["value", "bound", "mask", "flag", "offset", "strides"]
-    detail: Hashable = None  # the axis of a mask; the target of a flag or an offset; the strides
+    part: Literal["value", "bound", "some", "is", "mask", "flag", "offset", "strides"]  # "some": it "is" no marker
+    detail: Hashable = None  # a marker; the axis of a mask; the target of a flag or an offset; the strides
 
 
 class FlatState(NamedTuple):
@@ -108,37 +159,66 @@ def label(path: ValuePath) -> str:
 
 
 def flatten_state(
-    state: State, is_inner: Callable[[Storage], bool] = lambda _: False, outer: Mapping[int, object] | None = None
+    state: State,
+    is_inner: Callable[[Storage], bool] = lambda _: False,
+    outer: Mapping[int, object] | None = None,
+    records: Records | None = None,
 ) -> FlatState:
     """Inside a body, `is_inner` says which storages it made, and `outer` has the values from before it, by id."""
-    flat = FlatState({}, {})
+    flat, records = FlatState({}, {}), records or Records((), Detached())
+    opened, detached, _ = records
     arrays: dict[ValuePath, View] = {}
+    objects: dict[ValuePath, object] = {}
+    closed = []
     for name, held in state.items():
-        if held is not DEAD:
-            bound = held.bound if type(held) is Maybe else held is not UNBOUND
-            flat.parts[PartKey((name,), "bound")] = bound
-            for path, flag, value in () if bound is False else _walk((name,), _bare(held)):
-                if flag is _CHOICE:
-                    origins = getattr(mixed_of(value), "origins", frozenset[Hashable]())
-                    flat.leaves[path] = AbstractValue("choice", origins=origins)
-                    continue
-                if type(path[-1]) is TypeTag:
-                    flat.parts[PartKey(path, "bound")] = flag
-                is_known = outer is None or id(value) in outer or _outlasts(value, is_inner)
-                leaf = _take_apart(path, value, flat.parts)
-                if leaf.kind == "object" and not is_known:
-                    raise MergeError(f"{label(path)} is a {type(value).__name__} of traced values, and not a tuple")
-                flat.leaves[path] = leaf._replace(known=value) if is_known and leaf.kind != "tuple" else leaf
-                if leaf.kind == "array":
-                    arrays[path] = view_of(value)
+        if held is DEAD:
+            continue
+        bound = held.bound if type(held) is Maybe else held is not UNBOUND
+        flat.parts[PartKey((name,), "bound")] = bound
+        for key, flag, value in () if bound is False else _walk((name,), _bare(held), opened):
+            path = key.path
+            flat.parts[key] = flag
+            if key.part == "is" or flag is False:
+                continue
+            if key.part == "some" and (is_mixed(value) or _type_of(value) is not None):
+                flat.leaves[path] = AbstractValue("choice", origins=getattr(mixed_of(value), "origins", frozenset()))
+                continue
+            is_known = outer is None or id(value) in outer or _outlasts(value, is_inner)
+            leaf = _take_apart(path, value, flat.parts, opened)
+            if leaf.kind == "object" and not is_known:
+                closed.append((path, value))
+            if leaf.kind == "record":
+                objects[path], leaf = value, leaf._replace(family=records.family_of(value, is_inside=outer is not None))
+                is_known = Same(value) in leaf.family
+            elif leaf.kind == "array":
+                arrays[path], leaf = (
+                    view_of(value),
+                    leaf._replace(is_frozen=detached.is_frozen(view_of(value).storage.root)),
+                )
+            flat.leaves[path] = leaf._replace(known=value) if is_known and leaf.kind != "tuple" else leaf
+    if closed:
+        error = MergeError(f"{label(closed[0][0])} is a {type(closed[0][1]).__name__} of traced values")
+        error.closed = tuple([path for path, value in closed if is_record(value)])
+        raise error
+    for path, value in objects.items():
+        if len(holders := frozenset(other for other, each in objects.items() if each is value)) > 1:
+            flat.leaves[path] = flat.leaves[path]._replace(family=flat.leaves[path].family | {holders})
     _name_extents(arrays, flat)
     _note_strides(arrays, flat)
     _find_links({path: view.full for path, view in arrays.items() if 0 not in view.full.shape}, is_inner, flat)
     return flat
 
 
-def values_in(state: State) -> dict[int, object]:
-    return {id(value): value for held in state.values() for *_, value in _walk((), _bare(held))}
+def values_in(state: State, records: Records | None = None) -> dict[int, object]:
+    opened = records.opened if records else ()
+    return {id(value): value for name, held in state.items() for *_, value in _walk((name,), _bare(held), opened)}
+
+
+def is_record(value: object) -> bool:
+    cls = type(value)
+    if cls is list or cls is dict:
+        return cls is list or are_simple(value)  # type: ignore[arg-type]
+    return is_plain(cls) and not issubclass(cls, COLLECTIONS) and package_of(cls) not in OURS
 
 
 def rules_in(value: object) -> Rules:
@@ -150,17 +230,32 @@ def _bare(held: object) -> object:
     return held.value if type(held) is Maybe else held
 
 
-def _walk(path: ValuePath, value: Any) -> Iterator[tuple[ValuePath, Any, Any]]:
-    """Each path from here down, the flag under which it holds a value, and that value."""
-    mixed = mixed_of(value)
-    if mixed is None and _type_of(value) is None:
-        yield path, True, value
-        for place, item in enumerate(value if _is_tuple(value) else ()):
-            yield from _walk((*path, place), item)
-    else:
-        yield path, _CHOICE, value
+def _walk(path: ValuePath, value: Any, opened: Container[object]) -> Iterator[tuple[PartKey, Any, Any]]:
+    """From `path` down: the key of each flag, the flag, and the value that is held under it."""
+    alternatives = value.alternatives if type(value) is Either else [(True, value)]
+    yield from ((PartKey(path, "is", Static(x)), flag, x) for flag, x in alternatives if is_marker(x))
+    flag, value = alternatives[-1]
+    yield PartKey(path, "some"), False if is_marker(value) else flag, value
+    if is_marker(value):
+        return
+    if (mixed := mixed_of(value)) is not None or _type_of(value) is not None:
         for flag, scalar in [(True, value)] if mixed is None else mixed.alternatives:
-            yield (*path, _type_of(scalar)), flag, scalar
+            yield PartKey((*path, _type_of(scalar)), "bound"), flag, scalar
+    elif (found := _opened(path, value, opened)) is not None:
+        for place, item in enumerate(found[1]):
+            yield from _walk((*path, place), item, opened)
+
+
+def _opened(path: ValuePath, value: Any, opened: Container[object]) -> tuple[Any, Sequence[object]] | None:
+    """The type of a value that holds others, and those."""
+    if _is_tuple(value):
+        return type(value), value
+    if isinstance(value, Buffered):
+        return value.opened()
+    if path in opened and len(path) < _DEEPEST and is_record(value):
+        slots, values = contents(value)
+        return RecordType(type(value), slots), values
+    return None
 
 
 def _type_of(value: Any) -> TypeTag | None:
@@ -189,12 +284,24 @@ def _outlasts(value: object, is_inner: Callable[[Storage], bool]) -> bool:
         return not (view.pins or view.extents or is_inner(view.storage.root))
     if isinstance(value, jax.core.Tracer):
         return False
-    return _is_tuple(value) or all(_outlasts(held, is_inner) for held in Snapshot(value).arrays())
-
-
-def _take_apart(path: ValuePath, value: Any, parts: dict[PartKey, Any]) -> AbstractValue:
     if _is_tuple(value):
-        return AbstractValue("tuple", shape=(len(value),), dtype=type(value))
+        return True
+    held = [x for each in Snapshot(value).values() for x in _arrays_of(each)]
+    return all(_outlasts(x, is_inner) for x in held)
+
+
+def _arrays_of(value: object) -> Sequence[object]:
+    if isinstance(value, Buffered):
+        return value.opened()[1]
+    if type(value) is Either:
+        return [flag for flag, _ in value.alternatives]
+    return [value] if issubclass(type(value), Array | jax.Array | jax.core.Tracer) else []
+
+
+def _take_apart(path: ValuePath, value: Any, parts: dict[PartKey, Any], opened: Container[object]) -> AbstractValue:
+    if (found := _opened(path, value, opened)) is not None:
+        kind: ValueKind = "record" if type(found[0]) is RecordType else "tuple"
+        return AbstractValue(kind, shape=(len(found[1]),), dtype=found[0])
     key = PartKey(path, "value")
     if _is_number(value):
         term = Term.of(value)
@@ -203,7 +310,7 @@ def _take_apart(path: ValuePath, value: Any, parts: dict[PartKey, Any]) -> Abstr
     if isinstance(value, Array):
         view = view_of(value)
         parts[key] = to_jax(view.full)
-        kind: ValueKind = "array" if view.role == "array" else "scalar"
+        kind = "array" if view.role == "array" else "scalar"
         return AbstractValue(kind, VARIES, view.full.shape, view.dtype, view.writeable, rules=rules_of(value))
     if isinstance(value, np.generic) and value.dtype in ALL:
         is_large = value.dtype.kind in "iu" and not -(2**31) <= value.item() < 2**31

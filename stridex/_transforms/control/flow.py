@@ -28,6 +28,7 @@ from stridex._transforms.control.flat_state import (
     AbstractValue,
     FlatState,
     MergeError,
+    Records,
     State,
     ValuePath,
     flatten_state,
@@ -70,20 +71,26 @@ def exact_of(number: Array) -> Exact:
     return exact
 
 
-def flatten_inside(scope: Scope, state: State, outer: dict[int, object]) -> FlatState:
-    return flatten_state(state, lambda storage: storage.tracing.owner is scope.trace, outer)
+def flatten_inside(scope: Scope, state: State, outer: dict[int, object], records: Records | None = None) -> FlatState:
+    return flatten_state(state, lambda storage: storage.tracing.owner is scope.trace, outer, records)
 
 
-def branch(condition: Array, taken: Callable[[], State], other: Callable[[], State], entry: State) -> State:
+def branch(
+    condition: Array,
+    taken: Callable[[], State],
+    other: Callable[[], State],
+    entry: State,
+    records: Records | None = None,
+) -> State:
     """The variables after one of two paths. Both return the same names; `entry` has the values from before."""
-    exact, outer, names = exact_of(condition), values_in(entry), list[Hashable]()
+    exact, outer, names = exact_of(condition), values_in(entry, records), list[Hashable]()
 
     def trace(path: Callable[[], State], facts: Sequence[Affine]) -> Body[FlatState]:
         def inside(scope: Scope, _: object) -> tuple[FlatState, list[Any]]:
             scope.assume(facts)
             state = path()
             names[:] = state
-            flat = flatten_inside(scope, state, outer)
+            flat = flatten_inside(scope, state, outer, records)
             return flat.abstract(), list(flat.traced().values())
 
         return trace_body(inside)
@@ -103,7 +110,7 @@ def branch(condition: Array, taken: Callable[[], State], other: Callable[[], Sta
     operands = (*given, [storage.export() for storage in written])
     results = emitting.branches(exact.value, running(first, 0), running(second, 1), operands)
     commit(written, results[: len(written)])
-    return from_carry(plan, names, results[len(written) :])
+    return from_carry(plan, names, results[len(written) :], detached=records and records.detached)
 
 
 class LoopLimits(NamedTuple):
@@ -125,6 +132,7 @@ def repeat(
     entry: State,
     limits: LoopLimits,
     rebound: Collection[Hashable],
+    records: Records,
     *,
     origins: frozenset[Hashable] = frozenset(),
     rotates: bool = False,
@@ -136,7 +144,7 @@ def repeat(
     count = None if limits.passes is None else Term.of(limits.passes)
     least, most = (1, math.inf) if count is None else count.bounds
     counter = as_dtype(np.zeros((), np.int32), numbers.dtype_for("i", (0, most)))
-    start, outer = flatten_state(entry), values_in(entry)
+    start, outer = flatten_state(entry, records=records), values_in(entry, records)
     seen = outline = join(start.abstract(), start.abstract())
     plan, failures, varying = _guessed(outline, rebound, origins), stopping.reachable(), list[Storage]()
 
@@ -148,14 +156,16 @@ def repeat(
         number = wrap(numbers.make(Exact(inputs[0], origins), (0, min(max(most - 1, 0), _MOST_PASSES))))
         if count is not None and count.form is not None and count.form.terms:
             scope.assume([count.form.minus((Term.of(number).form or Affine()).plus(Affine(constant=1)))])
-        before = from_carry(plan, entry, inputs[1:])
+        before = from_carry(plan, entry, inputs[1:], detached=records.detached)
+        while records.detached.new:  # it comes from an earlier pass, where another name may have got it
+            records.detached.freeze_object(records.detached.new.pop(), frozenset(["carried"]))
         version = failures and failures.version
         with failures.one_pass(inputs[0], polls=polls) if failures else contextlib.nullcontext():
             go, after = step(number, dict(before))
         flags = [] if go is True else [go if go is False else exact_of(go).value]
         if failures is not None and failures.version != version:
             flags = [jnp.logical_and(flags[0] if flags else True, failures.is_clean())]
-        flat = flatten_inside(scope, after, outer)
+        flat = flatten_inside(scope, after, outer, records)
         holders = {id(value): name for name, value in before.items() if _is_array(value)}
         moves = {name: holders[id(value)] for name, value in after.items() if id(value) in holders}
         allowed = min((_most_passes(go, entry[name], before[name], after[name]) for name in before), default=math.inf)
@@ -189,7 +199,7 @@ def repeat(
     results = _emit(body, plan, counter, carry, limits, min(most, allowed))
     # The ranges were found with no assumption about earlier passes, so they hold afterwards.
     final = _with_origins(plan._replace(leaves=seen.leaves), origins)
-    return from_carry(final, entry, results, flat if least >= 1 and limits.go is True else None)
+    return from_carry(final, entry, results, flat if least >= 1 and limits.go is True else None, records.detached)
 
 
 def _emit(body: Body[_Pass], plan: FlatState, zero: Any, init: list[Any], limits: LoopLimits, most: float) -> list[Any]:

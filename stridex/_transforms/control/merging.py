@@ -24,11 +24,13 @@ from stridex._transforms.control.flat_state import (
     PartKey,
     TypeTag,
     ValuePath,
+    is_record,
     label,
 )
 from stridex._transforms.objects import NUMBERS, Static
 
 _VALUES = ("number", "jax", "scalar", "array")
+_FLAGS = ("bound", "some", "is")
 _BY_VALUE = (str, bytes, range, frozenset, slice, np.dtype, jax.tree_util.PyTreeDef)
 
 
@@ -39,7 +41,9 @@ def join(first: FlatState, second: FlatState) -> FlatState:
         one, other = first.leaves.get(path), second.leaves.get(path)
         leaf = _join_leaves(one, other) if one and other else one or other
         if leaf is None:
-            raise _mismatch(path, first, second)
+            error = _mismatch(path, first, second)
+            error.closed = tuple([each for each in first.leaves if _could_open(each, first, second)])
+            raise error
         sides = [side.groups or (None,) * len(leaf.groups) if side else leaf.groups for side in (one, other)]
         named = [
             None if pair == (None, None) else groups.setdefault((pair, leaf.shape[axis]), (path, axis))
@@ -70,15 +74,13 @@ def widened(flat: FlatState, is_chosen: Callable[[ValuePath, AbstractValue], boo
 
 def carried(plan: FlatState) -> dict[PartKey, Any]:
     """The shape and dtype of each part that must be traced."""
-    return {
-        key: part for key, part in plan.traced().items() if key.part == "bound" or plan.leaves[key.path].known is VARIES
-    }
+    return {key: x for key, x in plan.traced().items() if key.part in _FLAGS or plan.leaves[key.path].known is VARIES}
 
 
 def is_same_plan(first: FlatState, second: FlatState) -> bool:
     def outline(plan: FlatState) -> object:
         varying = {path: leaf.known is VARIES and leaf[:-2] for path, leaf in plan.leaves.items()}
-        return varying, {key: part for key, part in plan.parts.items() if key.part == "bound" or varying[key.path]}
+        return varying, {key: part for key, part in plan.parts.items() if key.part in _FLAGS or varying[key.path]}
 
     return outline(first) == outline(second)
 
@@ -102,6 +104,8 @@ def implies_false(flat: FlatState, key: PartKey) -> bool:
     """Whether `flat` lacking this part means that it is false. Any other missing part is never read."""
     if key.part == "bound":
         return type(key.path[-1]) is TypeTag and key.path[:-1] in flat.leaves
+    if key.part == "is":
+        return PartKey(key.path, "some") in flat.parts
     return key.part in ("flag", "strides") and key.path in flat.leaves
 
 
@@ -122,7 +126,7 @@ def _slot_for(leaf: AbstractValue) -> jax.ShapeDtypeStruct:
 
 def _join_leaves(first: AbstractValue, second: AbstractValue) -> AbstractValue | None:
     if first.known is not VARIES and are_same(first.known, second.known):
-        return first
+        return first._replace(family=first.family | second.family)
     if (
         first.kind == "object"
         or (first.kind, first.shape) != (second.kind, second.shape)
@@ -135,9 +139,17 @@ def _join_leaves(first: AbstractValue, second: AbstractValue) -> AbstractValue |
         writeable=all(leaf.writeable or leaf.known is not VARIES for leaf in (first, second)),
         may_be_new=first.may_be_new or second.may_be_new,
         rules=highest(first.rules, second.rules),
+        is_frozen=first.is_frozen or second.is_frozen,
+        family=first.family | second.family,
         bounds=intervals.hull(first.bounds, second.bounds),
         origins=first.origins | second.origins,
     )
+
+
+def _could_open(path: ValuePath, first: FlatState, second: FlatState) -> bool:
+    one, other = first.leaves[path], second.leaves.get(path)
+    are_alike = other is not None and one.known is not other.known and type(one.known) is type(other.known)
+    return one.kind == "object" and are_alike and is_record(one.known)
 
 
 def _mismatch(path: ValuePath, first: FlatState, second: FlatState) -> MergeError:
@@ -152,7 +164,9 @@ def _describe(path: ValuePath, flat: FlatState) -> str:
         case "choice":
             return _describe(next(below for below in flat.leaves if below[:-1] == path), flat)
         case "object":
-            return "None" if leaf.known is None else f"a {type(leaf.known).__name__}"
+            return f"a {type(leaf.known).__name__}"
+        case "record":
+            return f"a {leaf.dtype.cls.__name__} of {leaf.shape[0]}"
         case "tuple":
             return f"a tuple of {leaf.shape[0]}"
         case "number":

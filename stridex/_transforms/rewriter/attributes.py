@@ -6,6 +6,7 @@ import functools
 import importlib
 import inspect
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
@@ -17,23 +18,28 @@ from stridex._access.mixed import each, is_mixed
 from stridex._array import Array, view_of
 from stridex._compute import numbers
 from stridex._core.errors import lost_change
+from stridex._functions.calling import is_traced
 from stridex._runtime.tracing import current_trace
 from stridex._transforms.callables import Wrapper, own_attributes
+from stridex._transforms.control.either import Either
 from stridex._transforms.control.flat_state import UNBOUND
+from stridex._transforms.control.rows import rows_of
 from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, package_of
 from stridex._transforms.places import Place, is_special
-from stridex._transforms.rewriter import calls, context, members, passes
+from stridex._transforms.rewriter import calls, context, lists, members, numpy_calls, passes
+from stridex._transforms.rewriter.branches import settled
 from stridex._transforms.rewriter.calls import call
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operators import updated
+from stridex._transforms.rewriter.passes import as_bound
 from stridex._transforms.rewriter.standins import is_stand_in
 from stridex._transforms.rewriter.weak import for_jax
 
 
 def attribute(holder: Any, name: str) -> Any:
     __tracebackhide__ = True
-    cls = type(holder)
+    cls = type(holder := settled(holder))
     if context.active() is None:
         return getattr(holder, name)
     if issubclass(cls, Array) and name in ("shape", "size") and None in holder.shape:
@@ -111,7 +117,7 @@ def imported(module: str, inside: Any, name: str) -> Any:
 def assign_attribute(holder: Any, name: str, value: object) -> None:
     """If `value` is `UNBOUND`, delete it."""
     __tracebackhide__ = True
-    state, cls = context.active(), type(holder)
+    state, cls = context.active(), type(holder := settled(holder))
     if state is not None and issubclass(cls, ModuleType | type) and holder not in state.classes:
         place = state.env.variable(holder if issubclass(cls, type) else vars(holder), name)
         context.check_assignment(place.holder, place)
@@ -196,9 +202,11 @@ calls.REPLACED |= {
 
 
 def indexed(holder: Any) -> Any:
-    cls = type(holder)
-    if issubclass(cls, Array) or context.active() is None:
+    cls = type(holder := settled(holder))
+    if context.active() is None:
         return holder
+    if issubclass(cls, Array) or cls.__module__ == type(np.mgrid).__module__:
+        return _ArrayItems(holder, updating=False)
     if issubclass(cls, type) and members.has_users_class(holder):
         context.current().env.guard(holder, whole=hasattr(holder, "__class_getitem__"))
     is_hooked = cls in (np.ndarray, list, tuple) or hasattr(cls, "__missing__") or package_of(cls) in JAX
@@ -206,8 +214,41 @@ def indexed(holder: Any) -> Any:
 
 
 def item_target(holder: Any) -> Any:
-    is_plain_python = context.active() is None or package_of(type(holder)) in ("stridex", *JAX)
-    return holder if is_plain_python and not is_stand_in(holder) else _Items(holder, updating=True)
+    cls = type(holder := settled(holder))
+    if context.active() is None or (package_of(cls) in ("stridex", *JAX) and not is_stand_in(holder)):
+        return _ArrayItems(holder, updating=True) if context.active() and issubclass(cls, Array) else holder
+    return _Items(holder, updating=True)
+
+
+class _ArrayItems:
+    """Of one of our arrays, or of `mgrid` and its kin."""
+
+    def __init__(self, holder: Any, *, updating: bool) -> None:
+        self.holder, self.updating = holder, updating
+
+    def __getitem__(self, key: Any) -> Any:
+        __tracebackhide__ = True
+        holder, key = self.holder, _for_array(key)
+        if not isinstance(holder, Array):
+            return numpy_calls.call_numpy(holder.__getitem__, (key,), {})
+        if self.updating:
+            return updated(holder[key])
+        return numpy_calls.computed(operator.getitem, holder, key) if numpy_calls.is_constant(holder) else holder[key]
+
+    def __setitem__(self, key: Any, value: object) -> None:
+        __tracebackhide__ = True
+        self.holder[_for_array(key)] = _for_array(value)
+
+    def __delitem__(self, key: Any) -> None:
+        del self.holder[key]
+
+
+def _for_array(value: Any) -> Any:
+    if type(value) is tuple and rows_of(value) is None:
+        return tuple(map(_for_array, value))
+    if type(value) is slice and Either in (type(value.start), type(value.stop)):
+        return slice(settled(value.start), settled(value.stop), value.step)
+    return lists.as_operand(settled(value), is_index=True)
 
 
 class _Items:
@@ -227,8 +268,11 @@ class _Items:
                 return updated(call(missing, key)) if self.updating else call(missing, key)
             if isinstance(holder, defaultdict) and holder.default_factory is not None:
                 holder[key] = call(holder.default_factory)
+        key = _for_array(key) if isinstance(holder, np.ndarray) else key if isinstance(holder, dict) else settled(key)
         if not self.updating:
             return each(functools.partial(passes.look_up, holder), key)
+        if self._needs_rows(key):
+            return updated(each(functools.partial(passes.look_up, holder), key))
         self._check(key)
         return holder[key] if isinstance(holder, np.ndarray) else updated(holder[key])
 
@@ -236,20 +280,36 @@ class _Items:
         __tracebackhide__ = True
         if (method := special(self.holder, "__setitem__")) is not None:
             call(method, key, value)
+        elif self._needs_rows(key := key if isinstance(self.holder, dict) else settled(key)):
+            context.current().env.before_change(self.holder, appends=False)
+            lists.put(self.holder, as_bound(key) if is_traced(key) else key, value)
         else:
-            self._check(key)
+            value = lists.check_plain(value, "copies the items of") if type(key) is slice else value
+            self._check(key, value)
             self.holder[key] = value
+
+    def _needs_rows(self, key: Any) -> bool:
+        holder = self.holder
+        return type(holder) is list and (rows_of(holder) is not None or (is_traced(key) and lists.needs_rows(holder)))
 
     def __delitem__(self, key: Any) -> None:
         context.check_change(self.holder, f"deletes from a {type(self.holder).__name__}")
-        del self.holder[key]
+        del lists.check_plain(self.holder, "deletes from")[key]
 
-    def _check(self, key: Any) -> None:
+    def _check(self, key: Any, value: object = None) -> None:
         """An existing item can join the carry like a variable. A new one changes the container."""
         holder = self.holder
         if type(holder) is list and isinstance(key, int) and -len(holder) <= key < len(holder):
             context.check_assignment(holder, Place(holder, "item", key % len(holder)))
+        elif type(holder) is list and _keeps_length(holder, key, value):
+            for place in range(len(holder))[key]:
+                context.check_assignment(holder, Place(holder, "item", place))
         elif type(holder) is dict and isinstance(key, (str, *NUMBERS)) and key in holder:
             context.check_assignment(holder, Place(holder, "item", key))
         elif not is_stand_in(holder):
             context.check_change(holder, f"writes to a {type(holder).__name__}")
+
+
+def _keeps_length(holder: list[Any], key: object, value: Any) -> bool:
+    is_plain = type(key) is slice and type(value) in (list, tuple) and rows_of(value) is None
+    return is_plain and len(holder[key]) == len(value)  # type: ignore[call-overload]

@@ -6,14 +6,20 @@ from typing import Any, TypeVar
 import jax.numpy as jnp
 
 from stridex._access.links import are_linked
-from stridex._access.mixed import each, is_mixed
+from stridex._access.mixed import Alternative, each, is_mixed
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
+from stridex._core.affine import Affine, Same
 from stridex._core.dtypes import bool_
-from stridex._runtime import checks
+from stridex._core.errors import TraceError
+from stridex._runtime import checks, scopes, stopping
+from stridex._runtime.exact import Exact
 from stridex._transforms.control import flow
+from stridex._transforms.control.detached import Detached
+from stridex._transforms.control.either import Either
 from stridex._transforms.control.flat_state import DEAD, MergeError, State
 from stridex._transforms.control.flow import Truth, exact_of
+from stridex._transforms.control.rows import rows_of
 from stridex._transforms.places import Place, variables
 from stridex._transforms.rewriter import context, driver
 from stridex._transforms.rewriter.context import GraphBreak, Line, Trial
@@ -37,6 +43,10 @@ def truth(value: Any) -> Truth:
     state = context.active()
     if state is None or not state.rolls:
         return bool(value)
+    if type(value) is Either:
+        return for_each(truth, value)  # type: ignore[no-any-return]
+    if (rows := rows_of(value)) is not None:
+        return flow.truth(rows.length())
     return flow.truth(value.count() > 0 if issubclass(type(value), Counted) else value)
 
 
@@ -54,6 +64,8 @@ def defer(error: BaseException) -> None:
     if (state := context.current()).traced_error is not None and state.traced_error[0] is error:
         state.env.keep_for_error(state.traced_error[1])
     checks.insist(jnp.asarray(False), anew)
+    if error is not state.raised and (failures := stopping.reachable()) is not None:
+        state.doubtful.append(failures.reports[-1])
 
 
 def compiled_branch(
@@ -78,7 +90,7 @@ def compiled_branch(
             if (body := sides[side]) is None:
                 return after
             try:
-                after[_VALUE] = driver.run_body(trial, body)
+                after[_VALUE] = driver.run_body(trial, body, side)
             except BaseException as error:
                 if not state.is_genuine(error):
                     raise
@@ -88,15 +100,10 @@ def compiled_branch(
                 return after | {place: place.get() for place in trial.places}
             return after | {place: place.get() for place in (*needed[side], *trial.places)}
 
-        return flow.branch(condition, lambda: path(0), lambda: path(1), entry)
+        return flow.branch(condition, lambda: path(0), lambda: path(1), entry, driver.records_of(trial))
 
     try:
         merged = driver.compile_once(trial, places, (sides, given), trace)
-    except RecursionError:
-        if state.trials:
-            raise
-        failure = GraphBreak("it decides the depth of a recursion", "Write a `while` instead")
-        raise _at(failure, line, condition) from None
     except (MergeError, GraphBreak) as error:
         raise _at(driver.explained(error), line, condition) from None
     if len(errors) == 2:
@@ -126,6 +133,45 @@ def choose(condition: Truth, taken: Callable[[], T], other: Callable[[], T]) -> 
         return (taken if condition else other)()
     chosen: T = compiled_branch(condition, (taken, other))
     return chosen
+
+
+def _is_so(flag: Any) -> Array:
+    """A flag as a condition, which the code under it remembers."""
+    return wrap(numbers.make(Exact(flag, if_true=(_fact(flag, holds=True),), if_false=(_fact(flag, holds=False),))))
+
+
+def _fact(flag: Any, *, holds: bool) -> Affine:
+    return Affine.unknown((Same(flag), holds))
+
+
+def _possible(value: Either) -> list[Alternative]:
+    facts = scopes.facts()
+    certain = [each for each in value.alternatives if _fact(each.flag, holds=True) in facts]
+    return certain or [each for each in value.alternatives if _fact(each.flag, holds=False) not in facts]
+
+
+def for_each(function: Callable[[Any], Any], value: Either) -> Any:
+    """`function` of whichever alternative holds."""
+
+    def among(first: Alternative, *rest: Alternative) -> Any:
+        if not rest:
+            return function(first.value)
+        return choose(_is_so(first.flag), lambda: function(first.value), lambda: among(*rest))
+
+    return among(*_possible(value))
+
+
+def settled(value: Any) -> Any:
+    """For a use that `None` has no part in. Should it be `None` after all, Python must have its say."""
+    if type(value) is not Either:
+        return value
+    possible, error = _possible(value), value.refusal()
+    others = [each for each in possible if each.value is not None] or possible
+    if len(others) > 1:
+        raise error
+    if len(possible) > 1:
+        checks.insist(others[0].flag, lambda: TraceError(*error.args))
+    return others[0].value
 
 
 def negation(value: object) -> Truth:
@@ -175,6 +221,13 @@ def chain(tests: Sequence[Callable[[Any, Any], Any]], left: object, right: objec
 
 def identical(first: Any, second: Any) -> Any:
     """`first is second`, where a traced bool is one of Python's two."""
+    if type(second) is Either and type(first) is not Either:
+        first, second = second, first
+    if type(first) is Either:
+        flags = [flag for flag, value in _possible(first) if value is second]
+        return (
+            _is_so(flags[0]) if flags and len(_possible(first)) > 1 else for_each(lambda x: identical(x, second), first)
+        )
     if any(map(is_mixed, (first, second))) and any(isinstance(x, bool) or _is_truth(x) for x in (first, second)):
         return each(identical, first, second)
     if any(map(_is_truth, (first, second))) and all(_is_truth(x) or isinstance(x, bool) for x in (first, second)):
@@ -183,7 +236,9 @@ def identical(first: Any, second: Any) -> Any:
         origins = numbers.origins_of(map(numbers.Term.of, (first, second)))
         raise GraphBreak("`is` needs the value of an int that is known only at run time", "Use `==`", origins)
     if first is not second and _may_be_same(first, second):
-        raise GraphBreak("whether these two arrays are the same is known only at run time")
+        raise GraphBreak(
+            "whether these two are the same is known only at run time", "", context.current().rolled_since()
+        )
     return first is second
 
 
@@ -192,7 +247,10 @@ def _is_int(value: object) -> bool:
 
 
 def _may_be_same(first: object, second: object) -> bool:
+    detached = state.detached if (state := context.active()) else Detached()
+    if detached.family_of(first) & detached.family_of(second):
+        return True
     if not (isinstance(first, Array) and isinstance(second, Array) and first.shape == second.shape):
         return False
     one, other = view_of(first).storage.root, view_of(second).storage.root
-    return one is not other and are_linked(one, other)
+    return one is not other and (are_linked(one, other) or (detached.is_frozen(one) and detached.is_frozen(other)))

@@ -19,7 +19,8 @@ from stridex._kernels import python_numbers
 from stridex._runtime import checks, stopping
 from stridex._runtime.exact import Exact
 from stridex._transforms.control.flow import exact_of, truth
-from stridex._transforms.rewriter import context
+from stridex._transforms.control.rows import rows_of
+from stridex._transforms.rewriter import branches, context, lists
 from stridex._transforms.rewriter.branches import both, choose, defer, either
 from stridex._transforms.rewriter.context import GraphBreak, Restart, Trial
 from stridex._transforms.rewriter.loops import run_for
@@ -98,7 +99,7 @@ def item(x: Array, *index: object) -> Any:
 
 
 def _fold(combine: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
-    if not isinstance(items, Array):
+    if not isinstance(items, Array) and rows_of(items) is None:
         return functools.reduce(combine, items, start)
 
     def one_pass(item: object) -> None:
@@ -121,14 +122,17 @@ def extreme(builtin: Callable[..., Any], *args: Any, **options: Any) -> Any:
         return builtin(items, **options)
     key = options.get("key") or (lambda value: value)
 
-    def keep(best: tuple[Any, Any], value: Any) -> tuple[Any, Any]:
-        rank = key(value)
-        return choose(truth(rank < best[1] if builtin is min else rank > best[1]), lambda: (value, rank), lambda: best)
+    keep = functools.partial(_kept, builtin, key)
 
     def empty() -> Any:
         return builtin((), **options)
 
     return choose(truth(length(items)), lambda: _fold(keep, items[1:], (items[0], key(items[0])))[0], empty)
+
+
+def _kept(builtin: Callable[..., Any], key: Callable[[Any], Any], best: tuple[Any, Any], value: Any) -> tuple[Any, Any]:
+    rank = key(value)
+    return choose(truth(rank < best[1] if builtin is min else rank > best[1]), lambda: (value, rank), lambda: best)
 
 
 def _sum(items: Any, start: Any = 0) -> Any:
@@ -182,6 +186,44 @@ def _quantify_lazily(builtin: Callable[..., bool], found: Any, iterator: Iterato
     return found
 
 
+def _extreme_item(builtin: Callable[..., Any], items: Any, *others: Any, **options: Any) -> Any:
+    """`min` or `max` of a list in buffers."""
+    if others:
+        raise lists.refusal(items[0], "compares")
+    key = options.get("key") or (lambda value: value)
+
+    def found() -> Any:
+        first = lists.get(items, 0)
+        return _fold(functools.partial(_kept, builtin, key), items, (first, key(first)))[0]
+
+    return choose(truth(length(items)), found, lambda: builtin((), **options))
+
+
+def _quantified_items(builtin: Callable[..., bool], items: Any) -> Any:
+    combine = either if builtin is any else both
+    return _fold(lambda found, item: combine(found, lambda: branches.truth(item)), items, builtin(()))
+
+
+def joined(name: str, items: Any, axis: int = 0) -> Array:
+    """One of the `JOINING` functions, on a list in buffers."""
+    rows, x = items[0], lists.as_operand(items)
+    if not rows.lengths[0]:
+        checks.insist(rows.count.to_jax()[0] > 0, lambda: ValueError("need at least one array to join"))
+    if name == "stack":
+        return np.moveaxis(x, 0, axis).copy()  # type: ignore[no-any-return]
+    if name == "column_stack" and x.ndim == 2:
+        return x.T.copy()  # type: ignore[no-any-return]
+    if (
+        name == "vstack"
+        or (name == "hstack" and x.ndim <= 2)
+        or (name.startswith("concat") and x.ndim > 1 and not axis)
+    ):
+        is_flat = name == "vstack" and x.ndim <= 2
+        shape = (-1, *x.shape[2:]) if not is_flat else (-1, *(x.shape[1:] or (1,)))
+        return x if is_flat and x.ndim == 2 else x.reshape(shape).copy()  # type: ignore[no-any-return]
+    raise lists.refusal(rows, f"gives `{name}`")
+
+
 def python_type(value: object) -> type:
     return type(SCALAR_ZEROS[Term.of(value).kind] if numbers.is_exact(value) else value)
 
@@ -211,6 +253,16 @@ TRACED: dict[Any, Callable[..., Any]] = {
     sum: _sum,
     range: TracedRange,
     len: length,
+}
+JOINING = ("stack", "vstack", "hstack", "column_stack", "concatenate", "concat")
+# Likewise, if its first argument is a list in buffers.
+ON_LISTS: dict[Any, Callable[..., Any]] = {
+    len: length,
+    bool: branches.truth,
+    list: lists.copy,
+    sum: _sum,
+    **{each: functools.partial(_extreme_item, each) for each in (min, max)},
+    **{each: functools.partial(_quantified_items, each) for each in (any, all)},
 }
 # These may find traced values inside their arguments.
 FOLDS: dict[Any, Callable[..., Any]] = {min: extreme, max: extreme, any: quantify, all: quantify}

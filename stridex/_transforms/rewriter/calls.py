@@ -5,8 +5,8 @@ import functools
 import inspect
 import itertools
 import sys
-from collections.abc import Callable
-from types import FunctionType, MethodType
+from collections.abc import Callable, Hashable, Sequence
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import jax
@@ -16,12 +16,17 @@ from jax.experimental import io_callback
 from stridex._access import mixed
 from stridex._array import Array
 from stridex._compute import numbers
+from stridex._core.errors import user_frame
 from stridex._functions.calling import is_traced
 from stridex._runtime import checks
-from stridex._transforms.callables import Wrapper, wraps
-from stridex._transforms.objects import is_plain
+from stridex._transforms.callables import Wrapper, is_transparent, wraps
+from stridex._transforms.control.either import Either
+from stridex._transforms.control.rows import Rows, rows_of
+from stridex._transforms.objects import COLLECTIONS, is_plain
 from stridex._transforms.packages import JAX, is_users, module_of, package_of
-from stridex._transforms.rewriter import builtin, context, library, members, passes, source
+from stridex._transforms.places import nested_code
+from stridex._transforms.rewriter import builtin, context, library, lists, members, passes, source
+from stridex._transforms.rewriter.branches import for_each, settled
 from stridex._transforms.rewriter.context import Effect, GraphBreak, fresh
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operands import Arguments, Kwargs, below, guard_code_in
@@ -38,6 +43,9 @@ _SPECIAL |= {float: "__float__", int: "__int__"}
 _CALL_NOTHING = (isinstance, issubclass, type, callable, len, getattr, hasattr, setattr, vars, super)
 _ITERATING = (list, tuple, set, sum, sorted, min, max, any, all, enumerate, zip, map, filter)
 _CALLING_BACK = (jax.debug.callback, jax.pure_callback, io_callback)
+_KNOWN = (int, float, bool, str, type(None))
+_DEEPEST, _MOST_RECURSIONS = 16, 1000  # calls under traced conditions, and in all
+_STORING = ("append", "get", "pop", "setdefault", "update", "keys", "values", "items", "copy")
 _EMPTY = (type(None), tuple, dict)
 
 REPLACED: dict[Any, Callable[..., Any]] = {}  # built-in functions that reach attributes by name
@@ -48,15 +56,37 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     return _dispatch(function, args, options, used=True)
 
 
+def written_call(function: Any, /, *args: Any, **options: Any) -> Any:
+    """A call that stands in the user's code."""
+    __tracebackhide__ = True
+    note_replayable(function)
+    return _dispatch(function, args, options, used=True)
+
+
+def note_replayable(function: Any, *, is_root: bool = False) -> None:
+    """Code that runs in parts has hooks in the functions that it calls by name, and in no other."""
+    state = context.active()
+    if state is None or not state.has_fallback or state.trials:
+        return
+    while type(function) in (functools.partial, MethodType) or is_transparent(function):
+        function = getattr(
+            function, {functools.partial: "func", MethodType: "__func__"}.get(type(function), "function")
+        )
+    is_rewritten = type(function) is FunctionType and source.is_rewritten(function.__code__)
+    if is_rewritten and (is_root or user_frame()[0].f_code in state.replayable):
+        state.replayable.update(nested_code(function.__code__))
+
+
 def statement(function: Any, /, *args: Any, **options: Any) -> None:
     """A call whose result is dropped."""
     __tracebackhide__ = True
+    note_replayable(function)
     _dispatch(function, args, options, used=False)
 
 
 def _dispatch(function: Any, args: Arguments, options: Kwargs, *, used: bool) -> Any:
     __tracebackhide__ = True
-    state, cls = context.active(), type(function)
+    state, cls = context.active(), type(function := settled(function))
     if state is None:
         return function(*args, **options)
     if cls is functools.partial:
@@ -86,16 +116,44 @@ def inlined(wrapper: Wrapper, args: Arguments, options: Kwargs) -> Any:
     rolls, state.rolls = state.rolls, own.control_flow
     try:
         with checks.enabled(checks.are_on() if own.check_bounds is None else own.check_bounds):
-            return own.finish(call(wrapper.function, *args, **options))
+            return own.finish(transformed_call(wrapper.function, own, args, options))
     finally:
         state.rolls = rolls
+
+
+def transformed_call(function: Any, own: Any, args: Sequence[Any], options: Kwargs) -> Any:
+    """Call `function` under the transform that its `own` options name, if any."""
+    __tracebackhide__ = True
+    return call(function, *args, **options) if own.transform is None else own.transform(function, args, options)
 
 
 def _call_users(function: FunctionType, args: Arguments, options: Kwargs) -> Any:
     __tracebackhide__ = True
     own = members.converted(function)
-    result = own(*args, **options) if source.is_rewritten(own.__code__) else watched(own, args, options)
+    calls = context.current().calls
+    calls.append(_checked_for_recursion(own, (*args, *options.values())))
+    try:
+        if not source.is_rewritten(own.__code__):
+            _check_plain(below((args, options)), own.__name__)
+        result = own(*args, **options) if source.is_rewritten(own.__code__) else watched(own, args, options)
+    finally:
+        calls.pop()
     return fresh(result) if own.__code__.co_flags & inspect.CO_GENERATOR else result
+
+
+def _checked_for_recursion(function: FunctionType, args: Arguments) -> tuple[CodeType, Hashable, int]:
+    """Under a traced condition, a recursion ends only if something that is known changes from call to call."""
+    state, code = context.current(), function.__code__
+    known = id(function), *[None if issubclass(type(x), Array) else x if type(x) in _KNOWN else id(x) for x in args]
+    earlier = [(constants, depth) for other, constants, depth in state.calls if other is code]
+    state.recursions += bool(earlier)
+    guarded = [constants for constants, depth in earlier if depth < len(state.trials)]
+    start = f"line {context.Line.here().number} calls `{function.__name__}` in a recursion" if earlier else ""
+    if guarded.count(known) > 1 or len(guarded) > _DEEPEST:
+        raise GraphBreak(f"{start} whose depth is known only at run time", "Write a `while` instead", is_final=True)
+    if state.has_fallback and state.recursions > _MOST_RECURSIONS:
+        raise GraphBreak(f"{start} that is too long to unroll", "Write a loop instead", is_final=True)
+    return code, known, len(state.trials)
 
 
 def _construct(cls: Any, args: Arguments, options: Kwargs) -> object:
@@ -130,6 +188,14 @@ def _call_library(function: Any, args: Arguments, options: Kwargs, *, used: bool
     state, name, owner = context.current(), library.name_of(function), library.owner_of(function)
     if isinstance(owner, RandomState):
         function = with_global_state(function, lambda home, name: state.env.variable(home, name).get())
+    if (found := _on_lists(function, owner, args, options)) is not None:
+        return found[0]
+    if Either in map(type, args) and any(function is each for each in builtin.QUESTIONS):
+        return for_each(lambda value: call(function, value, *args[1:]), args[0])
+    if function is not print and not isinstance(owner, COLLECTIONS):
+        args, options = tuple(map(settled, args)), {name: settled(value) for name, value in options.items()}
+    if _is_for_arrays(function, owner) and library.is_pure(function):
+        args, options = tuple(map(lists.as_operand, args)), {name: lists.as_operand(x) for name, x in options.items()}
     if mixed.is_mixed(owner):
         return mixed.each(lambda x, *rest, **more: call(getattr(x, name), *rest, **more), owner, *args, **options)
     if _takes_each_type(function) and mixed.holds_mixed((args, options)):
@@ -154,6 +220,8 @@ def _call_library(function: Any, args: Arguments, options: Kwargs, *, used: bool
     given = below((args, options, holder))
     if not _runs_in_trace(function, args, given, used=used, has_holder=holder is not None):
         return state.env.perform(Effect(function, args, options, name, used and function is not print))
+    if not (isinstance(owner, COLLECTIONS) and rows_of(owner) is None and name in _STORING):
+        _check_plain([*given, owner], name)
     if not (isinstance(function, type) and issubclass(function, tuple | BaseException)):
         for target in library.changes(function, args, options):
             what = f"calls `{name}`, which changes a {type(target).__name__}"
@@ -162,6 +230,35 @@ def _call_library(function: Any, args: Arguments, options: Kwargs, *, used: bool
     args, options = _handed_over(function, put_together(args), options)
     result = run(function, args, options, given)
     return fresh(result) if library.makes_anew(function, result) else result
+
+
+def _on_lists(function: Any, owner: Any, args: Arguments, options: Kwargs) -> tuple[Any] | None:
+    """The result of a call on a list that is in buffers, or must be, if there is a rule for it."""
+    name = library.name_of(function)
+    method, count = lists.METHODS.get(name, (None, 0)) if type(owner) is list else (None, 0)
+    is_changed = name != "copy" or rows_of(owner) is not None
+    if method is not None and len(args) == count and not options and is_changed and lists.needs_rows(owner):
+        context.current().env.before_change(owner, appends=name in ("append", "extend"))
+        given = put_together(args) if name != "extend" else [list(passes.iterator_of(args[0]))]
+        return (method(owner, *given),)
+    if name in builtin.JOINING and args and rows_of(args[0]) is not None and _is_for_arrays(function, owner):
+        return (builtin.joined(name, *args, **options),)
+    rule = builtin.ON_LISTS.get(function) if type(function) in library.PLAINLY_HASHED else None
+    return (rule(*args, **options),) if rule and args and rows_of(args[0]) is not None else None
+
+
+def _is_for_arrays(function: Any, owner: Any) -> bool:
+    is_compilers = module_of(function).startswith("stridex._transforms")
+    return isinstance(owner, Array) or (package_of(function) in ("numpy", "stridex") and not is_compilers)
+
+
+def _check_plain(given: list[Any], name: str) -> None:
+    """Code that is not rewritten knows neither lists in buffers, nor values that may be `None`."""
+    for each in given:
+        if type(each) is Either:
+            raise each.refusal()
+        if (rows := each if type(each) is Rows else rows_of(each)) is not None:
+            raise lists.refusal(rows, f"gives `{name}`")
 
 
 def _takes_each_type(function: Any) -> bool:

@@ -7,15 +7,20 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from types import CodeType
 from typing import Any, NamedTuple, Protocol, Self
 
 import jax
 
 from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOffsetError, is_users, user_line
+from stridex._core.intervals import Interval
 from stridex._runtime import stopping
 from stridex._runtime.exact import demand
 from stridex._runtime.storage import Storage
+from stridex._runtime.tracing import Trace, current_trace
+from stridex._transforms.control.detached import Detached
 from stridex._transforms.places import Place
+from stridex._transforms.rewriter.source import is_rewritten
 from stridex._transforms.snapshot import Snapshot
 
 STATE_ADVICE = "Keep that state in a stridex array or a variable, or move it out of the body"
@@ -47,8 +52,9 @@ class Line(NamedTuple):
     @classmethod
     def raising(cls, error: BaseException) -> "Line | None":
         """The last of the user's lines that `error` passed."""
-        frames = reversed(list(traceback.walk_tb(error.__traceback__)))
-        return next((cls(frame.f_code.co_filename, n) for frame, n in frames if is_users(frame)), None)
+        frames = [(frame.f_code, n) for frame, n in traceback.walk_tb(error.__traceback__) if is_users(frame)]
+        frames = [(code, n) for code, n in frames if is_rewritten(code)] or frames
+        return cls(frames[-1][0].co_filename, frames[-1][1]) if frames else None
 
     def __str__(self) -> str:
         return f"{self.file}:{self.number}"
@@ -71,15 +77,23 @@ class Attempt(NamedTuple):
 
 
 class LoopReport(NamedTuple):
-    """What became of one loop. If it is not `rolled`, each of its passes was traced, for the `reason` given."""
+    """What became of one loop. If it is not `rolled`, each of its passes was traced, for the `reason` given.
+
+    In a function that runs in parts, Python runs a loop that is not `compiled`. The functions that it calls are
+    listed too, each with its name as `call`.
+    """
 
     file: str
     line: int
     rolled: bool
     reason: str
+    compiled: bool = True
+    call: str = ""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {'rolled' if self.rolled else f'unrolled, since {self.reason}'}"
+        how = "compiled" if self.call else "rolled" if self.rolled else f"unrolled, since {self.reason}"
+        start = f"{self.file}:{self.line}: {f'`{self.call}` ' * bool(self.call)}"
+        return start + (how if self.compiled else f"in Python, since {self.reason}")
 
 
 class Signal(BaseException):
@@ -94,8 +108,11 @@ class Signal(BaseException):
 class GraphBreak(Signal):
     """This cannot be compiled. A loop then unrolls, or the function is traced again with its `origins` static."""
 
-    def __init__(self, reason: str, way_out: str = "", origins: Iterable[Hashable] = ()) -> None:
+    def __init__(
+        self, reason: str, way_out: str = "", origins: Iterable[Hashable] = (), *, is_final: bool = False
+    ) -> None:
         self.reason, self.way_out, self.origins = reason, way_out, frozenset(origins)
+        self.is_final = is_final  # nothing but its `origins` can help, so nothing else is tried
         self.at = Line.here()
         self.line: Line | None = None  # of the innermost loop or branch that had to be compiled
         self.because = ""  # why that could not be left to Python
@@ -172,11 +189,27 @@ class Environment(Protocol):
 class Trial:
     """One attempt to trace the body of a loop or a branch."""
 
-    def __init__(self, *, may_unroll: bool, places: Iterable[Place] = (), runs_once: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        may_unroll: bool,
+        places: Iterable[Place] = (),
+        runs_once: bool = False,
+        is_certain: bool = False,
+        line: Line | None = None,
+        passes: Interval = (0, 1),
+    ) -> None:
         trials = current().trials
         # The places that outlast the body, which must hold the right values even if a check in it fails.
         self.places: dict[Place, None] = (trials[-1].places if trials else {}) | dict.fromkeys(places)
         self.may_unroll, self.runs_once = may_unroll, runs_once
+        self.is_certain = is_certain  # it runs exactly once, as the code around it does
+        self.line, self.passes = line, passes  # of a loop; how often its body runs
+        self.trace: Trace = None  # of the body
+        self.opened: set[object] = set()  # where objects are joined by their contents
+        self.lists: dict[int, Any] = {}  # the `Growth` of each list that it keeps in buffers, by id
+        self.added: dict[int, Interval] = {}  # how many items this run of the body appends to such lists
+        self.tallies: dict[int, dict[int, Interval]] = {}  # the same, for the latest run of each side
         self.failures: stopping.Failures | None = None  # where its body's checks are recorded
         self.created: dict[int, object] = {}  # the objects that the body has made, which it may change as it likes
         self.history: list[tuple[int, dict[Place, object]]] = []  # the places' values at each check, by number
@@ -188,6 +221,14 @@ class TraceContext:
     def __init__(self, env: Environment, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
         self.env, self.package, self.needed, self.rolls = env, package, needed, rolls
         self.trials: list[Trial] = []
+        self.has_fallback = False  # Python can run the function, so what is doubtful or slow to compile is refused
+        self.calls: list[tuple[CodeType, Hashable, int]] = []  # the user's, with their constants and trials around
+        self.recursions = 0
+        self.detached = Detached()
+        self.room = 0  # bytes for a list whose length has no bound
+        self.unrolled = 1  # the passes of the unrolled loops around this point, multiplied
+        self.replayable: set[CodeType] = set()  # what `parts` would run with its hooks
+        self.doubtful: list[stopping.Report] = []  # checks for errors that may have come from tracing
         self.is_between_bodies = False  # the driver is running, so the places do not hold the program's values
         self.log: list[Attempt] = []
         self.handlers: list[int] = []  # for each `try` around this point, how many trials lie around that
@@ -196,6 +237,7 @@ class TraceContext:
         self.demands = demand.count  # requests for a traced value that have been dealt with
         self.signals = 0  # how many have been raised, to notice one that a bare `except` has swallowed
         self.unfinished: list[Callable[[], None]] = []  # the checks of each `try` that a generator has not left
+        self.early: list[Any] = []  # the effects that come before the launch
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made
         self.overrun: dict[int, object] = {}  # iterators that `any` or `all` took further than Python would
@@ -217,6 +259,7 @@ class TraceContext:
         """Return a function that discards the log entries, effects and checks that are added from now on."""
         failures = stopping.reachable()
         lists: list[list[Any]] = [self.log, self.deferred, failures.reports if failures else []]
+        lists += [self.detached.objects, self.detached.arrays, self.early]
         lengths = list(map(len, lists))
 
         def rewind() -> None:
@@ -243,6 +286,7 @@ class TraceContext:
     def is_genuine(self, error: BaseException) -> bool:
         """Whether Python itself is sure to raise `error` there. Any other may come from tracing."""
         is_trusted = isinstance(error, _OF_PYTHON) or (TRUSTED in self.needed and demand.count == self.demands)
+        is_trusted &= not isinstance(error.__cause__, _OF_TRACING)
         return error is self.raised or (is_trusted and may_be_genuine(error))
 
     def may_catch(self, error: BaseException) -> bool:
@@ -310,6 +354,7 @@ def formatting(*, strict: bool | None) -> Iterator[None]:
 def trying(trial: Trial) -> Iterator[None]:
     state = current()
     trial.created, trial.history, trial.failures = {}, [], stopping.reachable()
+    trial.trace, trial.added = current_trace(), {}
     state.trials.append(trial)
     outer, state.is_between_bodies = state.is_between_bodies, False
     try:
@@ -339,10 +384,17 @@ def fresh(value: Any) -> Any:
     return value
 
 
+def check_unfrozen(value: object) -> None:
+    if (state := active()) is not None and state.detached.family_of(value):
+        reason = f"line {Line.here().number} changes a {type(value).__name__} that a loop or a branch has copied"
+        raise GraphBreak(reason, "Make a new one instead", state.rolled_since())
+
+
 def check_change(value: object, what: str, *, appends: bool = False) -> None:
     """Call before `value` is changed. A body that is traced once may only change what it has made."""
     if (state := active()) is not None:
         state.env.before_change(value, appends=appends)
+        check_unfrozen(value)
         if state.trials and id(value) not in state.trials[-1].created:
             raise GraphBreak(f"line {Line.here().number} {what}", STATE_ADVICE)
         if id(value) in state.overrun:
@@ -351,6 +403,7 @@ def check_change(value: object, what: str, *, appends: bool = False) -> None:
 
 def check_assignment(holder: object, place: Place) -> None:
     """Call before `place` is assigned to. Each trial that has not made its `holder` must carry it."""
+    check_unfrozen(holder)
     trials = state.trials if (state := active()) else ()
     trial = next((each for each in trials if id(holder) not in each.created and place not in each.places), None)
     if trial is not None:

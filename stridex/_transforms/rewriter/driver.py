@@ -1,5 +1,6 @@
 """The driver: one attempt at compiling a loop or a branch. If it fails, nothing has changed."""
 
+import math
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
@@ -7,10 +8,11 @@ import jax
 
 from stridex._array import wrap
 from stridex._compute import numbers
+from stridex._core import intervals
 from stridex._runtime import checks, stopping
 from stridex._runtime.exact import Exact, demand
 from stridex._transforms.control import flow
-from stridex._transforms.control.flat_state import MergeError, State
+from stridex._transforms.control.flat_state import MergeError, Records, State
 from stridex._transforms.objects import differ
 from stridex._transforms.places import Place
 from stridex._transforms.rewriter import context
@@ -38,7 +40,12 @@ def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Cal
     rewind, new_variables = state.mark(), state.env.new_variables
     while True:
         entry: State = {place: place.get() for place in (*places, *trial.places)}
+        started = list[Any]()
         try:
+            for growth in trial.lists.values():
+                growth.start()
+                started.append(growth)
+            unchanged = Snapshot((bodies, state.env.roots()), callables=True) if started else before
             outer, state.is_between_bodies = state.is_between_bodies, True
             try:
                 after = trace(entry)
@@ -47,24 +54,54 @@ def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Cal
                 assign(entry)
                 if state.env.new_variables != new_variables:  # the trace used incomplete operands
                     raise Retrace()
-            if before.has_changed():
+            if unchanged.has_changed():
                 raise GraphBreak("its body changes a Python object", context.STATE_ADVICE)
+            _count_appends(trial)
             break
         except BaseException as signal:
             rewind()
             before.restore()
-            if not isinstance(signal, Restart) or signal.trial is not trial:
+            for growth in started:
+                growth.undo()
+            if isinstance(signal, MergeError) and not trial.opened.issuperset(signal.closed):
+                trial.opened.update(signal.closed)
+            elif not isinstance(signal, Restart) or signal.trial is not trial:
                 raise
+    while state.detached.new:
+        context.fresh(state.detached.new.pop())
     assign(after)
     if failures is not None and failures.version != version:
         failures.on_check()
     return after
 
 
-def run_body(trial: Trial, body: Callable[[], T]) -> T:
+def records_of(trial: Trial) -> Records:
+    return Records(trial.opened, context.current().detached, lambda value: id(value) in trial.created)
+
+
+def _count_appends(trial: Trial) -> None:
+    """Settle the lengths of the trial's own lists, and pass on what it has added to those of the trials around it."""
+    sides = [trial.tallies.get(side, {}) for side in ((0,) if trial.line or trial.is_certain else (0, 1))]
+    fewest, most = trial.passes if trial.line else (1, 1)
+    totals = {}
+    for key in {*trial.lists, *(key for side in sides for key in side)}:
+        low, high = intervals.hull(*[side.get(key, (0, 0)) for side in sides])
+        totals[key] = low if low == -math.inf else low * fewest, high and most and high * most
+    if not all([growth.suffices(totals[key]) for key, growth in trial.lists.items()]):  # noqa: C419 - each must hear
+        raise Restart(trial)
+    for key, (low, high) in totals.items():
+        if key in trial.lists:
+            trial.lists[key].finish()
+        else:
+            added = context.current().trials[-1].added
+            added[key] = added.get(key, (0, 0))[0] + low, added.get(key, (0, 0))[1] + high
+
+
+def run_body(trial: Trial, body: Callable[[], T], side: int = 0) -> T:
     """Trace `body`. Where it fails at run time, the trial's places keep what they held at that point."""
     try:
         with context.trying(trial):
+            trial.tallies[side] = trial.added
             result = body()
     except Exception as error:
         if context.current().is_genuine(error):

@@ -5,9 +5,11 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from stridex._transforms.rewriter.syntax import RUNTIME, FunctionAst, Names, is_rewritable, own_nodes
+from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, SCOPES, FunctionAst, Names, is_rewritable, own_nodes
 
-_COMBINERS = ("enumerate", "zip", "reversed", "product", "ndindex", "count")
+_COMBINERS = ("enumerate", "zip", "reversed", "product", "ndindex", "ndenumerate", "count", "repeat")
+_CONSUMERS = ("sum", "any", "all", "list", "min", "max", "fromiter")
+_SOURCE, _SINK, _ITEM = (f"{GENERATED}{name}" for name in ("source", "sink", "item"))
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
     ast.Sub: "sub",
@@ -119,12 +121,15 @@ class Expressions(ast.NodeTransformer):
         value = hook("local", node, lazy(node), ast.Constant(node.id)) if node.id in self.own else node
         return hook("read", node, value, ast.Constant(node.id))
 
-    def visit_Call(self, node: ast.Call, through: str = "call") -> ast.AST:
+    def visit_Call(self, node: ast.Call, through: str = "written_call") -> ast.AST:
         name = node.func.id if isinstance(node.func, ast.Name) else None
         if name == "super" and not node.args and self.first:
             node.args = [load("__class__"), load(self.first)]
         if name in ("super", "globals", "breakpoint"):
             return self.generic_visit(node)
+        if _takes_generator(node) and (parts := self._as_loop(node.args[0])):  # type: ignore[arg-type]
+            rest, keywords = map(self.visit, node.args[1:]), list(map(self.visit, node.keywords))
+            return hook("generated", node, self.visit(node.func), *parts, *rest, keywords=keywords)
         visit = self._text if through in ("statement", "error") else self.visit
         function, args = self.visit(node.func), list(map(visit, node.args))
         if len(args) == 1 and isinstance(args[0], ast.Starred):  # Python expands a lone `*args` after the keywords
@@ -266,7 +271,33 @@ class Expressions(ast.NodeTransformer):
         self.generic_visit(node)
         return hook("fresh", node, node) if isinstance(getattr(node, "ctx", ast.Load()), ast.Load) else node
 
-    visit_List = visit_Dict = visit_Set = visit_ListComp = visit_DictComp = visit_SetComp = visit_GeneratorExp = _fresh
+    visit_List = visit_Dict = visit_Set = visit_DictComp = visit_SetComp = visit_GeneratorExp = _fresh
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        return hook("listed", node, *parts) if (parts := self._as_loop(node)) else self._fresh(node)
+
+    def _as_loop(self, node: ast.ListComp | ast.GeneratorExp) -> list[ast.expr]:
+        """The arguments of `listed`; none if a closure could tell that each pass has variables of its own."""
+        first, below = node.generators[0], list(ast.walk(node))[1:]
+        consumed = [each.args[0] for each in below if isinstance(each, ast.Call) and _takes_generator(each)]
+        has_closure = any(isinstance(x, (*SCOPES, ast.GeneratorExp)) and x not in consumed for x in below)
+        if has_closure or not can_be_lazy(node) or any(each.is_async for each in node.generators):
+            return []
+        source, first.iter = hook("iterated_over", first.iter, self.iterable(first.iter)), load(_SOURCE)
+        native = lazy(self._fresh(copy.deepcopy(ast.fix_missing_locations(node))), _SOURCE)  # type: ignore[arg-type]
+
+        def sink(method: str, *args: ast.expr) -> ast.expr:
+            return ast.copy_location(ast.Call(ast.Attribute(load(_SINK), method, ast.Load()), list(args), []), node)
+
+        body = sink("take", self.visit(node.elt))
+        for each in reversed(node.generators):
+            for condition in reversed(each.ifs):
+                body = sink("when", self.test(condition), lazy(body))
+            binding = ast.comprehension(self.visit(each.target), ast.Tuple([load(_ITEM)], ast.Load()), [], 0)
+            items = each.iter if each is first else hook("iterated_over", each.iter, self.iterable(each.iter))
+            body = sink("each", items, lazy(ast.copy_location(ast.ListComp(body, [binding]), node), _ITEM))
+        is_simple = len(node.generators) == 1 and not first.ifs
+        return [source, ast.Constant(is_simple), lazy(body, _SOURCE, _SINK), native]
 
     def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
         self.generic_visit(node)
@@ -300,6 +331,14 @@ class _InClass(Expressions):
         return self.generic_visit(node)
 
     visit_BoolOp = visit_IfExp = visit_Compare = visit_UnaryOp = visit_Try = visit_TryStar = _at_once
+
+    def _as_loop(self, node: ast.ListComp | ast.GeneratorExp) -> list[ast.expr]:
+        return []
+
+
+def _takes_generator(node: ast.Call) -> bool:
+    is_consumer = getattr(node.func, "id", getattr(node.func, "attr", "")) in _CONSUMERS
+    return is_consumer and bool(node.args) and isinstance(node.args[0], ast.GeneratorExp)
 
 
 def _is_text(node: ast.expr) -> bool:

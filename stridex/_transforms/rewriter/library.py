@@ -77,6 +77,10 @@ def is_pure(function: Any) -> bool:
     return package.lstrip("_") in _PURE_MODULES or package in _FOR_ANY_ARRAY or any(function is f for f in _PURE_OTHERS)
 
 
+def is_numpys(function: Any) -> bool:
+    return package_of(function) == "numpy"
+
+
 def is_standard(function: Any) -> bool:
     return package_of(function) in sys.stdlib_module_names or package_of(function) in OURS
 

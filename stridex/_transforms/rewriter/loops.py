@@ -1,8 +1,10 @@
 """`for` and `while`. A loop is rolled if its body can be traced once; else it is unrolled, if its length is known."""
 
+import contextlib
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple, NoReturn
 
@@ -19,10 +21,12 @@ from stridex._transforms.places import Place, variables
 from stridex._transforms.rewriter import context, driver
 from stridex._transforms.rewriter.branches import both, compiled_branch, negation
 from stridex._transforms.rewriter.context import Attempt, GraphBreak, Line, Trial, Verdict
-from stridex._transforms.rewriter.passes import Passes, passes_over
+from stridex._transforms.rewriter.passes import Passes, passes_over, sources_of
 
 _MOST_PEELED = 2  # passes that are run on their own, in case the later ones are alike
-_WARN_FROM = 300  # unrolled passes
+_LONG, _LONG_NEST = 300, 1000  # unrolled passes, of one loop and of one inside others
+
+TOO_LONG = "this loop is too long to unroll"
 
 
 class LoopInfo(NamedTuple):
@@ -44,6 +48,7 @@ class _Loop:
         self.failure: GraphBreak | None = None  # of the last attempt
         self.error: BaseException | None = None  # the cause of that failure, if the body raised
         self.passes: float = math.inf
+        self.source: object = None  # of a `for`
         self.compiles = is_tracing() and (self.state.rolls or info.is_primitive)
         if not self.compiles:
             self.failure = GraphBreak("`control_flow` is off", "Leave that option out, or use `stridex.fori_loop`")
@@ -67,7 +72,9 @@ class _Loop:
         self, one_pass: Callable[[Any], Truth], limits: LoopLimits, *, may_unroll: bool, rotates: bool = False
     ) -> bool:
         """Whether the loop could be compiled. If not, nothing has changed."""
-        trial, info = Trial(may_unroll=may_unroll), self.info
+        info, (least, most) = self.info, (0, math.inf) if limits.passes is None else Term.of(limits.passes).bounds
+        passes = (max(least, 0) if info.stop is None else 0), max(most, 0)
+        trial = Trial(may_unroll=may_unroll, line=self.line, passes=passes)
         carried = [self.places[name] for name in info.carried]
         origins = frozenset([self.line] if may_unroll else [])
 
@@ -75,12 +82,18 @@ class _Loop:
             def step(number: Array, before: State) -> tuple[Truth, State]:
                 driver.assign(dict.fromkeys(entry, DEAD) | before)
                 go = driver.run_body(trial, lambda: one_pass(number))
+                if any(trial.added.get(id(x), (0, 0)) != (0, 0) for x in sources_of(self.source)):
+                    raise GraphBreak(
+                        "it changes the length of the list that it runs over", "Use `while`", is_final=True
+                    )
                 return go, {place: place.get() for place in before if isinstance(place, Place)}
 
             start: State = {place: entry[place] for place in (*carried, *trial.places)}
             same = [self.places[name] for name in info.updated if _is_array(entry[self.places[name]])]
             rebound = [place for place in carried if place not in same]
-            after = flow.repeat(step, start, limits, rebound, origins=origins, rotates=rotates)
+            after = flow.repeat(
+                step, start, limits, rebound, driver.records_of(trial), origins=origins, rotates=rotates
+            )
             return dict.fromkeys(entry, DEAD) | after
 
         try:
@@ -88,6 +101,8 @@ class _Loop:
         except RotationError:
             raise
         except (GraphBreak, Exception) as error:
+            if isinstance(error, GraphBreak) and error.is_final:
+                raise
             self.failure, self.error = driver.explained(error), error if isinstance(error, Exception) else None
             if isinstance(error, MergeError):
                 reason = self.failure.reason.replace("on one path and", "in one pass and")
@@ -113,15 +128,28 @@ class _Loop:
             failure.line, failure.because = self.line, because
         raise failure from self.error
 
-    def counter_of_passes(self) -> Callable[[], None]:
-        """For a loop that is unrolled: a function to call before each pass."""
-        reason, passes = self.state.log[-1].reason, itertools.count(1)
+    @contextlib.contextmanager
+    def unrolling(self) -> Iterator[Callable[[], None]]:
+        """Around a loop that is unrolled. It gives a function to call before each pass."""
+        state, reason, passes, outer = self.state, self.state.log[-1].reason, itertools.count(1), self.state.unrolled
+
+        def check(count: float) -> None:
+            if self.compiles and state.has_fallback and (count >= _LONG or count * outer >= _LONG_NEST):
+                self.failure = self.failure or GraphBreak(reason)
+                self.failure.is_final, self.failure.line = True, None
+                self.refuse(TOO_LONG, None)
 
         def count_pass() -> None:
-            if next(passes) == _WARN_FROM and self.compiles:
+            check(count := next(passes))
+            state.unrolled = outer * (count if self.passes == math.inf else int(self.passes))
+            if count == _LONG and self.compiles:
                 warn(f"{self.line}: this loop is unrolled, which is slow to compile, since {reason}", TraceWarning)
 
-        return count_pass
+        check(0 if self.passes == math.inf or self.info.stop else self.passes)
+        try:
+            yield count_pass
+        finally:
+            state.unrolled = outer
 
 
 def _is_array(value: object) -> bool:
@@ -132,10 +160,18 @@ def run_for(source: Any, body: Callable[[Any], None], *info: Any) -> None:
     if context.active() is None:
         return _as_python(LoopInfo(*info), body, source)
     loop, passes = _Loop(LoopInfo(*info), body), passes_over(source)
+    loop.source = source
     if passes is None:
         loop.decide(0, rolled=False, can_unroll=True, can_peel=False, why="it runs over an iterator")
         return _unroll(loop, iter(source), is_finite=False)
-    return _from_pass(0, loop, passes, None if is_traced(passes.total()) else passes.iterator())
+    return _from_pass(0, loop, passes, None if is_traced(passes.total()) else _iterator_for(passes))
+
+
+def _iterator_for(passes: Passes) -> Iterator[Any]:
+    """One that may never be needed is made late, as a list with an iterator over it cannot move into buffers."""
+    if passes.item is None:
+        return passes.iterator()
+    return itertools.chain.from_iterable(map(operator.call, [passes.iterator]))
 
 
 def _as_python(info: LoopInfo, body: Callable[..., None], source: Any, *, gives_items: bool = True) -> None:
@@ -205,18 +241,19 @@ def _leftover_pass(loop: _Loop, item: Callable[[Any], Any], number: Any, count: 
 
 
 def _unroll(loop: _Loop, iterator: Iterator[Any], *, is_finite: bool) -> None:
-    count_pass, failures = loop.counter_of_passes(), stopping.reachable()
-    while (go := loop.goes_on()) is not False:
-        if go is not True and not is_finite:
-            loop.refuse("this loop ends at a condition that is known only at run time", go)
-        first = stopping.checks_so_far()
-        if (value := next(iterator, iterator)) is iterator:
-            break
-        # `iterator` is the class of `iter(x)` for an `x` that has only `__getitem__`.
-        if failures and type(iterator).__name__ == "iterator" and failures.errors_since(first):
-            loop.refuse("this loop ends at an `IndexError` that is found only at run time", go)
-        count_pass()
-        loop.when(go, functools.partial(loop.body, value))
+    failures = stopping.reachable()
+    with loop.unrolling() as count_pass:
+        while (go := loop.goes_on()) is not False:
+            if go is not True and not is_finite:
+                loop.refuse("this loop ends at a condition that is known only at run time", go)
+            first = stopping.checks_so_far()
+            if (value := next(iterator, iterator)) is iterator:
+                break
+            # `iterator` is the class of `iter(x)` for an `x` that has only `__getitem__`.
+            if failures and type(iterator).__name__ == "iterator" and failures.errors_since(first):
+                loop.refuse("this loop ends at an `IndexError` that is found only at run time", go)
+            count_pass()
+            loop.when(go, functools.partial(loop.body, value))
 
 
 def run_while(test: Callable[[], Truth], body: Callable[[], None], *info: Any) -> None:
@@ -241,10 +278,10 @@ def run_while(test: Callable[[], Truth], body: Callable[[], None], *info: Any) -
             case Verdict.REFUSE:
                 loop.refuse("the condition of this loop is known only at run time", go)
             case Verdict.UNROLL:
-                count_pass = loop.counter_of_passes()
-                while go is True:
-                    count_pass()
-                    go = one_pass(None)
+                with loop.unrolling() as count_pass:
+                    while go is True:
+                        count_pass()
+                        go = one_pass(None)
                 loop.may_roll = loop.compiles
                 from_pass(_MOST_PEELED, go)
 

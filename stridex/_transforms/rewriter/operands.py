@@ -8,6 +8,8 @@ import jax
 
 from stridex._functions.calling import is_traced
 from stridex._transforms.callables import Wrapper, wraps
+from stridex._transforms.control.either import Either
+from stridex._transforms.control.rows import Rows
 from stridex._transforms.rewriter import context, library, members
 from stridex._transforms.rewriter.standins import StandIn, is_stand_in
 from stridex._transforms.snapshot import Snapshot
@@ -25,7 +27,7 @@ def below(root: object) -> list[Any]:
 
 
 def holds_traced_values(root: object) -> bool:
-    return any(is_traced(each) for each in below([root]) if not is_stand_in(each))
+    return any(is_traced(each) or type(each) in (Either, Rows) for each in below([root]) if not is_stand_in(each))
 
 
 def guard_code_in(function: Any, given: list[Any], *, is_method: bool) -> None:

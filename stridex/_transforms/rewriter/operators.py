@@ -10,11 +10,14 @@ import numpy as np
 from stridex._array import Array
 from stridex._compute import numbers
 from stridex._core.dtypes import scalar_kind
+from stridex._transforms.control.either import Either
+from stridex._transforms.control.rows import rows_of
 from stridex._transforms.objects import ARITHMETIC, COLLECTIONS, is_plain
-from stridex._transforms.rewriter import context, members
-from stridex._transforms.rewriter.branches import truth
+from stridex._transforms.rewriter import context, lists, members, passes
+from stridex._transforms.rewriter.branches import for_each, settled, truth
 from stridex._transforms.rewriter.calls import call, iterated
 from stridex._transforms.rewriter.members import special
+from stridex._transforms.rewriter.numpy_calls import computed
 from stridex._transforms.rewriter.weak import for_jax
 
 _REFLECTED = {name: f"r{name}" for name in ARITHMETIC} | {"eq": "eq", "ne": "ne"}
@@ -24,12 +27,17 @@ _CHANGEABLE = (*COLLECTIONS, np.ndarray, bytearray)
 
 def unary(name: str, value: Any) -> Any:
     __tracebackhide__ = True
-    method = special(value, f"__{name}__")
-    return getattr(operator, name)(value) if method is None else call(method)
+    method = special(value := settled(value), f"__{name}__")
+    return computed(getattr(operator, name), value) if method is None else call(method)
 
 
 def binary(name: str, left: Any, right: Any) -> Any:
     __tracebackhide__ = True
+    if name in ("eq", "ne") and type(left) is Either:
+        return for_each(lambda value: binary(name, value, right), left)
+    if name in ("eq", "ne") and type(right) is Either:
+        return for_each(lambda value: binary(name, left, value), right)
+    left, right = _operand(settled(left), right), _operand(settled(right), left)
     first, second = type(left), type(right)
     if members.has_users_class(first) or members.has_users_class(second):
         if (result := _by_users_method(name, left, right)) is not NotImplemented:
@@ -39,7 +47,13 @@ def binary(name: str, left: Any, right: Any) -> Any:
             return getattr(right, f"__{_REFLECTED[name]}__")(left)
         if isinstance(left, jax.Array) or isinstance(right, jax.Array):
             left, right = for_jax(left), for_jax(right)
-    return getattr(operator, f"__{name}__")(left, right)
+    return computed(getattr(operator, f"__{name}__"), left, right)
+
+
+def _operand(value: Any, other: object) -> Any:
+    if issubclass(type(other), Array | np.ndarray) and not scalar_kind(other):
+        return lists.as_operand(value)
+    return value if members.has_users_class(type(other)) else lists.check_plain(value, "applies an operator to")
 
 
 def _by_users_method(name: str, left: Any, right: Any) -> Any:
@@ -59,14 +73,18 @@ def _by_users_method(name: str, left: Any, right: Any) -> Any:
 def in_place(name: str, left: Any, right: Any) -> Any:
     """`left op= right`."""
     __tracebackhide__ = True
-    cls = type(left)
+    cls = type(left := settled(left))
+    if name == "add" and context.active() is not None and lists.needs_rows(left) and type(right) in (list, tuple):
+        lists.extend(left, consumed(right))
+        return left
+    right = _operand(settled(right), left)
     if (method := special(left, f"__i{name}__")) and (result := call(method, right)) is not NotImplemented:
         return result
     if not hasattr(cls, f"__i{name}__") or numbers.is_exact(left):
         return binary(name, left, right)
     if issubclass(cls, _CHANGEABLE) or (is_plain(cls) and not issubclass(cls, Array)):
         context.check_change(left, f"changes a {cls.__name__} in place")
-    return getattr(operator, f"__i{name}__")(left, consumed(right))
+    return getattr(operator, f"__i{name}__")(lists.check_plain(left, "applies an operator to"), consumed(right))
 
 
 class _Updating:
@@ -87,13 +105,23 @@ updated: Callable[[object], Any] = _Updating
 
 
 def contains(item: object, holder: Any) -> Any:
-    method = special(holder, "__contains__")
+    if type(item) is Either:
+        return for_each(lambda value: contains(value, holder), item)
+    method = special(holder := settled(holder), "__contains__")
+    if rows_of(holder) is not None and not holder[0].holds_arrays and len(holder[0].columns) == 1:
+        return truth((lists.as_operand(holder, is_index=True) == item).any())
     return item in consumed(holder) if method is None else truth(call(method, item))
 
 
 def consumed(source: Any) -> Any:
-    """Call before `source` is iterated."""
-    if special(source, "__iter__") is not None:
+    """Call before Python iterates over `source`."""
+    source = iterated_over(source)
+    return passes.iterator_of(source) if rows_of(source) is not None else source
+
+
+def iterated_over(source: Any) -> Any:
+    """Call before a loop that may be compiled runs over `source`."""
+    if special(source := settled(source), "__iter__") is not None:
         return iterated(source)
     if issubclass(type(source), Iterator) and type(source) is source.__class__:
         context.check_change(source, "advances an iterator")

@@ -23,11 +23,15 @@ from stridex._functions.calling import any_array, is_traced
 from stridex._runtime.exact import Exact
 from stridex._runtime.precision import with_x64
 from stridex._transforms.control.flow import truth
-from stridex._transforms.rewriter import context
+from stridex._transforms.control.rows import rows_of
+from stridex._transforms.rewriter import context, lists
 from stridex._transforms.rewriter.branches import Counted, choose
+from stridex._transforms.rewriter.lists import is_table
+from stridex._transforms.rewriter.numpy_calls import computed, is_constant, not_for_numpy
 from stridex._transforms.rewriter.standins import is_stand_in
 from stridex._transforms.rewriter.weak import for_jax
 
+_MOST_READ = 300  # items of a list in buffers, one at a time
 _LOOKED_UP_FROM = 9  # items; a shorter list of numbers is unrolled, which keeps them known
 
 
@@ -36,6 +40,7 @@ class Passes(NamedTuple):
     item: Callable[[Any], Any] | None  # None if the items are Python objects
     iterator: Callable[[], Iterator[Any]]  # Python's own, for a count that is known
     is_stable: bool = False  # an item is the same whenever it is asked for
+    sources: tuple[object, ...] = ()  # what `zip` or the like was given
 
 
 def as_bound(bound: Any) -> Any:
@@ -49,6 +54,7 @@ def as_bound(bound: Any) -> Any:
     return wrap(numbers.as_int(Term.of(bound)))
 
 
+@not_for_numpy
 class TracedRange(Counted):
     """A `range` with a traced bound. Any use other than `len` or a `for` needs the bounds' values."""
 
@@ -90,6 +96,8 @@ class TracedRange(Counted):
 
 def length(sized: Any, axis: int = 0) -> Any:
     """`len`, or an array's length along another axis, which may be traced."""
+    if (rows := rows_of(sized)) is not None:
+        return rows.length()
     if isinstance(sized, TracedRange):
         count = sized.count()
         return choose(truth(count > 0), lambda: count, lambda: 0)
@@ -108,29 +116,46 @@ def passes_over(source: Any) -> Passes | None:
     if is_stand_in(source):
         return None
     native = functools.partial(iter, source)
+    if rows_of(source) is not None:
+        return Passes(lambda: length(source), lambda k: lists.get(source, k), lambda: iterator_of(source))
     if isinstance(source, range | TracedRange):
         count = source.count if type(source) is TracedRange else source.__len__
         return Passes(count, lambda k: source.start + k * source.step, native, is_stable=True)
     if isinstance(source, Array) or is_traced(source) or (type(source) is np.ndarray and source.dtype in ALL):
+        if is_constant(source):  # so that the items of an unrolled loop are known
+            native = lambda: (computed(operator.getitem, source, k) for k in range(len(source)))  # noqa: E731
         return Passes(lambda: length(source), lambda k: look_up(source, k), native, is_stable=source.ndim > 1)
     if is_table(source) and len(source) >= _LOOKED_UP_FROM:
-        return Passes(source.__len__, lambda k: look_up(source, k), native)
+        return Passes(source.__len__, lambda k: look_up(source, k), lambda: iter(iterator_of(source)))
     return Passes(source.__len__, None, native) if isinstance(source, Sized) else None
 
 
-def is_table(source: object) -> bool:
-    """Whether it is a list or a tuple of Python numbers of one type."""
-    if not isinstance(source, list | tuple) or len(kinds := set(map(type, source))) != 1:
-        return False
-    return kinds <= {bool, float} or (kinds == {int} and max(map(abs, source)) < 2**63)
+def sources_of(source: object) -> list[object]:
+    return [x for each in source.sources for x in sources_of(each)] if isinstance(source, Passes) else [source]
+
+
+def iterator_of(source: Any) -> Any:
+    """`source`, for Python's own `for`."""
+    if rows_of(source) is not None:
+        places = itertools.takewhile(lambda place: place < _known_length(source), itertools.count())
+        return context.fresh(lists.get(source, place) for place in places)
+    return source.iterator() if isinstance(source, Passes) else source
+
+
+def _known_length(source: Any) -> int:
+    if type(count := length(source)) is not int or count > _MOST_READ:
+        raise lists.refusal(source[0], "goes item by item through")
+    return count
 
 
 def look_up(source: Any, key: Any) -> Any:
     """`source[key]`, where a NumPy array or a table of numbers takes a traced key too."""
     entries = key if isinstance(key, tuple) else (key,)
     parts = [part for e in entries for part in ((e.start, e.stop) if isinstance(e, slice) else (e,))]
+    if type(source) in (list, tuple) and lists.is_indexable(source, key) and not is_table(source):
+        return lists.get(source, key)
     if not any(map(is_traced, parts)):
-        return source[key]
+        return computed(operator.getitem, source, key) if type(source) is np.ndarray else source[key]
     if isinstance(source, jax.Array):
         return source[for_jax(key)]
     if type(source) is np.ndarray:
@@ -156,11 +181,22 @@ def combined(function: Callable[..., Iterable[Any]], args: tuple[Any, ...], opti
     """The passes of `function(*args, **options)` for `zip`, `enumerate` and the like, if its operands have lengths."""
 
     def native() -> Iterator[Any]:
-        return iter(function(*map(as_iterable, args), **options))
+        return iter(function(*map(iterator_of, args), **options))
 
     if function is itertools.count and not options and all(isinstance(arg, int) for arg in args):
         start, step = args[0] if args else 0, args[1] if args[1:] else 1
         return Passes(lambda: None, lambda k: start + k * step, native)
+    if function is itertools.repeat and 0 < len(args) + len(options) <= 2 and options.keys() <= {"times"}:
+        times = (*args[1:], *options.values())
+        return Passes(lambda: as_bound(times[0]) if times else None, lambda _: args[0], native, is_stable=True)
+    if function is np.ndenumerate and len(args) == 1 and isinstance(x := args[0], Array | np.ndarray):
+        places = combined(np.ndindex, (x.shape,), {})
+        assert places is not None
+        item = places.item
+        return places._replace(
+            item=item and (lambda k: (place := item(k), look_up(x, place))),
+            iterator=lambda: ((place, x[place]) for place in np.ndindex(x.shape)),
+        )
     if function is np.ndindex:
         return combined(
             itertools.product, tuple(map(range, args[0] if args and isinstance(args[0], tuple) else args)), {}
@@ -182,11 +218,7 @@ def combined(function: Callable[..., Iterable[Any]], args: tuple[Any, ...], opti
         units = [max(math.prod(counts[place + 1 :]), 1) for place in range(len(counts))]
         digits = list(zip(items, units, counts, strict=True))
         passes = Passes(lambda: math.prod(counts), lambda k: tuple([at(k // u % n) for at, u, n in digits]), native)
-    return passes if passes is None or len(items) == len(parts) else passes._replace(item=None)
-
-
-def as_iterable(source: Any) -> Any:
-    return source.iterator() if isinstance(source, Passes) else source
+    return passes and passes._replace(item=passes.item if len(items) == len(parts) else None, sources=args)
 
 
 def _fewer(first: Any, second: Any) -> Any:

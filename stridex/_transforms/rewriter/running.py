@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any
 
 import jax
+import numpy as np
 from jax import lax
 
 from stridex._array import Array
@@ -15,7 +16,7 @@ from stridex._functions.calling import is_traced
 from stridex._runtime import stopping
 from stridex._runtime.exact import demand
 from stridex._transforms.packages import JAX, is_users, package_of
-from stridex._transforms.rewriter import builtin, context, library, source
+from stridex._transforms.rewriter import builtin, context, library, numpy_calls, shapes, source
 from stridex._transforms.rewriter.context import GraphBreak
 from stridex._transforms.rewriter.operands import Arguments, Kwargs
 from stridex._transforms.rewriter.weak import for_jax
@@ -34,7 +35,9 @@ def run(function: Any, args: Arguments, options: Kwargs, given: list[Any]) -> An
     if any(function is each for each in _FOR_DEBUGGING) and (guard := stopping.write_guard()) is not None:
         return lax.cond(guard, lambda: function(*for_jax(args), **for_jax(options)), lambda: None)
     owner = library.owner_of(function)
-    if package in ("numpy", "stridex") or isinstance(owner, Array) or (package == "builtins" and owner is not None):
+    if package in ("numpy", "stridex") or isinstance(owner, Array | np.ndarray):
+        return shapes.note_count(function, args, numpy_calls.call_numpy(function, args, options))
+    if package == "builtins" and owner is not None:
         return function(*args, **options)
     origins = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
     if package not in JAX and not library.is_for_jax(function):

@@ -13,13 +13,25 @@ from stridex._transforms.control.flat_state import DEAD, Maybe
 from stridex._transforms.places import Place, cells_of, global_names
 from stridex._transforms.rewriter import context, passes
 from stridex._transforms.rewriter.attributes import attribute, attribute_target, imported, indexed, item_target, mangled
-from stridex._transforms.rewriter.branches import both, chain, choose, either, identical, negation, run_if, truth
-from stridex._transforms.rewriter.calls import call, statement
+from stridex._transforms.rewriter.branches import (
+    both,
+    chain,
+    choose,
+    either,
+    identical,
+    negation,
+    run_if,
+    settled,
+    truth,
+)
+from stridex._transforms.rewriter.calls import call, statement, written_call
+from stridex._transforms.rewriter.comprehensions import generated, listed
 from stridex._transforms.rewriter.context import Effect, GraphBreak, Line, fresh
 from stridex._transforms.rewriter.handlers import Managed, catching, caught, is_unwinding, resumed, run_try, unhandled
+from stridex._transforms.rewriter.lists import check_plain
 from stridex._transforms.rewriter.loops import run_for, run_while
 from stridex._transforms.rewriter.operands import holds_traced_values
-from stridex._transforms.rewriter.operators import binary, consumed, contains, in_place, unary
+from stridex._transforms.rewriter.operators import binary, consumed, contains, in_place, iterated_over, unary
 from stridex._transforms.rewriter.texts import formatted, text
 from stridex._transforms.snapshot import Snapshot
 
@@ -30,7 +42,6 @@ __all__ = [
     "attribute_target",
     "binary",
     "both",
-    "call",
     "catching",
     "caught",
     "chain",
@@ -40,12 +51,15 @@ __all__ = [
     "either",
     "formatted",
     "fresh",
+    "generated",
     "identical",
     "imported",
     "in_place",
     "indexed",
     "is_unwinding",
     "item_target",
+    "iterated_over",
+    "listed",
     "mangled",
     "negation",
     "resumed",
@@ -58,18 +72,19 @@ __all__ = [
     "truth",
     "unary",
     "unhandled",
+    "written_call",
 ]
 
 
 def iterable(function: Any, /, *args: Any, **options: Any) -> Any:
     """A call in the head of a `for`."""
     combined = context.active() and passes.combined(function, args, options)
-    return combined or call(function, *map(passes.as_iterable, args), **options)
+    return combined or written_call(function, *map(passes.iterator_of, args), **options)
 
 
 def spread(through: Callable[..., Any], function: Any, args: Any, /, **options: Any) -> Any:
     __tracebackhide__ = True
-    return through(function, *args, **options)
+    return through(function, *consumed(args), **options)
 
 
 def _unbound(name: str) -> UnboundLocalError:
@@ -126,6 +141,7 @@ def raising_again() -> None:
 
 def subject(value: Any) -> Any:
     """What `match` looks at. Its patterns need Python's own numbers."""
+    value = check_plain(settled(value), "matches")
     if holds_mixed(value):
         raise TypeError("`match` needs the type of a value, but that depends on a traced condition")
     inside = [each for each in Snapshot([value]).values() if numbers.is_exact(each)]

@@ -9,6 +9,7 @@ import dis
 import functools
 import inspect
 import linecache
+import weakref
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
@@ -16,6 +17,8 @@ from typing import Any
 from stridex._transforms.places import nested_code
 from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, FunctionAst, is_rewritable
 from stridex._transforms.rewriter.transformer import rewrite
+
+GENERATED_TREES = weakref.WeakKeyDictionary[CodeType, FunctionAst]()  # of functions that stand in no file
 
 _MARK = "rewritten by stridex"
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP", "COPY_FREE_VARS")
@@ -30,12 +33,21 @@ def rewritten_code(code: CodeType, names: dict[str, Any]) -> CodeType | None:
     return _rewritten(code, code.co_filename, "".join(linecache.getlines(code.co_filename, names)))
 
 
+def tree_of(code: CodeType, names: dict[str, Any]) -> FunctionAst | None:
+    """A copy of the syntax tree that `rewritten_code` would start from."""
+    return copy.deepcopy(_tree(code, "".join(linecache.getlines(code.co_filename, names))))
+
+
 @functools.lru_cache(maxsize=512)
 def _rewritten(code: CodeType, _file: str, text: str) -> CodeType | None:
-    for node in _candidates(code, text):
-        if is_rewritable(node) and _is_source_of(code, node):
-            return _finished(_compiled(rewrite(copy.deepcopy(node)), code), code.co_name, code.co_qualname)
-    return None
+    if (node := _tree(code, text)) is None:
+        return None
+    return _finished(compiled(rewrite(copy.deepcopy(node)), code), code.co_name, code.co_qualname)
+
+
+def _tree(code: CodeType, text: str) -> FunctionAst | None:
+    found = (node for node in _candidates(code, text) if is_rewritable(node) and _is_source_of(code, node))
+    return GENERATED_TREES.get(code) or next(found, None)
 
 
 @functools.lru_cache(maxsize=32)
@@ -64,7 +76,7 @@ def _candidates(code: CodeType, text: str) -> Iterator[FunctionAst]:
 def _is_source_of(code: CodeType, node: FunctionAst) -> bool:
     """Whether `node` compiles to `code`. If pytest has rewritten its assertions, only parameters are compared."""
     try:
-        fresh = _compiled(copy.deepcopy(node), code)
+        fresh = compiled(copy.deepcopy(node), code)
     except SyntaxError:
         return False
     if any(name.startswith("@py") for each in nested_code(code) for name in (*each.co_names, *each.co_varnames)):
@@ -86,7 +98,7 @@ def _digest(code: CodeType) -> list[object]:
     return found
 
 
-def _compiled(node: FunctionAst, like: CodeType) -> CodeType:
+def compiled(node: FunctionAst, like: CodeType) -> CodeType:
     """The code of `node`, with the free variables of `like`, and in a class of the same name if that is in one."""
     statement: ast.stmt = ast.Expr(node) if isinstance(node, ast.Lambda) else node
     if isinstance(node, ast.FunctionDef):

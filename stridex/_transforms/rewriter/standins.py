@@ -83,21 +83,26 @@ def _special_method(name: str) -> Callable[..., object]:
     return lambda self, *args, **options: Method(self, name)(*args, **options)
 
 
+def special_methods(cls: type) -> list[str]:
+    names = [name for name in _SPECIAL if any(vars(base).get(name) for base in cls.__mro__[:-1])]
+    return [*names, "__setattr__", "__delattr__", "__repr__"]
+
+
 @functools.lru_cache(maxsize=256)
 def opaque_class(cls: type) -> type[Opaque]:
     """The class of stand-ins for `cls`. It has the same special methods, and `isinstance` takes it for `cls`."""
-    names = [name for name in _SPECIAL if any(vars(base).get(name) for base in cls.__mro__[:-1])]
-    methods = {name: _special_method(name) for name in (*names, "__setattr__", "__delattr__", "__repr__")}
+    methods = {name: _special_method(name) for name in special_methods(cls)}
     return type(cls.__name__, (Opaque,), {**methods, "__slots__": (), "__class__": property(lambda _: cls)})
 
 
 class AppendOnly(StandIn):
     """For a list that is only appended to, or a dict that is not used. Its length stays out of the cache key."""
 
-    __slots__ = ("cls", "label")
+    __slots__ = ("cls", "items", "label")
 
     def __init__(self, cls: type, label: object) -> None:
         self.cls, self.label = cls, label
+        self.items: list[Any] = []  # what compiled loops append, in buffers
 
     def __getattr__(self, name: str) -> Any:
         if not hasattr(self.cls, name):

@@ -14,6 +14,7 @@ from stridex._transforms.rewriter.expressions import Expressions, arguments, hoo
 from stridex._transforms.rewriter.syntax import GENERATED, LOOPS, RUNTIME, Exits, FunctionAst, Names
 
 RESULT, _RETURNED, _ITEM = "the result", f"{GENERATED}returned", f"{GENERATED}item"
+_DEEPEST = 4  # branches inside each other, where a sequence of them does as well
 _WITH_BODIES = (ast.If, ast.Try, *LOOPS)
 
 
@@ -59,12 +60,12 @@ def rewrite(function: FunctionAst, outer: Names = frozenset()) -> FunctionAst:
     else:
         rebound = _rebinding(syntax.declared(nodes, ast.Nonlocal), syntax.declared(nodes, ast.Global), function)
         declarations = [node for node in nodes if isinstance(node, ast.Global | ast.Nonlocal)]
-        body = _WithoutDeclarations().visit(expressions.visit(ast.Module(function.body, [])))
+        body = WithoutDeclarations().visit(expressions.visit(ast.Module(function.body, [])))
         function.body = [*declarations, *rebound, *body.body]
     return function
 
 
-class _WithoutDeclarations(ast.NodeTransformer):
+class WithoutDeclarations(ast.NodeTransformer):
     def visit_Global(self, node: ast.stmt) -> ast.AST:
         return ast.copy_location(ast.Pass(), node)
 
@@ -102,7 +103,7 @@ class _Statements:
         return [ast.copy_location(node, function) for node in (*self._declarations(self.nonlocals), *local)] + body
 
     def block(self, statements: Sequence[ast.stmt], after: Names, place: _Nesting) -> list[ast.stmt]:
-        lives = [after]
+        statements, lives = [each for node in statements for each in self._in_short_chains(node)], [after]
         for node in reversed(statements[1:]):
             lives.append(syntax.live_before([node], lives[-1], place.exits))
         result: list[ast.stmt] = []
@@ -113,8 +114,39 @@ class _Statements:
             if not goes_on:
                 break
             if rest and kinds - (set() if self.returns_early else {ast.Return}):
-                return result + self._unless(place.guard, rest, after, jumped, place)
+                return result + self._after_a_jump(rest, after, jumped, place)
         return result or [ast.Pass()]
+
+    def _after_a_jump(self, rest: Sequence[ast.stmt], after: Names, jumped: Names, place: _Nesting) -> list[ast.stmt]:
+        """Each jump would put all that follows one branch deeper. Many are taken a few at a time instead."""
+        ends = [position + 1 for position, node in enumerate(rest) if syntax.jumps([node])]
+        if len(ends) <= _DEEPEST or not syntax.falls_through(now := rest[: ends[1]]):
+            return self._unless(place.guard, rest, after, jumped, place)
+        later = rest[len(now) :]
+        live, landed = (
+            syntax.live_before(later, after, place.exits),
+            jumped | place.exits.after([*now, ast.Return(None)], after),
+        )
+        return self._unless(place.guard, now, live, jumped, place) + self._after_a_jump(later, after, landed, place)
+
+    def _in_short_chains(self, node: ast.stmt) -> list[ast.stmt]:
+        """Likewise for a long chain of `elif`s: the last `else` of each part sets a flag for the next."""
+        chain = [node]
+        while isinstance(last := chain[-1], ast.If) and len(last.orelse) == 1 and isinstance(last.orelse[0], ast.If):
+            chain += last.orelse
+        if len(chain) <= 2 * _DEEPEST or not isinstance(cut := chain[_DEEPEST], ast.If):
+            return [node]
+        flag, rest = f"{GENERATED}pending{next(self.numbers)}", cut.orelse
+        cut.orelse = [self._assign([flag], ast.Constant(True), cut)]
+        following = ast.copy_location(ast.If(ast.copy_location(load(flag), cut), rest, []), rest[0])
+        return [self._assign([flag], ast.Constant(False), node), node, *self._unchained(following)]
+
+    def _unchained(self, node: ast.If) -> list[ast.stmt]:
+        """`if flag: chain`, with the chain's later parts beside it and not inside it."""
+        if len(parts := self._in_short_chains(node.body[0])) == 1:
+            return [node]
+        node.body = [parts[1]]
+        return [parts[0], node, *parts[2:]]
 
     def _unless(
         self, flag: str, rest: Sequence[ast.stmt], after: Names, jumped: Names, place: _Nesting
@@ -254,7 +286,7 @@ class _Statements:
             call = hook(
                 "run_for",
                 node,
-                hook("consumed", node.iter, self.expressions.iterable(node.iter)),
+                hook("iterated_over", node.iter, self.expressions.iterable(node.iter)),
                 load(functions[0].name),
                 *info,
             )

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from jax import lax
 
+from stridex._access.mixed import is_mixed
+from stridex._access.transfer import peek
 from stridex._array import Array, rules_of, view_of
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import SCALAR_ZEROS
+from stridex._core.dtypes import SCALAR_ZEROS, x64_enabled
 from stridex._core.rules import ADOPTED, STANDARD
+from stridex._runtime.precision import is_wide, narrowed
 
 
 def for_jax(value: Any, *, arrays: bool = False) -> Any:
@@ -27,6 +31,10 @@ def for_jax(value: Any, *, arrays: bool = False) -> Any:
     if not issubclass(cls, Array):
         return value
     if view_of(value).storage.tracing.exact is None:
+        if rules_of(value) is ADOPTED and not view_of(value).is_traced:
+            return np.array(peek(view_of(value)))[() if view_of(value).role != "array" else ...]
+        if rules_of(value) is ADOPTED and not (x64_enabled() or is_mixed(value)) and is_wide(value.dtype):
+            value = value.astype(narrowed(value.dtype))  # as JAX does with NumPy's own
         if arrays:
             return value.to_jax()
         return value._under(STANDARD, view_of(value)) if rules_of(value) is ADOPTED else value  # noqa: SLF001
