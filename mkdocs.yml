@@ -1,6 +1,7 @@
 site_name: stridex
 nav:
   - Start: index.md
+  - Compiling plain NumPy: plain-numpy.md
   - Coming from NumPy: from-numpy.md
   - Indexing: indexing.md
   - What runs where: executors.md

@@ -23,9 +23,16 @@ import stridex.numpy
 from benchmarks.charts import draw
 from benchmarks.harness import extra_memory, print_row, print_table
 
-LABELS = {"numpy": "NumPy", "jit": "stridex.jit", "eager": "eager", "jax": "JAX port", "numba": "Numba port"}
+LABELS = {
+    "numpy": "NumPy",
+    "jit": "stridex.jit",
+    "plain": "plain NumPy",
+    "eager": "eager",
+    "jax": "JAX port",
+    "numba": "Numba port",
+}
 PORTS = {"jax": "jax", "numba": "numba_n"}
-LOADERS: dict[str, Callable[..., Any]] = {"numpy": np.copy, "numba": np.copy, "jax": jax.numpy.array}
+LOADERS: dict[str, Callable[..., Any]] = {"numpy": np.copy, "plain": np.copy, "numba": np.copy, "jax": jax.numpy.array}
 MOST_CALLS, ENOUGH_SECONDS = 12, 1.0
 
 
@@ -52,6 +59,8 @@ class Program:
         function: Callable[..., Any] = getattr(module, self.info["func_name"])
         if mode in ("jit", "eager"):
             vars(module)["np"] = stridex.numpy
+        if mode == "plain":
+            return stridex.jit(function, strict=True)
         static = [place for place, value in enumerate(self.values) if not isinstance(value, np.ndarray)]
         return stridex.jit(function, static_argnums=static) if mode == "jit" else function
 
@@ -95,7 +104,7 @@ def measure(program: Program, mode: str) -> Timing:
             memory = sum(getattr(each, "nbytes", 0) for each in arguments) + extra_memory(timed)
         else:
             timed()
-    if mode in ("jit", "eager"):  # the ports differ in what they return and write
+    if mode in ("jit", "plain", "eager"):  # the ports differ in what they return and write
         expected = _call(program.function("numpy"), program.arguments("numpy"))
         if not all(program.agrees(*pair) for pair in zip(found, expected, strict=True)):
             raise AssertionError("wrong answer")

@@ -7,6 +7,7 @@ from math import e as e, inf as inf, nan as nan, pi as pi
 
 import numpy as _np
 
+from stridex import _importing_jax  # noqa: F401 - it must come first
 from stridex._core.rules import STANDARD as _STANDARD
 from stridex._dispatch.entry import export as _export
 from stridex import fft as fft, lib as lib, linalg as linalg, random as random, special as special

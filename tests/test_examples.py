@@ -12,7 +12,7 @@ import pytest
 import scipy.linalg
 
 import stridex as xp
-from examples import cholesky, embedding, kv_cache, lu, stencil
+from examples import cholesky, embedding, fit, kv_cache, lu, stencil
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -90,6 +90,14 @@ def test_main(example, says, capsys):
     assert says in capsys.readouterr().out
 
 
+def test_fit(tmp_path):
+    observed, step = fit.flight(fit.TRUTH, 12), 1e-6
+    differences = [fit.misfit(fit.GUESS + d, observed) - fit.misfit(fit.GUESS - d, observed) for d in step * np.eye(3)]
+    np.testing.assert_allclose(xp.grad(fit.misfit)(fit.GUESS, observed), np.divide(differences, 2 * step), rtol=1e-5)
+    np.testing.assert_allclose(fit.main(tmp_path / "fit.png"), fit.TRUTH, rtol=0.03)
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
 def run_python(*arguments, **environment):
     path = os.pathsep.join([str(EXAMPLES.parent), str(EXAMPLES)])
     settings = {**os.environ, "PYTHONPATH": path, **environment}
@@ -114,6 +122,11 @@ def test_import_changes_no_setting_and_starts_no_backend():
         "jax.config.update('jax_num_cpu_devices', 3); print(jax.device_count('cpu'))"
     )
     assert run_python("-c", script).strip() == "3"
+
+
+def test_import_leaves_numpys_stream_alone():
+    script = "import numpy as np; np.random.seed(1); import stridex; print(np.random.rand())"
+    assert float(run_python("-c", script)) == np.random.RandomState(1).rand()
 
 
 def test_kernels_hit_the_persistent_cache(tmp_path):

@@ -59,4 +59,4 @@ class _Window(SimpleNamespace):
 
 
 def is_window(owner: HostArray) -> bool:
-    return type(owner.base) is _Window
+    return isinstance(owner.base, _Window)

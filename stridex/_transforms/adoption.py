@@ -1,6 +1,8 @@
 """NumPy arrays as stridex arrays for the length of one call, aliasing as they do, with their writes copied back."""
 
+import functools
 import itertools
+import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
@@ -23,17 +25,17 @@ from stridex._runtime.retyped import in_bytes
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
 
+_is_writeable = operator.attrgetter("flags.writeable")
+
 
 class Region:
     """Memory that one or more of the caller's NumPy arrays share, and the storage that has its values once loaded."""
 
     def __init__(self, hosts: Sequence[HostArray]) -> None:
-        self.hosts, self.anchor = hosts, max(hosts, key=lambda host: host.flags.writeable)
+        self.hosts, self.anchor = hosts, max(hosts, key=_is_writeable)
         size, dtype = self.anchor.itemsize, as_dtype(self.anchor.dtype)
-        if len(hosts) == 1 and self.anchor.flags.c_contiguous:
-            self.start, whole = _address(self.anchor), self.anchor
-        else:
-            self.start = min(byte_bounds(host)[0] for host in hosts)
+        whole: HostArray | None = self.anchor
+        if len(hosts) > 1 or not self.anchor.flags.c_contiguous:
             count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
             whole = next((host for host in hosts if host.flags.c_contiguous and host.size in (0, count)), None)
         self.memory = np.asarray(self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole)
@@ -46,12 +48,16 @@ class Region:
         )
         self.arrays = [base if host is whole else self._view(host, base) for host in hosts]
 
+    @functools.cached_property
+    def start(self) -> int:
+        return min(byte_bounds(host)[0] for host in self.hosts)
+
     def load(self, *, is_written: bool, is_awaited: bool) -> None:
         """Give the storage the values as they are now. Only a call that `is_awaited` may read them where they lie."""
         memory, storage = self.memory, self.storage
         is_native = is_awaited and memory.dtype == storage.dtype
         self.original = private_copy(memory, storage.dtype) if is_written and self._may_be_shared() else None
-        if is_native and not is_written and (is_aligned(memory) or memory.nbytes < staging.LARGE):
+        if is_native and not is_written and (memory.nbytes < staging.LARGE or is_aligned(memory)):
             storage.hold(memory, shared=True)
         elif is_native and memory.nbytes >= staging.LARGE and may_settle() and is_first_cpu(jax.default_device.value):
             storage.hold(staging.staged(memory), shared=False)

@@ -83,7 +83,9 @@ class _Gradient(NamedTuple):
     has_aux: bool
     with_value: bool
 
-    needs_x64 = True  # type: ignore[misc]
+    @property
+    def needs_x64(self) -> bool:
+        return True
 
     def __call__(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         __tracebackhide__ = True
@@ -194,7 +196,7 @@ def _differentiated(
     trial, values = Trial(may_unroll=False, runs_once=True, is_certain=True), list(map(_value_of, leaves))
     records, cotangents = driver.records_of(trial), list[jax.Array]()
 
-    def trace(entry: State) -> State:
+    def trace(entry: State, accept: flow.Accept) -> State:
         outer, rewind = values_in(entry, records), context.current().mark()
 
         def inside(scope: Scope, inputs: Sequence[Any]) -> tuple[FlatState, list[Any]]:
@@ -213,6 +215,7 @@ def _differentiated(
 
         body = trace_body(inside, values)
         plan, written = join(body.summary, body.summary), body.written
+        accept()
         constants, buffers = body.constants(written), {storage: storage.export() for storage in written}
 
         def scalar(*inputs: jax.Array) -> Any:

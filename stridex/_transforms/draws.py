@@ -6,6 +6,7 @@ an operand and from which it returns as a result. So it too is a pure step, and 
 
 import copy
 import inspect
+import math
 import random
 from collections.abc import Callable
 from typing import Any
@@ -35,14 +36,14 @@ from stridex._runtime.precision import with_x64
 from stridex._runtime.tracing import current_trace
 from stridex._transforms.control import reversing
 from stridex._transforms.effects import as_words, from_words, joined_words
-from stridex._transforms.rewriter import calls, lists, passes
+from stridex._transforms.rewriter import calls, lists, passes, shapes
 from stridex._transforms.rewriter.branches import settled
 from stridex._transforms.rewriter.context import GraphBreak, Line
 from stridex._transforms.streams import Stream, StreamType
 
 _SPAN = 2**32 - 1  # integers are drawn in the program from fewer values than this
 _NO_DRAWS = ("get_state", "set_state", "getstate", "setstate", "spawn", "bytes", "randbytes", "getrandbits")
-_SIZES = {"rand": 0, "randn": 0, "permutation": 0, "seed": 0}  # the first positional argument that Python needs
+_SIZES = ("permutation", "seed")  # Python needs their arguments
 
 
 class _NotComputedError(Exception):
@@ -111,17 +112,19 @@ class Drawing:
     def _floats(self, base: Callable[[Source], jax.Array], size: Any, start: Any = None, scale: Any = None) -> Any:
         """`start + scale * base()`"""
         given = [x for x in (start, scale) if x is not None]
-        shape = np.broadcast_shapes(*[x.shape for x in given]) if size is None else _shape(size)
+        size = np.broadcast_shapes(*[x.shape for x in given]) if (is_free := size is None) else size
+        shape, count, key = _sized(size, may_vary=not any(x.shape for x in given))
         if np.broadcast_shapes(shape, *[x.shape for x in given]) != shape:
             raise ValueError(f"the parameters of a draw do not fit its size, {shape}")
-        values = self._run(lambda source: source.fill(base, shape))
+        values = self._run(lambda source, count: source.fill(base, shape, count), count)
         with with_x64(), own_rules():
             values = values if scale is None else rounded(scale * rounded(values))
             values = values if start is None else rounded(start + values, product=False)
-        return self._given(values, is_number=True) if size is None and not shape else self._array(values)
+        return self._given(values, is_number=True) if is_free and not shape else self._array(values, key)
 
-    def _array(self, values: jax.Array) -> Array:
-        return wrap(adopt(values), rules=self.rules)
+    def _array(self, values: jax.Array, key: slice | None = None) -> Array:
+        whole = wrap(adopt(values), rules=self.rules)
+        return whole if key is None else whole[key]
 
     def _integers(self, low: Any, high: Any, size: Any, *, is_number: bool, dtype: Any = np.int64) -> Any:
         """From `low` up to and without `high`."""
@@ -134,13 +137,15 @@ class Drawing:
         _require(top >= 0, lambda: ValueError("low >= high" if not self.is_pythons else "empty range for randrange()"))
         _require(top < _SPAN - 1, lambda: TraceError("a compiled draw of integers must be from fewer than 2**32"))
         method = kernels.shifted if self.is_pythons else kernels.masked if self.is_legacy else kernels.scaled
-        shape = () if size is None else _shape(size)
+        shape, count, key = _sized(() if size is None else size, may_vary=True)
         with with_x64():
             first, span = (Term.of(x).as_dtype(np.dtype(np.int64)) for x in (low, top))
             span = jnp.clip(span, 0, _SPAN - 2).astype(np.uint64)
-            values = self._run(lambda s, top: s.fill(lambda inner: method(inner, top), shape, np.uint64), span)
+            values = self._run(
+                lambda s, top, n: s.fill(lambda inner: method(inner, top), shape, n, np.uint64), span, count
+            )
             values = (first + values.astype(np.int64)).astype(dtype)
-        return self._given(values, is_number=is_number, bounds=bounds) if size is None else self._array(values)
+        return self._given(values, is_number=is_number, bounds=bounds) if size is None else self._array(values, key)
 
     def _normal(self) -> Callable[[Source], jax.Array]:
         return kernels.polar_normal if self.is_legacy else kernels.layered_normal
@@ -180,7 +185,8 @@ class Drawing:
         return self._floats(self._exponential(), size, None, _scale(scale))
 
     def _numpy_randint(self, low: Any, high: Any = None, size: Any = None) -> Any:
-        return self._integers(*((0, low) if high is None else (low, high)), size, is_number=True)
+        low, high = (0, low) if high is None else (low, high)
+        return self._integers(low, high, size, is_number=True)
 
     def _numpy_integers(self, low: Any, high: Any = None, size: Any = None, *, endpoint: bool = False) -> Any:
         low, high = (0, low) if high is None else (low, high)
@@ -200,6 +206,7 @@ class Drawing:
         elif (weights := _real(p)).shape != (count,):
             raise ValueError("a and p must have the same size")
         else:
+            size = None if size is None else _shape(size)
             with with_x64(), own_rules():
                 sums = _xp(weights).cumsum(weights)
                 is_whole = abs(sums[-1] - 1) <= np.sqrt(np.finfo(getattr(p, "dtype", float)).eps)
@@ -218,7 +225,7 @@ class Drawing:
         return a + (b - a) * self._python_random()
 
     def _python_randrange(self, start: Any, stop: Any = None) -> Any:
-        return self._integers(*((0, start) if stop is None else (start, stop)), None, is_number=True)
+        return self._numpy_randint(start, stop)
 
     def _python_randint(self, a: Any, b: Any) -> Any:
         return self._python_randrange(a, passes.as_bound(b) + 1)
@@ -228,6 +235,7 @@ class Drawing:
         return passes.look_up(seq, self._python_randrange(passes.length(seq)))
 
     def _by_callback(self, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        args = _shape(args) if name in ("rand", "randn") else args
         args, options = _with_known_size(getattr(self.kind.cls, name), args, options)
         leaves, structure = jax.tree.flatten((args, options), is_leaf=lambda x: isinstance(x, Array))
         places = [place for place, x in enumerate(leaves) if is_traced(x)]
@@ -240,7 +248,7 @@ class Drawing:
             given = dict(
                 zip(places, [x.item() if n else x for x, n in zip(values, are_numbers, strict=True)], strict=True)
             )
-            positional, named = structure.unflatten([given.get(n, copy.copy(x)) for n, x in enumerate(known)])
+            positional, named = jax.tree.unflatten(structure, [given.get(n, copy.copy(x)) for n, x in enumerate(known)])
             return getattr(scratch.owner, name)(*positional, **named)
 
         sample = call(
@@ -296,6 +304,15 @@ def _with_known_size(method: Any, args: tuple[Any, ...], options: dict[str, Any]
         [_shape(x) if n == "size" and x is not None else x for n, x in zip([*parameters, *args], args, strict=False)]
     )
     return args, options | ({"size": _shape(options["size"])} if options.get("size") is not None else {})
+
+
+def _sized(size: Any, *, may_vary: bool) -> tuple[tuple[int, ...], Any, slice | None]:
+    """The shape to make room for, how many numbers to draw, and the key that cuts those out if that is traced."""
+    length = size[0] if isinstance(size, tuple | list) and len(size) == 1 else size
+    if may_vary and (capacity := shapes.capacity_for(length)) is not None:
+        with with_x64():
+            return (capacity,), _value_of(length).astype(np.int64), slice(length)
+    return (shape := _shape(size)), np.int64(math.prod(shape)), None
 
 
 def _shape(size: Any) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ This takes a third as long as building the cache key and looking it up.
 """
 
 import gc
+import itertools
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType, MappingProxyType
@@ -15,6 +16,7 @@ from stridex._array import Array
 from stridex._runtime.handle import view_of
 from stridex._runtime.storage import Storage
 from stridex._runtime.view import View
+from stridex._transforms.adoption import Region, adopt_hosts
 from stridex._transforms.arguments import JitCall
 from stridex._transforms.callables import open_callable, own_attributes
 from stridex._transforms.control.flat_state import UNBOUND
@@ -52,17 +54,22 @@ class CallMatcher:
             order += [n for n in dict.fromkeys(_children(call.nodes[number])) if n not in seen]
             seen.update(_children(call.nodes[number]))
         self.steps = [(n, call.nodes[n], self.classes[n], _children(call.nodes[n])) for n in order]
+        self.checks = [_later if n in call.hosts else _CHECKS[type(node)] for n, node, _, _ in self.steps]
+        self.hosts, self.constants = call.hosts, [n for n, node in enumerate(call.nodes) if type(node) is Host]
+        self.dtypes = [call.objects[number].dtype for number in call.hosts]
         self.leaves = [number for number, node in enumerate(call.nodes) if type(node) is Leaf]
         firsts = {node.storage: n for n, node in reversed(list(enumerate(call.nodes))) if type(node) is Reference}
         self.storages = [(firsts[place], storage.spec) for place, storage in enumerate(call.storages)]
-        self.distinct = [number for key, number in call.known.items() if type(key) is int]
-        apart = ("objects", "leaves", "storages", "packer", "known", "given")
+        self.distinct = {number for key, number in call.known.items() if type(key) is int}
+        apart = ("objects", "leaves", "storages", "packer", "known", "given", "regions")
         self.fields = {name: value for name, value in vars(call).items() if name not in apart}
 
     @staticmethod
     def suits(call: JitCall) -> bool:
         """Whether a matcher would be quicker for this call than building its key."""
-        is_plain = not (call.hosts or call.steps or call.positions or call.trace)
+        is_plain = not (call.streams or call.origins or call.steps or call.positions or call.trace)
+        is_plain = is_plain and len(call.regions) == len(call.hosts)
+        is_plain = is_plain and all(call.nodes[number].base is None for number in call.hosts)
         routines = [node for node in call.nodes if type(node) is UserFunction]
         is_copied = any(isinstance(leaf, np.ndarray) for leaf in call.leaves)
         is_whole = not is_copied and not any(storage.extents for storage in call.storages)
@@ -75,23 +82,40 @@ class CallMatcher:
         given, objects = (*args, *kwargs.values(), function), self.blank.copy()
         if len(given) != len(self.roots) or tuple(kwargs) != self.names or not _place(objects, self.roots, given):
             return None
-        for number, node, cls, children in self.steps:
+        for (number, node, cls, children), check in zip(self.steps, self.checks, strict=True):
             value = objects[number]
             if type(value) is not cls:
                 return None
-            found = _CHECKS[type(node)](node, value, self.package)
+            found = check(node, value, self.package)
             if found is None or (children and not _place(objects, children, found)):
                 return None
-        storages = [view_of(objects[number]).storage for number, _ in self.storages]
+        arrays, regions = objects.copy(), list[Region]()
+        if self.hosts and not self._adopt(arrays, regions):
+            return None
+        storages = [view_of(arrays[number]).storage for number, _ in self.storages]
         for storage, (_, spec) in zip(storages, self.storages, strict=True):
             if storage.spec != spec or storage.extents:
                 return None
-        if not self._has_same_aliases(objects, storages):
+        if not self._has_same_aliases(arrays, storages):
             return None
         call = _new(JitCall)
         call.__dict__ = self.fields | {"objects": objects, "storages": storages, "given": (function, args, kwargs)}
-        call.leaves = [objects[number] for number in self.leaves]
+        call.leaves, call.regions = [objects[number] for number in self.leaves], regions
         return call
+
+    def _adopt(self, objects: list[Any], regions: list[Region]) -> bool:
+        """Replace each NumPy array by one of stridex's, if it is as before and overlaps no other."""
+        hosts, constants = [objects[number] for number in self.hosts], [objects[number] for number in self.constants]
+        if [host.dtype for host in hosts] != self.dtypes:
+            return False
+        if constants and any(itertools.starmap(np.may_share_memory, itertools.product(hosts, constants))):
+            return False
+        arrays, found = adopt_hosts(hosts)
+        regions += found
+        for number, host in zip(self.hosts, hosts, strict=True):
+            objects[number] = arrays[id(host)]
+        is_same = all(_reference(self.nodes[number], objects[number], "") for number in self.hosts)
+        return is_same and len(regions) == len(hosts) == len(arrays)
 
     def _has_same_aliases(self, objects: list[Any], storages: list[Any]) -> bool:
         for number, node, _, _ in self.steps:
@@ -129,6 +153,10 @@ def _reference(node: Reference, x: Array, _: str) -> Sequence[object] | None:
     is_same = type(view) is View and view.layout == node.layout and not view.pins and view.role == node.role
     is_same = is_same and type(view.storage) is Storage
     return (base,) if is_same and view.writeable == node.writeable and (base is None) == (node.base is None) else None
+
+
+def _later(*_: object) -> Sequence[object]:
+    return ()
 
 
 def _variable(node: Variable, place: Place, _: str) -> Sequence[object] | None:

@@ -116,7 +116,7 @@ def _shared_cache(_code: Hashable, options: Options, package: str) -> ProgramCac
     return ProgramCache(options, package)
 
 
-def _code_of(function: Any) -> Hashable:
+def _code_of(function: Any) -> Any:
     while isinstance(function, Wrapper | functools.partial):
         function = function.function if isinstance(function, Wrapper) else function.func
     return getattr(function, "__code__", type(function))

@@ -199,8 +199,8 @@ class Program:
                     builder.change_state(launch.failure)
         if outcome.deferred or launch.sent:
             builder.perform_effects(launch.failure, launch.sent)
-        if (error := launch.error or call.error) is not None:
-            raise error
+        if (raised := launch.error or call.error) is not None:
+            raise raised
         if trace is not None and isinstance(record, jax.core.Tracer):
             checks.raise_after_call(record, outcome.reports)
         result = builder.result()

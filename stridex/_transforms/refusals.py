@@ -9,12 +9,15 @@ from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOff
 from stridex._transforms.effects import EarlyResult
 from stridex._transforms.rewriter.context import GraphBreak, Line
 
-_NEEDS_VALUE = (jax.errors.TracerBoolConversionError, jax.errors.TracerIntegerConversionError)
 _OF_JAX = (jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError)
 _NOT_REWRITTEN = (
     "Python needs a value that is known only at run time. Conditions are not compiled in `match`, generators, "
     "installed libraries and functions without source, nor anywhere with `control_flow=False`. "
     "Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
+)
+_NEEDS_INT = (
+    "Python needs an int that is known only at run time, as for a shape or an index into a list of objects. "
+    "Compute it outside the function, and pass it in"
 )
 _NEEDS_ARRAY = "this needs the values of an array, which are known only at run time"
 
@@ -43,7 +46,9 @@ def explained(error: BaseException, *, demands: bool) -> BaseException:
     line = Line.raising(error)
     if isinstance(error, GraphBreak):
         failure = error.as_error()
-    elif isinstance(error, _NEEDS_VALUE):
+    elif isinstance(error, jax.errors.TracerIntegerConversionError):
+        failure = TraceError(f"{line}: {_NEEDS_INT}")
+    elif isinstance(error, jax.errors.TracerBoolConversionError):
         failure = TraceError(f"{line}: {_NOT_REWRITTEN}")
     elif isinstance(error, jax.errors.TracerArrayConversionError) or isinstance(error.__cause__, _OF_JAX):
         failure = TraceError(f"{line}: {_NEEDS_ARRAY}. Do that outside the function, on its result")

@@ -333,7 +333,7 @@ class Schedule:
     def flush(self, target: AppendOnly) -> None:
         """Hand what loops have appended so far to the caller's list, after the launch."""
         if target.items:
-            call, target.items = (invoke, (target, "extend", target.items), {}), []
+            call, target.items = (invoke, (target, "extend", target.items), dict[str, Any]()), []
             context.current().deferred.append(Pending(Deferred(effects.Thunk((), 0, "extend"), 0, 0), call, True))
 
     def _defer(self, effect: Effect, thunk: effects.Thunk, walker: ThunkWalker) -> None:

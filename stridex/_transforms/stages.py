@@ -90,7 +90,8 @@ def trace(function: Finder, /, *args: object, **kwargs: object) -> Traced[Any]:
         traced = program.trace(call)
         return Traced(traced, function, program, _describe(program, call), _abstract_result(traced, call))
 
-    return function(args, kwargs, stage, abstract=True)
+    traced: Traced[Any] = function(args, kwargs, stage, abstract=True)
+    return traced
 
 
 def _describe(program: Program, call: JitCall) -> _Conditions:

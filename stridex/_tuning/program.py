@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax import lax
 from jax.extend import source_info_util
 
 from stridex._core.dtypes import NARROWED, x64_enabled
+from stridex._core.layout import Shape
 from stridex._kernels.rules import own_rules
 from stridex._lowering.slots import run_mask
 from stridex._lowering.values import fusion_barrier
@@ -16,7 +18,7 @@ from stridex._lowering.wide import lowered_with_x64
 from stridex._tuning import branches, folding, native, products, reductions, roundings
 from stridex._tuning.barriers import BarrierPlan
 from stridex._tuning.building import OpBuilder, UnsupportedError
-from stridex._tuning.graph import Block, Op
+from stridex._tuning.graph import RESHAPES, Block, Op
 
 _RULES = folding.RULES | reductions.RULES | products.RULES
 _LOWERED_DIRECTLY = frozenset(
@@ -54,6 +56,16 @@ def _needs_x64(op: Op) -> bool:
     """Whether it has 64 bits, and JAX may trace a function to lower it."""
     dtypes = [each.aval.dtype for each in (*op.equation.invars, *op.equation.outvars)]
     return op.name not in _LOWERED_DIRECTLY and any(dtype in NARROWED for dtype in dtypes)
+
+
+def _as_written(result: Op) -> Shape:
+    """The shape in which to carry a result. XLA copies a buffer in each pass to add or drop an axis of length 1."""
+    is_padded = result.name in RESHAPES and 1 in (*result.shape, *result.inputs[0].shape) and result.size > 1
+    return result.inputs[0].shape if is_padded else result.shape
+
+
+def _reshaped(values: Sequence[Any], shapes: Sequence[Shape]) -> list[Any]:
+    return [x if np.shape(x) == shape else lax.reshape(x, shape) for x, shape in zip(values, shapes, strict=True)]
 
 
 class _Emitter:
@@ -99,7 +111,13 @@ class _Emitter:
     def _loop(self, op: Op, carry: Sequence[Any]) -> Any:
         test, body = op.blocks
         if not (self.fuses_loops and native.can_fuse(op)):
-            return lax.while_loop(lambda c: self.run(test, *c)[0], lambda c: self.run(body, *c), carry)
+            given, carried = [x.shape for x in body.results], list(map(_as_written, body.results))
+            final = lax.while_loop(
+                lambda c: self.run(test, *_reshaped(c, given))[0],
+                lambda c: _reshaped(self.run(body, *_reshaped(c, given)), carried),
+                _reshaped(carry, carried),
+            )
+            return _reshaped(final, given)
         captured = [*native.captured(op), *roundings.zeros_for([op])]
 
         def loop(carry: Sequence[Any], values: Sequence[Any]) -> Any:

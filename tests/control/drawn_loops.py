@@ -2,6 +2,7 @@
 
     python tests/control/drawn_loops.py 0 5000     # the first seed, and how many
     python tests/control/drawn_loops.py 17 --show  # one program's source, and its verdict
+    python tests/control/drawn_loops.py 0 500 --plain  # NumPy's arrays on both sides, and code that cannot be compiled
 
 Even seeds run with x64 on. The exit status is 1 if any answer is wrong.
 """
@@ -22,6 +23,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from drawn_plain import PlainProgram
 from drawn_programs import Program
 
 import stridex as xp
@@ -46,11 +48,11 @@ def compiled(function):
     return xp.jit(function, strict=True)
 
 
-def plain(value):
+def plain(value, exact):
     """What must agree. The width of a dtype need not, since NumPy promotes int32 with float32 to 64 bits."""
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if hasattr(value, "dtype"):
+        return [plain(item, exact) for item in value]
+    if hasattr(value, "dtype") and not exact:
         return f"{np.asarray(value).tolist()} of kind {value.dtype.kind}"
     return repr(value)
 
@@ -61,7 +63,7 @@ class Side:
     def __init__(self, seed, program, asarray, transform):
         self.seed, self.program, self.asarray = seed, program, asarray
         self.real, self.whole = (np.float64, np.int64) if jax.enable_x64.value else (np.float32, np.int32)
-        name = f"<program {seed}>"
+        name, self.is_plain = f"<program {seed}>", type(program) is PlainProgram
         linecache.cache[name] = len(program.source), None, program.source.splitlines(keepends=True), name
         self.names = {"__name__": "drawn", "array": lambda values: asarray(np.array(values, self.real))}
         exec(compile(program.source, name, "exec"), self.names)
@@ -79,6 +81,7 @@ class Side:
         if call:
             self.names["change"](call)
         given, results, failure = self.arguments(call), None, None
+        np.random.seed(call)
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             try:
                 results = self.function(*given)
@@ -87,7 +90,8 @@ class Side:
             except Exception as error:
                 failure = error
             jax.effects_barrier()
-        seen = {"the result": plain(results), "the output": printed.getvalue()} | self.variables(given, "")
+        seen = {"the result": plain(results, self.is_plain), "the output": printed.getvalue()}
+        seen |= self.variables(given, "") | ({"the rest": plain(self.names["rest"](), True)} if self.is_plain else {})
         if results is not None:
             results[0][0] = 6 - results[0][0]  # to see which arrays it is a view of
             seen |= self.variables(given, " after a write to the result")
@@ -95,7 +99,7 @@ class Side:
 
     def variables(self, given, when):
         values = zip((*"abmkh", *STATE), (*given, *self.names["state"]()), strict=True)
-        return {f"`{name}`{when}": plain(value) for name, value in values}
+        return {f"`{name}`{when}": plain(value, self.is_plain) for name, value in values}
 
     def loops(self):
         """For each loop that touches no Python state, whether it is rolled."""
@@ -117,8 +121,12 @@ def difference(found, expected):
     return place and f"{after}{place} is {seen.get(place)!r:.200}, and not {wanted[place]!r:.200}"
 
 
-def judge(seed, transform=compiled, asarray=xp.asarray):
-    program = Program(seed)
+def judge_plain(seed):
+    return judge(seed, xp.jit, np.asarray, PlainProgram)
+
+
+def judge(seed, transform=compiled, asarray=xp.asarray, kind=Program):
+    program = kind(seed)
     with jax.enable_x64(seed % 2 == 0), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", xp.TraceWarning)
@@ -143,7 +151,7 @@ def general(reason):
     return functools.reduce(lambda text, each: re.sub(*each, text), patterns.items(), reason)[:160]
 
 
-def run(seeds):
+def run(seeds, judge):
     counts, refusals, start = collections.Counter(), collections.defaultdict(list), time.perf_counter()
     for done, seed in enumerate(seeds, 1):
         verdict = judge(seed)
@@ -169,14 +177,17 @@ def main():
     parser.add_argument("count", type=int, nargs="?", default=1)
     parser.add_argument("--show", action="store_true", help="print the first seed's source and its whole verdict")
     parser.add_argument("--optimized", action="store_true", help="let XLA compile as it does for users, more slowly")
+    parser.add_argument("--plain", action="store_true", help="draw plain NumPy, of which nothing may be refused")
     options = parser.parse_args()
+    kind, verdict_of = (PlainProgram, judge_plain) if options.plain else (Program, judge)
     if not options.optimized:
         os.environ["XLA_FLAGS"] = f"{_QUICK_FLAGS} {os.environ.get('XLA_FLAGS', '')}"
     if options.show:
-        print(Program(options.first).source, flush=True)
-        print(verdict := judge(options.first))
+        print(kind(options.first).source, flush=True)
+        print(verdict := verdict_of(options.first))
         return verdict.kind == "wrong"
-    return run(range(options.first, options.first + options.count))["wrong"] > 0
+    counts = run(range(options.first, options.first + options.count), verdict_of)
+    return counts["wrong"] + options.plain * counts["refused"] > 0
 
 
 if __name__ == "__main__":

@@ -61,14 +61,16 @@ _TOP = 2  # the depth of the program's own statements
 
 
 class Program:
+    shares, prelude = FEATURES, PRELUDE
+
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.features = [name for name, share in FEATURES.items() if self.chance(share)]
+        self.features = [name for name, share in self.shares.items() if self.chance(share)]
         names = (*OUTER_NUMBERS, *OUTER_ARRAYS, *HELPERS, "total")
         self.outer_names = self.random.sample(names, self.pick(1, 1, 2)) if "outer" in self.features else []
         self.passes_grid = "grid" in self.outer_names and self.chance(0.3)  # as the argument `b`
         self.result = "return u, s, n, t, q" + ", box.count, table['x'], len(log)" * ("local_state" in self.features)
-        self.lines = PRELUDE.splitlines()
+        self.lines = self.prelude.splitlines()
         self.loops = {}  # for the line of each loop, whether it touches Python's state
         self.open_loops, self.indices, self.names = [], [], 0
         self.has_late_name, self.may_jump = False, True

@@ -7,8 +7,9 @@ import io
 
 import numpy as np
 import pytest
-from drawn_loops import judge
-from drawn_programs import FEATURES, Program
+from drawn_loops import judge, judge_plain
+from drawn_plain import PlainProgram
+from drawn_programs import Program
 
 SEEDS = range(24)
 REFUSED = set()  # the seeds that raise `TraceError`
@@ -23,14 +24,21 @@ def test_drawn_program(seed):
     assert verdict.kind == "answered" or f"<program {seed}>:" in verdict.reason
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_drawn_plain_numpy(seed):
+    verdict = judge_plain(seed)
+    assert verdict.kind == "answered", f"{verdict.reason}\n{PlainProgram(seed).source}"
+
+
 def test_most_drawn_loops_roll():
     verdicts = list(map(verdict_of, SEEDS))
     assert sum(verdict.rolled for verdict in verdicts) > 4 * sum(verdict.unrolled for verdict in verdicts)
 
 
-def test_each_feature_is_drawn():
-    counts = collections.Counter(feature for seed in SEEDS for feature in Program(seed).features)
-    assert counts.keys() == FEATURES.keys()
+@pytest.mark.parametrize("kind", [Program, PlainProgram])
+def test_each_feature_is_drawn(kind):
+    counts = collections.Counter(feature for seed in SEEDS for feature in kind(seed).features)
+    assert counts.keys() == kind.shares.keys()
 
 
 def test_python_agrees_with_itself():

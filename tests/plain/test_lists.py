@@ -1,5 +1,6 @@
 """Lists that compiled loops fill, comprehensions, and values that differ in kind from path to path."""
 
+import collections
 import dataclasses
 import itertools
 import math
@@ -381,3 +382,43 @@ def test_print_in_a_loop():
                 print(f"{place}: {v:.3f}", x[place[0]])
 
     whole(f, ROWS)
+
+
+def test_a_loop_that_is_traced_again_for_more_room_writes_once():
+    def f(u, counts):
+        w, found = u.copy(), []
+        for i in range(len(u)):
+            counts += 1
+            u, w = w, u
+            if u[i] > 0:
+                found.append(i)
+                found.append(-i)
+        return found
+
+    whole(f, LONG, np.zeros(2))
+
+
+def test_a_loop_that_is_unrolled_after_all_writes_once():
+    def f(x):
+        seen = collections.Counter()
+        for _ in range(3):
+            x += 1
+            list(map(seen.update, ["ab"]))
+        return dict(seen)
+
+    right(f, X)
+
+
+def test_slices_of_a_list_of_traced_length():
+    keys = [slice(*each) for each in itertools.product([None, -3, 2, 50], [None, -2, 4], [None, 2, -1])]
+
+    def f(x, count, start):
+        found = []
+        for i in range(count):
+            found.append(x[i])
+        return [found[key] for key in keys], found[start : start + 2], sum(found[-3:])
+
+    jitted = stridex.jit(f, strict=True)
+    for count, start in itertools.product([0, 1, 3, 5, 12], [-1, 1]):
+        assert jitted(X, count, start)[:2] == f(X, count, start)[:2]
+    whole(f, X, 9, 3, rolls=False)

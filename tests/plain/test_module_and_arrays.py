@@ -149,7 +149,7 @@ def test_a_long_list_is_written():
     def f(values):
         for i in range(1, len(values)):
             values[i] += values[i - 1] / 2
-        values.append(1)
+        values.append(1.0)
         return values
 
     whole(f, RANDOM(1000).tolist())

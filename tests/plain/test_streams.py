@@ -164,3 +164,14 @@ def test_the_generators_of_stridex_numpy():
     expected = f(stridex.numpy.random.default_rng(np.random.seed(0) or 1))
     np.testing.assert_allclose(values, expected[0], rtol=1e-14)
     assert type(pair) is type(expected[1])
+
+
+@pytest.mark.parametrize("rng", [np.random.default_rng(1), np.random.RandomState(1)], ids=["default", "legacy"])
+def test_as_many_draws_as_a_mask_selects(rng):
+    def f(x, rng):
+        for _ in range(50):
+            x -= 0.1
+            count = np.sum(low := x < 0)
+            x[low] = rng.normal(1, 0.1, count) + np.random.rand(count) + np.random.randint(3, size=(count,))
+
+    whole(f, X, rng)

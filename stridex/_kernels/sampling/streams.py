@@ -88,7 +88,10 @@ class Source:
         _, value, self.fields = lax.while_loop(lambda s: ~s[0], once, (jnp.asarray(is_done), start, self.fields))
         return value
 
-    def fill(self, draw: Callable[["Source"], jax.Array], shape: Shape, dtype: Any = np.float64) -> jax.Array:
+    def fill(
+        self, draw: Callable[["Source"], jax.Array], shape: Shape, count: Any, dtype: Any = np.float64
+    ) -> jax.Array:
+        """An array whose first `count` elements are drawn."""
         if not shape:
             return draw(self)
 
@@ -100,7 +103,7 @@ class Source:
 
         values = jnp.zeros(size := math.prod(shape), dtype)
         if size:
-            _, values, self.fields = lax.while_loop(lambda s: s[0] < size, once, (np.int64(0), values, self.fields))
+            _, values, self.fields = lax.while_loop(lambda s: s[0] < count, once, (np.int64(0), values, self.fields))
         return values.reshape(shape)
 
 
@@ -152,6 +155,7 @@ def polar_normal(source: Source) -> jax.Array:
 
 
 def inverted_exponential(source: Source) -> jax.Array:
+    """The difference is exact, and XLA's `log` is closer than its `log1p`."""
     return -jnp.log(1 - source.uniform())
 
 
@@ -194,7 +198,7 @@ def _layered(
         layer, steps, sign = split(outer.word64())
         layer = layer.astype(np.int32)
 
-        def entry(values: Any, place: jax.Array) -> jax.Array:
+        def entry(values: Any, place: jax.Array) -> Any:
             return lax.dynamic_index_in_dim(jnp.asarray(values), place, 0, False, allow_negative_indices=False)
 
         x = steps.astype(np.int64).astype(np.float64) * entry(table.widths, layer) * sign
@@ -218,7 +222,7 @@ def layered_normal(source: Source) -> jax.Array:
         return word & _U64(255), (word >> _U64(9)) & _U64(2**52 - 1), jnp.where(word & _U64(256), -1.0, 1.0)
 
     def tail(inner: Source, steps: jax.Array) -> Any:
-        x, y = rounded(-(1 / table.edge) * jnp.log1p(-inner.uniform())), -jnp.log1p(-inner.uniform())
+        x, y = rounded(1 / table.edge * inverted_exponential(inner)), inverted_exponential(inner)
         return y + y > x * x, jnp.where(steps & _U64(256), -(table.edge + x), table.edge + x)
 
     return _layered(source, table, split, lambda x: jnp.exp(-0.5 * x * x), tail)
@@ -231,5 +235,5 @@ def layered_exponential(source: Source) -> jax.Array:
         return (word >> _U64(3)) & _U64(255), word >> _U64(11), 1.0
 
     return _layered(
-        source, table, split, lambda x: jnp.exp(-x), lambda s, _: (np.True_, table.edge - jnp.log1p(-s.uniform()))
+        source, table, split, lambda x: jnp.exp(-x), lambda s, _: (np.True_, table.edge + inverted_exponential(s))
     )

@@ -122,9 +122,10 @@ def _values(columns: _Columns, path: ValuePath, count: int) -> Iterator[Any]:
         make = leaf.dtype if isinstance(leaf.dtype, RecordType) else getattr(leaf.dtype, "_make", tuple)
         children = [_items(columns, each, count) for each in columns.children(path)]
         return (make([child[n] for child in children]) for n in range(count))
-    column = columns.parts[PartKey(path, "value")]
+    column: np.ndarray[Any, Any] = columns.parts[PartKey(path, "value")]
     if leaf.kind == "number":
-        return iter(column.tolist())
+        numbers: list[Any] = column.tolist()
+        return iter(numbers)
     if leaf.kind == "jax":
         return map(jnp.asarray, column)
     if leaf.kind == "scalar" and leaf.rules.are_numpys:

@@ -39,6 +39,7 @@ from stridex._transforms.control.work import LONG, work_in
 
 Truth = bool | Array  # a traced one is a Python bool
 Step = Callable[[Array, State], tuple[Truth, State]]  # (pass number, variables) -> (go on?, variables)
+Accept = Callable[[], object]  # called once the bodies are traced; if it raises, nothing has been written
 
 _MOST_TRACES = 12
 _MOST_PASSES = 2**62  # more than any loop will run
@@ -81,6 +82,7 @@ def branch(
     other: Callable[[], State],
     entry: State,
     records: Records | None = None,
+    accept: Accept = tuple,
 ) -> State:
     """The variables after one of two paths. Both return the same names; `entry` has the values from before."""
     exact, outer, names = exact_of(condition), values_in(entry, records), list[Hashable]()
@@ -97,6 +99,7 @@ def branch(
 
     first, second = trace(taken, exact.if_true), trace(other, exact.if_false)
     plan = _with_origins(join(first.summary, second.summary), exact.origins)
+    accept()
     written = list(dict.fromkeys([*first.written, *second.written]))
     given = [body.constants(written) for body in (first, second)]
 
@@ -133,6 +136,7 @@ def repeat(
     limits: LoopLimits,
     rebound: Collection[Hashable],
     records: Records,
+    accept: Accept,
     *,
     origins: frozenset[Hashable] = frozenset(),
     rotates: bool = False,
@@ -194,6 +198,7 @@ def repeat(
         leaf.kind == "number" and leaf.dtype in ("f", "c") and leaf.known is VARIES for leaf in plan.leaves.values()
     ):
         numbers.warn_if_narrow("a Python float that a loop carries")
+    accept()
     if failures is not None:
         failures.unpolled = earlier + (0.0 if polls else work)
     results = _emit(body, plan, counter, carry, limits, min(most, allowed))

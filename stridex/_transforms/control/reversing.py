@@ -171,7 +171,9 @@ class _Reversal:
 
         def pull(done: Any, sums: Any) -> Any:
             found = dict(zip(self.recorded, _fetched(records, count - 1 - done), strict=True))
-            more, of_carry = self.structure.unflatten([found.get(n, x) for n, x in enumerate(self.first)])(sums[1])
+            more, of_carry = jax.tree.unflatten(self.structure, [found.get(n, x) for n, x in enumerate(self.first)])(
+                sums[1]
+            )
             return list(map(ad.add_jaxvals, sums[0], more)), of_carry
 
         return _repeated(count, pull, sums)

@@ -52,7 +52,7 @@ class Item(NamedTuple):
 
     @classmethod
     def of(cls, value: object) -> "Item":
-        state, records = {ITEM: value}, Records(EVERY_PATH, Detached())
+        state, records = dict[Hashable, Any]({ITEM: value}), Records(EVERY_PATH, Detached())
         flat = flatten_state(state, lambda _: True, {}, records)
         if any(leaf.kind == "object" or any(leaf.groups) for leaf in flat.leaves.values()):
             raise MergeError("the items of this list are neither numbers, nor arrays of one shape, nor made of such")

@@ -108,7 +108,7 @@ class _Outliner(ast.NodeTransformer):
         self.constants[name] = value
         return ast.Constant(name)
 
-    def _through(self, hook: Callable[[Any], Any], node: ast.expr) -> ast.expr:
+    def _through(self, hook: Callable[[Any], Any], node: ast.expr) -> Any:
         function = ast.Attribute(self._constant(hook), "__call__", ast.Load())  # Python warns of calling a constant
         return _located(ast.Call(function, [], []), node, args=[node])
 

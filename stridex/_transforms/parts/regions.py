@@ -13,15 +13,21 @@ from stridex._transforms.rewriter.context import Line, LoopReport
 
 DECLINED: Any = object()  # the region is to run as Python
 
-_FREE_COMPILATIONS = 4  # further ones must be earned by time in Python
+# Beyond either of these, a region must earn its next compilation by time in Python.
+_FREE_COMPILATIONS = 4
+_FREE_SECONDS = 2.0  # for all the regions of one function, not counting the first compilation of each
 _SHORT = 1e-3  # seconds; a shorter call may be mostly the cost of calling
 _FIRST_TRIAL, _FIRST_TRIAL_IF_LONG = 8, 200  # calls, after which Python gets a turn
 
 
+class Budget:
+    spent = 0.0
+
+
 class Region:
-    def __init__(self, line: Line, options: Options, package: str, name: str = "") -> None:
+    def __init__(self, line: Line, options: Options, package: str, budget: Budget, name: str = "") -> None:
         own = dataclasses.replace(options, static=frozenset(), x64=False, region="call" if name else "loop")
-        self.line, self.name, self.cache = line, name, ProgramCache(own, package)
+        self.line, self.name, self.budget, self.cache = line, name, budget, ProgramCache(own, package)
         self.is_open, self.reason = True, "it has not been reached"
         self.doubt: tuple[str, BaseException | None] | None = None  # a refusal for an error that may be Python's own
         self.compilations, self.debt = 0, 0.0  # seconds of compiling that Python has yet to match
@@ -35,7 +41,7 @@ class Region:
             return DECLINED
         traces, ambient, start = self.cache.traces, sys.exception(), perf_counter()
         try:
-            result = self.cache.call(function, args, kwargs, may_trace=self.debt <= 0)
+            result = self.cache.call(function, args, kwargs, may_trace=self._may_compile())
         except RefusalError as refusal:
             result = DECLINED
             if refusal.is_doubtful:
@@ -44,14 +50,17 @@ class Region:
                 self.is_open, self.reason = False, refusal.reason
         seconds = perf_counter() - start
         if self.cache.traces > traces:
-            self.compilations += 1
-            self.debt = 4 * seconds * (self.compilations >= _FREE_COMPILATIONS)
+            self.budget.spent += seconds * bool(self.compilations)
+            self.compilations, self.debt = self.compilations + 1, 4 * seconds
             return result
         self.cost, self.calls = seconds, self.calls + 1
         wait = self.patience * (_FIRST_TRIAL if seconds < _SHORT else _FIRST_TRIAL_IF_LONG)
         if result is DECLINED or self.calls >= wait:
             self.calls, self.python_runs = 0, 0
         return result
+
+    def _may_compile(self) -> bool:
+        return self.debt <= 0 or (self.compilations < _FREE_COMPILATIONS and self.budget.spent < _FREE_SECONDS)
 
     def enter(self, region: Callable[[], None]) -> float | None:
         """For a loop: `None` if it has run compiled, and else the time at which Python starts on it."""

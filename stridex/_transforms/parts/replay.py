@@ -35,7 +35,8 @@ class Replay:
             if target is value or (
                 is_method and name == "__call__" and type(target) is type(value) and target == value
             ):
-                return _proxy_class(type(value))(target, self)
+                cls: type = type(value)
+                return _proxy_class(cls)(target, self)
             if is_method and value.__self__ is target and value.__name__ == name:
                 return functools.partial(self.use, target, name)
         return value

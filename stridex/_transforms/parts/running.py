@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from time import perf_counter
@@ -18,7 +19,7 @@ from stridex._transforms.callables import Wrapper, is_transparent
 from stridex._transforms.function import ProgramCache
 from stridex._transforms.packages import is_users
 from stridex._transforms.parts.outline import Hooks, has_loop, with_hooks
-from stridex._transforms.parts.regions import DECLINED, Region
+from stridex._transforms.parts.regions import DECLINED, Budget, Region
 from stridex._transforms.parts.replay import Replay
 from stridex._transforms.places import global_names, held_in
 from stridex._transforms.refusals import RefusalError
@@ -71,9 +72,9 @@ class _Callee:
             self.region.leave(start)
 
 
-def _holds_array(value: object) -> bool:
+def _holds_array(value: Any) -> bool:
     inside = value if type(value) in (tuple, list) else getattr(value, "__dict__", {}).values()
-    return any(isinstance(each, _ARRAYS) for each in (value, *list(inside)[:8]))  # type: ignore[call-overload]
+    return any(isinstance(each, _ARRAYS) for each in (value, *itertools.islice(inside, 8)))
 
 
 def _with_code(function: FunctionType, code: CodeType) -> FunctionType:
@@ -86,7 +87,7 @@ class Parts:
     """What is known of one function's refusals, and the regions that they have led to."""
 
     def __init__(self, function: Callable[..., object], cache: ProgramCache) -> None:
-        self.function, self.cache = function, cache
+        self.function, self.cache, self.budget = function, cache, Budget()
         self.refused: dict[Hashable, str] = {}  # the reason, by the `_outline` of a call
         self.warned: set[str] = set()
         self.callees: dict[int, _Callee] = {}  # by the id of the code, which each keeps alive
@@ -173,7 +174,7 @@ class Parts:
 
     def region_at(self, line: Line, name: str = "") -> Region:
         if (line, name) not in self.regions:
-            self.regions[line, name] = Region(line, self.cache.options, self.cache.package, name)
+            self.regions[line, name] = Region(line, self.cache.options, self.cache.package, self.budget, name)
         return self.regions[line, name]
 
     def loops(self) -> tuple[LoopReport, ...]:
@@ -205,7 +206,7 @@ def _outline(function: Any, args: Sequence[object], kwargs: dict[str, object]) -
 
 
 def _kind_of(value: Any) -> Hashable:
-    cls = type(value)
+    cls: type = type(value)
     if cls is FunctionType:
         return id(value.__code__)
     if cls in (np.ndarray, int):

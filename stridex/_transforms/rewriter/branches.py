@@ -83,7 +83,7 @@ def compiled_branch(
     state, line, errors = context.current(), Line.here(), dict[int, BaseException]()
     trial = Trial(may_unroll=False, places=outlasting)
 
-    def trace(entry: State) -> State:
+    def trace(entry: State, accept: flow.Accept) -> State:
         def path(side: int) -> State:
             driver.assign(entry)
             after: State = dict.fromkeys([*entry, _VALUE], DEAD)
@@ -100,7 +100,7 @@ def compiled_branch(
                 return after | {place: place.get() for place in trial.places}
             return after | {place: place.get() for place in (*needed[side], *trial.places)}
 
-        return flow.branch(condition, lambda: path(0), lambda: path(1), entry, driver.records_of(trial))
+        return flow.branch(condition, lambda: path(0), lambda: path(1), entry, driver.records_of(trial), accept)
 
     try:
         merged = driver.compile_once(trial, places, (sides, given), trace)

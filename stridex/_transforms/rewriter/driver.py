@@ -1,5 +1,6 @@
 """The driver: one attempt at compiling a loop or a branch. If it fails, nothing has changed."""
 
+import functools
 import math
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
@@ -20,21 +21,23 @@ from stridex._transforms.rewriter.context import GraphBreak, Line, Restart, Retr
 from stridex._transforms.snapshot import Snapshot
 
 T = TypeVar("T")
+Tracing = Callable[[State, flow.Accept], State]
 
 _MERGE_ADVICE = "Give it one type, shape and dtype on every path, starting with its first value"
 _VALUE_ADVICE = "Use it only in arithmetic, conditions and the indices of stridex arrays; `stridex.numpy` makes those"
 
 
-def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace: Callable[[State], State]) -> State:
+def compile_once(trial: Trial, places: Collection[Place], bodies: object, trace: Tracing) -> State:
     """Set the places to what `trace` returns for their values. It runs again whenever the trial finds another.
 
     Libraries can change objects without a hook seeing it, so all that the `bodies` can reach is compared afterwards.
+    For that, `trace` calls its second argument between tracing them and writing to any array.
     """
     with checks.kept_together(context.current().on_inner_check):
         return _compile(trial, places, bodies, trace)
 
 
-def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Callable[[State], State]) -> State:
+def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Tracing) -> State:
     state, failures = context.current(), stopping.reachable()
     before, version = Snapshot((bodies, state.env.roots()), callables=True), failures and failures.version
     rewind, new_variables = state.mark(), state.env.new_variables
@@ -48,15 +51,12 @@ def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Cal
             unchanged = Snapshot((bodies, state.env.roots()), callables=True) if started else before
             outer, state.is_between_bodies = state.is_between_bodies, True
             try:
-                after = trace(entry)
+                after = trace(entry, functools.partial(_accept, trial, entry, unchanged))
             finally:
                 state.is_between_bodies = outer
                 assign(entry)
                 if state.env.new_variables != new_variables:  # the trace used incomplete operands
                     raise Retrace()
-            if unchanged.has_changed():
-                raise GraphBreak("its body changes a Python object", context.STATE_ADVICE)
-            _count_appends(trial)
             break
         except BaseException as signal:
             rewind()
@@ -73,6 +73,13 @@ def _compile(trial: Trial, places: Collection[Place], bodies: object, trace: Cal
     if failures is not None and failures.version != version:
         failures.on_check()
     return after
+
+
+def _accept(trial: Trial, entry: State, unchanged: Snapshot) -> None:
+    assign(entry)
+    if unchanged.has_changed():
+        raise GraphBreak("its body changes a Python object", context.STATE_ADVICE)
+    _count_appends(trial)
 
 
 def records_of(trial: Trial) -> Records:

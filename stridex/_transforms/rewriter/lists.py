@@ -9,6 +9,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
+from stridex._access.transfer import adopt
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
@@ -30,7 +31,7 @@ from stridex._transforms.snapshot import Snapshot
 
 SHORT = 32  # passes that are unrolled, so that a list stays Python's own
 
-_ITERATORS = {type(iter([])), type(reversed([]))}
+_ITERATORS: set[type] = {type(iter([])), type(reversed([]))}
 _MOST_ITEMS = 256  # of any type, that a list may have when it moves into buffers
 _MOST_LISTS = 16  # for one loop
 _RESERVED = 2**26  # bytes that are set aside for appends which may not happen
@@ -231,13 +232,41 @@ def get(source: Sequence[Any], key: Any, message: str = "list index out of range
     rows = _as_rows(source)
     if not isinstance(key, slice):
         return rows.get(_position(rows, key, message), context.current().detached)
-    if rows.lengths[0] != rows.lengths[1] or rows.holds_arrays:
+    if rows.holds_arrays:
         raise refusal(rows, "slices")
-    places = range(rows.lengths[0])[key]
-    cut = slice(places.start, places.stop if places.stop >= 0 else None, places.step) if places else slice(0)
-    count, parts = rows.count.copy(), [column[cut].copy() for column in rows.columns]
-    count[0] = len(places)
-    return context.fresh(type(source)([Rows(rows.plan, count, parts, (len(places),) * 2, rows.origins)]))  # type: ignore[call-arg]
+    return context.fresh(type(source)([_sliced(rows, key)]))  # type: ignore[call-arg]
+
+
+def _sliced(rows: Rows, key: slice) -> Rows:
+    length, step = rows.length(), 1 if key.step is None else operator.index(key.step)
+    ends = [end if end is None or is_traced(end) else operator.index(end) for end in (key.start, key.stop)]
+    if any(is_traced(end) and not _is_integer(end) for end in ends):
+        raise TypeError("slice indices must be integers or None")
+    least, most = _slice_lengths(rows.lengths, ends, step)
+    with with_x64():
+        size, back = jnp.asarray(Term.of(length).value, np.int64), int(step < 0)
+
+        def place(end: Any, default: Any) -> Any:
+            if end is None:
+                return default
+            value = jnp.asarray(Term.of(end).value if is_traced(end) else min(max(end, -(2**62)), 2**62), np.int64)
+            return jnp.clip(jnp.where(value < 0, value + size, value), -back, size - back)
+
+        start, stop = place(ends[0], size - 1 if back else 0), place(ends[1], -1 if back else size)
+        count = jnp.maximum(-((start - stop) // step), 0).astype(np.int32).reshape(1)
+        places = start + step * jnp.arange(most)
+        parts = [wrap(adopt(jnp.take(column.to_jax(), places, 0, mode="clip"))) for column in rows.columns]
+    return Rows(rows.plan, wrap(adopt(count)), parts, (least, most), rows.origins)
+
+
+def _slice_lengths(lengths: Interval, ends: Sequence[Any], step: int) -> tuple[int, int]:
+    """The fewest and the most items that a slice can have. It is longest for the longest list, or at a corner."""
+    shortest, longest = map(int, lengths)
+    if any(map(is_traced, ends)):
+        return 0, len(range(longest)[::step])
+    corners = [min(max(abs(end) + more, shortest), longest) for end in ends if end is not None for more in (0, 1)]
+    counts = [len(range(size)[ends[0] : ends[1] : step]) for size in (shortest, longest, *corners)]
+    return min(counts), max(counts)
 
 
 def put(target: list[Any], key: Any, value: object) -> None:

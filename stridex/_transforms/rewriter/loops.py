@@ -78,7 +78,7 @@ class _Loop:
         carried = [self.places[name] for name in info.carried]
         origins = frozenset([self.line] if may_unroll else [])
 
-        def trace(entry: State) -> State:
+        def trace(entry: State, accept: flow.Accept) -> State:
             def step(number: Array, before: State) -> tuple[Truth, State]:
                 driver.assign(dict.fromkeys(entry, DEAD) | before)
                 go = driver.run_body(trial, lambda: one_pass(number))
@@ -92,7 +92,7 @@ class _Loop:
             same = [self.places[name] for name in info.updated if _is_array(entry[self.places[name]])]
             rebound = [place for place in carried if place not in same]
             after = flow.repeat(
-                step, start, limits, rebound, driver.records_of(trial), origins=origins, rotates=rotates
+                step, start, limits, rebound, driver.records_of(trial), accept, origins=origins, rotates=rotates
             )
             return dict.fromkeys(entry, DEAD) | after
 

@@ -123,7 +123,7 @@ def passes_over(source: Any) -> Passes | None:
         return Passes(count, lambda k: source.start + k * source.step, native, is_stable=True)
     if isinstance(source, Array) or is_traced(source) or (type(source) is np.ndarray and source.dtype in ALL):
         if is_constant(source):  # so that the items of an unrolled loop are known
-            native = lambda: (computed(operator.getitem, source, k) for k in range(len(source)))  # noqa: E731
+            native = functools.partial(map, functools.partial(computed, operator.getitem, source), range(len(source)))
         return Passes(lambda: length(source), lambda k: look_up(source, k), native, is_stable=source.ndim > 1)
     if is_table(source) and len(source) >= _LOOKED_UP_FROM:
         return Passes(source.__len__, lambda k: look_up(source, k), lambda: iter(iterator_of(source)))

@@ -23,15 +23,17 @@ def at_capacity(function: Any, args: Arguments, options: Kwargs) -> tuple[Argume
     if name == "arange" and (len(args) > 1 or options.keys() - {"dtype"}):
         return None
     shape = tuple(args[0]) if type(args[0]) in (tuple, list) else args[:1]
-    bounds = [bounds_of(view_of(n)) if _is_traced_int(n) else (n, n) if type(n) is int else None for n in shape]
-    if not any(map(_is_traced_int, shape)) or None in bounds:
-        return None
-    lows, highs = zip(*bounds, strict=True)
-    capacity = tuple([max(high, 1) if _is_traced_int(n) else n for n, high in zip(shape, highs, strict=True)])
-    if min(lows) < 0 or not math.prod(capacity) <= _MOST_ELEMENTS:
+    capacity: Any = tuple([n if type(n) is int and n >= 0 else capacity_for(n) for n in shape])
+    if not any(map(_is_traced_int, shape)) or None in capacity or math.prod(capacity) > _MOST_ELEMENTS:
         return None
     key = tuple([slice(n if _is_traced_int(n) else None) for n in shape])
     return (capacity[0] if name == "arange" else capacity, *args[1:]), key
+
+
+def capacity_for(length: Any) -> int | None:
+    """The most that a traced length can be, if that is known and there is room for it."""
+    low, high = bounds_of(view_of(length)) if _is_traced_int(length) else (-1, 0)
+    return max(int(high), 1) if low >= 0 and high <= _MOST_ELEMENTS else None
 
 
 def _is_traced_int(value: object) -> bool:
