@@ -163,7 +163,7 @@ class Copies(Builder):
         return {name: Snapshot(value, self.known) for name, value in attributes}
 
     def lost(self, number: int, what: str = "") -> Exception:
-        return lost_change(f"{what}`{node_names(self.call)[number]}`, a {type(self.objects[number]).__name__}")
+        return lost_change(f"{what}`{node_names(self.call)[number]}`, of class {type(self.objects[number]).__name__}")
 
     def differences(self) -> Iterator[tuple[int, Difference]]:
         for names in self.sourceless_globals.values():

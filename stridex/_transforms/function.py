@@ -124,7 +124,7 @@ class ProgramCache:
         """
         policy, results, errors = self.policy, EarlyResults(), list[_Failed]()
         for _ in range(_MOST_TRACES):
-            with _refusing(self.options, results, RecursionError):
+            with _refusing(self.options, results, Exception if self.options.region else RecursionError):
                 call = JitCall(function, args, kwargs, self.options, policy, self.package, abstract=abstract)
             placements = tuple([storage.placement for storage in call.storages])
             key = call.signature, placements, _settings()

@@ -190,7 +190,8 @@ class Program:
                     parts, outcome, record = self._start(call, compiled, launch)
             except Exception as error:
                 is_full = isinstance(error, ListFullError) and trace is None
-                if not (launch.may_start_again or is_full) or isinstance(error, OutdatedError):
+                is_callbacks = self.launch_spec.calls_back and launch.has_begun and error is not launch.error
+                if not (launch.may_start_again or is_full) or is_callbacks or isinstance(error, OutdatedError):
                     raise
                 raise AbandonedError(error) from None
             builder = ResultBuilder(call, outcome, *parts)
@@ -221,6 +222,7 @@ class Program:
             convert_scalar(call.objects[number], dtype)  # raises if it does not fit, as it would eagerly
         call.load(outcome.written)
         launch.may_start_again &= not (self.has_effects or (self.writes_in_place and self.donates()))
+        launch.has_begun = True
         (rest,) = self._launch(call, [*call.storages, *call.other_operands()], compiled, launch)
         *parts, (outcome,) = rest
         for number in outcome.read_back if trace is not None else ():
@@ -296,6 +298,7 @@ class Program:
 class _Launch:
     """How one run of a program has ended."""
 
+    has_begun = False
     failure = 0  # the number of the check that has failed
     error: BaseException | None = None
     sent: Sequence[Sent] = ()

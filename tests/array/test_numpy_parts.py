@@ -72,7 +72,7 @@ def test_a_new_shape_is_not_lost_under_jit():
         x.shape = -1
 
     with pytest.raises(xp.TraceError, match="the shape of `x`"):
-        xp.jit(flatten)(xp.zeros((3, 4)))
+        xp.jit(flatten, strict=True)(xp.zeros((3, 4)))
 
 
 def test_comparison_with_none():

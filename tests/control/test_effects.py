@@ -277,7 +277,7 @@ def test_any_stops_at_the_first_hit():
 def test_what_cannot_be_placed_is_refused():
     feed, rng = itertools.count(), np.random.default_rng(0)
     before = rng.bit_generator.state
-    refuses(lambda x: next(feed) if x[0] > 0 else 0, X, match="may have an effect")
+    refuses(lambda x: next(feed) if x[0] > 0 else 0, X, match="calls `next`")
     refuses(lambda x: x[x.argmax() + 1] + next(feed), X, match="may fail")
     refuses(lambda x: io.StringIO().seek(int(x[0])), X, match="known only at run time")
     refuses(lambda x: print(x * 2) or next(feed), X, match="after an effect")

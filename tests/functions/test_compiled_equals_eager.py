@@ -135,7 +135,7 @@ def test_narrowing_warns(name):
 
 def test_traced_counts_in_a_list_cannot_shape_a_result():
     with pytest.raises(xp.DataDependentShapeError, match="repeat"):
-        xp.jit(lambda x, n: xp.repeat(x, [n, 1, 1]))(xp.asarray(SMALL), xp.asarray(2))
+        xp.jit(lambda x, n: xp.repeat(x, [n, 1, 1]), strict=True)(xp.asarray(SMALL), xp.asarray(2))
 
 
 @pytest.mark.skipif(jax.device_count() < 3, reason="needs several devices")

@@ -239,7 +239,7 @@ def test_views_of_one_numpy_array_alias_under_jit():
     assert xp.jit(lambda x, y: (x.__iadd__(1), y.sum())[1])(snp.ravel(a[:4]), snp.ravel(a[2:])) == 16
     for other in (a, snp.from_dlpack(a)):
         with pytest.raises(xp.TraceError, match="not known to be views of one"):
-            xp.jit(lambda x, y: (x.__iadd__(1), y.sum())[1])(snp.ravel(a), other)
+            xp.jit(lambda x, y: (x.__iadd__(1), y.sum())[1], strict=True)(snp.ravel(a), other)
 
 
 def test_a_write_that_cannot_reach_raises():

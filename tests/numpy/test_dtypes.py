@@ -48,6 +48,14 @@ def ours(value):
     return snp.array(value) if isinstance(value, np.ndarray) else value
 
 
+def as_ours(result, convert):
+    """A result has the class that `convert` gave its operands."""
+    if isinstance(result, list | tuple):
+        return type(result)(as_ours(each, convert) for each in result)
+    assert type(result) is type(convert(np.zeros(1)))
+    return ours(result)
+
+
 def assert_alike(actual, expected, *context):
     try:
         if isinstance(expected, type) or isinstance(actual, type):
@@ -78,7 +86,7 @@ def test_every_pair_in_one_compiled_function(first, convert):
 
     others = [*map(sample, DTYPES), *NUMBERS]
     actual = xp.jit(function)(convert(sample(first)), list(map(convert, others)))
-    assert_alike(actual, outcome(function, sample(first), others))
+    assert_alike(as_ours(actual, convert), outcome(function, sample(first), others))
 
 
 @pytest.mark.parametrize("ufunc", ELEMENTWISE, ids=lambda ufunc: ufunc.__name__)
@@ -246,7 +254,8 @@ def test_numbers_in_a_list_beside_a_traced_element():
 
 @pytest.mark.parametrize("convert", [snp.array, np.array])
 def test_vmap_keeps_numpys_rules(convert):
-    assert_alike(xp.vmap(lambda row: row.sum())(convert(np.full((2, 4), 2**30, "i4"))), np.full(2, 2**32))
+    actual = xp.vmap(lambda row: row.sum())(convert(np.full((2, 4), 2**30, "i4")))
+    assert_alike(as_ours(actual, convert), np.full(2, 2**32))
 
 
 def test_a_helper_has_the_rules_of_its_array():

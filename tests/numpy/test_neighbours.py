@@ -180,7 +180,7 @@ def test_errstate_around_and_inside_a_compiled_function():
             return 1 / x
 
     with pytest.raises(xp.TraceError, match="errstate"):
-        xp.jit(guarded)(snp.zeros(2))
+        xp.jit(guarded, strict=True)(snp.zeros(2))
     with np.errstate(divide="raise"), pytest.warns(xp.TraceWarning), pytest.raises(FloatingPointError):
         xp.jit(lambda x: 1 / x)(snp.zeros(2))
 

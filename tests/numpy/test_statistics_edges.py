@@ -77,7 +77,7 @@ def test_a_rule_finds_numpys_bins(rule, executor):
 
 def test_a_rule_needs_values():
     with pytest.raises(xp.DataDependentShapeError, match="bins='auto'"):
-        xp.jit(lambda x: np.histogram(x, "auto"))(xp.asarray(V))
+        xp.jit(lambda x: np.histogram(x, "auto"), strict=True)(xp.asarray(V))
 
 
 def test_misshapen_weights_of_a_covariance_are_refused():

@@ -105,7 +105,7 @@ def test_no_draw_is_frozen_or_repeated(transform):
 @pytest.mark.parametrize("name", ["vmap", "scan"])
 def test_an_inner_transform_cannot_draw_from_an_argument_of_jit(name):
     with pytest.raises(xp.TraceError, match="a captured generator"):
-        xp.jit(lambda rng: TRANSFORMS[name](lambda _: rng.random()))(default_rng(0))
+        xp.jit(lambda rng: TRANSFORMS[name](lambda _: rng.random()), strict=True)(default_rng(0))
 
 
 def test_a_compiled_function_cannot_carry_a_generator_into_vmap():

@@ -166,6 +166,8 @@ def call_numpy(function: Any, args: Arguments, options: Kwargs) -> Any:
 
 def _by_counterpart(function: Any, ours: Callable[..., Any], args: Arguments, options: Kwargs) -> Any:
     __tracebackhide__ = True
+    if isinstance(options.get("like"), Array):
+        return function(*args, **options)
     if not isinstance(library.owner_of(function) or function, _DISPATCHING):
         args = tuple(map(_as_numpys, args))
     elif any(isinstance(each, Array) for each in args):
