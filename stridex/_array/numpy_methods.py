@@ -42,7 +42,6 @@ class NumPyMethods(Handle):
     argmin = _method("argmin")
     argpartition = _method("argpartition")
     argsort = _method("argsort")
-    conj = _method("conj")
     cumprod = _method("cumprod")
     cumsum = _method("cumsum")
     dot = _method("dot")
@@ -71,7 +70,13 @@ class NumPyMethods(Handle):
         """As `numpy.conjugate`."""
         if self._view.storage.tracing.exact is not None:
             return part_of(self, "conjugate")
-        return self._apply("conjugate", *args, **kwargs)
+        is_same = self._rules.are_numpys and self._view.dtype.kind != "c" and not (args or kwargs)
+        return self if is_same else self._apply("conjugate", *args, **kwargs)
+
+    @method
+    def conj(self, *args: object, **kwargs: object) -> Self:
+        """As `numpy.conj`."""
+        return self.conjugate(*args, **kwargs)
 
     @method
     def choose(self, choices: object, out: object = None, mode: str = "raise") -> Self:

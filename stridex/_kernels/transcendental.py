@@ -10,6 +10,7 @@ from stridex._core.dtypes import kind
 from stridex._kernels import complex_plane
 from stridex._kernels.arithmetic import reciprocal, widen
 from stridex._kernels.rules import Kernel, differentiated_as
+from stridex._kernels.slopes import sparing
 
 
 def _join(plain: Kernel, on_complex: Kernel, on_real: Kernel | None = None) -> Kernel:
@@ -100,7 +101,7 @@ def _power_integer(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.where((y < 0) & (jnp.abs(x) != 1), 0, result)
 
 
-@differentiated_as(jnp.power)
+@differentiated_as(sparing(lambda x, y: jnp.power(jnp.where((x == 0) & (y == 0), 1, x), y)))
 def _power_float(x: jax.Array, y: jax.Array) -> jax.Array:
     """Squares and reciprocals are single operations, so they are correctly rounded on every backend."""
 

@@ -4,7 +4,7 @@ import functools
 import itertools
 import operator
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import jax
 import numpy as np
@@ -92,8 +92,11 @@ class Region:
         first = as_strided(self.anchor, (2,), (self.start + layout.offset * size - _address(self.anchor),))[1:]
         return as_strided(first, layout.shape, [stride * size for stride in layout.strides], writeable=writeable)
 
-    def host_view(self, x: View) -> HostArray:
-        """The caller's own memory under a view of the storage."""
+    def host_view(self, x: View, *, is_chosen: bool) -> HostArray:
+        """The caller's own memory under a view of the storage. One that a branch has chosen may be an argument."""
+        for host, given in zip(self.hosts, map(view_of, self.arrays), strict=True) if is_chosen else ():
+            if (given.storage, given.layout, given.writeable) == (x.storage, x.layout, x.writeable):
+                return host
         if x.storage is self.storage:
             return self._at(x.layout, writeable=x.writeable)
         shape, strides, offset = in_bytes(x.storage, x.layout)
@@ -109,12 +112,7 @@ class Region:
             if self.original is None:
                 staging.copy_into(host, values)
             else:
-                np.copyto(host, values, where=_differing(values, _seen(self.original, x)))
-
-    def watch(self) -> Callable[[], bool]:
-        """Return a function that tells whether the caller's memory still holds what it does now."""
-        pairs = [(host, host.copy()) for host in self.hosts]
-        return lambda: not any(_differing(host, old).any() for host, old in pairs)
+                np.copyto(host, values, where=differing(values, _seen(self.original, x)))
 
 
 def _seen(values: HostArray, x: Array) -> HostArray:
@@ -141,10 +139,10 @@ def check_unshared(regions: Sequence[Region], storages: Sequence[Storage], writt
             )
 
 
-def _differing(first: HostArray, second: HostArray) -> HostArray:
+def differing(first: HostArray, second: HostArray) -> HostArray:
     """Where the bits differ, so that NaN equals NaN, and -0.0 differs from 0.0."""
     if first.dtype.kind == "c":
-        return _differing(first.real, second.real) | _differing(first.imag, second.imag)
+        return differing(first.real, second.real) | differing(first.imag, second.imag)
     return np.asarray(first.view(f"u{first.itemsize}") != second.view(f"u{first.itemsize}"))
 
 

@@ -19,16 +19,14 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._runtime.view import Placeholder, View
 from stridex._transforms.adoption import Region, adopt_hosts
-from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.effects import EarlyResult
-from stridex._transforms.graph import LONG_FROM, External, Host, Mutable, Numbers, Path, Table, Variable, Walker
+from stridex._transforms.graph import LONG_FROM, External, Host, Mutable, Numbers, Path, Table, Walker
 from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.options import Options
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer, StorageType
 from stridex._transforms.rewriter import context
-from stridex._transforms.snapshot import has_changed
 from stridex._transforms.streams import Stream, bits_of
 
 # Entries of `TracePolicy.needed`. The first two concern arrays that are reached through objects and variables.
@@ -294,7 +292,7 @@ class JitCall(Walker):
 
     def add_opaque(self, value: object, path: Path) -> int:
         cls: Any = type(value)
-        if not self.is_hidden and cls is np.ma.MaskedArray:
+        if cls is np.ma.MaskedArray and not (self.is_hidden or self.has_fallback):
             return self.add_jax(value)  # JAX says what is wrong with it
         if ("class", cls) in self.policy.needed:  # its methods are to be traced
             if is_plain(cls):
@@ -318,30 +316,6 @@ class JitCall(Walker):
             if type(self.objects[number]) is list and len(set(map(type, self.objects[number]))) == 1:
                 found.setdefault(path, []).append(self.nodes[number])
         return found
-
-    def watch(self) -> Callable[[], str | None]:
-        """Return a function that describes an object of the graph which has changed since now, or gives `None`."""
-        pairs = list(zip(self.nodes, self.objects, strict=True))
-        versions, regions = [(storage, storage.version) for storage in self.storages], [x.watch() for x in self.regions]
-
-        def changed() -> str | None:
-            for node, value in pairs:
-                if type(node) is Variable:
-                    old = UNBOUND if node.child is None else self.objects[node.child]
-                    if value.get() is not old:
-                        return f"`{node.name}`"
-                elif type(node) is Mutable and has_changed(value, node.slots, [self.objects[n] for n in node.children]):
-                    return f"a {node.cls.__name__}"
-                elif type(node) is Numbers and value != self.objects[node.child]:
-                    return "a list"
-                elif type(node) is Host and Host.of(value) != node:
-                    return "an array"
-                elif type(node) is Table and not (Table.holds(value) and Table.of(value) == node):
-                    return f"a {type(value).__name__}"
-            is_intact = all(s.version == old for s, old in versions) and all(is_intact() for is_intact in regions)
-            return None if is_intact else "an array"
-
-        return changed
 
     def needs_x64(self) -> bool:
         """Only explicit arguments turn x64 on. A hidden one keeps its 64 bits without changing the default dtypes."""

@@ -13,7 +13,7 @@ from stridex._access.transfer import adopt, as_data, as_view, to_jax
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
 from stridex._compute.numbers import Term
-from stridex._core.dtypes import kind, scalar_kind
+from stridex._core.dtypes import ALL, kind, scalar_kind
 from stridex._runtime.exact import Exact
 from stridex._runtime.scopes import Scope
 from stridex._transforms.arguments import require_x64
@@ -96,13 +96,16 @@ class _Gradient(NamedTuple):
             count = len(leaves)
             _mapped(argument, leaves.append, lambda _: None)
             if len(leaves) == count:
-                found = getattr(context.current().env.as_passed(argument), "dtype", None) or _type_name(argument)
+                is_array = isinstance(argument, Array) and not scalar_kind(argument)
+                found = argument.dtype if is_array else _type_name(argument)
                 raise TypeError(f"a gradient is taken with respect to real floats, but argument {place} is {found}")
 
         def run(inputs: Sequence[Any]) -> Any:
             remaining = iter(inputs)
             rebuilt = _mapped(chosen, lambda _: next(remaining), lambda other: other)
             given, before = dict(zip(places, rebuilt, strict=True)), Snapshot(rebuilt)
+            for holder, _, _ in before.saved:
+                context.fresh(holder)
             result = call(function, *[given.get(place, each) for place, each in enumerate(args)], **kwargs)
             if before.has_changed():
                 raise GraphBreak("the function changes an object whose gradient is taken", "Change a copy of it")
@@ -124,12 +127,12 @@ class _Gradient(NamedTuple):
 
 
 def _type_name(value: Any) -> str:
-    return f"a {context.current().env.as_passed(value).__class__.__name__}"
+    return f"of type {context.current().env.as_passed(value).__class__.__name__}"
 
 
 def _is_real(value: Any) -> bool:
     if isinstance(value, Array | jax.Array | np.ndarray | np.generic):
-        return mixed_of(value) is not None or kind(value.dtype) == "f"
+        return mixed_of(value) is not None or (value.dtype in ALL and kind(value.dtype) == "f")
     return type(value) is float
 
 
@@ -173,7 +176,7 @@ def _scalar_of(result: Any, has_aux: bool) -> jax.Array:
     value = settled(result[0] if has_aux else result)
     if not (_is_real(value) or scalar_kind(value) == "i") or np.shape(value):
         found = f"{value.dtype} of shape {value.shape}" if hasattr(value, "shape") else _type_name(value)
-        raise TypeError(f"a function must give one real number to have a gradient, but this gives {found}")
+        raise TypeError(f"a function must give one real number to have a gradient, but the result is {found}")
     return _value_of(value)
 
 
@@ -206,14 +209,14 @@ def _differentiated(
             for leaf, copy in zip(leaves, copies, strict=True):
                 if isinstance(copy, Array) and view_of(copy).role == "array":
                     view_of(copy).writeable = isinstance(leaf, Array) and view_of(leaf).writeable
-            with reversing.differentiating():
-                result = driver.run_body(trial, lambda: run(copies))
+            result = driver.run_body(trial, lambda: run(copies))
             _write_back(scope, leaves, copies)
             after: State = {_RESULT: result, **{place: place.get() for place in trial.places}}
             flat = flow.flatten_inside(scope, after, outer, records)
             return flat.abstract(), [_scalar_of(result, has_aux), *flat.traced().values()]
 
-        body = trace_body(inside, values)
+        with reversing.differentiating():
+            body = trace_body(inside, values)
         plan, written = join(body.summary, body.summary), body.written
         accept()
         constants, buffers = body.constants(written), {storage: storage.export() for storage in written}

@@ -43,7 +43,7 @@ from stridex._transforms.graph import (
     Walker,
     leaves_by_node,
 )
-from stridex._transforms.objects import COLLECTIONS, Static, contents, fill, is_plain, is_value
+from stridex._transforms.objects import ARITHMETIC, COLLECTIONS, Static, contents, fill, is_plain, is_value
 from stridex._transforms.packages import module_of, package_of
 from stridex._transforms.places import Place
 from stridex._transforms.references import Packer
@@ -61,6 +61,9 @@ CHANGEABLE = (Mutable, Table, Host, Variable)
 # These neither change their arguments nor rely on later changes to them.
 _OUTPUTS = ("matplotlib", "mpl_toolkits", "_io")
 _WRITERS = ("save", "savez", "savez_compressed", "savetxt", "tofile")
+_ABOUT_NOW = ("exc_info", "exception", "_getframe")
+_OVERRIDES = ("__array_ufunc__", "__array_function__", "__array_priority__")
+_IN_PLACE = {f"__i{name}__" for name in ARITHMETIC}
 
 
 class ArgumentChangedError(TraceError):
@@ -163,6 +166,7 @@ class EarlyResult(NamedTuple):
     line: Line
     made: Any = None  # the function and its arguments, after the call
     changes: Changes = ()
+    undone: Sequence[Callable[[], object]] = ()  # its changes to the call's objects, which Python must make in turn
 
 
 class Deferred(NamedTuple):
@@ -190,6 +194,19 @@ def is_harmless(effect: Effect) -> bool:
     if function is invoke:
         return issubclass(effect.args[0].__class__, logging.Logger)
     return function is print or function is warnings.warn or package_of(function) in ("logging", time.__name__)
+
+
+def beyond_placing(effect: Effect) -> str:
+    """Why it would not mean what it does in Python, wherever it was put. Empty if it may."""
+    is_recording = effect.name == "catch_warnings" and bool(effect.options.get("record"))
+    if is_recording or package_of(effect.function) == "traceback" or effect.name.rpartition(".")[2] in _ABOUT_NOW:
+        return ", which depends on when and where it runs"
+    if effect.function is not invoke:
+        return ""
+    cls, name = effect.args[0].__class__, effect.args[1]
+    if name == "__array__" and any(hasattr(cls, each) for each in _OVERRIDES):
+        return ", though that class may compute with an array in its own way"
+    return ", which changes it" * (name in _IN_PLACE)
 
 
 def reads_clock(function: object) -> bool:

@@ -111,12 +111,13 @@ class ResultBuilder(Builder):
         super().__init__(outcome.nodes, numbered, call.objects)
 
     def make_array(self, reference: Reference, base: object) -> object:
-        x = self.identities.resolve(reference.rebuild(self.storages, self.places))
+        x = self.identities.resolve(named := reference.rebuild(self.storages, self.places))
+        is_chosen = x.storage is not named.storage
         unpacked = self.unpacked.get(x.storage.root, ())
         x = x if self.nested else concretize(x, (*unpacked, None) if unpacked and seen_as(x.storage) else unpacked)
         for region in self.call.regions:
             if x.storage.root is region.storage and not x.pins:
-                return region.host_view(x)
+                return region.host_view(x, is_chosen=is_chosen and reference.base is None)
         if x.role == "number":
             return lax.full_like(SCALAR_ZEROS[kind(x.dtype)], to_jax(x)) if x.is_traced else peek(x).item()
         rules = self.identities.rules.get(x.storage, reference.rules)

@@ -173,6 +173,8 @@ class _OutcomeWalker(effects.OutwardWalker):
         is_named = any(map(detached.is_frozen, self.packer.storages)) or any(
             id(x) in f for x in lists for f in families
         )
+        frozen = list(filter(detached.is_frozen, self.packer.storages))
+        is_shared |= len(frozen) > 1 and not detached.items.isdisjoint(frozen)
         if is_shared or any(rows.may_alias or is_named for rows in lists):
             reason = "the function hands back a list or an object that may hold, or be, one that has another name"
             raise GraphBreak(reason, "Use a copy there", self.state.rolled_since())

@@ -9,15 +9,20 @@ from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOff
 from stridex._transforms.effects import EarlyResult
 from stridex._transforms.rewriter.context import GraphBreak, Line
 
+_NEED_VALUES = (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError)
 _OF_JAX = (jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError)
 _NOT_REWRITTEN = (
     "Python needs a value that is known only at run time. Conditions are not compiled in `match`, generators, "
-    "installed libraries and functions without source, nor anywhere with `control_flow=False`. "
+    "library code such as `sorted`, and functions without source, nor anywhere with `control_flow=False`. "
     "Write the test as an `if` in a plain function, or use `stridex.where` or `stridex.cond`"
 )
 _NEEDS_INT = (
     "Python needs an int that is known only at run time, as for a shape or an index into a list of objects. "
     "Compute it outside the function, and pass it in"
+)
+_UNBOUNDED = (
+    "a loop with no bound can be differentiated only once, and only by `stridex.grad`. "
+    "Write it as a `for` over a short `range`, with a `break`"
 )
 _NEEDS_ARRAY = "this needs the values of an array, which are known only at run time"
 
@@ -30,7 +35,9 @@ class RefusalError(Exception):
         self.error: Any = error
         self.results, self.reason = results, "" if error is None else _described(error)
         # Python may raise it too.
-        self.is_doubtful = not isinstance(error, TraceError | DataDependentShapeError | UnknownOffsetError | None)
+        self.is_doubtful = not isinstance(
+            error, TraceError | DataDependentShapeError | UnknownOffsetError | RecursionError | None
+        )
 
 
 def _described(error: BaseException) -> str:
@@ -50,8 +57,10 @@ def explained(error: BaseException, *, demands: bool) -> BaseException:
         failure = TraceError(f"{line}: {_NEEDS_INT}")
     elif isinstance(error, jax.errors.TracerBoolConversionError):
         failure = TraceError(f"{line}: {_NOT_REWRITTEN}")
-    elif isinstance(error, jax.errors.TracerArrayConversionError) or isinstance(error.__cause__, _OF_JAX):
-        failure = TraceError(f"{line}: {_NEEDS_ARRAY}. Do that outside the function, on its result")
+    elif type(error) in _NEED_VALUES or isinstance(error.__cause__, _OF_JAX):
+        failure = TraceError(f"{line}: {_NEEDS_ARRAY}. Use a function of NumPy's instead, or do that outside")
+    elif "Reverse-mode differentiation does not work for lax.while_loop" in str(error):
+        failure = TraceError(_UNBOUNDED)
     elif isinstance(error, _OF_JAX) or (demands and type(error) is TypeError):
         reason = str(error).partition("\n")[0].rstrip(".")
         failure = TraceError(f"{line}: {reason}. Do that outside the function, on its result")

@@ -23,6 +23,7 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import TOP_LEVEL, current_trace
 from stridex._transforms import effects
 from stridex._transforms.arguments import STREAMS, JitCall
+from stridex._transforms.control import reversing
 from stridex._transforms.copies import Copies
 from stridex._transforms.draws import Drawing
 from stridex._transforms.effects import Deferred, Early, EarlyResult, ThunkWalker
@@ -38,6 +39,7 @@ from stridex._transforms.rewriter.standins import AppendOnly, invoke, is_stand_i
 from stridex._transforms.rewriter.texts import Text
 from stridex._transforms.snapshot import Snapshot
 from stridex._transforms.streams import generator_class
+from stridex._transforms.watching import Watch
 
 _KEEPERS = ("put", "put_nowait", "append", "appendleft", "add", "insert", "__setitem__", "__setattr__")
 _AFTER_FAILURE = " after a point where the program may fail, which is known only once it has run"
@@ -58,7 +60,7 @@ class EarlyResults(list[EarlyResult]):
             is_constant = early.constant or error is not None
             self.append(EarlyResult(value if early.used else None, error, is_constant, early.line, made))
 
-        changed, count = None if early.is_harmless else call.watch(), len(self)
+        watch, count = None if early.is_harmless else Watch(call), len(self)
         trace = TOP_LEVEL if call.trace is None else call.trace()
         with context.opened(None), context.formatting(strict=None), with_x64(call.x64), set_current_trace(trace):
             try:
@@ -67,7 +69,11 @@ class EarlyResults(list[EarlyResult]):
             except Exception as error:
                 if len(self) == count or error is not self[-1].error:
                     raise
-        if changed is not None and (what := changed()) is not None:
+        what, undone = (None, []) if watch is None else watch.take_back()
+        if what is not None:
+            self[-1] = self[-1]._replace(undone=undone)
+            for change in () if call.has_fallback else undone:
+                change()
             raise effects.ArgumentChangedError(early.thunk.name, what)
         return None
 
@@ -153,6 +159,8 @@ class Schedule:
             raise error
         if effect.args and type(effect.args[0]) is AppendOnly and effect.function is not print:
             return self._append(effect)
+        if (state.has_fallback or reversing.depth()) and (why := effects.beyond_placing(effect)):
+            raise effects.refusal(effect, why)
         obstacle, is_replayed = self._obstacle(state, effect), len(self.early) < len(self.results)
         draw = self._as_draw(effect)
         if effect.function is invoke and effect.args[1] in _KEEPERS:

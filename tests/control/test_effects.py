@@ -20,10 +20,10 @@ from twins import X, assert_alike, ours, refuses
 import stridex as xp
 
 
-def compare(make, capsys, *, calls=3):
+def compare(make, capsys, *, calls=3, **options):
     """`make` gives a function with state of its own, and a way to look at that."""
     found = []
-    for compile_it, x in ((lambda f: f, X.copy()), (xp.jit, *ours(X))):
+    for compile_it, x in ((lambda f: f, X.copy()), (xp.jit(**options), *ours(X))):
         function, look = make()
         function, results = compile_it(function), []
         for _ in range(calls):
@@ -177,7 +177,6 @@ def formats_in_order():
 
 PROGRAMS = [
     shuffles_its_own,
-    by_factories,
     formats_in_order,
     draws,
     shared_generators,
@@ -194,6 +193,12 @@ PROGRAMS += [reads_its_log, writes_a_file, without_source, in_primitives]
 @pytest.mark.parametrize("make", PROGRAMS)
 def test_as_in_python(make, capsys):
     compare(make, capsys)
+
+
+def test_effects_that_python_could_not_skip_are_made_early_only_if_it_cannot_take_over(capsys):
+    compare(by_factories, capsys, strict=True)
+    with pytest.warns(xp.TraceWarning, match="may have an effect"):
+        compare(by_factories, capsys)
 
 
 def test_the_clock_is_read_at_each_call():

@@ -1,6 +1,7 @@
 """`stridex.grad`, `value_and_grad` and `vmap` of plain NumPy code."""
 
 import dataclasses
+import math
 
 import jax
 import jax.numpy as jnp
@@ -195,3 +196,42 @@ def test_vmap():
     ours, theirs = rows.copy(), rows.copy()
     expected = tuple(map(np.array, zip(*[steps(row, 0.1) for row in theirs], strict=True)))
     assert_identical((stridex.vmap(steps, (0, None))(ours, 0.1), ours), (expected, theirs))
+
+
+def pair_energy(x):
+    distances = np.sqrt((x[:, None] - x) ** 2)
+    np.fill_diagonal(distances, np.inf)
+    return (1 / distances).sum()
+
+
+def root_or_square(x):
+    total = 0.0
+    for each in x:
+        try:
+            total += math.sqrt(each - 1)
+        except ValueError:
+            total += each * each
+    return total
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        pair_energy,
+        root_or_square,
+        lambda x: np.nansum(np.sin(x * np.array([1, np.nan, 1])) ** 2),
+        lambda x: np.where(x > 1, np.log(x - 1), x).sum(),
+        lambda x: np.sum((x[0] - 1.25) ** np.arange(3)),
+    ],
+)
+def test_a_value_that_is_not_used_has_no_part_in_the_gradient(function):
+    x = np.array([1.25, 0.7, 2.1])
+    with np.errstate(all="ignore"):
+        expected = [(function(x + d) - function(x - d)) / 2e-6 for d in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(stridex.grad(function)(x), expected, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(stridex.vmap(stridex.grad(function))(np.stack([x, x]))[1], expected, 1e-6, 1e-8)
+
+
+def test_a_derivative_that_is_infinite_stays_so():
+    assert stridex.grad(lambda x: np.sqrt(x).sum())(np.zeros(1)) == np.inf
+    assert stridex.grad(stridex.grad(lambda x: (x * x - 1) ** 2))(1.0) == 8  # where the first is zero

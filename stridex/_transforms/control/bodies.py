@@ -12,6 +12,7 @@ from stridex._runtime.journal import journalling
 from stridex._runtime.precision import with_x64
 from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import current_trace
+from stridex._transforms.control import derivatives, reversing
 
 T = TypeVar("T")
 
@@ -26,6 +27,7 @@ class Body(NamedTuple, Generic[T]):
     sources: Sequence[int | Storage | None]  # for each constant: the number of an input, a storage, or neither
     captured: Sequence[Any]
     written: Sequence[Storage]  # their buffers are the last results
+    is_differentiated: bool  # by `stridex.grad`
 
     def constants(self, carried: Sequence[Storage]) -> list[Any]:
         """What `run` needs, besides the inputs and the buffers of the `carried` storages."""
@@ -41,7 +43,11 @@ class Body(NamedTuple, Generic[T]):
         """The results, and the new `buffers`."""
         rest = iter(constants)
         values = [inputs[s] if isinstance(s, int) else buffers[s] if s in buffers else next(rest) for s in self.sources]
-        results = jaxpr_as_fun(ClosedJaxpr(self.jaxpr, values))()
+        results = (
+            derivatives.evaluate(self.jaxpr, values)
+            if self.is_differentiated
+            else jaxpr_as_fun(ClosedJaxpr(self.jaxpr, values))()
+        )
         count = len(results) - len(self.written)
         after = dict(zip(self.written, results[count:], strict=True))
         return results[:count], [as_dtype(after.get(storage, old), old.dtype) for storage, old in buffers.items()]
@@ -102,7 +108,7 @@ def _trace_once(
         known |= {id(tracer): number for number, tracer in enumerate(given)}
         sources = [known.get(id(value)) for value in closed.consts]
         captured = [value if source is None else None for value, source in zip(closed.consts, sources, strict=True)]
-        found[1] = Body(summary, closed.jaxpr, sources, captured, list(scope.written))
+        found[1] = Body(summary, closed.jaxpr, sources, captured, list(scope.written), bool(reversing.depth()))
 
     jax.make_jaxpr(around)()
     return found[1], found[0]

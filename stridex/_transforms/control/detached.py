@@ -28,6 +28,7 @@ class Detached:
     def __init__(self) -> None:
         self.objects: list[FrozenObject] = []
         self.arrays: list[tuple[Storage, int]] = []  # each with the version that it must keep
+        self.items: set[Storage] = set()  # arrays that were read from a list in buffers
         self.new: list[object] = []  # rebuilt objects that nobody else has, for the context to take up
 
     def freeze_object(self, copy: object, family: frozenset[Hashable]) -> None:

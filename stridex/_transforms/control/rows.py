@@ -143,7 +143,9 @@ class Rows(Buffered):
             detached.freeze_object(record, frozenset([ITEM]))
         del detached.new[first:]
         found = values_in(state, Records(EVERY_PATH, detached)).values()
-        detached.freeze_arrays(view_of(x).storage for x in found if isinstance(x, Array) and not scalar_kind(x))
+        arrays = [view_of(x) for x in found if isinstance(x, Array) and not scalar_kind(x)]
+        detached.freeze_arrays(x.storage for x in arrays)
+        detached.items.update(x.storage for x in arrays if x.role == "array")
         return state[ITEM]
 
     def put(self, position: Any, item: Item) -> None:

@@ -31,6 +31,7 @@ from stridex._transforms.rewriter.transformer import WithoutDeclarations
 
 _HOOK = "stridex's hook"
 _VALUE, _RETURNED = "the value that is returned", "whether it has returned"
+_VALUES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare)
 _AROUND_A_LOOP = """
 start = 0.0
 if site.is_open:
@@ -78,6 +79,7 @@ class _Outliner(ast.NodeTransformer):
         nodes = list(syntax.own_nodes(syntax.body_of(node)))
         self.globals, self.nonlocals = syntax.declared(nodes, ast.Global), syntax.declared(nodes, ast.Nonlocal)
         self.variables = {name for each in nested_code(function.__code__) for name in _variables_of(each)}
+        self.stored: set[ast.AST] = set()
         self.constants: dict[str, object] = {}
         self.outlasting: dict[ast.AST, Names] = {}  # for each loop, the names whose values it does not keep to itself
         self.regions: dict[str, ast.FunctionDef] = {}
@@ -156,9 +158,10 @@ class _Outliner(ast.NodeTransformer):
         return is_named and not is_users(found, self.package)
 
     def visit(self, node: Any) -> Any:
-        seen, is_value = self.hooks.seen, isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+        seen, is_value = self.hooks.seen, isinstance(node, _VALUES) and node not in self.stored
         if isinstance(node, (*syntax.SCOPES, ast.pattern)) and (seen is None or isinstance(node, ast.pattern)):
             return node
+        self.stored.update(_only_stored(node))
         if isinstance(node, ast.stmt):
             inner = [each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.stmt | ast.excepthandler)]
             last = max([getattr(x, "end_lineno", 0) for each in inner for x in ast.walk(each)], default=0)
@@ -186,6 +189,18 @@ class _Outliner(ast.NodeTransformer):
         if region is not None:
             source.GENERATED_TREES[made] = region
         return made
+
+
+def _only_stored(node: ast.AST) -> Sequence[ast.AST]:
+    """Those of its operands that it does not use. A proxy for one would outlive the statement."""
+    match node:
+        case ast.List(items) | ast.Tuple(items) | ast.Dict(_, items):
+            return items
+        case ast.Assign([ast.Name() | ast.Attribute() | ast.Subscript()], value) | ast.Return(ast.expr() as value):
+            return [value]
+        case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]):
+            return [left, right]
+    return ()
 
 
 def _variables_of(code: CodeType) -> tuple[str, ...]:

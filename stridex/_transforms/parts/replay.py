@@ -50,6 +50,8 @@ class Replay:
             given = [*[target] * (name in _AS_FUNCTIONS), *map(_unwrapped, args)]
             return function(*given, **{key: _unwrapped(value) for key, value in options.items()})
         result = self.pending.popleft()
+        for change in result.undone:
+            change()
         if result.error is not None:
             raise result.error
         _, given, named = result.made

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+import jax
 import numpy as np
 
 from stridex._access.mixed import each, is_mixed
@@ -47,6 +48,8 @@ def attribute(holder: Any, name: str) -> Any:
         return shape if name == "shape" else math.prod(shape)
     if name == "__class__" and issubclass(cls, Array):
         return call(type, holder)
+    if issubclass(cls, Array) and view_of(holder).role != "array" and not is_mixed(holder):
+        return _of_scalar(holder, name)
     if issubclass(cls, Array) and is_mixed(holder) and isinstance(getattr(Array, name, None), property):
         return each(getattr, holder, name)
     if name == "__dict__" and issubclass(cls, ModuleType | type):
@@ -68,6 +71,16 @@ def attribute(holder: Any, name: str) -> Any:
         elif name not in getattr(holder, "__dict__", ()) or inspect.isdatadescriptor(_declared(cls, name)):
             return _bound(holder, name, cls.__mro__, holder, cls)
     return getattr(holder, name)
+
+
+def _of_scalar(x: Array, name: str) -> Any:
+    """One of Python's or NumPy's is an array here, but must not show it."""
+    passed = type(context.current().env.as_passed(x))
+    if not (issubclass(passed, Array | jax.Array) or hasattr(passed, name) or name == "to_jax"):
+        raise AttributeError(f"{passed.__name__!r} object has no attribute {name!r}")
+    if issubclass(passed, np.generic) and name in ("T", "squeeze", "transpose"):
+        return x if name == "T" else lambda *_, **__: x
+    return getattr(x, name)
 
 
 def _declared(cls: type, name: str) -> Any:

@@ -151,7 +151,7 @@ def _checked_for_recursion(function: FunctionType, args: Arguments) -> tuple[Cod
     start = f"line {context.Line.here().number} calls `{function.__name__}` in a recursion" if earlier else ""
     if guarded.count(known) > 1 or len(guarded) > _DEEPEST:
         raise GraphBreak(f"{start} whose depth is known only at run time", "Write a `while` instead", is_final=True)
-    if state.has_fallback and state.recursions > _MOST_RECURSIONS:
+    if earlier and state.has_fallback and (state.recursions > _MOST_RECURSIONS or state.is_slow(state.recursions)):
         raise GraphBreak(f"{start} that is too long to unroll", "Write a loop instead", is_final=True)
     return code, known, len(state.trials)
 
@@ -159,18 +159,24 @@ def _checked_for_recursion(function: FunctionType, args: Arguments) -> tuple[Cod
 def _construct(cls: Any, args: Arguments, options: Kwargs) -> object:
     """An instance of one of the user's classes, whose `__init__` may then change it."""
     __tracebackhide__ = True
-    is_usual = type(cls).__call__ is type.__call__ and cls.__new__ is object.__new__
+    if hasattr(cls, "__del__"):
+        raise GraphBreak(f"line {context.Line.here().number} makes a {cls.__name__}, whose `__del__` cannot be placed")
+    is_usual = type(cls).__call__ is type.__call__ and (cls.__new__ is object.__new__ or _is_usual_error(cls))
     context.current().env.guard(cls, whole=not is_usual)
     if type(cls).__call__ is not type.__call__:
         context.current().env.guard(type(cls), whole=True)
     if not is_usual:
         return fresh(cls(*args, **options))
-    made = fresh(object.__new__(cls))
+    made = fresh(cls.__new__(cls, *args) if issubclass(cls, BaseException) else object.__new__(cls))
     if (initialize := special(made, "__init__")) is not None:
         call(initialize, *args, **options)
     elif cls.__init__ is not object.__init__ or args or options:
         cls.__init__(made, *args, **_with_defaults(cls, args, options))
     return made
+
+
+def _is_usual_error(cls: Any) -> bool:
+    return issubclass(cls, BaseException) and type(cls.__init__) is FunctionType is not type(cls.__new__)
 
 
 def _with_defaults(cls: Any, args: Arguments, options: Kwargs) -> Kwargs:

@@ -5,6 +5,7 @@ import enum
 import math
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import CodeType
@@ -215,8 +216,14 @@ class Trial:
         self.history: list[tuple[int, dict[Place, object]]] = []  # the places' values at each check, by number
 
 
+_FEW_REPEATS, _PATIENCE = 16, 1.0  # passes or calls; seconds of tracing
+
+
 class TraceContext:
     """The state of one trace. Loops in `needed` are unrolled. Unless it `rolls`, only the primitives are compiled."""
+
+    unrolling = unrolled_passes = 0  # how many loops are being unrolled, and their passes so far
+    repeating_since = math.inf
 
     def __init__(self, env: Environment, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
         self.env, self.package, self.needed, self.rolls = env, package, needed, rolls
@@ -254,6 +261,11 @@ class TraceContext:
         passes = {each.line: each.passes for each in self.log[count:] if each.verdict is Verdict.ROLLED}
         short = {line: n for line, n in passes.items() if n <= most}
         return list(short) if math.prod(short.values()) <= most else []
+
+    def is_slow(self, repeats: int) -> bool:
+        """Whether unrolling has taken so long, with so many `repeats`, that compiling is unlikely to pay."""
+        self.repeating_since = min(self.repeating_since, now := time.thread_time())
+        return repeats >= _FEW_REPEATS and now - self.repeating_since > _PATIENCE
 
     def mark(self) -> Callable[[], None]:
         """Return a function that discards the log entries, effects and checks that are added from now on."""

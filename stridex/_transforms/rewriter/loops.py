@@ -134,22 +134,27 @@ class _Loop:
         state, reason, passes, outer = self.state, self.state.log[-1].reason, itertools.count(1), self.state.unrolled
 
         def check(count: float) -> None:
-            if self.compiles and state.has_fallback and (count >= _LONG or count * outer >= _LONG_NEST):
+            is_long = count >= _LONG or count * outer >= _LONG_NEST or state.is_slow(state.unrolled_passes)
+            if self.compiles and state.has_fallback and is_long:
                 self.failure = self.failure or GraphBreak(reason)
                 self.failure.is_final, self.failure.line = True, None
                 self.refuse(TOO_LONG, None)
 
         def count_pass() -> None:
+            state.unrolled_passes += 1
             check(count := next(passes))
             state.unrolled = outer * (count if self.passes == math.inf else int(self.passes))
             if count == _LONG and self.compiles:
                 warn(f"{self.line}: this loop is unrolled, which is slow to compile, since {reason}", TraceWarning)
 
+        if not state.unrolling and not state.recursions:
+            state.repeating_since, state.unrolled_passes = math.inf, 0
         check(0 if self.passes == math.inf or self.info.stop else self.passes)
+        state.unrolling += 1
         try:
             yield count_pass
         finally:
-            state.unrolled = outer
+            state.unrolled, state.unrolling = outer, state.unrolling - 1
 
 
 def _is_array(value: object) -> bool:

@@ -27,6 +27,7 @@ from stridex._runtime.tracing import is_tracing
 from stridex._runtime.view import View
 from stridex._transforms.rewriter import context, library, shapes
 from stridex._transforms.rewriter.operands import Arguments, Kwargs
+from stridex._transforms.rewriter.presuming import presuming
 from stridex._transforms.rewriter.standins import is_stand_in
 
 UNKNOWN: Any = object()  # what `folded` gives if the result is no constant
@@ -157,6 +158,8 @@ def call_numpy(function: Any, args: Arguments, options: Kwargs) -> Any:
         result = folded(model, args, options, NUMPY)
     elif library.is_numpys(function):
         result = folded(function, args, options)
+        if result is UNKNOWN and (found := presuming(function, args, options)) is not None:
+            return found[0]
         if result is UNKNOWN and (ours := spelling().counterpart(function)) is not None:
             return _by_counterpart(function, ours, args, options)
     else:
