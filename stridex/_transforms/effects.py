@@ -3,10 +3,11 @@
 import contextlib
 import functools
 import logging
+import operator
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from types import CellType, FunctionType
+from types import CellType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +20,7 @@ from stridex._access.mixed import Mixed, is_array
 from stridex._access.transfer import adopt, delivered, to_jax, upload
 from stridex._array import Array, rules_of, view_of, wrap
 from stridex._core.dtypes import DType
-from stridex._core.errors import TraceError
+from stridex._core.errors import TraceError, user_frame
 from stridex._core.rules import ADOPTED, Rules
 from stridex._runtime import checks, stopping
 from stridex._runtime.precision import is_wide, with_x64
@@ -83,6 +84,7 @@ class Thunk(NamedTuple):
     nodes: tuple[Node | Original, ...]
     root: int
     name: str
+    caller: Callable[..., object] = operator.call
 
     @property
     def given(self) -> list[int]:
@@ -106,7 +108,9 @@ class Thunk(NamedTuple):
         parts += [(n, x) for n, x in copies if type(x) is np.ndarray]
         before = [_state_of(value) for _, value in parts]
         try:
-            result = function(*args, **options)
+            result = self.caller(
+                *([getattr(*args[:2]), *args[2:]] if function is invoke else [function, *args]), **options
+            )
         except Exception as error:
             done(call, None, error)
             raise
@@ -126,6 +130,13 @@ class Thunk(NamedTuple):
     def perform_late(self, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
         if self.perform(find, leaves):
             raise ArgumentChangedError(self.name, "one of its arguments")
+
+
+def _caller_at(frame: FrameType) -> Callable[..., object]:
+    """`operator.call` from the place of `frame`, which logs and warnings then name."""
+    code, own = frame.f_code, (lambda function, /, *args, **options: function(*args, **options)).__code__
+    placed = own.replace(co_filename=code.co_filename, co_name=code.co_name, co_firstlineno=frame.f_lineno)
+    return FunctionType(placed, {"__name__": frame.f_globals.get("__name__")})
 
 
 def _state_of(value: Any) -> Any:
@@ -275,7 +286,7 @@ class ThunkWalker(OutwardWalker):
         if type(root) is tuple and self._is_library_state(owner := library.owner_of(root[0])):
             self.known[id(owner)] = self.add_value(owner)
         number = self.add(root)
-        return Thunk(tuple(self.nodes), number, name)
+        return Thunk(tuple(self.nodes), number, name, _caller_at(user_frame()[0]))
 
     def _is_library_state(self, owner: object) -> bool:
         """Such as the generator behind `random.random`. Any other stateful object would be a stand-in."""

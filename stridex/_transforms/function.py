@@ -24,7 +24,15 @@ from stridex._transforms.packages import package_of
 from stridex._transforms.packing import GuardChangedError
 from stridex._transforms.program import AbandonedError, OutdatedError, Program
 from stridex._transforms.refusals import RefusalError, explained
-from stridex._transforms.rewriter.context import TRUSTED, GraphBreak, Line, LoopReport, Retrace, may_be_genuine
+from stridex._transforms.rewriter.context import (
+    TRUSTED,
+    GraphBreak,
+    Line,
+    LoopReport,
+    RecursionBreak,
+    Retrace,
+    may_be_genuine,
+)
 from stridex._transforms.rewriter.loops import TOO_LONG
 from stridex._transforms.schedule import EarlyResults
 
@@ -257,7 +265,8 @@ def _remedies(call: JitCall, error: BaseException, origins: frozenset[Hashable])
     numbers = {label: call.objects[n] for n, label in call.labels.items() if type(call.nodes[n]) is Leaf}
     loops = {origin for origin in origins if isinstance(origin, Line)}
     if isinstance(error, GraphBreak) and error.is_final:
-        return [set(origins) - loops, set(loops) if error.because != TOO_LONG else set()]
+        is_futile = error.because == TOO_LONG or (call.has_fallback and type(error) is RecursionBreak)
+        return [set(origins) - loops, set() if is_futile else set(loops)]
     return [
         {OFFSETS} if isinstance(error, UnknownOffsetError) else set(),
         set(origins) - loops,  # that costs a compilation for each value, but no unrolling

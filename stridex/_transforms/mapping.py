@@ -33,6 +33,7 @@ from stridex._transforms.rewriter.context import GraphBreak, Restart, Trial
 from stridex._transforms.snapshot import Snapshot
 
 _ADVICE = "Return the values, or write them to a mapped array"
+_ARRAYS = (Array, jax.Array, np.ndarray)
 
 
 def vmap(
@@ -91,6 +92,7 @@ class _Mapping(NamedTuple):
         prefix = (self.in_axes.tree(), 0)
         axes = _axis_of_each(prefix, structure.unflatten(range(len(leaves))))
         split = [leaf for leaf, axis in zip(leaves, axes, strict=True) if axis is not None]
+        _check_mappable(structure.unflatten(range(len(leaves))), leaves, axes)
         hosts = {id(leaf): leaf for leaf in split if type(leaf) is np.ndarray and leaf.dtype in ALL}
         adopted, regions = adopt_hosts(list(hosts.values()))
         for region in regions:
@@ -139,6 +141,18 @@ class _Mapping(NamedTuple):
         elif records is not None:
             checks.raise_after_call(stopping.first_of_lanes(records), reports)
         return result
+
+
+def _check_mappable(skeleton: Any, leaves: Sequence[Any], axes: Sequence[Any]) -> None:
+    lengths: dict[str, int] = {}
+    for (_, key, *rest), place in jax.tree.leaves_with_path(skeleton):
+        shape, axis = getattr(leaves[place], "shape", ()), axes[place]
+        name = f"argument {jax.tree_util.keystr((key,), simple=True)}{jax.tree_util.keystr(tuple(rest))}"
+        if axis is not None and not (isinstance(leaves[place], _ARRAYS) and -len(shape) <= axis < len(shape)):
+            raise ValueError(f"{name} is no array with an axis {axis} to map; give it `None` in `in_axes`, by position")
+        lengths |= {} if axis is None else {name: shape[axis]}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"the mapped axes must have one length, got {lengths}")
 
 
 def _as_numpys(leaf: Any) -> Any:

@@ -53,6 +53,7 @@ def run_body(call: JitCall, results: EarlyResults, operands: Sequence[jax.Array]
     env = JitEnvironment(call, copies, failures, results)
     state = TraceContext(env, call.package, call.policy.needed, rolls=options.control_flow)
     state.has_fallback, state.room, state.early = call.has_fallback, call.policy.room, env.schedule.early
+    state.is_region = options.region is not None
     walker = _OutcomeWalker(env, state, first)
     failures.on_check, env.on_check = state.on_check, walker.note_exit
     is_checked = options.check_bounds is not False

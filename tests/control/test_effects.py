@@ -284,7 +284,7 @@ def test_what_cannot_be_placed_is_refused():
     before = rng.bit_generator.state
     refuses(lambda x: next(feed) if x[0] > 0 else 0, X, match="calls `next`")
     refuses(lambda x: x[x.argmax() + 1] + next(feed), X, match="may fail")
-    refuses(lambda x: io.StringIO().seek(int(x[0])), X, match="known only at run time")
+    refuses(lambda x: io.StringIO().seek(x.argmax()), X, match="known only at run time")
     refuses(lambda x: print(x * 2) or next(feed), X, match="after an effect")
     refuses(lambda x: xp.vmap(lambda v: v + rng.random())(x), X, match="may have an effect")
     assert (next(feed), rng.bit_generator.state) == (0, before)

@@ -1,6 +1,7 @@
 """Where an object in compiled code could pass for something that it is not in Python."""
 
 import itertools
+import logging
 import math
 import traceback
 import warnings
@@ -198,3 +199,16 @@ def test_real_eigenvalues_and_counts_are_presumed():
     in_parts(spectrum, np.array([[0.0, 1], [-1, 0]]), match="complex")
     whole(counts, np.arange(12) % 4, X.astype("f4"))
     in_parts(counts, np.arange(12), X, match="minlength")
+
+
+def test_a_log_names_the_line(caplog):
+    logger = logging.getLogger("simulation")
+
+    def step(x):
+        x += 1
+        if x[0] > -9:
+            logger.warning("%s", x[0])
+
+    stridex.jit(step)(X.copy()), step(X.copy())
+    ours, theirs = ((each.pathname, each.lineno, each.funcName, each.getMessage()) for each in caplog.records)
+    assert ours == theirs

@@ -235,3 +235,22 @@ def test_a_value_that_is_not_used_has_no_part_in_the_gradient(function):
 def test_a_derivative_that_is_infinite_stays_so():
     assert stridex.grad(lambda x: np.sqrt(x).sum())(np.zeros(1)) == np.inf
     assert stridex.grad(stridex.grad(lambda x: (x * x - 1) ** 2))(1.0) == 8  # where the first is zero
+
+
+def test_what_cannot_be_mapped_is_named():
+    mapped = stridex.vmap(lambda a, b=0: a + b)
+    with pytest.raises(ValueError, match="argument b is no array"):
+        mapped(np.ones(2), b=2.0)
+    with pytest.raises(ValueError, match=r"argument 0\[0\] is no array"):
+        mapped([1.0, 4.0])
+    with pytest.raises(ValueError, match="'argument 0': 2, 'argument 1': 3"):
+        mapped(np.ones(2), np.ones(3))
+
+
+def test_an_object_whose_gradient_is_taken_must_not_change():
+    def f(values):
+        values[0] *= 2
+        return values[0] * values[1]
+
+    with pytest.raises(stridex.TraceError, match="whose gradient is taken"):
+        stridex.grad(f)([1.0, 2.0])

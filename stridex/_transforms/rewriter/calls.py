@@ -27,7 +27,7 @@ from stridex._transforms.packages import JAX, is_users, module_of, package_of
 from stridex._transforms.places import nested_code
 from stridex._transforms.rewriter import builtin, context, library, lists, members, passes, source
 from stridex._transforms.rewriter.branches import for_each, settled
-from stridex._transforms.rewriter.context import Effect, GraphBreak, fresh
+from stridex._transforms.rewriter.context import Effect, GraphBreak, RecursionBreak, fresh
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operands import Arguments, Kwargs, below, guard_code_in
 from stridex._transforms.rewriter.running import run, watched
@@ -149,10 +149,10 @@ def _checked_for_recursion(function: FunctionType, args: Arguments) -> tuple[Cod
     state.recursions += bool(earlier)
     guarded = [constants for constants, depth in earlier if depth < len(state.trials)]
     start = f"line {context.Line.here().number} calls `{function.__name__}` in a recursion" if earlier else ""
-    if guarded.count(known) > 1 or len(guarded) > _DEEPEST:
-        raise GraphBreak(f"{start} whose depth is known only at run time", "Write a `while` instead", is_final=True)
+    if guarded.count(known) > 1 or len(guarded) > (0 if state.is_region else _DEEPEST):
+        raise RecursionBreak(f"{start} whose depth is known only at run time", "Write a `while` instead")
     if earlier and state.has_fallback and (state.recursions > _MOST_RECURSIONS or state.is_slow(state.recursions)):
-        raise GraphBreak(f"{start} that is too long to unroll", "Write a loop instead", is_final=True)
+        raise RecursionBreak(f"{start} that is too long to unroll", "Write a loop instead")
     return code, known, len(state.trials)
 
 

@@ -123,6 +123,11 @@ class GraphBreak(Signal):
         return TraceError(f"{start}{self.reason}. {self.way_out}".strip())
 
 
+class RecursionBreak(GraphBreak):
+    def __init__(self, reason: str, way_out: str) -> None:
+        super().__init__(reason, way_out, is_final=True)
+
+
 class Restart(Signal):
     """The body assigns to a place that is not in its carry yet, and must be traced again."""
 
@@ -228,6 +233,7 @@ class TraceContext:
     def __init__(self, env: Environment, package: str, needed: frozenset[Hashable], *, rolls: bool) -> None:
         self.env, self.package, self.needed, self.rolls = env, package, needed, rolls
         self.trials: list[Trial] = []
+        self.is_region = False  # of a function that runs in parts
         self.has_fallback = False  # Python can run the function, so what is doubtful or slow to compile is refused
         self.calls: list[tuple[CodeType, Hashable, int]] = []  # the user's, with their constants and trials around
         self.recursions = 0
