@@ -196,7 +196,7 @@ def test_real_eigenvalues_and_counts_are_presumed():
 
     a = RANDOM((3, 3))
     whole(spectrum, a @ a.T)
-    in_parts(spectrum, np.array([[0.0, 1], [-1, 0]]), match="complex")
+    right(spectrum, np.array([[0.0, 1], [-1, 0]]))
     whole(counts, np.arange(12) % 4, X.astype("f4"))
     in_parts(counts, np.arange(12), X, match="minlength")
 
