@@ -47,9 +47,10 @@ def in_background(flag: jax.Array, record: jax.Array) -> jax.Array:
     """`record`, with work that is never done. XLA counts a loop's operations once, however long it runs."""
 
     def padded() -> jax.Array:
-        return record + (jnp.arange(_ASYNCHRONOUS_FROM) * record[0]).sum(dtype=record.dtype)
+        return record + (jnp.arange(_ASYNCHRONOUS_FROM, dtype=record.dtype) * record[0]).sum(dtype=record.dtype)
 
-    same: jax.Array = lax.cond(flag[0] > 1, padded, lambda: record)
+    with jax.enable_x64(record.dtype.itemsize > 4):  # a step with x64 on may have begun the record
+        same: jax.Array = lax.cond(flag[0] > 1, padded, lambda: record)
     return same
 
 

@@ -212,3 +212,11 @@ def test_a_log_names_the_line(caplog):
     stridex.jit(step)(X.copy()), step(X.copy())
     ours, theirs = ((each.pathname, each.lineno, each.funcName, each.getMessage()) for each in caplog.records)
     assert ours == theirs
+
+
+def test_none_as_the_end_of_a_slice():
+    def f(x):
+        for shift in range(2):
+            x[1:] += x[shift : -1 + shift or None]
+
+    whole(f, X, rolls=False)

@@ -175,3 +175,13 @@ def test_as_many_draws_as_a_mask_selects(rng):
             x[low] = rng.normal(1, 0.1, count) + np.random.rand(count) + np.random.randint(3, size=(count,))
 
     whole(f, X, rng)
+
+
+def test_a_draw_may_be_the_first_step_that_can_fail():
+    def f(scale, count):
+        total = 0.0
+        for _ in range(count):
+            total += np.random.normal(0, scale)
+        return total
+
+    whole(f, 2.0, 50)

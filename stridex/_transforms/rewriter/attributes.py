@@ -29,7 +29,7 @@ from stridex._transforms.objects import NUMBERS, is_plain
 from stridex._transforms.packages import JAX, package_of
 from stridex._transforms.places import Place, is_special
 from stridex._transforms.rewriter import calls, context, lists, members, numpy_calls, passes
-from stridex._transforms.rewriter.branches import settled
+from stridex._transforms.rewriter.branches import decided, settled
 from stridex._transforms.rewriter.calls import call
 from stridex._transforms.rewriter.members import special
 from stridex._transforms.rewriter.operators import updated
@@ -260,7 +260,7 @@ def _for_array(value: Any) -> Any:
     if type(value) is tuple and rows_of(value) is None:
         return tuple(map(_for_array, value))
     if type(value) is slice and Either in (type(value.start), type(value.stop)):
-        return slice(settled(value.start), settled(value.stop), value.step)
+        return slice(decided(value.start), decided(value.stop), value.step)
     return lists.as_operand(settled(value), is_index=True)
 
 

@@ -9,6 +9,7 @@ from stridex._access.links import are_linked
 from stridex._access.mixed import Alternative, each, is_mixed
 from stridex._array import Array, view_of, wrap
 from stridex._compute import numbers
+from stridex._compute.numbers import Term
 from stridex._core.affine import Affine, Same
 from stridex._core.dtypes import bool_
 from stridex._core.errors import TraceError
@@ -172,6 +173,16 @@ def settled(value: Any) -> Any:
     if len(possible) > 1:
         checks.insist(others[0].flag, lambda: TraceError(*error.args))
     return others[0].value
+
+
+def decided(value: Any) -> Any:
+    """For a use in which `None` is as likely as a value, such as the end of a slice."""
+    if type(value) is not Either:
+        return value
+    if len(possible := _possible(value)) == 1:
+        return possible[0].value
+    origins = [origin for each in possible if isinstance(each.flag, Array) for origin in Term.of(each.flag).origins]
+    raise GraphBreak(f"line {Line.here().number}: {value.refusal()}", "Use a number on both paths", origins)
 
 
 def negation(value: object) -> Truth:

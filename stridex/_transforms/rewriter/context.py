@@ -221,7 +221,7 @@ class Trial:
         self.history: list[tuple[int, dict[Place, object]]] = []  # the places' values at each check, by number
 
 
-_FEW_REPEATS, _PATIENCE = 16, 1.0  # passes or calls; seconds of tracing
+_FEW_REPEATS, _PATIENCE = 24, 1.0  # passes or calls; seconds of tracing
 
 
 class TraceContext:
