@@ -214,7 +214,9 @@ class Schedule:
         classes = [each.__class__ for each in given if is_stand_in(each)]
         origins = [("class", cls) for cls in classes if is_plain(cls) or is_users(cls, self.call.package)]
         traced = numbers.origins_of(Term.of(each) for each in given if numbers.is_exact(each))
-        return effects.refusal(effect, obstacle, [*origins, *traced, *context.current().rolled_since()])
+        # Unrolling would make the draws early, but it costs far more than running in parts.
+        loops = () if obstacle == _BETWEEN_DRAWS and self.call.has_fallback else context.current().rolled_since()
+        return effects.refusal(effect, obstacle, [*origins, *traced, *loops])
 
     def _obstacle(self, state: context.TraceContext, effect: Effect) -> str:
         """Why an effect cannot come before the launch."""
