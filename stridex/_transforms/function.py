@@ -58,6 +58,7 @@ class _FastPath(NamedTuple):
     settings: Hashable
     program: Program
     is_wide: bool
+    needs_x64: bool
 
 
 def _settings() -> Hashable:
@@ -100,13 +101,12 @@ class ProgramCache:
         may_trace: bool = True,
     ) -> object:
         now = _settings()
-        for matcher, settings, program, is_wide in self.matchers:
+        for matcher, settings, program, is_wide, needs_x64 in self.matchers:
             if settings == now and (call := matcher.match(function, args, kwargs)) and program.guards_hold(call):
                 try:
-                    if not is_wide:
-                        return program.serve(Program.run, call, _NO_RESULTS)
-                    with self._precision(call):
-                        call.keep_bits()
+                    with precision(float64) if needs_x64 else UNCHANGED:
+                        if is_wide and not needs_x64:
+                            call.keep_bits()
                         return program.serve(Program.run, call, _NO_RESULTS)
                 except OutdatedError:
                     break
@@ -156,8 +156,8 @@ class ProgramCache:
                 if policy is not self.policy and call.error is None:
                     self.policy = policy._replace(needed=policy.needed - {TRUSTED})
                 if is_found and action is Program.run and program.wants_matcher() and CallMatcher.suits(call):
-                    is_wide = call.is_any_wide() or call.needs_x64() or self.options.x64
-                    known = _FastPath(CallMatcher(call), key[-1], program, is_wide)
+                    needs_x64 = call.needs_x64() or self.options.x64
+                    known = _FastPath(CallMatcher(call), key[-1], program, call.is_any_wide(), needs_x64)
                     self.matchers = [known, *self.matchers[: _MOST_MATCHERS - 1]]
                 try:
                     return program.serve(action, call, results)
