@@ -37,6 +37,13 @@ class ListFullError(TraceError):
         super().__init__("a loop appends more to a list than its buffer holds; give the loop a bound that is known")
 
 
+class SideExitError(TraceError):
+    """A speculative launch has met a `cause` that is for Python to deal with, after so many `passes` of its loop."""
+
+    def __init__(self, cause: BaseException, passes: int) -> None:
+        self.cause, self.passes = cause, passes
+
+
 class DataDependentShapeError(TypeError):
     """Under a trace, something asked for a length that only the data can tell."""
 

@@ -39,6 +39,11 @@ def stop_flag() -> jax.Array:
     return _own_flag().device
 
 
+def flag_memory() -> HostArray:
+    """This thread's programs stop while it is filled with ones."""
+    return _own_flag().host
+
+
 def in_background(flag: jax.Array, record: jax.Array) -> jax.Array:
     """`record`, with work that is never done. XLA counts a loop's operations once, however long it runs."""
 
@@ -57,7 +62,7 @@ def wait(result: Any) -> BaseException | None:
     except jax.errors.JaxRuntimeError:
         raise
     except BaseException as raised:
-        host = _own_flag().host
+        host = flag_memory()
         try:
             host[:] = 1
             np.asarray(result)  # which no further signal breaks off

@@ -45,13 +45,18 @@ def default_device() -> Device:
     return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str) else chosen
 
 
+@cache
+def _is_only(device: Device) -> bool:
+    return bool(device == first_device()) and jax.device_count() == 1
+
+
 def as_placement(device: Device) -> Placement:
     """What a `device=` argument asks for. The only device needs no pinning, which would double the kernels."""
     if device is None or isinstance(device, Sharding):
         return device
     if not isinstance(device, jax.Device):
         raise ValueError(f"device must be a jax.Device or a jax.sharding.Sharding, got {device!r}")
-    return None if device == first_device() and jax.device_count() == 1 else make_single_device_sharding(device)
+    return None if _is_only(device) else make_single_device_sharding(device)
 
 
 def placement_of(buffer: jax.Array | HostArray | jax.ShapeDtypeStruct) -> Placement:

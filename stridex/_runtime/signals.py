@@ -15,8 +15,8 @@ late: list[contextlib.ExitStack] = []  # deferrals that began in the middle of t
 
 
 @contextlib.contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    """The handlers of signals run at the end of this block."""
+def interrupts_deferred(hurry: Callable[[], object] = tuple) -> Iterator[None]:
+    """The handlers of signals run at the end of this block. `hurry` is called when one has to wait."""
     if not _gets_signals():
         yield
         return
@@ -28,6 +28,7 @@ def interrupts_deferred() -> Iterator[None]:
     def stand_in(number: int, frame: object) -> None:
         if deferring:
             caught[number] = frame
+            hurry()
         else:  # another handler has raised before this one was put back
             handlers[number](number, frame)
 

@@ -89,7 +89,7 @@ class DirectLaunch:
         (outcome,) = results[3]  # another trace of the function has reports of its own
         if outcome.reports:
             try:
-                launch = Launch(may_start_again=self.may_start_again)
+                launch = Launch(program.options, may_start_again=self.may_start_again)
                 launch.read(results[2][-1], outcome, may_be_stopped=program.may_be_stopped)
             except Exception as error:
                 raise AbandonedError(error) if self.may_start_again else error from None

@@ -28,6 +28,7 @@ from stridex._transforms.packages import package_of
 from stridex._transforms.packing import GuardChangedError
 from stridex._transforms.program import AbandonedError, OutdatedError, Program
 from stridex._transforms.refusals import RefusalError, explained
+from stridex._transforms.rewriter import side_exits
 from stridex._transforms.rewriter.context import (
     TRUSTED,
     GraphBreak,
@@ -247,6 +248,8 @@ class ProgramCache:
         lists = [label for label in changed if type(label) is tuple and label[:1] == ("length",)]
         if (extended := policy.extended({"varying": set(changed) - set(lists), "append_only": lists})) != policy:
             return extended
+        if self.options.speculates:
+            side_exits.check_objects(call.objects)
         if call.has_fallback and len(call.leaves) > _MOST_OPERANDS:
             raise TraceError(f"the arguments hold {len(call.leaves)} separate numbers and arrays, too many to compile")
         self.traces += 1
@@ -265,7 +268,7 @@ class ProgramCache:
             if labels - policy.needed:
                 return policy.extended({"needed": labels})
         cause = next((each for each in reversed(errors) if not _hides_cause(each)), last)
-        is_settled = TRUSTED in policy.needed or cause.demands or call.abstract
+        is_settled = TRUSTED in policy.needed or cause.demands or call.abstract or self.options.speculates
         if not is_settled and may_be_genuine(cause.error):
             return cause.policy.extended({"needed": [TRUSTED]})
         first = next(each for each in errors if _place_of(each.error) == _place_of(cause.error))
@@ -299,12 +302,13 @@ def _remedies(call: JitCall, error: BaseException, origins: frozenset[Hashable])
     if isinstance(error, GraphBreak) and error.is_final:
         is_futile = error.because == TOO_LONG or (call.has_fallback and type(error) is RecursionBreak)
         return [set(origins) - loops, set() if is_futile else set(loops)]
+    blind = [] if call.options.speculates else [set(numbers)]  # each such trace is time that Python could have used
     return [
         {OFFSETS} if isinstance(error, UnknownOffsetError) else set(),
         set(origins) - loops,  # that costs a compilation for each value, but no unrolling
         set(loops),
         {label for label, value in numbers.items() if not isinstance(value, float)},
-        set(numbers),
+        *blind,
         call.suspects & {BY_REFERENCE},
         call.suspects & {BY_VALUE},
     ]

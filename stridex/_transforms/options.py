@@ -27,7 +27,12 @@ class Options:
     compiler_options: dict[str, object] | None = dataclasses.field(hash=False)
     strict: bool = False
     transform: Any = None  # `(function, args, kwargs) -> result`, for `grad` and `vmap`
-    region: Literal["loop", "call"] | None = None  # what it is, if it is a part of a function that runs as Python
+    region: Literal["loop", "call", "speculative"] | None = None  # what it is, if the code around it runs as Python
+
+    @property
+    def speculates(self) -> bool:
+        """Whether a launch that meets anything unusual is to leave no trace, and raise `SideExitError`."""
+        return self.region == "speculative"
 
     @functools.cached_property
     def allows_parts(self) -> bool:

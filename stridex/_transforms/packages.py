@@ -2,17 +2,17 @@
 
 import functools
 import sys
-import sysconfig
 from types import FunctionType, ModuleType
 from typing import Any
 
 import jax
 
+from stridex._core.user_code import is_installed
+
 JAX = ("jax", "jaxlib", "ml_dtypes")
 OURS = ("stridex", "numpy", *JAX)
 
 _MAKERS = ("builtins", "abc", "types")
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
 
 def module_of(thing: Any) -> str:
@@ -63,8 +63,7 @@ def _is_users(module: str, file: str | None, own: str) -> bool:
         return package == "__main__"
     if file is None or file.startswith("<"):
         return package not in sys.stdlib_module_names
-    is_installed = file.startswith(_INSTALLED) or "-packages" in file
-    return not is_installed or (package == own and package not in sys.stdlib_module_names)
+    return not is_installed(file) or (package == own and package not in sys.stdlib_module_names)
 
 
 def is_jax_code(package: str) -> bool:

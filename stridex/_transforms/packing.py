@@ -54,7 +54,7 @@ def run_body(call: JitCall, results: EarlyResults, operands: Sequence[jax.Array]
     env = JitEnvironment(call, copies, failures, results)
     state = TraceContext(env, call.package, call.policy.needed, rolls=options.control_flow)
     state.has_fallback, state.room, state.early = call.has_fallback, call.policy.room, env.schedule.early
-    state.is_region = options.region is not None
+    state.is_region, state.speculates = options.region is not None, options.speculates
     walker = _OutcomeWalker(env, state, first)
     failures.on_check, env.on_check = state.on_check, walker.note_exit
     is_checked = options.check_bounds is not False
@@ -95,7 +95,7 @@ def _result(env: JitEnvironment, state: TraceContext) -> object:
     try:
         result = calls.transformed_call(copies.objects[call.function], call.options, args, kwargs)
     except BaseException as error:
-        is_left_to_python = call.has_fallback and error is not state.raised
+        is_left_to_python = state.speculates or (call.has_fallback and error is not state.raised)
         if call.abstract or call.options.check_bounds or is_left_to_python or not state.is_genuine(error):
             raise
         if state.traced_error is not None and state.traced_error[0] is error and env.failures.rooted:

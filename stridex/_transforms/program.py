@@ -16,7 +16,7 @@ import numpy as np
 
 from stridex._access.transfer import adopt
 from stridex._core.dtypes import convert_scalar
-from stridex._core.errors import ListFullError, TraceError
+from stridex._core.errors import ListFullError, SideExitError, TraceError
 from stridex._runtime import checks, interrupts, stopping
 from stridex._runtime.donation import may_donate
 from stridex._runtime.journal import journalling, note_read, shared_scope
@@ -35,6 +35,7 @@ from stridex._transforms.effects import Sent
 from stridex._transforms.guards import ReadSet
 from stridex._transforms.identities import check_unlinked
 from stridex._transforms.naming import operand_names
+from stridex._transforms.options import Options
 from stridex._transforms.outcome import Outcome, ResultBuilder
 from stridex._transforms.packing import run_body
 from stridex._transforms.places import holder_of
@@ -125,7 +126,9 @@ class Program:
         is_tuned = has_flow and is_local and not self.has_effects and can_rebuild(traced.jaxpr)
         self.tuning = Tuning.of(traced.jaxpr) if is_tuned else None
         self.compiler_options = self.tuning.compiler_options if self.tuning and call.backend.name == "cpu" else {}
-        is_free = self.tuning is not None and call.trace is None and not any(self.placements)
+        is_free = (
+            self.tuning is not None and call.trace is None and not (any(self.placements) or self.options.speculates)
+        )
         self.large = LargeResults([kind[:2] for kind in self.outcome.storages if is_free])
         written = [call.storages[number] for number in self.outcome.written]
         self.writes_in_place = not {region.storage for region in call.regions}.issuperset(written)
@@ -207,7 +210,7 @@ class Program:
 
     def run(self, call: JitCall, compiled: Callable[..., object] | None = None) -> object:
         """Call the program, or what was `compiled` from `trace`, and hand back what it did."""
-        trace, outcome, launch = call.trace, self.outcome, Launch(may_start_again=call.has_fallback)
+        trace, outcome, launch = call.trace, self.outcome, Launch(self.options, may_start_again=call.has_fallback)
         start = time.perf_counter()
         with interrupts_deferred() if self.hands_back and not self.may_be_stopped else UNCHANGED:
             try:
@@ -216,6 +219,7 @@ class Program:
             except Exception as error:
                 is_full = isinstance(error, ListFullError) and trace is None
                 is_callbacks = self.launch_spec.calls_back and launch.has_begun and error is not launch.error
+                is_callbacks &= not self.options.speculates
                 if not (launch.may_start_again or is_full) or is_callbacks or isinstance(error, OutdatedError):
                     raise
                 raise AbandonedError(error) from None
@@ -347,7 +351,8 @@ class Launch:
     error: BaseException | None = None
     sent: Sequence[Sent] = ()
 
-    def __init__(self, *, may_start_again: bool) -> None:
+    def __init__(self, options: Options, *, may_start_again: bool) -> None:
+        self.options = options
         self.may_start_again = may_start_again  # as Python, since nothing that the caller can see has changed
 
     def read(self, record: Any, outcome: Outcome, *, may_be_stopped: bool) -> None:
@@ -357,6 +362,8 @@ class Launch:
         self.failure, first, second = np.asarray(record).tolist()
         report = outcome.reports[self.failure - 1] if self.failure else None
         self.error = interruption or (report and report(first, second))
+        if self.error is not None and self.options.speculates:
+            raise SideExitError(self.error, first)
         is_pythons = interruption or not (isinstance(self.error, TraceError) or report in outcome.doubtful)
         if self.error is not None and ((self.may_start_again and not is_pythons) or type(self.error) is ListFullError):
             raise self.error

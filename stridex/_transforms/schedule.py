@@ -33,7 +33,7 @@ from stridex._transforms.monitor import referents
 from stridex._transforms.objects import Static, is_plain
 from stridex._transforms.packages import is_users, package_of
 from stridex._transforms.places import holder_of
-from stridex._transforms.rewriter import context, lists, passes
+from stridex._transforms.rewriter import context, lists, passes, side_exits
 from stridex._transforms.rewriter.context import Effect, GraphBreak
 from stridex._transforms.rewriter.standins import AppendOnly, invoke, is_stand_in
 from stridex._transforms.rewriter.texts import Text
@@ -157,6 +157,8 @@ class Schedule:
         state, error = context.current(), sys.exception()
         if error is not None and not state.may_catch(error):
             raise error
+        if state.speculates and self._as_draw(effect) is None:
+            side_exits.check_effect(effect)
         if effect.args and type(effect.args[0]) is AppendOnly and effect.function is not print:
             return self._append(effect)
         if (state.has_fallback or reversing.depth()) and (why := effects.beyond_placing(effect)):

@@ -86,24 +86,12 @@ class _Outliner(ast.NodeTransformer):
 
     def mark_loops(self) -> None:
         assert isinstance(self.node, ast.FunctionDef)
-        if not self.function.__code__.co_flags & inspect.CO_GENERATOR:
-            self._mark(self.node.body, frozenset(), Exits(syntax.captured(self.node.body) | self.nonlocals))
-
-    def _mark(self, statements: Sequence[ast.stmt], live: Names, exits: Exits) -> None:
-        for node in reversed(statements):
-            if isinstance(node, LOOPS):
-                head = syntax.live_at_head(node, live, exits)
-                if syntax.jumps(node.orelse) <= {ast.Return}:
-                    self.outlasting[node] = head | live | exits.always
-                self._mark(node.body, head, Exits(exits.always, live, head))
-                self._mark(node.orelse, live, exits)
-            elif not isinstance(node, syntax.SCOPES):
-                after = live | syntax.read_by(*getattr(node, "orelse", ())) if isinstance(node, ast.Try) else live
-                inner = exits if isinstance(node, ast.If | ast.Match) else exits.within(node, after)
-                for holder in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
-                    for field in ("body", "orelse", "finalbody"):
-                        self._mark(getattr(holder, field, ()), after, inner)
-            live = syntax.live_before([node], live, exits)
+        if self.function.__code__.co_flags & inspect.CO_GENERATOR:
+            return
+        body = self.node.body
+        for node, live, exits in syntax.live_after(body, frozenset(), Exits(syntax.captured(body) | self.nonlocals)):
+            if isinstance(node, LOOPS) and syntax.jumps(node.orelse) <= {ast.Return}:
+                self.outlasting[node] = syntax.live_at_head(node, live, exits) | live | exits.always
 
     def _constant(self, value: object) -> ast.expr:
         name = next((name for name, each in self.constants.items() if each is value), f"{_HOOK} {len(self.constants)}")

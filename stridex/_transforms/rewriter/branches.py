@@ -22,7 +22,7 @@ from stridex._transforms.control.flat_state import DEAD, MergeError, State
 from stridex._transforms.control.flow import Truth, exact_of
 from stridex._transforms.control.rows import rows_of
 from stridex._transforms.places import Place, variables
-from stridex._transforms.rewriter import context, driver
+from stridex._transforms.rewriter import context, driver, side_exits
 from stridex._transforms.rewriter.context import GraphBreak, Line, Trial
 
 T = TypeVar("T")
@@ -76,6 +76,8 @@ def compiled_branch(
     needed: Sequence[Collection[Place]] = ((), ()),
     outlasting: Iterable[Place] = (),
     given: object = None,
+    *,
+    may_be_rare: bool = False,
 ) -> Any:
     """Trace both sides, and merge their values and what they assign. `needed` has the live places after each.
 
@@ -83,6 +85,7 @@ def compiled_branch(
     """
     state, line, errors = context.current(), Line.here(), dict[int, BaseException]()
     trial = Trial(may_unroll=False, places=outlasting)
+    trial.may_be_rare = may_be_rare
 
     def trace(entry: State, accept: flow.Accept) -> State:
         def path(side: int) -> State:
@@ -93,11 +96,12 @@ def compiled_branch(
             try:
                 after[_VALUE] = driver.run_body(trial, body, side)
             except BaseException as error:
-                if not state.is_genuine(error):
+                is_exit = may_be_rare and side_exits.is_exit(error, exact_of(condition).origins)
+                if not (is_exit or state.is_genuine(error)):
                     raise
                 with context.trying(trial):  # so that the check records the places as the error leaves them
                     errors[side] = error
-                    defer(error)
+                    (side_exits.leave_here if is_exit else defer)(error)
                 return after | {place: place.get() for place in trial.places}
             return after | {place: place.get() for place in (*needed[side], *trial.places)}
 
@@ -121,12 +125,18 @@ def _at(failure: GraphBreak, line: Line, condition: Array) -> GraphBreak:
 
 
 def run_if(
-    condition: Truth, taken: Callable[[], None], other: Callable[[], None], names: Iterable[str], *needed: Iterable[str]
+    condition: Truth,
+    taken: Callable[[], None],
+    other: Callable[[], None],
+    may_be_rare: bool,
+    names: Iterable[str],
+    *needed: Iterable[str],
 ) -> None:
     if isinstance(condition, bool):
         return (taken if condition else other)()
     places = variables(taken, names)
-    compiled_branch(condition, (taken, other), places.values(), [[places[name] for name in side] for side in needed])
+    live = [[places[name] for name in side] for side in needed]
+    compiled_branch(condition, (taken, other), places.values(), live, may_be_rare=may_be_rare)
 
 
 def choose(condition: Truth, taken: Callable[[], T], other: Callable[[], T]) -> T:

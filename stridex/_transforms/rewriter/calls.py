@@ -294,6 +294,8 @@ def _runs_in_trace(function: Any, args: Arguments, given: list[Any], *, used: bo
     if library.is_pure(function) or (type(function) is FunctionType and wraps(function, state.package)):
         # NumPy would take a stand-in apart item by item.
         return package_of(function) != "numpy" or has_arrays or not any(map(is_stand_in, args))
+    if state.speculates:  # what it does besides computing would be done again by Python
+        return False
     if library.is_for_jax(function):
         # Such a library may count its calls, for names or random keys, so each pass must make its own.
         if not has_arrays and any(trial.may_unroll for trial in state.trials):

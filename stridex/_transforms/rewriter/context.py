@@ -20,7 +20,7 @@ from stridex._runtime.storage import Storage
 from stridex._runtime.tracing import Trace, current_trace
 from stridex._transforms.control.detached import Detached
 from stridex._transforms.places import Place
-from stridex._transforms.rewriter.patience import Patience
+from stridex._transforms.rewriter.patience import Patience, is_overdue
 from stridex._transforms.rewriter.source import is_rewritten
 from stridex._transforms.snapshot import Snapshot
 
@@ -128,6 +128,15 @@ class RecursionBreak(GraphBreak):
         super().__init__(reason, way_out, is_final=True)
 
 
+class Overdue(Signal):
+    """The time that `patience.deadline` allows is up."""
+
+
+def check_deadline() -> None:
+    if is_overdue():
+        raise Overdue
+
+
 class Restart(Signal):
     """The body assigns to a place that is not in its carry yet, and must be traced again."""
 
@@ -211,6 +220,7 @@ class Trial:
         self.may_unroll, self.runs_once = may_unroll, runs_once
         self.is_certain = is_certain  # it runs exactly once, as the code around it does
         self.line, self.passes = line, passes  # of a loop; how often its body runs
+        self.may_be_rare = False  # it is a side of a branch that the user has written
         self.trace: Trace = None  # of the body
         self.opened: set[object] = set()  # where objects are joined by their contents
         self.lists: dict[int, Any] = {}  # the `Growth` of each list that it keeps in buffers, by id
@@ -228,6 +238,7 @@ class TraceContext:
         self.env, self.package, self.needed, self.rolls = env, package, needed, rolls
         self.trials: list[Trial] = []
         self.is_region = False  # of a function that runs in parts
+        self.speculates = False  # see `side_exits.py`
         self.has_fallback = False  # Python can run the function, so what is doubtful or slow to compile is refused
         self.calls: list[tuple[CodeType, Hashable, int]] = []  # the user's, with their constants and trials around
         self.patience = Patience()
@@ -358,6 +369,7 @@ def formatting(*, strict: bool | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def trying(trial: Trial) -> Iterator[None]:
+    check_deadline()
     state = current()
     trial.created, trial.history, trial.failures = {}, [], stopping.reachable()
     trial.trace, trial.added = current_trace(), {}

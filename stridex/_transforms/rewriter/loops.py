@@ -141,6 +141,7 @@ class _Loop:
                 self.refuse(TOO_LONG, None)
 
         def count_pass() -> None:
+            context.check_deadline()
             count = next(passes)
             patience.count_pass(count if self.passes == math.inf else int(self.passes))
             check(count)

@@ -2,12 +2,34 @@
 
 import contextlib
 import math
+import threading
 import time
 from collections.abc import Iterator
 
 LONG = 300  # passes of one loop
 _LONG_NEST, _MOST_RECURSIONS = 1000, 1000  # passes of a loop inside others; calls
 _FEW_REPEATS, _SECONDS = 24, 1.0
+
+
+class _Deadline(threading.local):
+    at = math.inf
+
+
+_deadline = _Deadline()
+
+
+@contextlib.contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    """The traces in this block get so many seconds in all."""
+    _deadline.at = time.perf_counter() + seconds
+    try:
+        yield
+    finally:
+        _deadline.at = math.inf
+
+
+def is_overdue() -> bool:
+    return time.perf_counter() > _deadline.at
 
 
 class Patience:

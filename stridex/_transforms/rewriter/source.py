@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
+from stridex._core.user_code import unwatched
 from stridex._transforms.places import nested_code
 from stridex._transforms.rewriter.syntax import GENERATED, RUNTIME, FunctionAst, is_rewritable
 from stridex._transforms.rewriter.transformer import rewrite
@@ -30,12 +31,12 @@ def is_rewritten(code: CodeType) -> bool:
 
 def rewritten_code(code: CodeType, names: dict[str, Any]) -> CodeType | None:
     """`None` if the function has no source, if that has been edited, or if it inspects its own frame."""
-    return _rewritten(code, code.co_filename, "".join(linecache.getlines(code.co_filename, names)))
+    return _rewritten(unwatched(code), code.co_filename, "".join(linecache.getlines(code.co_filename, names)))
 
 
 def tree_of(code: CodeType, names: dict[str, Any]) -> FunctionAst | None:
     """A copy of the syntax tree that `rewritten_code` would start from."""
-    return copy.deepcopy(_tree(code, "".join(linecache.getlines(code.co_filename, names))))
+    return copy.deepcopy(_tree(unwatched(code), "".join(linecache.getlines(code.co_filename, names))))
 
 
 @functools.lru_cache(maxsize=512)

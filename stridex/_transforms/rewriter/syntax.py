@@ -174,6 +174,23 @@ def live_at_head(loop: ast.For | ast.While, after: Names, exits: Exits) -> Names
     return head | inside - bound_by(target)
 
 
+def live_after(statements: Sequence[ast.stmt], live: Names, exits: Exits) -> Iterator[tuple[ast.stmt, Names, Exits]]:
+    """Each of the statements and of those inside them, with the names that are live after it, and its exits."""
+    for node in reversed(statements):
+        yield node, live, exits
+        if isinstance(node, LOOPS):
+            head = live_at_head(node, live, exits)
+            yield from live_after(node.body, head, Exits(exits.always, live, head))
+            yield from live_after(node.orelse, live, exits)
+        elif not isinstance(node, SCOPES):
+            after = live | read_by(*getattr(node, "orelse", ())) if isinstance(node, ast.Try) else live
+            inner = exits if isinstance(node, ast.If | ast.Match) else exits.within(node, after)
+            for holder in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+                for field in ("body", "orelse", "finalbody"):
+                    yield from live_after(getattr(holder, field, ()), after, inner)
+        live = live_before([node], live, exits)
+
+
 def _live_before(node: ast.stmt, live: Names, exits: Exits) -> Names:
     match node:
         case ast.Break():

@@ -14,8 +14,11 @@ from stridex._transforms.rewriter.expressions import Expressions, arguments, hoo
 from stridex._transforms.rewriter.syntax import GENERATED, LOOPS, RUNTIME, Exits, FunctionAst, Names
 
 RESULT, _RETURNED, _ITEM = "the result", f"{GENERATED}returned", f"{GENERATED}item"
+_SKIP = f"{GENERATED}skip"  # starts the name of the flag that `continue` sets
 _DEEPEST = 4  # branches inside each other, where a sequence of them does as well
 _WITH_BODIES = (ast.If, ast.Try, *LOOPS)
+
+_Side = tuple[list[ast.stmt], Names]  # of a branch, with the names that are live after it
 
 
 class _Rewritten(ast.expr):
@@ -155,7 +158,8 @@ class _Statements:
         at, needed = rest[0], place.exits.after(rest, after)
         taken = self._restart(syntax.jumps(rest), place, at) + self.block(rest, after, place)
         skipped = [self._assign([flag], ast.Constant(True), at) if flag in syntax.bound_by(taken) else ast.Pass()]
-        return self._branch(hook("negation", at, load(flag)), (taken, needed), (skipped, jumped), at)
+        test = hook("negation", at, load(flag))
+        return self._branch(test, (taken, needed), (skipped, jumped), at, may_be_rare=flag.startswith(_SKIP))
 
     def _restart(self, kinds: frozenset[type[ast.stmt]], place: _Nesting, at: ast.AST) -> list[ast.stmt]:
         """Reset the flags to a constant `False` where no jump can have been taken, since they may be traced."""
@@ -175,7 +179,7 @@ class _Statements:
                     (self.block(side, after, place), live) for side, live in zip((body, other), needed, strict=True)
                 ]
                 condition = test.inner if isinstance(test, _Rewritten) else self.expressions.test(test)
-                return self._branch(condition, sides[0], sides[1], node)
+                return self._branch(condition, sides[0], sides[1], node, may_be_rare=True)
             case ast.For() | ast.While():
                 return self._loop(node, after, place)
             case ast.Break() | ast.Continue():
@@ -249,21 +253,20 @@ class _Statements:
             handler.body = start + self.block(handler.body, after, place)
         return [function, node]
 
-    def _branch(
-        self, test: ast.expr, taken: tuple[list[ast.stmt], Names], other: tuple[list[ast.stmt], Names], at: ast.stmt
-    ) -> list[ast.stmt]:
+    def _branch(self, test: ast.expr, taken: _Side, other: _Side, at: ast.stmt, *, may_be_rare: bool) -> list[ast.stmt]:
         names = self._bound([*taken[0], *other[0]])
         sides = [self._function(body, names, at) for body, _ in (taken, other)]
         needed = [_constant(names & (live | self.flags)) for _, live in (taken, other)]
+        bodies = [load(side.name) for side in sides]
         return [
             *sides,
-            statement(hook("run_if", at, test, *[load(side.name) for side in sides], _constant(names), *needed)),
+            statement(hook("run_if", at, test, *bodies, ast.Constant(may_be_rare), _constant(names), *needed)),
         ]
 
     def _loop(self, node: ast.For | ast.While, after: Names, place: _Nesting) -> list[ast.stmt]:
         number, kinds = next(self.numbers), syntax.jumps(node.body)
         stop = f"{GENERATED}stop{number}"
-        skip = f"{GENERATED}skip{number}" if ast.Continue in kinds else stop
+        skip = f"{_SKIP}{number}" if ast.Continue in kinds else stop
         counter = self._counter(node)
         head, updated = syntax.live_at_head(node, after, place.exits), syntax.only_updated([node])
         afterwards = place.exits.after(node.orelse, after) | syntax.live_before(node.orelse, after, place.exits) | after

@@ -1,0 +1,235 @@
+"""One region's programs: preparing them, and launching them on the variables of a frame."""
+
+import contextlib
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from types import CellType, FrameType, FunctionType
+from typing import Any, Protocol
+
+import jax
+import numpy as np
+
+from stridex._core.errors import SideExitError, TraceError
+from stridex._runner import frames, passes, regions, survey
+from stridex._runner.pacing import Pace
+from stridex._runner.spans import Jump, Kind, Span
+from stridex._runner.tallies import Tally
+from stridex._runtime import interrupts
+from stridex._runtime.precision import UNCHANGED, with_x64
+from stridex._runtime.signals import interrupts_deferred
+from stridex._runtime.tracing import is_tracing
+from stridex._transforms.arguments import JitCall
+from stridex._transforms.control.flat_state import UNBOUND
+from stridex._transforms.function import ProgramCache, compiles_here
+from stridex._transforms.options import Options
+from stridex._transforms.places import cells_of, held_in
+from stridex._transforms.program import Program
+from stridex._transforms.refusals import RefusalError
+from stridex._transforms.rewriter import context, patience
+
+_OPTIONS = Options(frozenset(), True, True, None, False, None, None, region="speculative")
+_OF_OUR_LOOP = "the length of this loop is known only at run time, but "
+_HELPERS = {name: CellType(function) for name, function in regions.HELPERS.items()}
+_MOST_OUTLINES = 4
+
+Closure = Callable[[], object] | None
+
+
+class Machine(Protocol):
+    def device_for(self, size: int) -> Any:
+        """Where a region runs whose arrays have so many bytes. `None` for JAX's default."""
+
+    def spare_memory(self, size: int) -> int:
+        """The bytes that such a region may take besides."""
+
+
+class Region:
+    """If it `leaves_last`, Python runs the last pass of the loop."""
+
+    def __init__(
+        self, span: Span, tally: Tally, machine: Machine, shared: set[str], *, leaves_last: bool, is_eager: bool
+    ) -> None:
+        self.span, self.tally, self.machine, self.shared, self.leaves_last = span, tally, machine, shared, leaves_last
+        self.names = survey.names_in(span.nodes) | {*span.scope.code.co_varnames[:1]}
+        self.programs, self.pace = ProgramCache(_OPTIONS, ""), Pace(is_eager=is_eager)
+        self.outlines: list[regions.Outline] = []
+        self.jumps = 0  # visits after which Python has not run the unit
+        self.device: Any = None
+        self.thread: threading.Thread | None = None
+        self.failure = ""  # of the latest compilation
+        self.cold_until = 0  # launches; the first of a program takes longer
+
+    def prepare(self, frame: FrameType, iterator: object, closure: Closure, seconds: float) -> tuple[str, bool]:
+        """Trace a program and start compiling it. If that fails, the reason, and whether it is final."""
+        if obstacle := _obstacle(frame, self.span):
+            return obstacle, False
+        left = passes.passes_of(iterator) if self.span.kind is Kind.FOR else None
+        values = frames.read(frame, self.names)
+        try:
+            if (outline := self._outline_for(values, left)) is None:
+                known = {**frame.f_globals, **values} if self.span.scope.is_module else self._visible(frame, values)
+                cells = cells_of(closure) if closure else {}
+                outline = regions.outline(self.span, known, cells, self.shared, left, leaves_last=self.leaves_last)
+                self.outlines = [outline, *self.outlines[: _MOST_OUTLINES - 1]]
+            function, args = _function(outline, frame, values, closure), self._arguments(outline, values, left, 1)
+            with with_x64():
+                call = JitCall(function, args, {}, _OPTIONS, self.programs.policy, "")
+            size = sum(region.memory.nbytes for region in call.regions)
+            self.device = self.machine.device_for(size)
+            self.pace.allow_for(size)
+            with self._settings(), patience.deadline(seconds):
+                lowered = self.programs.with_program(function, args, {}, _lowered)
+        except RefusalError as refusal:
+            return refusal.reason.replace(_OF_OUR_LOOP, ""), True
+        except TraceError as error:
+            return str(error), True
+        except context.Overdue:
+            return f"tracing it takes over {seconds:.1f} s. A longer run would allow that", False
+        self.thread = threading.Thread(target=self._compile, args=(lowered, size), name="stridex compiles")
+        self.thread.start()
+        return "", True
+
+    def _visible(self, frame: FrameType, values: dict[str, Any]) -> dict[str, Any]:
+        code = self.span.scope.code
+        own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+        return {name: frame.f_globals[name] for name in self.names - own if name in frame.f_globals} | values
+
+    def _compile(self, lowered: Any, size: int) -> None:
+        """JAX keeps the result for the first launch."""
+        try:
+            with self._settings():
+                memory = lowered.compile().memory_analysis()
+        except jax.errors.JaxRuntimeError:  # the first launch compiles it in another way, or fails too
+            return
+        except Exception as error:
+            self.failure = f"compiling it gives {type(error).__name__}: {error}"
+            return
+        needed = size + memory.temp_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
+        is_on_host = self.device is None or self.device.platform == "cpu"
+        if is_on_host and needed > self.machine.spare_memory(size):
+            self.failure = f"its program would take {needed >> 20} MB, which is more than the script itself does"
+
+    def is_ready(self) -> bool:
+        return self.thread is None or not self.thread.is_alive()
+
+    def finish(self) -> str:
+        """Wait for the compilation. Gives the reason if it has failed."""
+        if self.thread is not None:
+            self.thread.join()
+        self.cold_until = self.tally.launches + 1
+        return self.failure
+
+    def is_warming_up(self) -> bool:
+        """Whether the latest launch says nothing of the speed of later ones."""
+        tally = self.tally
+        return (tally.launches <= self.cold_until and not tally.misses) or (self.span.is_loop and self.pace.is_growing)
+
+    @contextlib.contextmanager
+    def _settings(self) -> Iterator[None]:
+        with with_x64(), UNCHANGED if self.device is None else jax.default_device(self.device):
+            yield
+
+    def _outline_for(self, values: dict[str, Any], left: passes.Passes | None) -> regions.Outline | None:
+        for outline in self.outlines:
+            if outline.form == (left and left.form) and all(map(values.__contains__, outline.arguments)):
+                return outline
+        return None
+
+    def _arguments(
+        self, outline: regions.Outline, values: dict[str, Any], left: passes.Passes | None, count: int
+    ) -> list[object]:
+        own = [values[name] for name in outline.arguments]
+        if not self.span.is_loop:
+            return own
+        numbers = (count, *(left.numbers if left else ()))  # in an array, so that no program is made for their values
+        dtype = np.int32 if max(map(abs, numbers)) < 2**31 else np.int64
+        return [np.array(numbers, dtype), *(left.sequences if left else ()), *own]
+
+    def launch(self, frame: FrameType, iterator: object, closure: Closure) -> Any:
+        """What the hook is to give, with `Jump.CONTINUE` for a `while` whose test has passed. `None` if nothing ran."""
+        left = passes.passes_of(iterator) if self.span.kind is Kind.FOR else None
+        if _obstacle(frame, self.span) or (left is None and self.span.kind is Kind.FOR):
+            self.pace.is_growing = False
+            return None
+        most = sys.maxsize if left is None else left.count - self.leaves_last
+        while count := min(self.pace.next_count(), most) if self.span.is_loop else 1:
+            flag = interrupts.flag_memory()
+            with interrupts_deferred(lambda flag=flag: flag.fill(1)):  # type: ignore[misc]
+                try:
+                    return self._run(frame, iterator, closure, left, count)
+                except RefusalError as refusal:
+                    self._note_failure(refusal, count)
+                    if refusal.error is None or not self.span.is_loop:
+                        return None
+                finally:
+                    flag.fill(0)
+        if self.pace.until == 0:
+            self.tally.exits += 1
+        self.pace.note_python()
+        return None
+
+    def _run(self, frame: FrameType, iterator: object, closure: Closure, left: passes.Passes | None, count: int) -> Any:
+        start, values = perf_counter(), frames.read(frame, self.names)
+        if (outline := self._outline_for(values, left)) is None:
+            raise RefusalError
+        function = _function(outline, frame, values, closure)
+        with self._settings():
+            result: Any = self.programs.call(
+                function, self._arguments(outline, values, left, count), {}, may_trace=False
+            )
+        last, has_ended, *found = result if self.span.is_loop else (0, False, *(result if outline.results else ()))
+        changed = dict(zip(outline.results, found, strict=True))
+        for name, cell in cells_of(function).items() if outline.stored else ():
+            if name in outline.stored and (value := held_in(cell)) is not UNBOUND:
+                changed[name] = value
+        if changed:
+            frames.write(frame, changed)
+        if left is not None:
+            passes.skip(iterator, last)
+        self.tally.launches += 1
+        self.tally.compiled_units += last + 1
+        self.jumps += self.span.kind is not Kind.WHILE or has_ended
+        self.pace.note_launch(last + 1, perf_counter() - start)
+        return (result,) if self.span.kind is Kind.TAIL else Jump.BREAK if has_ended else Jump.CONTINUE
+
+    def _note_failure(self, refusal: RefusalError, count: int) -> None:
+        tally, error = self.tally, refusal.error
+        if error is None:
+            tally.misses, self.pace.is_growing = tally.misses + 1, False
+            return
+        is_exit = type(error) is SideExitError
+        tally.launches, tally.exits = tally.launches + 1, tally.exits + (not self.span.is_loop)
+        self.pace.note_exit(min(max(error.passes, 0), count - 1) if is_exit else 0)
+        reason = RefusalError(error.cause).reason if is_exit else refusal.reason
+        if regions.LAST_PASS not in reason and not (is_exit and type(error.cause) is KeyboardInterrupt):
+            tally.exit_reason = reason
+
+
+def _lowered(program: Program, call: JitCall) -> Any:
+    call.load(program.outcome.written)
+    lowered = program.trace(call).lower()
+    for region in call.regions:
+        region.release()
+    return lowered
+
+
+def _function(outline: regions.Outline, frame: FrameType, values: dict[str, Any], closure: Closure) -> FunctionType:
+    known = _HELPERS | cells_of(closure) if closure else _HELPERS
+    known = known | {name: CellType(values[name]) for name in outline.loaded if name in values}
+    cells = [known[name] if name in known else CellType() for name in outline.code.co_freevars]
+    return FunctionType(outline.code, frame.f_globals, None, None, tuple(cells))
+
+
+def _obstacle(frame: FrameType, span: Span) -> str:
+    """Why nothing compiled may run just now."""
+    if sys.gettrace() is not None:
+        return "a debugger, or a measure of coverage, follows its lines"
+    if is_tracing() or context.active() is not None or (span.scope.is_module and frame.f_locals is not frame.f_globals):
+        return "it runs inside one of JAX's transforms, or in a namespace of its own"
+    raises = any(each[0] == "error" and issubclass(RuntimeWarning, each[2]) for each in warnings.filters)
+    if raises or not compiles_here():
+        return "floating-point errors are to raise, and compiled code does not see them. Leave them as warnings"
+    return ""

@@ -1,0 +1,47 @@
+"""How many passes to launch at a time.
+
+A launch must be long beside the copying of its arrays, yet short enough that output keeps coming. And it should end
+just before a side exit, since one that meets an exit is made again, up to there.
+"""
+
+import collections
+
+_SECONDS = 0.25
+_SECONDS_PER_BYTE = 1e-8  # about twenty times what copying takes
+_MOST_GROWTH, _MOST_PASSES = 64, 2**30
+
+
+class Pace:
+    def __init__(self, *, is_eager: bool) -> None:
+        self.size, self.seconds, self.is_eager = 1, _SECONDS, is_eager
+        self.is_growing = True
+        self.since = 0  # passes since the last exit
+        self.until: int | None = None  # passes before the next, if that is known
+        self.gaps = collections.deque[int](maxlen=4)  # between the latest exits
+
+    def allow_for(self, size: int) -> None:
+        self.seconds = max(_SECONDS, size * _SECONDS_PER_BYTE)
+
+    def next_count(self) -> int:
+        if self.until is not None:
+            return min(self.until, self.size)
+        if not self.gaps:
+            return self.size
+        likely = min(self.gaps) - self.since
+        return min(likely if likely > 0 else 1 - 2 * likely, self.size)
+
+    def note_launch(self, count: int, seconds: float) -> None:
+        self.since, self.until = self.since + count, self.until and self.until - count
+        growth = 2 if self.is_eager else min(self.seconds / seconds, _MOST_GROWTH)
+        self.is_growing = count == self.size < _MOST_PASSES and growth >= 2
+        if count == self.size or growth < 1:
+            self.size = min(max(int(count * growth), 1), _MOST_PASSES)
+
+    def note_exit(self, after: int) -> None:
+        self.until, self.is_growing = after, False
+
+    def note_python(self) -> None:
+        """Python runs a pass."""
+        if self.until == 0:
+            self.gaps.append(self.since)
+            self.since, self.until = 0, None

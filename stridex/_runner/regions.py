@@ -1,0 +1,290 @@
+"""A region of the user's code as a function of its own, for the engine to compile.
+
+    for i in range(n):          def region(numbers, u, t):
+        d = laplacian(u)            for done in range(int(numbers[0])):
+        u = u + d                       i = int(numbers[1]) + done
+        t += dt                         ...
+                                    return done, False, u, t
+
+It takes the variables that it reads, and gives those that are read later. Python runs the last pass of a long loop,
+so a variable that each pass binds anew, such as `d`, need not leave the compiled code.
+"""
+
+import ast
+import builtins
+import copy
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stridex._core.errors import TraceError
+from stridex._runner import passes, survey
+from stridex._runner.spans import Kind, Span
+from stridex._transforms.packages import is_users
+from stridex._transforms.rewriter import library, side_exits, source, syntax
+from stridex._transforms.rewriter.expressions import arguments, load
+from stridex._transforms.rewriter.syntax import Exits, Names
+from stridex._transforms.rewriter.transformer import WithoutDeclarations
+
+LAST_PASS = "ends the loop"
+HELPERS = {".leave": side_exits.leave, ".note_passes": side_exits.note_passes, ".int": int, ".range": range}
+
+_NUMBERS, _DONE, _ENDED = ".numbers", ".done", ".ended"
+_SEE_GLOBALS = {"globals", "eval", "exec", "__main__", "f_globals"}
+_JOINING = (np.append, np.concatenate, np.hstack, np.vstack, np.column_stack)
+_MOST_CONSTANTS = 64  # in an array of ints that is compiled for by value
+_NONE: Names = frozenset()
+
+
+class Outline(NamedTuple):
+    code: CodeType
+    form: passes.Form | None
+    arguments: tuple[str, ...]  # they follow the numbers and sequences of a loop's passes
+    results: tuple[str, ...]  # they follow the last pass's number, and whether that has ended the loop
+    loaded: Names  # free variables whose cells are made for each launch, with the frame's values
+    stored: Names  # those whose cells go back to the frame, if they are bound
+
+
+def outline(
+    span: Span,
+    values: Mapping[str, Any],
+    cells: Collection[str],
+    shared: Collection[str],
+    left: passes.Passes | None,
+    *,
+    leaves_last: bool,
+) -> Outline:
+    """`values` has the frame's variables and its globals. Functions share its `cells`, and may read what is `shared`."""
+    scope, own = span.scope, _variables(span, shared) - frozenset(cells)
+    if any(name.startswith("__") and not name.endswith("__") for name in survey.names_in(span.nodes)):
+        raise TraceError("it has a variable with a private name")
+    body = _Pruner(span, values, leaves_last=leaves_last).body(left)
+    bound = syntax.bound_by(body)
+    results = bound & own & _needed_after(span, own, leaves_last=leaves_last)
+    read = syntax.live_before(body, _NONE, Exits(_NONE)) & own
+    uncertain = syntax.live_before(body, results, Exits(_NONE, results, results)) & results
+    constant = {name for name in read - bound if name in values and _is_constant(name, values[name], span, leaves_last)}
+    given = sorted(name for name in read - constant if name in values)
+    loaded = read.difference(given) - (_NONE if not scope.is_module else read - bound)  # a module's stay its globals
+    stored = results & (loaded | (uncertain - read))
+    returned = sorted(results - stored)
+
+    result = ast.Tuple([load(name) for name in (*[_DONE, _ENDED] * span.is_loop, *returned)], ast.Load())
+    first = [_NUMBERS, *(f".sequence{n}" for n in range(len(left.sequences) if left else 0))] * span.is_loop
+    declared = syntax.declared(syntax.own_nodes(scope.node.body), ast.Global)
+    outer = bound - own - {_DONE} if scope.is_module else bound & declared
+    free = {*cells, *loaded, *stored}
+    kinds = (ast.Global, outer), (ast.Nonlocal, bound & free)
+    function: Any = ast.parse("def region(): pass").body[0]
+    function.args = arguments(*first, *given)
+    function.body = [
+        *(kind(sorted(names)) for kind, names in kinds if names),
+        *(_rolled(body, left) if span.is_loop else body),
+        *[ast.Return(result)] * (span.kind is not Kind.TAIL),
+    ]
+    code = _compiled(ast.copy_location(function, span.nodes[0]), scope.code, sorted({*free, *HELPERS}))
+    return Outline(code, left and left.form, tuple(given), tuple(returned), frozenset(loaded), stored)
+
+
+def _variables(span: Span, shared: Collection[str]) -> Names:
+    """Those that may become the region's own."""
+    node = span.scope.node
+    if not span.scope.is_module:
+        nodes = list(syntax.own_nodes(node.body))
+        outer = syntax.declared(nodes, ast.Global) | syntax.declared(nodes, ast.Nonlocal)
+        return (syntax.parameters(node) | syntax.bound_by(node.body)) - outer
+    if survey.names_in(span.nodes) & (survey.SEE_FRAME | _SEE_GLOBALS):
+        raise TraceError("it looks at its variables by their names")
+    return _NONE if not _SEE_GLOBALS.isdisjoint(shared) else frozenset(survey.names_in(span.nodes)).difference(shared)
+
+
+def _needed_after(span: Span, own: Names, *, leaves_last: bool) -> Names:
+    """The variables whose values may matter once compiled code has run."""
+    scope, last = span.scope, span.nodes[-1]
+    if scope.is_interactive or (scope.is_module and not span.is_loop):
+        return own
+    if span.kind is Kind.TAIL and not _is_inside(span, ast.Try | ast.With):
+        return _NONE
+    start = Exits(_named_in_text(scope.node.body)), own if scope.is_module else _NONE
+    live, exits = next(found for node, *found in syntax.live_after(scope.node.body, *start[::-1]) if node is last)
+    if not span.is_loop:  # no last pass of Python's will bind those that are dead, and a debugger may look
+        unbound = syntax.live_before(span.nodes, own, Exits(_NONE)) if _is_inside(span, ast.For | ast.While) else own
+        return live | exits.always | (own - unbound)  # type: ignore[no-any-return]
+    head = syntax.live_at_head(last, live, exits)
+    in_pass = syntax.live_before(last.body, head, Exits(exits.always, live, head))
+    if span.kind is Kind.FOR:
+        in_pass = (in_pass - syntax.bound_by([last.target])) | syntax.read_by(last.target) | exits.always
+    return in_pass if leaves_last else in_pass | head | live  # type: ignore[no-any-return]
+
+
+def _is_inside(span: Span, kinds: Any) -> bool:
+    around = (node for node in syntax.own_nodes(span.scope.node.body) if isinstance(node, kinds))
+    return any(node is not span.nodes[0] and span.nodes[0] in ast.walk(node) for node in around)
+
+
+def _named_in_text(statements: Sequence[ast.stmt]) -> Names:
+    """A library may find a variable by its name, as `numexpr.evaluate("a + b")` does."""
+    nodes = list(syntax.own_nodes(statements))
+    apart = {node.value for node in nodes if isinstance(node, ast.Expr)}  # docstrings
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in apart]
+    return frozenset(word for text in texts if isinstance(text, str) for word in re.findall(r"\w+", text))
+
+
+def _is_constant(name: str, value: Any, span: Span, is_long: bool) -> bool:
+    """Whether to compile for its value, until that is seen to vary. Ints make shapes and slices."""
+    items = value if type(value) in (tuple, list) else [value]
+    is_small = type(value) is np.ndarray and value.dtype.kind in "iu" and value.size <= _MOST_CONSTANTS
+    if not (is_small or (items and all(isinstance(each, int | np.integer) for each in items))):
+        return False
+    node = span.scope.node
+    loops = [each for each in syntax.own_nodes(node.body) if isinstance(each, syntax.LOOPS)]
+    is_parameter = not span.scope.is_module and name in syntax.parameters(node)
+    return name not in syntax.bound_by(loops) and (is_long or not is_parameter)
+
+
+def _rolled(body: list[ast.stmt], left: passes.Passes | None) -> list[ast.stmt]:
+    def number(place: int) -> ast.expr:
+        return _call(".int", ast.Subscript(load(_NUMBERS), ast.Constant(place), ast.Load()))
+
+    may_end = ast.Break in syntax.jumps(body)
+    loop = ast.For(ast.Name(_DONE, ast.Store()), _call(".range", number(0)), body, [])
+    loop.orelse = [_assign(_ENDED, ast.Constant(False))] * may_end
+    return [
+        *(_assign(f".number{place}", number(place + 1)) for place in range(len(left.numbers) if left else 0)),
+        _assign(_DONE, ast.Constant(0)),
+        _assign(_ENDED, ast.Constant(may_end)),
+        loop,
+        ast.Expr(_call(".note_passes", load(_DONE))),
+    ]
+
+
+def _call(name: str, *operands: ast.expr) -> ast.expr:
+    return ast.Call(load(name), list(operands), [])
+
+
+def _assign(name: str, value: ast.expr) -> ast.stmt:
+    return ast.Assign([ast.Name(name, ast.Store())], value)
+
+
+def _compiled(function: ast.FunctionDef, like: CodeType, free: Sequence[str]) -> CodeType:
+    ast.fix_missing_locations(function)
+    model = (lambda: None).__code__.replace(
+        co_filename=like.co_filename, co_qualname=like.co_qualname, co_freevars=tuple(free)
+    )
+    code = source.compiled(copy.deepcopy(function), model).replace(co_name=like.co_name, co_qualname=like.co_qualname)
+    source.GENERATED_TREES[code] = function
+    return code
+
+
+class _Pruner(ast.NodeTransformer):
+    """Makes a side exit of what can only be done in the frame itself, and of a branch that is sure to be one.
+
+    The engine would find the latter too, but then the variables that only that branch uses would be arguments.
+    """
+
+    def __init__(self, span: Span, values: Mapping[str, Any], *, leaves_last: bool) -> None:
+        self.span, self.values, self.leaves_last = span, values, leaves_last
+        self.depth = 0  # of loops inside the region's own
+
+    def body(self, left: passes.Passes | None) -> list[ast.stmt]:
+        """The statements of a block, or of one pass."""
+        nodes = WithoutDeclarations().visit(ast.Module(copy.deepcopy(list(self.span.nodes)), [])).body
+        if not self.span.is_loop:
+            return self._visit_all(nodes)
+        (loop,) = nodes
+        if left is None:
+            return [*self._visit_all(loop.body), *self._test()]
+        numbers, sequences = (map(f".{name}{{}}".format, range(99)) for name in ("number", "sequence"))
+        item = ast.Assign([loop.target], passes.item_of(left.form, _DONE, numbers, sequences))
+        return self._visit_all([ast.copy_location(item, loop.target), *loop.body])
+
+    def _visit_all(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
+        return self.generic_visit(ast.Module(nodes, [])).body  # type: ignore[attr-defined, no-any-return]
+
+    def _test(self) -> list[ast.stmt]:
+        """Python has tested before the first pass, and will not test before the one after the last."""
+        if self.span.kind is not Kind.WHILE:
+            return []
+        test = copy.deepcopy(self.span.nodes[0].test)
+        ending = ast.If(test, [ast.Pass()], [ast.copy_location(ast.Break(), test)])
+        return self._visit_all([ast.copy_location(ending, test)])
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.stmt) and (reason := self._needs_frame(node)):
+            return _exit(reason, node)
+        return node if isinstance(node, syntax.SCOPES) else super().visit(node)
+
+    def _needs_frame(self, node: ast.stmt) -> str:
+        own = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr | ast.withitem)]
+        if any(isinstance(each, ast.Yield | ast.YieldFrom | ast.Await) for each in syntax.own_nodes(own)):
+            return "suspends the function"
+        is_tail = self.span.kind is Kind.TAIL
+        match node:
+            case ast.Return() if not is_tail:
+                return LAST_PASS
+            case ast.Break() if self.leaves_last and not self.depth:
+                return LAST_PASS
+            case ast.Delete(targets) if not is_tail and syntax.bound_by(targets):
+                return "deletes a variable"
+            case ast.Try(_, handlers) if not is_tail and any(each.name in self.values for each in handlers):
+                return "deletes a variable"
+            case ast.Import() | ast.ImportFrom() | ast.ClassDef() | ast.AsyncFor() | ast.AsyncWith():
+                return "is a statement that Python must run"
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.AnnAssign() if self.span.scope.is_module:
+                return "is a statement that Python must run"
+        return ""
+
+    def visit_For(self, node: ast.For | ast.While) -> ast.AST:
+        other, node.orelse = node.orelse, []
+        self.depth += 1
+        self.generic_visit(node)
+        self.depth -= 1
+        node.orelse = self._visit_all(other)
+        return node
+
+    visit_While = visit_For
+
+    def visit_Continue(self, node: ast.Continue) -> list[ast.stmt]:
+        return [node] if self.depth else [*self._test(), node]
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if isinstance(node.func, ast.Name) and node.func.id == "super" and not node.args:
+            node.args = [load("__class__"), load(self.span.scope.code.co_varnames[0])]
+        return self.generic_visit(node)
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        is_flag = survey.root_of(node.test) is not None  # then it is known, and a `print` under it is not rare
+        for field in () if is_flag else ("body", "orelse"):
+            side = getattr(node, field)
+            if found := next(((reason, each) for each in side if (reason := self._for_python(each))), None):
+                setattr(node, field, [_exit(*found)])
+        return self.generic_visit(node)
+
+    def _for_python(self, node: ast.stmt) -> str:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Call(function) as call) if name in syntax.read_by(call):
+                if any(self._named(function) is each for each in _JOINING):
+                    return f"makes `{name}` longer"
+        match node:
+            case ast.Expr(ast.Call(function)) | ast.Assign(_, ast.Call(function)):
+                found = self._named(function)
+                is_draw = library.is_numpys(found) or survey.root_of(function) == "random"
+                if callable(found) and not (is_users(found, "") or is_draw or library.is_pure(found)):
+                    return f"calls `{ast.unparse(function)}`, which Python must run"
+        return ""
+
+    def _named(self, node: ast.expr) -> Callable[..., Any] | None:
+        """What a name, or a module's attribute, holds now."""
+        found: Any = None
+        if isinstance(node, ast.Name):
+            found = self.values.get(node.id, vars(builtins).get(node.id))
+        elif isinstance(node, ast.Attribute) and isinstance(holder := self._named(node.value), ModuleType):
+            found = vars(holder).get(node.attr)
+        return found  # type: ignore[no-any-return]
+
+
+def _exit(reason: str, at: ast.stmt) -> ast.stmt:
+    return ast.copy_location(ast.Raise(_call(".leave", ast.Constant(reason))), at)

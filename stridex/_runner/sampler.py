@@ -1,0 +1,81 @@
+"""Finding what is hot. A thread looks at the program's stacks a hundred times a second, so the code counts nothing."""
+
+import enum
+import functools
+import gc
+import os
+import random
+import sys
+import time
+from collections.abc import Callable, Mapping
+from types import FrameType
+from typing import Any
+
+from stridex._core.user_code import is_installed, watched
+
+TICK = 0.01  # seconds
+_IDLE_TICK = 0.1
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Owner(enum.Enum):
+    USER = enum.auto()
+    COMPILABLE = enum.auto()  # NumPy's Python code, and the like
+    LIBRARY = enum.auto()
+    STRIDEX = enum.auto()
+
+
+@functools.cache
+def owner_of(file: str) -> Owner:
+    if file.startswith(_OURS):
+        return Owner.STRIDEX
+    if not (is_installed(file) or file.startswith("<frozen")):
+        return Owner.USER
+    return Owner.COMPILABLE if f"{os.sep}numpy{os.sep}" in file or file == random.__file__ else Owner.LIBRARY
+
+
+def keep_sampling(busy: Mapping[int, Any], goes_on: Callable[[], bool]) -> None:
+    """`busy` has the site whose hook each thread is in."""
+    wall, cpu, pause = time.perf_counter(), time.process_time(), TICK
+    while goes_on():
+        time.sleep(pause)
+        seconds, used = time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu = wall + seconds, cpu + used
+        is_idle = used < seconds / 10
+        pause = min(2 * pause, _IDLE_TICK) if is_idle else TICK
+        if not is_idle:
+            _sample(busy, seconds)
+
+
+def _sample(busy: Mapping[int, Any], seconds: float) -> None:
+    collects = gc.isenabled()
+    gc.disable()  # or the user's finalizers might run in this thread
+    try:
+        for thread, frame in sys._current_frames().items():  # noqa: SLF001
+            _charge(frame, busy.get(thread), seconds)
+    finally:
+        if collects:
+            gc.enable()
+
+
+def _charge(leaf: FrameType, entered: Any, seconds: float) -> None:
+    """Give the time to each site that the stack is in."""
+    if entered is not None and entered.is_preparing:
+        return
+    found: dict[Any, bool] = {}  # innermost first, with whether compiling it could save this time
+    could_save, is_inside_hook = entered is None or entered.is_mostly_launching, entered is not None
+    frame: FrameType | None = leaf
+    while frame is not None:
+        if (marks := watched(frame.f_code)) is not None:
+            line = frame.f_lineno
+            for site in reversed(marks.sites):
+                is_inside_hook = is_inside_hook and site is not entered
+                if line in site.lines and not is_inside_hook and site is not entered:
+                    found.setdefault(site, could_save)
+        elif not is_inside_hook and owner_of(frame.f_code.co_filename) is Owner.LIBRARY:
+            could_save = False
+        frame = frame.f_back
+    around: tuple[Any, ...] = ()
+    for site, saves in reversed(found.items()):
+        site.charge(seconds, around, could_save=saves)
+        around += (site,)
