@@ -17,9 +17,10 @@ from typing import Any, NoReturn
 import jax
 import jax.numpy as jnp
 
-from stridex._array import Array, view_of
+from stridex._array import Array, rules_of, view_of
 from stridex._compute.numbers import Term
 from stridex._core.errors import TraceError
+from stridex._core.rules import ADOPTED
 from stridex._runtime import checks, stopping
 from stridex._runtime.exact import demand
 from stridex._transforms.callables import Wrapper
@@ -78,11 +79,12 @@ def check_effect(effect: Effect) -> None:
         leave(f"calls `{effect.name}`, which Python must run")
 
 
-def check_objects(objects: Iterable[object]) -> None:
+def check_objects(objects: Iterable[Any]) -> None:
     """Speculative code is traced with x64 on, which would change what JAX's and stridex's own functions give."""
     for each in objects:
         module = module_of(each)
         package = module.partition(".")[0]
-        is_public = package == "stridex" and "._" not in module
-        if is_public or package in JAX or issubclass(type(each), Array | jax.Array | Wrapper):
+        is_public = package == "stridex" and "._" not in module and not issubclass(type(each), Array)
+        is_array = rules_of(each) is not ADOPTED if issubclass(type(each), Array) else issubclass(type(each), jax.Array)
+        if is_public or is_array or package in JAX or issubclass(type(each), Wrapper):
             raise TraceError("it uses JAX or stridex itself. `stridex.jit` compiles such code")
