@@ -12,7 +12,7 @@ from jax.extend import source_info_util
 from stridex._core.layout import Shape
 from stridex._lowering.slots import run_mask
 from stridex._lowering.values import fusion_barrier
-from stridex._tuning import complexes, elementary, native, roundings
+from stridex._tuning import complexes, elementary, native, roundings, sharing
 from stridex._tuning.barriers import BarrierPlan
 from stridex._tuning.graph import Block, Op, is_few_numbers, unshaped
 
@@ -68,11 +68,12 @@ class _Emitter:
         around, repeats, barriers = self.values, self.repeats, BarrierPlan(block, repeats=self.repeats)
         self.values = values = around | dict(zip(block.parameters, arguments, strict=True))
         self.repeats, kept = True, roundings.Roundings(block.ops, barriers, has_library=not self.target.owns_reductions)
+        shared = sharing.shared_among(block.ops, barriers.users) if self.target.is_cpu else set()
         for op in block.ops:
             if passing := barriers.before.get(op):
                 values.update(zip(passing, self._barrier([values[each] for each in passing]), strict=True))
             value = kept.keep(op, self._emit(op, roundings.operands(op, values)), values)
-            values[op] = self._barrier(value) if op in barriers.after else value
+            values[op] = self._barrier(value) if op in barriers.after else sharing.kept_whole(value) if op in shared else value
         self.values, self.repeats = around, repeats
         return [values[result] for result in block.results]
 

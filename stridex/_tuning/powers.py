@@ -1,6 +1,7 @@
 """Powers and quotients of arrays, in forms that XLA's CPU compiler vectorises and fuses."""
 
 import functools
+import math
 
 import jax
 import jax.numpy as jnp
@@ -36,11 +37,15 @@ def _quotient(builder: OpBuilder, op: Op) -> Op | None:
     x, y = op.inputs
     if y.name != "barrier" or op.size < VECTORISED_FROM or op.dtype.kind != "f" or value_of(x) is not None:
         return None
-    return builder.again(op, [x, builder.apply(_unless_nan, x, y.inputs[0])]) if x.shape == y.shape else None
+    divisor = value_of(y.inputs[0])
+    if divisor and x.shape == op.shape and 1 < abs(divisor) < 2**14 and abs(math.frexp(divisor)[0]) == 0.5:
+        return builder.apply(lax.mul, x, builder.filled(1 / divisor, op.dtype, op.shape))  # which is just as exact
+    is_written_out = x.shape == y.shape and jax.__version_info__ >= (0, 12)
+    return builder.again(op, [x, builder.apply(_unless_nan, x, y.inputs[0])]) if is_written_out else None
 
 
 def _unless_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     return lax.select(lax.ne(x, x), x, y)
 
 
-RULES: dict[str, Rewrite] = {"pow": _power, **({"div": _quotient} if jax.__version_info__ >= (0, 12) else {})}
+RULES: dict[str, Rewrite] = {"pow": _power, "div": _quotient}
