@@ -48,7 +48,7 @@ def _parser(version: str) -> argparse.ArgumentParser:
         type=_seconds,
         default=THRESHOLD,
         metavar="SECONDS",
-        help="compile a region that has this long still to run (default: %(default)s); 0 compiles all, whether it pays or not",
+        help="compile a region that has this long still to run (default: %(default)s); 0 compiles everything",
     )
     parser.add_argument("--version", action="version", version=f"stridex {version}")
     return parser

@@ -5,6 +5,7 @@ import functools
 import math
 import numbers
 import operator
+import time
 from types import FrameType
 from typing import Any
 
@@ -18,7 +19,7 @@ class Forecast:
     def __init__(self, span: Span) -> None:
         self.span = span
         self.ends_at: float | None = None  # by the clock
-        self.began = 0.0  # when this run of the loop was first seen
+        self.run, self.began = -1, 0.0  # the number of the loop's run, and when that was first seen
         self.first: tuple[float, float] = math.nan, math.nan  # the rising side of its test then, and the other
 
     @functools.cached_property
@@ -30,8 +31,9 @@ class Forecast:
             pending += ast.iter_child_nodes(node) if inside is None else inside
         return any(isinstance(node, ast.Break | ast.Return) for node in pending)
 
-    def update(self, frame: FrameType, iterator: object, now: float, per_pass: float, *, is_new: bool) -> None:
-        self.began, self.ends_at = now if is_new else self.began, None
+    def update(self, frame: FrameType, iterator: object, run: int, per_pass: float) -> None:
+        now, is_new = time.perf_counter(), run != self.run
+        self.run, self.began, self.ends_at = run, now if is_new else self.began, None
         if self.may_end_early:
             return
         if self.span.kind is Kind.FOR:

@@ -82,7 +82,6 @@ def with_hooks(
     is_interactive: bool,
 ) -> CodeType:
     codes = list(_codes_in(original))
-    watcher.shared_names.update(name for code in codes[1:] for name in code.co_names)
     hooker = _Hooker(codes, watcher, survey.Survey(tree))
     scope = hooker.scope_of(tree, original, is_interactive=is_interactive)
     body = hooker.statements(tree.body, scope, is_repeated=False)
@@ -220,7 +219,7 @@ class _Hooker:
                 case ast.Name("held", use):  # a module runs once, and a new global would show
                     held = ast.Attribute(copy.copy(constant), "held", use) if scope.is_module else ast.Name(name, use)
                     return _located(held, first)
-                case ast.AST() if part._fields or part._attributes:
+                case ast.AST() if not isinstance(part, ast.expr_context | ast.boolop | ast.unaryop):
                     return _at(type(part)(**{field: filled(value) for field, value in ast.iter_fields(part)}), first)
             return part
 
@@ -267,5 +266,6 @@ def _at(node: Any, statement: ast.stmt) -> Any:
 
 def _located(node: Any, statement: ast.stmt) -> Any:
     for each in ast.walk(node):
-        _at(each, statement) if each._attributes else None
+        if isinstance(each, ast.expr):
+            _at(each, statement)
     return node

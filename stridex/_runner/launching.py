@@ -1,6 +1,7 @@
 """One region's programs: preparing them, and launching them on the variables of a frame."""
 
 import contextlib
+import math
 import sys
 import threading
 import warnings
@@ -49,18 +50,15 @@ class Machine(Protocol):
 class Region:
     """If it `leaves_last`, Python runs the last pass of the loop."""
 
-    def __init__(
-        self, span: Span, tally: Tally, machine: Machine, shared: set[str], *, leaves_last: bool, is_eager: bool
-    ) -> None:
-        self.span, self.tally, self.machine, self.shared, self.leaves_last = span, tally, machine, shared, leaves_last
+    def __init__(self, span: Span, tally: Tally, machine: Machine, *, leaves_last: bool, is_eager: bool) -> None:
+        self.span, self.tally, self.machine, self.leaves_last = span, tally, machine, leaves_last
         self.names = survey.names_in(span.nodes) | {*span.scope.code.co_varnames[:1]}
         self.programs, self.pace = ProgramCache(_OPTIONS, ""), Pace(is_eager=is_eager)
         self.outlines: list[regions.Outline] = []
-        self.jumps = 0  # visits after which Python has not run the unit
         self.device: Any = None
         self.thread: threading.Thread | None = None
         self.failure = ""  # of the latest compilation
-        self.cold_until = 0  # launches; the first of a program takes longer
+        self.cold_until = math.inf  # the number of a new program's first launch, which takes longer
 
     def prepare(self, frame: FrameType, iterator: object, closure: Closure, seconds: float) -> tuple[str, bool]:
         """Trace a program and start compiling it. If that fails, the reason, and whether it is final."""
@@ -72,7 +70,7 @@ class Region:
             if (outline := self._outline_for(values, left)) is None:
                 known = {**frame.f_globals, **values} if self.span.scope.is_module else self._visible(frame, values)
                 cells = cells_of(closure) if closure else {}
-                outline = regions.outline(self.span, known, cells, self.shared, left, leaves_last=self.leaves_last)
+                outline = regions.outline(self.span, known, cells, frame.f_globals, left, leaves_last=self.leaves_last)
                 self.outlines = [outline, *self.outlines[: _MOST_OUTLINES - 1]]
             function, args = _function(outline, frame, values, closure), self._arguments(outline, values, left, 1)
             with with_x64():
@@ -82,12 +80,16 @@ class Region:
             self.pace.allow_for(size)
             with self._settings(), patience.deadline(seconds):
                 lowered = self.programs.with_program(function, args, {}, _lowered)
+            for home, name in self.programs.policy.variables if self.span.scope.is_module else ():
+                if home.value is frame.f_globals and name in outline.own:
+                    raise TraceError(f"another module reads `{name}` while this one is being imported")
         except RefusalError as refusal:
             return refusal.reason.replace(_OF_OUR_LOOP, ""), True
         except TraceError as error:
             return str(error), True
         except context.Overdue:
             return f"tracing it takes over {seconds:.1f} s. A longer run would allow that", False
+        self.cold_until = self.tally.launches + 1
         self.thread = threading.Thread(target=self._compile, args=(lowered, size), name="stridex compiles")
         self.thread.start()
         return "", True
@@ -112,20 +114,19 @@ class Region:
         if is_on_host and needed > self.machine.spare_memory(size):
             self.failure = f"its program would take {needed >> 20} MB, which is more than the script itself does"
 
-    def is_ready(self) -> bool:
-        return self.thread is None or not self.thread.is_alive()
+    stop_tracing = staticmethod(patience.end_now)
 
-    def finish(self) -> str:
-        """Wait for the compilation. Gives the reason if it has failed."""
-        if self.thread is not None:
-            self.thread.join()
-        self.cold_until = self.tally.launches + 1
-        return self.failure
+    def is_ready(self, seconds: float | None) -> bool:
+        """Whether the compilation has ended, or does within so many seconds."""
+        assert self.thread is not None
+        self.thread.join(seconds)
+        return not self.thread.is_alive()
 
     def is_warming_up(self) -> bool:
         """Whether the latest launch says nothing of the speed of later ones."""
-        tally = self.tally
-        return (tally.launches <= self.cold_until and not tally.misses) or (self.span.is_loop and self.pace.is_growing)
+        is_first = self.tally.launches >= self.cold_until
+        self.cold_until = math.inf if is_first else self.cold_until
+        return is_first or (self.span.is_loop and self.pace.is_growing)
 
     @contextlib.contextmanager
     def _settings(self) -> Iterator[None]:
@@ -154,10 +155,10 @@ class Region:
         if _obstacle(frame, self.span) or (left is None and self.span.kind is Kind.FOR):
             self.pace.is_growing = False
             return None
+        flag = interrupts.flag_memory()
         most = sys.maxsize if left is None else left.count - self.leaves_last
         while count := min(self.pace.next_count(), most) if self.span.is_loop else 1:
-            flag = interrupts.flag_memory()
-            with interrupts_deferred(lambda flag=flag: flag.fill(1)):  # type: ignore[misc]
+            with interrupts_deferred(lambda _: flag.fill(1)):
                 try:
                     return self._run(frame, iterator, closure, left, count)
                 except RefusalError as refusal:
@@ -166,8 +167,8 @@ class Region:
                         return None
                 finally:
                     flag.fill(0)
-        if self.pace.until == 0:
-            self.tally.exits += 1
+        self.tally.exits += self.pace.until == 0
+        self.pace.is_growing = False
         self.pace.note_python()
         return None
 
@@ -191,7 +192,7 @@ class Region:
             passes.skip(iterator, last)
         self.tally.launches += 1
         self.tally.compiled_units += last + 1
-        self.jumps += self.span.kind is not Kind.WHILE or has_ended
+        self.tally.jumps += self.span.kind is not Kind.WHILE or has_ended
         self.pace.note_launch(last + 1, perf_counter() - start)
         return (result,) if self.span.kind is Kind.TAIL else Jump.BREAK if has_ended else Jump.CONTINUE
 

@@ -9,6 +9,7 @@ import collections
 _SECONDS = 0.25
 _SECONDS_PER_BYTE = 1e-8  # about twenty times what copying takes
 _MOST_GROWTH, _MOST_PASSES = 64, 2**30
+_GAPS, _TRUSTED = 4, 16  # that are remembered; and exits that are foreseen before one is checked
 
 
 class Pace:
@@ -17,7 +18,8 @@ class Pace:
         self.is_growing = True
         self.since = 0  # passes since the last exit
         self.until: int | None = None  # passes before the next, if that is known
-        self.gaps = collections.deque[int](maxlen=4)  # between the latest exits
+        self.gaps = collections.deque[int](maxlen=_GAPS)  # between the latest exits
+        self.exits = 0
 
     def allow_for(self, size: int) -> None:
         self.seconds = max(_SECONDS, size * _SECONDS_PER_BYTE)
@@ -28,6 +30,9 @@ class Pace:
         if not self.gaps:
             return self.size
         likely = min(self.gaps) - self.since
+        if not likely and len(self.gaps) == self.gaps.count(self.since) == _GAPS and self.exits % _TRUSTED:
+            self.until = 0  # as with `if step % 100 == 0`, which needs no launch to find out
+            return 0
         return min(likely if likely > 0 else 1 - 2 * likely, self.size)
 
     def note_launch(self, count: int, seconds: float) -> None:
@@ -43,5 +48,5 @@ class Pace:
     def note_python(self) -> None:
         """Python runs a pass."""
         if self.until == 0:
-            self.gaps.append(self.since)
-            self.since, self.until = 0, None
+            self.gaps.extend([self.since] * bool(self.exits))  # the first has begun anywhere
+            self.since, self.until, self.exits = 0, None, self.exits + 1

@@ -13,9 +13,11 @@ so a variable that each pass binds anew, such as `d`, need not leave the compile
 import ast
 import builtins
 import copy
+import gc
+import inspect
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ from stridex._core.errors import TraceError
 from stridex._runner import passes, survey
 from stridex._runner.spans import Kind, Span
 from stridex._transforms.packages import is_users
+from stridex._transforms.places import global_names, sees_all_globals
 from stridex._transforms.rewriter import library, side_exits, source, syntax
 from stridex._transforms.rewriter.expressions import arguments, load
 from stridex._transforms.rewriter.syntax import Exits, Names
@@ -33,7 +36,7 @@ LAST_PASS = "ends the loop"
 HELPERS = {".leave": side_exits.leave, ".note_passes": side_exits.note_passes, ".int": int, ".range": range}
 
 _NUMBERS, _DONE, _ENDED = ".numbers", ".done", ".ended"
-_SEE_GLOBALS = {"globals", "eval", "exec", "__main__", "f_globals"}
+_SEE_GLOBALS = survey.SEE_FRAME | {"globals"}
 _JOINING = (np.append, np.concatenate, np.hstack, np.vstack, np.column_stack)
 _MOST_CONSTANTS = 64  # in an array of ints that is compiled for by value
 _NONE: Names = frozenset()
@@ -46,19 +49,20 @@ class Outline(NamedTuple):
     results: tuple[str, ...]  # they follow the last pass's number, and whether that has ended the loop
     loaded: Names  # free variables whose cells are made for each launch, with the frame's values
     stored: Names  # those whose cells go back to the frame, if they are bound
+    own: Names  # all that it binds apart from the frame
 
 
 def outline(
     span: Span,
     values: Mapping[str, Any],
     cells: Collection[str],
-    shared: Collection[str],
+    home: dict[str, Any],
     left: passes.Passes | None,
     *,
     leaves_last: bool,
 ) -> Outline:
-    """`values` has the frame's variables and its globals. Functions share its `cells`, and may read what is `shared`."""
-    scope, own = span.scope, _variables(span, shared) - frozenset(cells)
+    """`values` has what its names stand for now. Other functions share its `cells`, and its globals are in `home`."""
+    scope, own = span.scope, _variables(span, home) - frozenset(cells)
     if any(name.startswith("__") and not name.endswith("__") for name in survey.names_in(span.nodes)):
         raise TraceError("it has a variable with a private name")
     body = _Pruner(span, values, leaves_last=leaves_last).body(left)
@@ -86,19 +90,24 @@ def outline(
         *[ast.Return(result)] * (span.kind is not Kind.TAIL),
     ]
     code = _compiled(ast.copy_location(function, span.nodes[0]), scope.code, sorted({*free, *HELPERS}))
-    return Outline(code, left and left.form, tuple(given), tuple(returned), frozenset(loaded), stored)
+    return Outline(code, left and left.form, tuple(given), tuple(returned), frozenset(loaded), stored, bound & own)
 
 
-def _variables(span: Span, shared: Collection[str]) -> Names:
+def _variables(span: Span, home: dict[str, Any]) -> Names:
     """Those that may become the region's own."""
     node = span.scope.node
     if not span.scope.is_module:
         nodes = list(syntax.own_nodes(node.body))
         outer = syntax.declared(nodes, ast.Global) | syntax.declared(nodes, ast.Nonlocal)
         return (syntax.parameters(node) | syntax.bound_by(node.body)) - outer
-    if survey.names_in(span.nodes) & (survey.SEE_FRAME | _SEE_GLOBALS):
+    mentioned = frozenset(survey.names_in(span.nodes))
+    if mentioned & _SEE_GLOBALS:
         raise TraceError("it looks at its variables by their names")
-    return _NONE if not _SEE_GLOBALS.isdisjoint(shared) else frozenset(survey.names_in(span.nodes)).difference(shared)
+    functions = [each.__code__ for each in gc.get_referrers(home) if type(each) is FunctionType]
+    codes = [*functions, *filter(inspect.iscode, span.scope.code.co_consts)]
+    earlier = [each for each in node.body if each.lineno <= span.lines[-1]]
+    is_open = survey.names_in(earlier) & _SEE_GLOBALS or any(map(sees_all_globals, codes))
+    return _NONE if is_open else mentioned.difference(*[global_names(code, home) for code in codes])
 
 
 def _needed_after(span: Span, own: Names, *, leaves_last: bool) -> Names:
@@ -106,22 +115,24 @@ def _needed_after(span: Span, own: Names, *, leaves_last: bool) -> Names:
     scope, last = span.scope, span.nodes[-1]
     if scope.is_interactive or (scope.is_module and not span.is_loop):
         return own
-    if span.kind is Kind.TAIL and not _is_inside(span, ast.Try | ast.With):
+    if span.kind is Kind.TAIL:
         return _NONE
-    start = Exits(_named_in_text(scope.node.body)), own if scope.is_module else _NONE
-    live, exits = next(found for node, *found in syntax.live_after(scope.node.body, *start[::-1]) if node is last)
+    every = syntax.live_after(
+        scope.node.body, own if scope.is_module else _NONE, Exits(_named_in_text(scope.node.body))
+    )
+    live, exits = next((live, exits) for node, live, exits in every if node is last)
     if not span.is_loop:  # no last pass of Python's will bind those that are dead, and a debugger may look
-        unbound = syntax.live_before(span.nodes, own, Exits(_NONE)) if _is_inside(span, ast.For | ast.While) else own
-        return live | exits.always | (own - unbound)  # type: ignore[no-any-return]
+        unbound = syntax.live_before(span.nodes, own, Exits(_NONE)) if _is_in_loop(span) else own
+        return live | exits.always | (own - unbound)
     head = syntax.live_at_head(last, live, exits)
     in_pass = syntax.live_before(last.body, head, Exits(exits.always, live, head))
     if span.kind is Kind.FOR:
         in_pass = (in_pass - syntax.bound_by([last.target])) | syntax.read_by(last.target) | exits.always
-    return in_pass if leaves_last else in_pass | head | live  # type: ignore[no-any-return]
+    return in_pass if leaves_last else in_pass | head | live
 
 
-def _is_inside(span: Span, kinds: Any) -> bool:
-    around = (node for node in syntax.own_nodes(span.scope.node.body) if isinstance(node, kinds))
+def _is_in_loop(span: Span) -> bool:
+    around = (node for node in syntax.own_nodes(span.scope.node.body) if isinstance(node, syntax.LOOPS))
     return any(node is not span.nodes[0] and span.nodes[0] in ast.walk(node) for node in around)
 
 

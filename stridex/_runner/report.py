@@ -9,6 +9,7 @@ from stridex._runner.spans import Span
 from stridex._runner.tallies import State, Tally
 
 _LEAST_SHARE = 0.03  # of the run, for a region in Python
+_GAINING = (State.COMPILED, State.TIMING)
 _IN_LIBRARIES = "most of its time goes to libraries other than NumPy, or to regions that are compiled"
 _TOO_SHORT = "too little of it was left to repay compiling. A longer run, or a lower --threshold, would compile it"
 
@@ -31,7 +32,7 @@ def _is_told(site: Any, sites: Sequence[Any], seconds: float) -> bool:
         return True
     if site.tally.python < _LEAST_SHARE * seconds or (not site.span.is_loop and site.visits < 2):
         return False
-    return not any(each.state in (State.COMPILED, State.COMPILING) or each.timing.is_trial for each in site.around)
+    return not any(each.state in (State.COMPILING, *_GAINING) for each in site.around)
 
 
 def _title(span: Span) -> str:
@@ -47,7 +48,7 @@ def _verdict(site: Any) -> Iterator[str]:
     tally, (one, many) = site.tally, ("a pass", "passes") if site.span.is_loop else ("each time", "times")
     times = f"{_duration(tally.before)} {one} before, and " * (tally.before > 0)
     after = tally.after or (tally.launching / tally.compiled_units if tally.compiled_units else 0.0)
-    if site.state is State.COMPILED or site.timing.is_trial:
+    if site.state in _GAINING:
         if tally.compiled_units:
             gain = f" ({tally.before / after:.1f}x)" * (tally.before > 0)
             after_text = f"{_duration(after)} after" if times else f"{_duration(after)} {one}"

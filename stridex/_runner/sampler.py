@@ -1,5 +1,6 @@
 """Finding what is hot. A thread looks at the program's stacks a hundred times a second, so the code counts nothing."""
 
+import contextlib
 import enum
 import functools
 import gc
@@ -7,7 +8,7 @@ import os
 import random
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import FrameType
 from typing import Any
 
@@ -48,11 +49,17 @@ def keep_sampling(busy: Mapping[int, Any], goes_on: Callable[[], bool]) -> None:
 
 
 def _sample(busy: Mapping[int, Any], seconds: float) -> None:
-    collects = gc.isenabled()
-    gc.disable()  # or the user's finalizers might run in this thread
-    try:
+    with collector_paused():  # or the user's finalizers might run in this thread
         for thread, frame in sys._current_frames().items():  # noqa: SLF001
             _charge(frame, busy.get(thread), seconds)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
     finally:
         if collects:
             gc.enable()

@@ -16,7 +16,7 @@ from stridex._runner import report, sampler
 THRESHOLD = 3.0  # seconds that a region must have still to run: about twice what importing JAX and compiling take
 
 _WASTED_SHARE = 0.08  # of the run
-_FIRST_ATTEMPT, _LEAST_ATTEMPT = 2.5, 0.5  # seconds of tracing that are always allowed
+_FIRST_ATTEMPT, _LEAST_ATTEMPT, _LONGEST_ATTEMPT = 3.5, 0.5, 60.0  # seconds of tracing
 
 
 class Watcher:
@@ -24,9 +24,8 @@ class Watcher:
         self.reports, self.threshold = False, THRESHOLD
         self.device: str | None = None
         self.is_on = self.has_started = False
-        self.sites: list[Any] = []  # those that have run for long enough to be looked at
+        self.sites: dict[Any, None] = {}  # those that have run for long enough to be looked at
         self.busy: dict[int, Any] = {}  # the site whose hook a thread is in
-        self.shared_names: set[str] = set()  # the globals and attributes that the user's functions mention
         self.began, self.process = time.perf_counter(), os.getpid()
         self.preparing = self.wasted = 0.0  # seconds that the program has waited for us, and those that led to nothing
         self._engine: Any = None
@@ -66,10 +65,10 @@ class Watcher:
     def allowance(self, ahead: float) -> float:
         """How long an attempt may take now, if the program has so many seconds `ahead` of it. 0 if it must wait."""
         left = _WASTED_SHARE * (time.perf_counter() - self.began + ahead) - self.wasted
-        return 0.0 if left <= 0 else max(left, _FIRST_ATTEMPT - self.wasted, _LEAST_ATTEMPT)
+        return 0.0 if left <= 0 else max(min(left, _LONGEST_ATTEMPT), _FIRST_ATTEMPT - self.wasted, _LEAST_ATTEMPT)
 
     def report(self) -> str:
-        return report.text(self.sites, time.perf_counter() - self.began, self.preparing)
+        return report.text(list(self.sites), time.perf_counter() - self.began, self.preparing)
 
     def _at_exit(self) -> None:
         self.stop()

@@ -15,8 +15,8 @@ late: list[contextlib.ExitStack] = []  # deferrals that began in the middle of t
 
 
 @contextlib.contextmanager
-def interrupts_deferred(hurry: Callable[[], object] = tuple) -> Iterator[None]:
-    """The handlers of signals run at the end of this block. `hurry` is called when one has to wait."""
+def interrupts_deferred(hurry: Callable[[int], object] = int) -> Iterator[None]:
+    """The handlers of signals run at the end of this block. `hurry` gets the number of each that has to wait."""
     if not _gets_signals():
         yield
         return
@@ -28,7 +28,7 @@ def interrupts_deferred(hurry: Callable[[], object] = tuple) -> Iterator[None]:
     def stand_in(number: int, frame: object) -> None:
         if deferring:
             caught[number] = frame
-            hurry()
+            hurry(number)
         else:  # another handler has raised before this one was put back
             handlers[number](number, frame)
 

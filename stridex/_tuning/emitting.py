@@ -73,7 +73,9 @@ class _Emitter:
             if passing := barriers.before.get(op):
                 values.update(zip(passing, self._barrier([values[each] for each in passing]), strict=True))
             value = kept.keep(op, self._emit(op, roundings.operands(op, values)), values)
-            values[op] = self._barrier(value) if op in barriers.after else sharing.kept_whole(value) if op in shared else value
+            values[op] = (
+                self._barrier(value) if op in barriers.after else sharing.kept_whole(value) if op in shared else value
+            )
         self.values, self.repeats = around, repeats
         return [values[result] for result in block.results]
 

@@ -12,7 +12,7 @@ _FEW_REPEATS, _SECONDS = 24, 1.0
 
 
 class _Deadline(threading.local):
-    at = math.inf
+    at, is_set = math.inf, False
 
 
 _deadline = _Deadline()
@@ -21,11 +21,16 @@ _deadline = _Deadline()
 @contextlib.contextmanager
 def deadline(seconds: float) -> Iterator[None]:
     """The traces in this block get so many seconds in all."""
-    _deadline.at = time.perf_counter() + seconds
+    _deadline.at, _deadline.is_set = time.perf_counter() + seconds, True
     try:
         yield
     finally:
-        _deadline.at = math.inf
+        _deadline.at, _deadline.is_set = math.inf, False
+
+
+def end_now() -> None:
+    if _deadline.is_set:
+        _deadline.at = -math.inf
 
 
 def is_overdue() -> bool:

@@ -1,0 +1,66 @@
+"""Whether a site is worth compiling now."""
+
+from time import perf_counter
+from typing import Any
+
+from stridex._runner.sampler import TICK
+from stridex._runner.tallies import State
+
+WARM = 0.08  # seconds in a region before its site is looked at
+PROMPT = 0.3  # seconds within which a site further out must have come by, for others to wait for it
+MOST_COMPILATIONS = 8
+
+_LAUNCH = 1e-4  # seconds; nothing that takes less is worth one
+_LIKELY_AHEAD = 1.5  # times its heat so far, where nothing tells how long a region will go on
+_FREE_COMPILATIONS = 3
+_TOO_SMALL = "it takes less time than a launch of compiled code. Only a loop around it could gain"
+_NO_TIME = "attempts at other regions have used up the time that may be spent in vain"
+
+
+def seconds_ahead(site: Any) -> float:
+    """What compiling could still save: by the forecasts of the loops that it is in, or else by its past."""
+    heat, now, chain = site.tally.heat, perf_counter(), (*site.around, site)
+    guess = max(_LIKELY_AHEAD * heat, site.watcher.threshold * site.has_paid_before)
+    loops = [each for each in chain if each.span.is_loop and each.state is not State.COMPILED]
+    known = {
+        each: (each.forecast.ends_at - now) * min(heat / max(each.tally.python, TICK), 1)
+        for each in loops
+        if each.forecast.ends_at is not None
+    }
+    outermost = next((each for each in chain if each.span.is_loop or each.visits > 1), site)
+    is_all_known = outermost in known and outermost.runs <= 1
+    return float(max(known.values()) if is_all_known else max([guess, *known.values()]))
+
+
+def is_worth_compiling(site: Any) -> bool:
+    tally, watcher = site.tally, site.watcher
+    if not site.meter.is_measured or tally.heat < max(WARM, site.try_again_at):
+        return False
+    if (tally.per_run if site.span.is_loop else tally.before) < _LAUNCH:
+        tally.reason = _TOO_SMALL
+        return False
+    if any(_comes_first(outer, site) for outer in site.around):
+        return False
+    ahead = seconds_ahead(site)
+    if ahead < watcher.threshold / (3 if site.has_paid_before else 1):
+        return False
+    if not watcher.allowance(ahead):
+        tally.reason = _NO_TIME
+        return False
+    return True
+
+
+def _comes_first(outer: Any, site: Any) -> bool:
+    """The outermost region is the best to compile, unless its hook is a long time coming."""
+    is_prompt = outer.visits > 1 and site.seen_at - outer.seen_at < PROMPT
+    is_as_hot = outer.tally.heat >= max(site.tally.heat / 2, outer.try_again_at)
+    return bool(outer.state is State.COMPILING or (outer.state is State.WATCHED and is_prompt and is_as_hot))
+
+
+def may_compile_again(site: Any) -> bool:
+    """After the first few, each compilation must be earned by time in Python."""
+    tally, watcher = site.tally, site.watcher
+    if tally.compilations >= MOST_COMPILATIONS or not watcher.threshold:
+        return bool(tally.compilations < MOST_COMPILATIONS)
+    is_earned = tally.compilations < _FREE_COMPILATIONS or tally.python - site.compiled_at >= 4 * tally.preparing
+    return bool(is_earned and tally.heat >= site.try_again_at and watcher.allowance(seconds_ahead(site)))
