@@ -25,6 +25,7 @@ AS_USERS_RUN = (
     "host",
     "plain",
     "random",
+    "runner",
     "transforms",
     "numpy/test_libraries",
     "numpy/test_names",

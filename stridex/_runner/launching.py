@@ -40,6 +40,8 @@ Closure = Callable[[], object] | None
 
 
 class Machine(Protocol):
+    accelerator: Any
+
     def device_for(self, size: int) -> Any:
         """Where a region runs whose arrays have so many bytes. `None` for JAX's default."""
 
@@ -192,6 +194,7 @@ class Region:
             passes.skip(iterator, last)
         self.tally.launches += 1
         self.tally.compiled_units += last + 1
+        self.tally.units_on_device += (last + 1) * (self.device is not None and self.device is self.machine.accelerator)
         self.tally.jumps += self.span.kind is not Kind.WHILE or has_ended
         self.pace.note_launch(last + 1, perf_counter() - start)
         return (result,) if self.span.kind is Kind.TAIL else Jump.BREAK if has_ended else Jump.CONTINUE
@@ -230,7 +233,13 @@ def _obstacle(frame: FrameType, span: Span) -> str:
         return "a debugger, or a measure of coverage, follows its lines"
     if is_tracing() or context.active() is not None or (span.scope.is_module and frame.f_locals is not frame.f_globals):
         return "it runs inside one of JAX's transforms, or in a namespace of its own"
-    raises = any(each[0] == "error" and issubclass(RuntimeWarning, each[2]) for each in warnings.filters)
-    if raises or not compiles_here():
+    if _warnings_may_raise() or not compiles_here():
         return "floating-point errors are to raise, and compiled code does not see them. Leave them as warnings"
     return ""
+
+
+def _warnings_may_raise() -> bool:
+    for action, message, category, module, line in warnings.filters:
+        if issubclass(RuntimeWarning, category) and (action == "error" or not (message or module or line)):
+            return action == "error"
+    return False

@@ -25,6 +25,7 @@ import numpy as np
 from stridex._core.errors import TraceError
 from stridex._runner import passes, survey
 from stridex._runner.spans import Kind, Span
+from stridex._transforms.arguments import is_table_of_ints
 from stridex._transforms.packages import is_users
 from stridex._transforms.places import global_names, sees_all_globals
 from stridex._transforms.rewriter import library, side_exits, source, syntax
@@ -38,7 +39,6 @@ HELPERS = {".leave": side_exits.leave, ".note_passes": side_exits.note_passes, "
 _NUMBERS, _DONE, _ENDED = ".numbers", ".done", ".ended"
 _SEE_GLOBALS = survey.SEE_FRAME | {"globals"}
 _JOINING = (np.append, np.concatenate, np.hstack, np.vstack, np.column_stack)
-_MOST_CONSTANTS = 64  # in an array of ints that is compiled for by value
 _NONE: Names = frozenset()
 
 
@@ -147,7 +147,7 @@ def _named_in_text(statements: Sequence[ast.stmt]) -> Names:
 def _is_constant(name: str, value: Any, span: Span, is_long: bool) -> bool:
     """Whether to compile for its value, until that is seen to vary. Ints make shapes and slices."""
     items = value if type(value) in (tuple, list) else [value]
-    is_small = type(value) is np.ndarray and value.dtype.kind in "iu" and value.size <= _MOST_CONSTANTS
+    is_small = type(value) is np.ndarray and is_table_of_ints(value)
     if not (is_small or (items and all(isinstance(each, int | np.integer) for each in items))):
         return False
     node = span.scope.node

@@ -51,8 +51,9 @@ def _verdict(site: Any) -> Iterator[str]:
     if site.state in _GAINING:
         if tally.compiled_units:
             gain = f" ({tally.before / after:.1f}x)" * (tally.before > 0)
+            where = f", {tally.units_on_device:,} of them on {site.watcher.device}" * (tally.units_on_device > 0)
             after_text = f"{_duration(after)} after" if times else f"{_duration(after)} {one}"
-            yield f"compiled: {times}{after_text}{gain}, for {tally.compiled_units:,} {many}"
+            yield f"compiled: {times}{after_text}{gain}, for {tally.compiled_units:,} {many}{where}"
         else:
             yield "compiled, but never run to its end"
         if tally.exit_reason:

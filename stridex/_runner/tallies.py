@@ -35,6 +35,7 @@ class Tally:
     compilations: int = 0
     launches: int = 0
     compiled_units: int = 0
+    units_on_device: int = 0
     jumps: int = 0  # visits after which Python has not run the unit
     exits: int = 0
     misses: int = 0  # visits at which no program suited the variables

@@ -66,6 +66,11 @@ def require_x64() -> None:
         raise context.Retrace(needed=[X64])
 
 
+def is_table_of_ints(host: HostArray) -> bool:
+    """Such as a shape, or the offsets of a stencil, whose values are likely to be needed."""
+    return host.dtype.kind in "iu" and host.size <= LONG_FROM
+
+
 def as_bits(number: complex) -> HostArray:
     return np.array([number], _WIDE[type(number)]).view(np.uint32)
 
@@ -231,7 +236,7 @@ class JitCall(Walker):
         is_small = (
             self.is_hidden
             and host.base is None
-            and host.nbytes <= _CONSTANT_UP_TO
+            and (is_table_of_ints(host) if self.options.speculates else host.nbytes <= _CONSTANT_UP_TO)
             and BY_REFERENCE not in policy.needed
         )
         if is_small and path not in policy.varying and not self._overlaps(host):

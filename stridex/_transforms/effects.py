@@ -136,7 +136,7 @@ def _caller_at(frame: FrameType) -> Callable[..., object]:
     """`operator.call` from the place of `frame`, which logs and warnings then name."""
     code, own = frame.f_code, (lambda function, /, *args, **options: function(*args, **options)).__code__
     placed = own.replace(co_filename=code.co_filename, co_name=code.co_name, co_firstlineno=frame.f_lineno)
-    return FunctionType(placed, {"__name__": frame.f_globals.get("__name__")})
+    return FunctionType(placed, {"__name__": frame.f_globals.get("__name__"), "__builtins__": frame.f_builtins})
 
 
 def _state_of(value: Any) -> Any:

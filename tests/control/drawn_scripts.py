@@ -25,7 +25,7 @@ from drawn_programs import Program
 QUICK_FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 
 _START = """\
-import atexit, re, sys
+import atexit, operator, re, sys, time
 import numpy as np
 
 np.seterr(all="ignore")
@@ -48,7 +48,7 @@ for call in range(3):
         change(call)
     given = arguments(call)
     try:
-        results = program(given[0], grid if {passes_grid} else given[1], *given[2:])
+        results = operator.call(program, given[0], grid if {passes_grid} else given[1], *given[2:])
         results[0][0] = 6 - results[0][0]
         print(results)
     except Exception as error:
@@ -60,7 +60,7 @@ for call in range(3):
 """
 # Without a handler around it, the script's variables need be right only when it ends by itself.
 _FINAL_STATE = """
-final = {name: value for name, value in vars(sys.modules[__name__]).items() if not name.startswith("_")}
+final = {name: value for name, value in sys.modules[__name__].__dict__.items() if not name.startswith("_")}
 write_state(sorted(final.items(), key=lambda each: each[0]))
 """
 
@@ -79,7 +79,9 @@ def source_of(seed):
     program = (PlainProgram if seed % 4 >= 2 else Program)(seed)
     start = _START.format(seed=seed, is_plain=type(program) is PlainProgram)
     if seed % 2 == 0:
-        return start + program.source + _CALLS.format(passes_grid=program.passes_grid)
+        first = "    def program(a, b, m, k, h):\n"  # with an effect after that, only parts of it are compiled
+        source = program.source.replace(first, first + "        time.sleep(0)\n" * (seed % 8 > 0))
+        return start + source + _CALLS.format(passes_grid=program.passes_grid)
     *before, make, _ = ast.parse(program.source).body
     (function,) = [node for node in make.body if getattr(node, "name", "") == "program"]
     body = _AtTopLevel().visit(ast.Module(function.body[:-1], [])).body

@@ -163,6 +163,8 @@ def look_up(source: Any, key: Any) -> Any:
         copy.setflags(write=source.flags.writeable)
         found = copy[key]
         if view_of(found).role == "array" and view_of(found).storage is view_of(copy).storage:
+            # A loop would carry such a view as a value, and hide a later write. So pass an outer array in.
+            context.current().env.before_change(source, appends=False)
             context.current().note_host_copy(
                 source, view_of(copy).storage, numbers.origins_of(map(Term.of, filter(numbers.is_exact, parts)))
             )
