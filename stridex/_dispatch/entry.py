@@ -185,6 +185,7 @@ def _choose(values: list[Any], floor: Rules | None) -> tuple[Rules, list[Handle]
             has_foreign = True
         elif isinstance(value, np.ndarray | np.generic):
             dtypes.append(value.dtype)
+            rules = rules or ADOPTED  # as beside a traced Python number, which has none
         elif isinstance(value, jax.Array) and not getattr(value, "weak_type", False):
             dtypes.append(value.dtype)
             rules = STANDARD if rules is ADOPTED else rules

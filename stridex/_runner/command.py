@@ -84,6 +84,7 @@ def _run(program: list[str], watcher: Watcher) -> None:
     elif first in ("-c", "-"):
         _start_path_at("")
         source, file = (program[1], "<string>") if first == "-c" else (sys.stdin.buffer.read(), "<stdin>")
+        vars(module).update({"__file__": file, "__cached__": None} if first == "-" else {})
         exec(hooks.watched_code(source, file, watcher), vars(module))
     elif pkgutil.get_importer(path) is not None:  # a folder or a zip file
         sys.path[: not sys.flags.safe_path] = [path]

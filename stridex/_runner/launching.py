@@ -22,7 +22,7 @@ from stridex._runtime import interrupts
 from stridex._runtime.precision import UNCHANGED, with_x64
 from stridex._runtime.signals import interrupts_deferred
 from stridex._runtime.tracing import is_tracing
-from stridex._transforms.arguments import JitCall
+from stridex._transforms.arguments import OFFSETS, JitCall, TracePolicy
 from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.function import ProgramCache, compiles_here
 from stridex._transforms.options import Options
@@ -56,6 +56,7 @@ class Region:
         self.span, self.tally, self.machine, self.leaves_last = span, tally, machine, leaves_last
         self.names = survey.names_in(span.nodes) | {*span.scope.code.co_varnames[:1]}
         self.programs, self.pace = ProgramCache(_OPTIONS, ""), Pace(is_eager=is_eager)
+        self.programs.policy = TracePolicy(frozenset([OFFSETS]))  # views are likely to stay where they are
         self.outlines: list[regions.Outline] = []
         self.device: Any = None
         self.thread: threading.Thread | None = None
@@ -67,7 +68,9 @@ class Region:
         if obstacle := _obstacle(frame, self.span):
             return obstacle, False
         left = passes.passes_of(iterator) if self.span.kind is Kind.FOR else None
-        values = frames.read(frame, self.names)
+        values, policy = frames.read(frame, self.names), self.programs.policy
+        if self.programs.programs:
+            self.programs.policy = policy._replace(needed=policy.needed - {OFFSETS})
         try:
             if (outline := self._outline_for(values, left)) is None:
                 known = {**frame.f_globals, **values} if self.span.scope.is_module else self._visible(frame, values)

@@ -104,6 +104,7 @@ def _variables(span: Span, home: dict[str, Any]) -> Names:
     if mentioned & _SEE_GLOBALS:
         raise TraceError("it looks at its variables by their names")
     functions = [each.__code__ for each in gc.get_referrers(home) if type(each) is FunctionType]
+    functions = [code for code in functions if code.co_flags & inspect.CO_OPTIMIZED]  # the module runs as one too
     codes = [*functions, *filter(inspect.iscode, span.scope.code.co_consts)]
     earlier = [each for each in node.body if each.lineno <= span.lines[-1]]
     is_open = survey.names_in(earlier) & _SEE_GLOBALS or any(map(sees_all_globals, codes))

@@ -9,7 +9,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from stridex._core.user_code import is_installed, watched
@@ -74,7 +74,7 @@ def _charge(leaf: FrameType, entered: Any, seconds: float) -> None:
     frame: FrameType | None = leaf
     while frame is not None:
         if (marks := watched(frame.f_code)) is not None:
-            line = frame.f_lineno
+            line = frame.f_lineno or _line_before(frame.f_code, frame.f_lasti)
             for site in reversed(marks.sites):
                 is_inside_hook = is_inside_hook and site is not entered
                 if line in site.lines and not is_inside_hook and site is not entered:
@@ -86,3 +86,9 @@ def _charge(leaf: FrameType, entered: Any, seconds: float) -> None:
     for site, saves in reversed(found.items()):
         site.charge(seconds, around, could_save=saves)
         around += (site,)
+
+
+@functools.lru_cache(maxsize=256)
+def _line_before(code: CodeType, offset: int) -> int:
+    """The jump that ends a pass may have no line, and it is there that a thread lets another run."""
+    return [0, *(line for start, _, line in code.co_lines() if line and start <= offset)][-1]

@@ -55,7 +55,7 @@ class Watcher:
             path = sys.path[:]
             sys.path[:] = path[1:] + path[:1]
             try:
-                with quietly():
+                with quietly(), _without_logging():
                     module = importlib.import_module("stridex._runner.engine")
                 self._engine = module.Engine()
             finally:
@@ -76,6 +76,17 @@ class Watcher:
             with contextlib.suppress(OSError, ValueError):  # it may be closed
                 sys.stdout.flush()
             print(self.report(), file=sys.__stderr__)
+
+
+@contextlib.contextmanager
+def _without_logging() -> Iterator[None]:
+    logging = importlib.import_module("logging")  # late, as a short run has no need
+    level = logging.root.manager.disable
+    logging.disable(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        logging.disable(level)
 
 
 @contextlib.contextmanager

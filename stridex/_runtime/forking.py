@@ -1,10 +1,12 @@
 """A process that was forked from one in which XLA had started. XLA's threads are gone, so any launch would hang."""
 
 import contextlib
+import ctypes
 import os
 from types import SimpleNamespace
 
 import jax
+from jax.extend.backend import backends
 
 state = SimpleNamespace(had_started=False, is_without_xla=False)
 
@@ -38,6 +40,8 @@ def _before() -> None:
 
 def _in_child() -> None:
     state.is_without_xla = state.had_started
+    for backend in backends().values() if state.had_started else ():
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(backend))  # to free it at exit would join those threads, and crash
 
 
 if hasattr(os, "register_at_fork"):

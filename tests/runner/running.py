@@ -29,7 +29,7 @@ def environment(folder, **more):
 
 def python(folder, *words, stdin="", **more):
     command, names = [sys.executable, *words], environment(folder, **more)
-    done = subprocess.run(command, cwd=folder, env=names, input=stdin, capture_output=True, text=True, timeout=200)
+    done = subprocess.run(command, cwd=folder, env=names, input=stdin, capture_output=True, text=True, timeout=90)
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
@@ -42,5 +42,6 @@ def runner(folder, *words, **more):
 
 def agree(folder, *words, options=(), **more):
     found, report = runner(folder, *options, *words, **more)
-    assert found == python(folder, *words, PYTHONDONTWRITEBYTECODE="1", **more), report
+    expected = python(folder, *words, PYTHONDONTWRITEBYTECODE="1", **more)
+    assert found == expected, f"{found}\n{expected}\n{report}"
     return found, report

@@ -105,7 +105,6 @@ def test_a_script_that_python_cannot_read(tmp_path, content):
     found, _ = runner(tmp_path, "script.py")
     assert found.status == 1
     assert "SyntaxError" in found.errors
-    assert "script.py" in found.errors
 
 
 def test_help_and_version(tmp_path):

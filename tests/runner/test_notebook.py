@@ -26,7 +26,7 @@ def kernel(tmp_path):
             if shown[-1] == interrupt_at:
                 manager.interrupt_kernel()
 
-        client.execute_interactive(cell, output_hook=note, timeout=200)
+        client.execute_interactive(cell, output_hook=note, timeout=90)
         return "".join(shown)
 
     yield run
@@ -38,11 +38,23 @@ def test_cells_are_compiled_and_keep_their_variables(kernel):
     assert kernel("import numpy as np\ndef ahead():\n    return more[0]") == ""
     assert kernel("%load_ext stridex") == ""
     assert kernel("def half(x):\n    return x / 2\nx, total = np.zeros(8), 0") == ""
-    cell = "for step in range(20_000_000):\n    more = x + 1\n    x[:] = more\n    total += half(ahead())\nfloat(total), step"
+    cell = """
+for step in range(20_000_000):
+    more = x + 1
+    x[:] = more
+    total += half(ahead())
+float(total), step"""
     assert kernel(cell) == f"({20_000_000 * 20_000_001 / 4}, 19999999)"
     assert "the `for` loop\n    compiled" in kernel("%stridex_report")
 
-    cell = "n = 0\nwhile True:\n    x += 1\n    seen = x[0]\n    n += 1\n    if n == 5_000_000:\n        print(end='far', flush=True)"
+    cell = """
+n = 0
+while True:
+    x += 1
+    seen = x[0]
+    n += 1
+    if n == 5_000_000:
+        print(end="far", flush=True)"""
     assert kernel(cell, interrupt_at="far") == "farKeyboardInterrupt"
     assert kernel("bool(0 <= seen - 20_000_000 - n <= 1), bool(0 <= x[0] - seen <= 1)") == "(True, True)"
     assert "the `while` loop\n    compiled" in kernel("%stridex_report")

@@ -1,5 +1,6 @@
 """Regions that are entered at every chance leave the output, the errors and the variables that Python leaves."""
 
+import ast
 import contextlib
 import importlib
 import io
@@ -63,9 +64,10 @@ def check(tmp_path, monkeypatch):
 
 
 def in_a_function(source):
-    """The `sleep` keeps the function as a whole in Python."""
-    body = textwrap.indent(textwrap.dedent(source), "    ")
-    return f"def main():\n    time.sleep(0)\n{body}\n    return x, s\nresult = main()\n"
+    """The sleeps keep all around each statement in Python."""
+    statements = [f"time.sleep(0)\n{ast.unparse(each)}\n" for each in ast.parse(textwrap.dedent(source)).body]
+    body = textwrap.indent("".join(statements), "    ")
+    return f"def main():\n{body}    time.sleep(0)\n    return x, s\nresult = main()\n"
 
 
 HEADS = [
@@ -79,7 +81,7 @@ HEADS = [
     "for i in itertools.count(-4, 2)",
     "for i in __import__('tqdm').trange(13, file=__import__('io').StringIO())",
     "while (i := s % 5) < 9 and s < 99",
-    "while np.random.rand() < 0.99 and (i := 2)",
+    "while (i := 2) + np.random.rand() < 2.99",
 ]
 
 
@@ -89,7 +91,7 @@ def test_loops(check, head, wrap):
     source = f"""
     x, s = np.zeros(3), 0.0
     {head}:
-        more = x + i
+        more, s = x + i, s + 1
         if i == 3:
             continue
         x = more % 11
@@ -168,9 +170,11 @@ PROGRAMS = {
                 nonlocal calls
                 calls += 1
                 return x * rate
+            time.sleep(0)
             for i in range(20):
                 rate = i % 3
                 x = step() + 1
+            time.sleep(0)
             return x, calls
         result = main()
     """,
@@ -312,8 +316,10 @@ def test_hooks_keep_nothing_alive(check):
                 break
         print("after")
         x = np.ones(3)
+        time.sleep(0)
         for i in range(20):
             x += i
+        time.sleep(0)
         gone = weakref.ref(x)
         del x
         print(gone() is None)
