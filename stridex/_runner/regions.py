@@ -146,10 +146,13 @@ def _named_in_text(statements: Sequence[ast.stmt]) -> Names:
 
 
 def _is_constant(name: str, value: Any, span: Span, is_long: bool) -> bool:
-    """Whether to compile for its value, until that is seen to vary. Ints make shapes and slices."""
+    """Whether to compile for its value, until that is seen to vary. Ints make shapes and slices.
+
+    A long loop repays a second compilation, so it takes floats too: then what follows from them is known as well.
+    """
     items = value if type(value) in (tuple, list) else [value]
     is_small = type(value) is np.ndarray and is_table_of_ints(value)
-    if not (is_small or (items and all(isinstance(each, int | np.integer) for each in items))):
+    if not (is_small or (items and all(isinstance(each, (int, np.integer, *[float] * is_long)) for each in items))):
         return False
     node = span.scope.node
     loops = [each for each in syntax.own_nodes(node.body) if isinstance(each, syntax.LOOPS)]

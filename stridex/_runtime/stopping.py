@@ -66,11 +66,11 @@ class Failures:
         return [report(0, 0) for report in self.reports[count:] if is_error(report)]
 
     def number(self) -> jax.Array:
-        number: jax.Array = self.open().export()[0]
+        number: jax.Array = lax.index_in_dim(self.open().export(), 0, keepdims=False)
         return number
 
     def is_clean(self) -> jax.Array:
-        return self.number() == 0
+        return lax.eq(self.number(), np.zeros((), self.open().dtype))  # it is traced often, and `==` takes longer
 
     @contextlib.contextmanager
     def one_pass(self, counter: jax.Array, *, polls: bool) -> Iterator[None]:
