@@ -14,6 +14,7 @@ _LAUNCH = 1e-4  # seconds; nothing that takes less is worth one
 _LIKELY_AHEAD = 1.5  # times its heat so far, where nothing tells how long a region will go on
 _FREE_COMPILATIONS = 3
 _TOO_SMALL = "it takes less time than a launch of compiled code. Only a loop around it could gain"
+_SLOWER = "the region around it has proved slower when compiled"
 _NO_TIME = "attempts at other regions have used up the time that may be spent in vain"
 
 
@@ -36,8 +37,12 @@ def is_worth_compiling(site: Any) -> bool:
     tally, watcher = site.tally, site.watcher
     if not site.meter.is_measured or tally.heat < max(WARM, site.try_again_at):
         return False
+    tally.reason = "" if tally.reason in (_TOO_SMALL, _SLOWER, _NO_TIME) else tally.reason
     if (tally.per_run if site.span.is_loop else tally.before) < _LAUNCH:
         tally.reason = _TOO_SMALL
+        return False
+    if any(_has_shown_slower(outer, site) for outer in site.around):
+        tally.reason = _SLOWER
         return False
     if any(_comes_first(outer, site) for outer in site.around):
         return False
@@ -57,10 +62,19 @@ def _comes_first(outer: Any, site: Any) -> bool:
     return bool(outer.state is State.COMPILING or (outer.state is State.WATCHED and is_prompt and is_as_hot))
 
 
+def _has_shown_slower(outer: Any, site: Any) -> bool:
+    """Whether a program around it has lost to Python, with nearly all of its time in here."""
+    tally = outer.tally
+    is_slower = outer.state is State.RESTING and not (tally.keeps_missing or tally.keeps_exiting)
+    return bool(is_slower and tally.after > 1.5 * tally.before and site.tally.python > 0.8 * tally.python)
+
+
 def may_compile_again(site: Any) -> bool:
     """After the first few, each compilation must be earned by time in Python."""
     tally, watcher = site.tally, site.watcher
     if tally.compilations >= MOST_COMPILATIONS or not watcher.threshold:
         return bool(tally.compilations < MOST_COMPILATIONS)
+    if tally.misses_in_a_row < 3 and (site.span.is_loop or tally.misses < tally.launches / 20):
+        return False  # one pass in Python may well bring the variables back to their usual types
     is_earned = tally.compilations < _FREE_COMPILATIONS or tally.python - site.compiled_at >= 4 * tally.preparing
     return bool(is_earned and tally.heat >= site.try_again_at and watcher.allowance(seconds_ahead(site)))

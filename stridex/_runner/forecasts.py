@@ -39,7 +39,7 @@ class Forecast:
         if self.span.kind is Kind.FOR:
             left = passes.passes_of(iterator)
             if left is not None and not passes.is_endless(left) and per_pass:
-                self.ends_at = now + left.count * per_pass
+                self.ends_at = now + left.total * per_pass
             return
         low, high = _sides(self.span.nodes[0].test, frame)
         self.first = (low, high) if is_new else self.first

@@ -69,7 +69,7 @@ def watched_code(source: str | bytes, file: str, watcher: Watcher) -> CodeType:
     def compile_tree(tree: ast.Module) -> CodeType:
         return compile(tree, file, "exec", dont_inherit=True)
 
-    tree = compile(source, file, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    tree: Any = compile(source, file, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
     return with_hooks(tree, compile_tree(tree), compile_tree, watcher, is_interactive=bool(sys.flags.inspect))
 
 

@@ -31,7 +31,7 @@ class _Finder(PathFinder):
         return spec
 
     @classmethod
-    def find_distributions(cls, *_: object, **__: object) -> tuple[()]:  # type: ignore[override]
+    def find_distributions(cls, *_: object, **__: object) -> tuple[()]:
         return ()  # or each would be listed twice
 
 

@@ -4,6 +4,7 @@ import contextlib
 import math
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from time import perf_counter
@@ -13,7 +14,7 @@ from typing import Any, Protocol
 import jax
 import numpy as np
 
-from stridex._core.errors import SideExitError, TraceError
+from stridex._core.errors import ListFullError, SideExitError, TraceError
 from stridex._runner import frames, passes, regions, survey
 from stridex._runner.pacing import Pace
 from stridex._runner.spans import Jump, Kind, Span
@@ -67,42 +68,57 @@ class Region:
         """Trace a program and start compiling it. If that fails, the reason, and whether it is final."""
         if obstacle := _obstacle(frame, self.span):
             return obstacle, False
-        left = passes.passes_of(iterator) if self.span.kind is Kind.FOR else None
-        values, policy = frames.read(frame, self.names), self.programs.policy
+        policy = self.programs.policy
         if self.programs.programs:
             self.programs.policy = policy._replace(needed=policy.needed - {OFFSETS})
         try:
-            if (outline := self._outline_for(values, left)) is None:
-                known = {**frame.f_globals, **values} if self.span.scope.is_module else self._visible(frame, values)
-                cells = cells_of(closure) if closure else {}
-                outline = regions.outline(self.span, known, cells, frame.f_globals, left, leaves_last=self.leaves_last)
-                self.outlines = [outline, *self.outlines[: _MOST_OUTLINES - 1]]
-            function, args = _function(outline, frame, values, closure), self._arguments(outline, values, left, 1)
-            with with_x64():
-                call = JitCall(function, args, {}, _OPTIONS, self.programs.policy, "")
-            size = sum(region.memory.nbytes for region in call.regions)
-            self.device = self.machine.device_for(size)
-            self.pace.allow_for(size)
-            with self._settings(), patience.deadline(seconds):
-                lowered = self.programs.with_program(function, args, {}, _lowered)
-            for home, name in self.programs.policy.variables if self.span.scope.is_module else ():
-                if home.value is frame.f_globals and name in outline.own:
-                    raise TraceError(f"another module reads `{name}` while this one is being imported")
-        except RefusalError as refusal:
-            return refusal.reason.replace(_OF_OUR_LOOP, ""), True
-        except TraceError as error:
-            return str(error), True
-        except context.Overdue:
-            return f"tracing it takes over {seconds:.1f} s. A longer run would allow that", False
+            lowered, size = self._trace(frame, passes.passes_of(iterator), closure, seconds)
+        except (RefusalError, TraceError, context.Overdue) as error:
+            self.programs.policy = policy if self.programs.programs else self.programs.policy
+            _let_go(error)
+            if isinstance(error, context.Overdue):
+                return f"tracing it takes over {seconds:.1f} s. A longer run would allow that", False
+            return getattr(error, "reason", str(error)).replace(_OF_OUR_LOOP, ""), True
         self.cold_until = self.tally.launches + 1
         self.thread = threading.Thread(target=self._compile, args=(lowered, size), name="stridex compiles")
         self.thread.start()
         return "", True
 
+    def _trace(self, frame: FrameType, left: passes.Passes | None, closure: Closure, seconds: float) -> tuple[Any, int]:
+        """The lowered program, and the bytes of its arrays."""
+        values = frames.read(frame, self.names)
+        outline = self._outline_for(values, left) or self._new_outline(frame, values, left, closure)
+        for each in outline.histories:
+            if not each.is_private(values):
+                raise TraceError(f"`{each.state}` is put in a list that has another name. Append a copy of it")
+        function, args = _function(outline, frame, values, closure), self._arguments(outline, values, left, 1)
+        with with_x64():
+            size = sum(
+                each.memory.nbytes for each in JitCall(function, args, {}, _OPTIONS, self.programs.policy, "").regions
+            )
+        self.device = self.machine.device_for(size)
+        self.pace.allow_for(size)
+        with self._settings(), patience.deadline(seconds):
+            lowered = self.programs.with_program(function, args, {}, _lowered)
+        for home, name in self.programs.policy.variables if self.span.scope.is_module else ():
+            if home.value is frame.f_globals and name in outline.own:
+                self.programs.clear_cache()
+                raise TraceError(f"another module reads `{name}` while this one is being imported")
+        return lowered, size
+
+    def _new_outline(
+        self, frame: FrameType, values: dict[str, Any], left: passes.Passes | None, closure: Closure
+    ) -> regions.Outline:
+        known, cells = self._visible(frame, values), cells_of(closure) if closure else {}
+        outline = regions.outline(self.span, known, cells, frame.f_globals, left, leaves_last=self.leaves_last)
+        self.outlines = [outline, *self.outlines[: _MOST_OUTLINES - 1]]
+        known.clear()  # or a list's references would be miscounted until the collector runs
+        return outline
+
     def _visible(self, frame: FrameType, values: dict[str, Any]) -> dict[str, Any]:
         code = self.span.scope.code
-        own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
-        return {name: frame.f_globals[name] for name in self.names - own if name in frame.f_globals} | values
+        own = () if self.span.scope.is_module else (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
+        return {name: frame.f_globals[name] for name in self.names.difference(own) if name in frame.f_globals} | values
 
     def _compile(self, lowered: Any, size: int) -> None:
         """JAX keeps the result for the first launch."""
@@ -140,7 +156,8 @@ class Region:
 
     def _outline_for(self, values: dict[str, Any], left: passes.Passes | None) -> regions.Outline | None:
         for outline in self.outlines:
-            if outline.form == (left and left.form) and all(map(values.__contains__, outline.arguments)):
+            is_whole = all(name in values for name in (*outline.arguments, *(x.state for x in outline.histories)))
+            if is_whole and outline.form == (left and left.form):
                 return outline
         return None
 
@@ -161,13 +178,14 @@ class Region:
             self.pace.is_growing = False
             return None
         flag = interrupts.flag_memory()
-        most = sys.maxsize if left is None else left.count - self.leaves_last
+        most = sys.maxsize if left is None else left.total - self.leaves_last
         while count := min(self.pace.next_count(), most) if self.span.is_loop else 1:
             with interrupts_deferred(lambda _: flag.fill(1)):
                 try:
                     return self._run(frame, iterator, closure, left, count)
                 except RefusalError as refusal:
                     self._note_failure(refusal, count)
+                    _let_go(refusal)
                     if refusal.error is None or not self.span.is_loop:
                         return None
                 finally:
@@ -179,7 +197,8 @@ class Region:
 
     def _run(self, frame: FrameType, iterator: object, closure: Closure, left: passes.Passes | None, count: int) -> Any:
         start, values = perf_counter(), frames.read(frame, self.names)
-        if (outline := self._outline_for(values, left)) is None:
+        outline = self._outline_for(values, left)
+        if outline is None or not all(each.is_private(values) for each in outline.histories):
             raise RefusalError
         function = _function(outline, frame, values, closure)
         with self._settings():
@@ -191,11 +210,13 @@ class Region:
         for name, cell in cells_of(function).items() if outline.stored else ():
             if name in outline.stored and (value := held_in(cell)) is not UNBOUND:
                 changed[name] = value
+        for history in outline.histories:
+            history.finish(values, changed)
         if changed:
             frames.write(frame, changed)
         if left is not None:
             passes.skip(iterator, last)
-        self.tally.launches += 1
+        self.tally.launches, self.tally.misses_in_a_row = self.tally.launches + 1, 0
         self.tally.compiled_units += last + 1
         self.tally.units_on_device += (last + 1) * (self.device is not None and self.device is self.machine.accelerator)
         self.tally.jumps += self.span.kind is not Kind.WHILE or has_ended
@@ -205,14 +226,27 @@ class Region:
     def _note_failure(self, refusal: RefusalError, count: int) -> None:
         tally, error = self.tally, refusal.error
         if error is None:
-            tally.misses, self.pace.is_growing = tally.misses + 1, False
+            tally.misses, tally.misses_in_a_row = tally.misses + 1, tally.misses_in_a_row + 1
+            self.pace.is_growing = False
             return
         is_exit = type(error) is SideExitError
         tally.launches, tally.exits = tally.launches + 1, tally.exits + (not self.span.is_loop)
         self.pace.note_exit(min(max(error.passes, 0), count - 1) if is_exit else 0)
         reason = RefusalError(error.cause).reason if is_exit else refusal.reason
-        if regions.LAST_PASS not in reason and not (is_exit and type(error.cause) is KeyboardInterrupt):
+        if regions.LAST_PASS not in reason and not (
+            is_exit and type(error.cause) in (KeyboardInterrupt, ListFullError)
+        ):
             tally.exit_reason = reason
+
+
+def _let_go(error: BaseException) -> None:
+    """Errors and their frames refer to each other, and would keep the program's arrays until the collector runs."""
+    chain: list[BaseException | None] = [error]
+    for each in filter(None, chain):  # which grows as it goes
+        traceback.clear_frames(each.__traceback__)
+        chain += [
+            x for x in (getattr(each, "error", None), *each.args[:1]) if isinstance(x, BaseException) and x not in chain
+        ]
 
 
 def _lowered(program: Program, call: JitCall) -> Any:

@@ -10,7 +10,7 @@ from types import GeneratorType
 from typing import Any, NamedTuple, TypeAlias
 
 _RANGES = {type(iter(range(0))), type(iter(range(2**64)))}
-_OF_SEQUENCES = {type(iter([])), type(iter(()))}
+_OF_SEQUENCES: set[type] = {type(iter([])), type(iter(()))}
 _BY_INDEX = "iterator"  # the name of the class that iterates over an ndarray
 _HELD = {range, list, tuple}
 _ENDLESS = 2**62
@@ -23,7 +23,7 @@ Form: TypeAlias = int | str | tuple["Form", ...]
 class Passes(NamedTuple):
     """They start with the one whose item has just been taken."""
 
-    count: int
+    total: int
     form: Form
     numbers: tuple[int, ...]  # for each part of the form in turn, where it starts, and then any `STEPS`
     sequences: tuple[Any, ...]
@@ -90,7 +90,7 @@ def _together(found: list[Passes | None]) -> Passes | None:
 
 
 def is_endless(passes: Passes) -> bool:
-    return passes.count >= _ENDLESS
+    return passes.total >= _ENDLESS
 
 
 def skip(iterator: Any, count: int) -> None:

@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stridex._core.errors import TraceError
-from stridex._runner import passes, survey
+from stridex._runner import histories, passes, survey
 from stridex._runner.spans import Kind, Span
 from stridex._transforms.arguments import is_table_of_ints
 from stridex._transforms.packages import is_users
@@ -34,7 +34,10 @@ from stridex._transforms.rewriter.syntax import Exits, Names
 from stridex._transforms.rewriter.transformer import WithoutDeclarations
 
 LAST_PASS = "ends the loop"
-HELPERS = {".leave": side_exits.leave, ".note_passes": side_exits.note_passes, ".int": int, ".range": range}
+HELPERS = {
+    f".{each.__name__}": each
+    for each in (side_exits.leave, side_exits.begin_passes, side_exits.note_passes, int, range)
+}
 
 _NUMBERS, _DONE, _ENDED = ".numbers", ".done", ".ended"
 _SEE_GLOBALS = survey.SEE_FRAME | {"globals"}
@@ -50,6 +53,7 @@ class Outline(NamedTuple):
     loaded: Names  # free variables whose cells are made for each launch, with the frame's values
     stored: Names  # those whose cells go back to the frame, if they are bound
     own: Names  # all that it binds apart from the frame
+    histories: Sequence[histories.History]
 
 
 def outline(
@@ -68,13 +72,16 @@ def outline(
     body = _Pruner(span, values, leaves_last=leaves_last).body(left)
     bound = syntax.bound_by(body)
     results = bound & own & _needed_after(span, own, leaves_last=leaves_last)
+    end = (len(body) - (span.kind is Kind.WHILE)) * span.is_loop
+    kept = histories.collected(body, end, results, own, values)
+    results -= {each.state for each in kept}
     read = syntax.live_before(body, _NONE, Exits(_NONE)) & own
     uncertain = syntax.live_before(body, results, Exits(_NONE, results, results)) & results
     constant = {name for name in read - bound if name in values and _is_constant(name, values[name], span, leaves_last)}
     given = sorted(name for name in read - constant if name in values)
     loaded = read.difference(given) - (_NONE if not scope.is_module else read - bound)  # a module's stay its globals
     stored = results & (loaded | (uncertain - read))
-    returned = sorted(results - stored)
+    returned = [*sorted(results - stored), *(each.name for each in kept)]
 
     result = ast.Tuple([load(name) for name in (*[_DONE, _ENDED] * span.is_loop, *returned)], ast.Load())
     first = [_NUMBERS, *(f".sequence{n}" for n in range(len(left.sequences) if left else 0))] * span.is_loop
@@ -86,11 +93,14 @@ def outline(
     function.args = arguments(*first, *given)
     function.body = [
         *(kind(sorted(names)) for kind, names in kinds if names),
+        *(_assign(each.name, ast.List([], ast.Load())) for each in kept),
         *(_rolled(body, left) if span.is_loop else body),
         *[ast.Return(result)] * (span.kind is not Kind.TAIL),
     ]
     code = _compiled(ast.copy_location(function, span.nodes[0]), scope.code, sorted({*free, *HELPERS}))
-    return Outline(code, left and left.form, tuple(given), tuple(returned), frozenset(loaded), stored, bound & own)
+    return Outline(
+        code, left and left.form, tuple(given), tuple(returned), frozenset(loaded), stored, bound & own, kept
+    )
 
 
 def _variables(span: Span, home: dict[str, Any]) -> Names:
@@ -171,6 +181,7 @@ def _rolled(body: list[ast.stmt], left: passes.Passes | None) -> list[ast.stmt]:
         *(_assign(f".number{place}", number(place + 1)) for place in range(len(left.numbers) if left else 0)),
         _assign(_DONE, ast.Constant(0)),
         _assign(_ENDED, ast.Constant(may_end)),
+        ast.Expr(_call(".begin_passes")),
         loop,
         ast.Expr(_call(".note_passes", load(_DONE))),
     ]

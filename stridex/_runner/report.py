@@ -56,7 +56,7 @@ def _verdict(site: Any) -> Iterator[str]:
             yield f"compiled: {times}{after_text}{gain}, for {tally.compiled_units:,} {many}{where}"
         else:
             yield "compiled, but never run to its end"
-        if tally.exit_reason:
+        if tally.exits and tally.exit_reason:
             yield f"Python took over {'once' if tally.exits == 1 else f'{tally.exits:,} times'}, at {tally.exit_reason}"
     elif site.state is State.RESTING:
         yield f"back in Python: {times}{_duration(after)} when compiled. {_why_slower(tally)}"
@@ -68,9 +68,9 @@ def _verdict(site: Any) -> Iterator[str]:
 
 
 def _why_slower(tally: Tally) -> str:
-    if tally.misses > tally.launches / 2:
+    if tally.keeps_missing:
         return "It keeps needing new programs; arrays that keep their shapes would change that"
-    if tally.exits > tally.launches / 4 and tally.exit_reason:
+    if tally.keeps_exiting:
         return f"Python has to take over too often, at {tally.exit_reason}"
     return "NumPy is as quick here, or copying the arrays in and out costs more than is gained"
 

@@ -1,5 +1,6 @@
 """Finding what is hot. A thread looks at the program's stacks a hundred times a second, so the code counts nothing."""
 
+import _thread
 import contextlib
 import enum
 import functools
@@ -15,7 +16,7 @@ from typing import Any
 from stridex._core.user_code import is_installed, watched
 
 TICK = 0.01  # seconds
-_IDLE_TICK = 0.1
+_IDLE_TICK, _SHORT_SWITCH = 0.1, 1e-5
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -37,21 +38,45 @@ def owner_of(file: str) -> Owner:
 
 def keep_sampling(busy: Mapping[int, Any], goes_on: Callable[[], bool]) -> None:
     """`busy` has the site whose hook each thread is in."""
-    wall, cpu, pause = time.perf_counter(), time.process_time(), TICK
+    wall, cpu, pause, switch = time.perf_counter(), time.process_time(), TICK, _Switch()
+    places: set[tuple[int, int, int]] = set()
     while goes_on():
+        switch.hasten(pause == TICK and switch.is_alone)
         time.sleep(pause)
         seconds, used = time.perf_counter() - wall, time.process_time() - cpu
         wall, cpu = wall + seconds, cpu + used
         is_idle = used < seconds / 10
         pause = min(2 * pause, _IDLE_TICK) if is_idle else TICK
         if not is_idle:
-            _sample(busy, seconds)
+            earlier, places = places, _sample(busy, seconds)
+            switch.is_alone = len(places - earlier) <= 1
+    switch.hasten(False)
 
 
-def _sample(busy: Mapping[int, Any], seconds: float) -> None:
+class _Switch:
+    """Python's switch interval. At the usual 5 ms, samples would fall only where NumPy gives up the GIL by itself.
+
+    It is short while no more than one of the program's threads is running, and the program has not set it.
+    """
+
+    def __init__(self) -> None:
+        self.usual = self.ours = sys.getswitchinterval()
+        self.is_alone = True
+
+    def hasten(self, is_short: bool) -> None:
+        if sys.getswitchinterval() == self.ours and (self.ours != self.usual) != is_short:
+            sys.setswitchinterval(_SHORT_SWITCH if is_short else self.usual)
+            self.ours = sys.getswitchinterval()
+
+
+def _sample(busy: Mapping[int, Any], seconds: float) -> set[tuple[int, int, int]]:
+    """Gives where each of the program's threads is."""
     with collector_paused():  # or the user's finalizers might run in this thread
-        for thread, frame in sys._current_frames().items():  # noqa: SLF001
+        frames = sys._current_frames()  # noqa: SLF001
+        del frames[_thread.get_ident()]
+        for thread, frame in frames.items():
             _charge(frame, busy.get(thread), seconds)
+        return {(thread, id(frame.f_code), frame.f_lasti) for thread, frame in frames.items()}
 
 
 @contextlib.contextmanager

@@ -30,10 +30,15 @@ _UNSTEPPED = "it runs over an iterator that Python must step. A `range` or an ar
 class Idle:
     """What the code of a pickled function gets for a site."""
 
-    due, is_new, held, iter, hold = False, False, None, iter, staticmethod(passes.hold)
+    due = is_new = False
+    held = None
+    iter: Any = iter
+    hold: Any = staticmethod(passes.hold)
 
 
-class Site(Idle):
+class Site:
+    __slots__ = ("__dict__", "due", "held", "hold", "is_new", "iter")  # what the hooks read
+
     def __init__(self, span: Span, watcher: Watcher) -> None:
         self.due = self.looks = not watcher.threshold  # the hook calls `enter`; and that does more than count
         self.is_new, self.iter, self.hold = False, iter, passes.hold  # `is_new`: the loop has begun again
@@ -139,11 +144,11 @@ class Site(Idle):
         tally, watcher = self.tally, self.watcher
         watcher.sites[self] = None
         left = passes.passes_of(iterator)
-        if self.span.kind is Kind.FOR and (left is None or left.count < 2):
+        if self.span.kind is Kind.FOR and (left is None or left.total < 2):
             if left is None and self.state is State.WATCHED:
                 self._refuse(_UNSTEPPED)
             return False
-        is_long = tally.per_run >= choices.WARM if left is None else left.count >= _LONG_RUN
+        is_long = tally.per_run >= choices.WARM if left is None else left.total >= _LONG_RUN
         reason, is_final, spent = self._prepare(frame, iterator, closure, is_long=is_long)
         tally.preparing, tally.compilations = tally.preparing + spent, tally.compilations + 1
         watcher.wasted += spent if reason or tally.compilations > 2 else 0

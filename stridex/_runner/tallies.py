@@ -39,8 +39,17 @@ class Tally:
     jumps: int = 0  # visits after which Python has not run the unit
     exits: int = 0
     misses: int = 0  # visits at which no program suited the variables
+    misses_in_a_row: int = 0
     reason: str = ""  # why it is in Python
     exit_reason: str = ""  # of the latest side exit
+
+    @property
+    def keeps_missing(self) -> bool:
+        return self.misses > self.launches / 2
+
+    @property
+    def keeps_exiting(self) -> bool:
+        return self.exits > self.launches / 4 and bool(self.exit_reason)
 
 
 class _Reading(NamedTuple):

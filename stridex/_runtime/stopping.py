@@ -45,6 +45,8 @@ class Failures:
         self.clean_version = 0  # of the record, when it was last known to hold no failure
         self.on_check: Callable[[], None] = lambda: None  # called after each point at which the program may stop
         self.has_bodies = False
+        self.speculates = False  # Python takes over a pass of the outermost loop that fails
+        self.depth = 0  # of loops
         self.unpolled = 0.0  # the work of the loops that have been traced, and that do not look out for Ctrl-C
 
     def open(self) -> Storage:
@@ -76,10 +78,11 @@ class Failures:
     def one_pass(self, counter: jax.Array, *, polls: bool) -> Iterator[None]:
         """Around the body of a loop, each of whose passes starts only if nothing has failed."""
         outer, self.clean_version = self.clean_version, self.version
+        self.depth += 1
         try:
             yield
         finally:
-            self.clean_version = outer
+            self.clean_version, self.depth = outer, self.depth - 1
         if polls and self.stop_flag is not None:
             self.reports.append(interruption)
             self._keep(_is_lowered(self.stop_flag, counter), self._entries(()))
@@ -178,6 +181,11 @@ def checks_so_far() -> int:
 def is_rooted() -> bool:
     """Then nothing will differentiate or map the running trace, and 64 bits are safe in it."""
     return not is_tracing() or ((failures := reachable()) is not None and failures.rooted)
+
+
+def may_presume() -> bool:
+    """Whether code here may take for granted, and check, what holds in all but a few passes of the loop around it."""
+    return (failures := reachable()) is not None and failures.speculates and failures.depth == 1
 
 
 def is_missing(dtype: DType) -> bool:

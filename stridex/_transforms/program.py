@@ -222,6 +222,8 @@ class Program:
                 is_callbacks &= not self.options.speculates
                 if not (launch.may_start_again or is_full) or is_callbacks or isinstance(error, OutdatedError):
                     raise
+                for region in call.regions if type(error) is SideExitError else ():
+                    region.release()
                 raise AbandonedError(error) from None
             builder = ResultBuilder(call, outcome, *parts)
             if self.large.sizes:

@@ -243,6 +243,25 @@ PROGRAMS = {
             v[:, 1:] = v[:, :-1] + u[3, 4] % 5
         total = u.sum(), v.sum()
     """,
+    "states in lists": """
+        y, z, early, late = np.ones(2), np.ones(2), [], []
+        first, t = y, 0
+        while t < 30:
+            early.append(y)
+            y, z, t = y + z, z * 2 % 7, t + 1
+            late.append(z)
+            if t % 8 == 0:
+                print(z)
+                z += 1
+        same = early[0] is first, late[-1] is z
+    """,
+    "batches, of which the last is short": """
+        data, means = np.arange(203.0), []
+        for i in range(-7, 230, 5):
+            batch = data[i : i + 5]
+            data[i : i + 5] += len(batch)
+            means.append(batch.sum() + batch.shape[0])
+    """,
     "threads": """
         import concurrent.futures
         def work(start):
@@ -267,6 +286,7 @@ IN_PYTHON = {
     "a library": ("x += len(scipy.ndimage.shift(x, 1))", "it calls `shift`"),
     "the clock": ("x += time.time() > 0", "it calls `time`"),
     "a shape that changes": ("x = np.append(x, i)", "shape"),
+    "a list with two names": ("x = x + len(same); kept.append(x)", "another name"),
     "a name in `globals`": ("x = x + 1; x += globals()['x']", "by their names"),
 }
 
@@ -274,7 +294,7 @@ IN_PYTHON = {
 @pytest.mark.parametrize("name", IN_PYTHON)
 def test_the_report_says_what_kept_a_loop_in_python(check, name):
     body, reason = IN_PYTHON[name]
-    report = check(f"import scipy.ndimage\nx = np.ones(2)\nfor i in range(9):\n    {body}", 0)
+    report = check(f"import scipy.ndimage\nx = np.ones(2); kept = same = []\nfor i in range(9):\n    {body}", 0)
     assert re.search(rf"drawn.py:6: the `for` loop\n    in Python for .* s: .*{re.escape(reason)}", report), report
 
 

@@ -10,9 +10,10 @@ import numpy as np
 from stridex._access.extents import traced
 from stridex._access.extents.forms import bounds_of, form_of
 from stridex._access.extents.picking import check_in_range
+from stridex._access.transfer import to_jax
 from stridex._core.affine import Affine
 from stridex._core.dtypes import bool_
-from stridex._core.errors import data_dependent_shape, out_of_bounds
+from stridex._core.errors import TraceError, data_dependent_shape, out_of_bounds
 from stridex._core.extents import Extent, fixed
 from stridex._core.layout import Layout
 from stridex._indexing.basic import apply_basic
@@ -20,11 +21,12 @@ from stridex._indexing.parse import Indices, Mask, Window, as_bound, axes_used, 
 from stridex._indexing.plan import Style, plan_key
 from stridex._indexing.selection import Pin, Plan
 from stridex._lowering import slots
-from stridex._runtime import scopes
+from stridex._runtime import checks, scopes, stopping
 from stridex._runtime.exact import demand
 from stridex._runtime.view import View
 
 _EVERYTHING = slice(None)
+_FEW_CLAMPED = 8  # an axis has at least so many batches
 _LONG = 32  # slots, from which it pays to know more of a slice's bounds
 
 
@@ -104,6 +106,8 @@ def _cut(axis: _Axis, start: Any, stop: Any, step: int) -> _Axis:
     distance = _sure_length(start, stop, capacity) if extent.is_known and step > 0 else None
     if distance is not None and not distance.terms and isinstance(start, View):
         return _window(axis, start, distance.constant, step)
+    if extent.is_known and step > 0 and (size := _presumed_length(start, stop, capacity)):
+        return _window(axis, start, size, step)
     if capacity >= _LONG and scopes.innermost() is not None:
         exact = [bound.storage.tracing.exact for bound in (start, stop) if isinstance(bound, View)]
         demand.lengths = demand.lengths.union(*[each.origins for each in exact if each is not None])
@@ -152,6 +156,18 @@ def _sure_length(start: Any, stop: Any, capacity: int) -> Affine | None:
             return None
     distance = form_of(last).minus(form_of(first))
     return distance if distance.bounds(scopes.facts())[0] >= 0 else None
+
+
+def _presumed_length(start: Any, stop: Any, capacity: int) -> int:
+    """That of a batch such as `x[i : i + 32]`, if the few passes in which it is clamped may fail. Else 0."""
+    if not (stopping.may_presume() and isinstance(start, View) and isinstance(stop, View)):
+        return 0
+    distance = form_of(stop).minus(form_of(start))
+    if distance.terms or not 0 < distance.constant <= capacity // _FEW_CLAMPED:
+        return 0
+    first, last = (to_jax(bound).astype(np.int64) for bound in (start, stop))
+    checks.insist((first >= 0) & (first < last) & (last <= capacity), lambda: TraceError("a slice is cut short"))
+    return distance.constant
 
 
 def _window(axis: _Axis, start: View, size: int, step: int) -> _Axis:

@@ -57,6 +57,12 @@ def leave_here(error: BaseException) -> None:
     checks.insist(jnp.asarray(False), lambda: TraceError(text))
 
 
+def begin_passes() -> None:
+    """Call before the loop of which Python can take over a pass."""
+    if (failures := stopping.reachable()) is not None:
+        failures.speculates = True
+
+
 def note_passes(done: Any) -> None:
     """Put the passes that went well in the record, in place of a culprit: Python will raise the error itself."""
     failures = stopping.reachable()
