@@ -1,6 +1,7 @@
 """One region's programs: preparing them, and launching them on the variables of a frame."""
 
 import contextlib
+import functools
 import math
 import sys
 import threading
@@ -15,7 +16,7 @@ import jax
 import numpy as np
 
 from stridex._core.errors import ListFullError, SideExitError, TraceError
-from stridex._runner import frames, passes, regions, survey
+from stridex._runner import foresight, frames, passes, regions, survey
 from stridex._runner.pacing import Pace
 from stridex._runner.spans import Jump, Kind, Span
 from stridex._runner.tallies import Tally
@@ -38,6 +39,10 @@ _HELPERS = {name: CellType(function) for name, function in regions.HELPERS.items
 _MOST_OUTLINES = 4
 
 Closure = Callable[[], object] | None
+
+
+class _NotNowError(TraceError):
+    """The cause may pass."""
 
 
 class Machine(Protocol):
@@ -78,7 +83,7 @@ class Region:
             _let_go(error)
             if isinstance(error, context.Overdue):
                 return f"tracing it takes over {seconds:.1f} s. A longer run would allow that", False
-            return getattr(error, "reason", str(error)).replace(_OF_OUR_LOOP, ""), True
+            return getattr(error, "reason", str(error)).replace(_OF_OUR_LOOP, ""), type(error) is not _NotNowError
         self.cold_until = self.tally.launches + 1
         self.thread = threading.Thread(target=self._compile, args=(lowered, size), name="stridex compiles")
         self.thread.start()
@@ -90,12 +95,12 @@ class Region:
         outline = self._outline_for(values, left) or self._new_outline(frame, values, left, closure)
         for each in outline.histories:
             if not each.is_private(values):
-                raise TraceError(f"`{each.state}` is put in a list that has another name. Append a copy of it")
+                raise _NotNowError(f"`{each.state}` is put in a list that has another name. Append a copy of it")
         function, args = _function(outline, frame, values, closure), self._arguments(outline, values, left, 1)
         with with_x64():
-            size = sum(
-                each.memory.nbytes for each in JitCall(function, args, {}, _OPTIONS, self.programs.policy, "").regions
-            )
+            graph = functools.partial(JitCall, function, args, {}, _OPTIONS, package="")
+            self.programs.policy, call = foresight.foreseen(self.programs.policy, graph)
+        size = sum(each.memory.nbytes for each in call.regions)
         self.device = self.machine.device_for(size)
         self.pace.allow_for(size)
         with self._settings(), patience.deadline(seconds):

@@ -93,6 +93,7 @@ def outline(
     function.args = arguments(*first, *given)
     function.body = [
         *(kind(sorted(names)) for kind, names in kinds if names),
+        *(_announced(name) for name in sorted(_appended_to(body) - bound) if type(values.get(name)) is list),
         *(_assign(each.name, ast.List([], ast.Load())) for each in kept),
         *(_rolled(body, left) if span.is_loop else body),
         *[ast.Return(result)] * (span.kind is not Kind.TAIL),
@@ -168,6 +169,16 @@ def _is_constant(name: str, value: Any, span: Span, is_long: bool) -> bool:
     loops = [each for each in syntax.own_nodes(node.body) if isinstance(each, syntax.LOOPS)]
     is_parameter = not span.scope.is_module and name in syntax.parameters(node)
     return name not in syntax.bound_by(loops) and (is_long or not is_parameter)
+
+
+def _appended_to(body: list[ast.stmt]) -> Names:
+    methods = [node for node in syntax.own_nodes(body) if isinstance(node, ast.Attribute) and node.attr == "append"]
+    return frozenset(node.value.id for node in methods if isinstance(node.value, ast.Name))
+
+
+def _announced(name: str) -> ast.stmt:
+    """A trace starts again when it first finds a list appended to, so let that be at its start."""
+    return ast.Expr(ast.Call(ast.Attribute(load(name), "extend", ast.Load()), [ast.Tuple([], ast.Load())], []))
 
 
 def _rolled(body: list[ast.stmt], left: passes.Passes | None) -> list[ast.stmt]:

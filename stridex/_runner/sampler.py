@@ -16,7 +16,7 @@ from typing import Any
 from stridex._core.user_code import is_installed, watched
 
 TICK = 0.01  # seconds
-_IDLE_TICK, _SHORT_SWITCH = 0.1, 1e-5
+_IDLE_TICK, _SHORT_SWITCH = 0.1, 1e-4
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 

@@ -153,7 +153,7 @@ class Site:
         tally.preparing, tally.compilations = tally.preparing + spent, tally.compilations + 1
         watcher.wasted += spent if reason or tally.compilations > 2 else 0
         self.compiled_at = tally.python
-        if reason and not is_final:
+        if reason and not is_final and tally.compilations < choices.MOST_COMPILATIONS:
             tally.reason, self.try_again_at = reason, 4 * tally.heat
         elif reason and tally.launches:  # its earlier programs still serve
             tally.compilations = choices.MOST_COMPILATIONS
