@@ -17,8 +17,6 @@ nav:
   - Conformance: conformance.md
   - Performance: performance.md
   - Architecture: architecture.md
-  - Architecture of indexing: architecture-indexing.md
-  - Architecture of the storage: architecture-storage.md
   - Architecture of stridex.jit: architecture-jit.md
   - Testing: testing.md
   - API reference: api.md
