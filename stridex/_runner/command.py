@@ -12,8 +12,8 @@ from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
-from stridex._runner import hooks, importing
-from stridex._runner.watcher import THRESHOLD, Watcher
+from stridex._runner import frames, hooks, importing
+from stridex._runner.watcher import THRESHOLD, Watcher, forget_shadowed
 
 _USAGE = "python -m stridex [options] (script.py | -m module | -c command | -) [arguments]"
 _DESCRIPTION = "Run a Python program as it is, on NumPy, and compile the loops and functions that prove hot."
@@ -80,6 +80,7 @@ def _run(program: list[str], watcher: Watcher) -> None:
     first, path = program[0], os.path.join(os.getcwd(), program[0])
     sys.argv = [first, *program[2:]] if first in ("-m", "-c") else program
     if first == "-m":
+        forget_shadowed()
         _run_as_main(program[1])
     elif first in ("-c", "-"):
         _start_path_at("")
@@ -88,6 +89,7 @@ def _run(program: list[str], watcher: Watcher) -> None:
         exec(hooks.watched_code(source, file, watcher), vars(module))
     elif pkgutil.get_importer(path) is not None:  # a folder or a zip file
         sys.path[: not sys.flags.safe_path] = [path]
+        forget_shadowed()
         _run_as_main("__main__", alter_argv=False)
     else:
         _start_path_at(os.path.dirname(os.path.realpath(path)))
@@ -97,6 +99,7 @@ def _run(program: list[str], watcher: Watcher) -> None:
 def _start_path_at(folder: str) -> None:
     if not sys.flags.safe_path:
         sys.path[0] = folder
+        forget_shadowed()
 
 
 def _code_of(path: str, module: ModuleType, watcher: Watcher) -> CodeType:
@@ -116,16 +119,10 @@ def _hide_our_frames() -> None:
     hook = sys.excepthook
 
     def trimmed(cls: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
-        sys.excepthook, entries = hook, list[TracebackType]()
-        while traceback is not None:
-            is_ours = traceback.tb_frame.f_globals.get("__package__") == __package__
-            while is_ours and entries and entries[-1].tb_frame.f_code.co_filename.startswith("<frozen"):
-                entries.pop()
-            is_start = traceback.tb_frame.f_code is main.__code__
-            entries = [] if is_start else entries if is_ours else [*entries, traceback]
+        sys.excepthook = hook
+        while traceback is not None and traceback.tb_frame.f_code is not main.__code__:
             traceback = traceback.tb_next
-        for each in reversed(entries):
-            traceback = TracebackType(traceback, each.tb_frame, each.tb_lasti, each.tb_lineno)
+        traceback = frames.without_ours(traceback)
         sys.last_traceback = traceback
         hook(cls, error.with_traceback(traceback), traceback)
 

@@ -15,7 +15,7 @@ from stridex._runner import cache
 from stridex._runner.launching import Region
 from stridex._runner.spans import Span
 from stridex._runner.tallies import Tally
-from stridex._runner.watcher import Watcher, reminding
+from stridex._runner.watcher import Watcher
 from stridex._runtime.placement import first_device, host_device
 
 _LARGE = 2**20  # bytes of arrays, from which an accelerator gets a region
@@ -30,9 +30,8 @@ if sys.platform != "win32":
 class Engine:
     def __init__(self) -> None:
         self.accelerator: Any = None
-        with reminding():
-            for message in _NOISE:
-                warnings.filterwarnings("ignore", message)
+        for message in _NOISE:
+            warnings.filterwarnings("ignore", message)
         if not logging.getLogger("jax").level:  # else it follows the program's own logging
             logging.getLogger("jax").setLevel(logging.ERROR)
         config: Any = jax.config

@@ -41,12 +41,10 @@ class History(NamedTuple):
         results[self.state] = states[-1]
 
 
-def collected(
-    body: list[ast.stmt], end: int, states: Names, holders: Names, values: Mapping[str, Any]
-) -> list[History]:
-    """Change the pass, whose own statements lie before `end`, to collect those of the `states` that it appends."""
+def collected(body: list[ast.stmt], states: Names, holders: Names, values: Mapping[str, Any]) -> list[History]:
+    """Change the pass to collect those of the `states` that it appends."""
     found: dict[str, History] = {}
-    for node in () if syntax.jumps(body[:end]) else body[:end]:
+    for node in () if syntax.jumps(body) else body.copy():
         match node:
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(holder), "append"), [ast.Name(state)], [])):
                 place = body.index(node)
@@ -56,7 +54,7 @@ def collected(
                 if is_state and is_list and before != after:
                     found[state] = history = History(holder, state, after)
                     call = ast.Call(ast.Attribute(load(history.name), "append", ast.Load()), [load(state)], [])
-                    body.insert(end, ast.copy_location(ast.Expr(call), node))
+                    body.append(ast.copy_location(ast.Expr(call), node))
                     del body[place]
     return list(found.values())
 

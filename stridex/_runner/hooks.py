@@ -1,6 +1,6 @@
 """The user's code with a hook at each place where compiled code could take over, and otherwise as it was written.
 
-    for i in steps:             held = site.hold(steps)
+    for i in steps:             held = site.hold(steps) if site.holds else steps
         u += laplacian(u)       for i in held:
                                     if site.due:
                                         match site.enter(held, None):
@@ -26,9 +26,10 @@ from typing import Any
 
 from stridex._core.user_code import Watched, unwatched
 from stridex._runner import survey
+from stridex._runner.quiet import quietly
 from stridex._runner.sites import Site
 from stridex._runner.spans import Jump, Kind, Scope, Span
-from stridex._runner.watcher import Watcher, quietly
+from stridex._runner.watcher import Watcher
 
 READS_BYTECODE = "numba"  # so functions keep their own once it is imported
 
@@ -37,8 +38,8 @@ _LEAST_FOR_FUNCTION, _LEAST_FOR_RUN = 4, 6  # operations
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TEMPLATES = {
     Kind.FOR: f"""
-site.is_new = True
-held = site.hold(SOURCE)
+held = SOURCE
+if site.holds: held = site.hold(held)
 try:
     for TARGET in held:
         if site.due:
@@ -193,7 +194,6 @@ class _Hooker:
         ast.copy_location(loop, node).orelse = self.statements(node.orelse, scope, is_repeated=False)
         if isinstance(node, ast.For):
             ast.copy_location(loop.iter, node.iter)
-            made[1].value.func.attr = "iter" if survey.is_over_range(node) else "hold"
         return made  # type: ignore[no-any-return]
 
     def _hooked(

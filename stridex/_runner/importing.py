@@ -1,5 +1,6 @@
 """The import hook. It gives the user's own modules their hooks, and neither reads nor writes a bytecode cache."""
 
+import _thread
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -25,6 +26,10 @@ class _Finder(PathFinder):
     ) -> ModuleSpec | None:
         if fullname == hooks.READS_BYTECODE:
             hooks.restore_functions()
+        if (
+            path is None and WATCHER.loader == _thread.get_ident()
+        ):  # no file of the user's is to stand in for JAX's needs
+            return PathFinder.find_spec(fullname, sys.path[1:] + sys.path[:1], target)
         spec = PathFinder.find_spec(fullname, path, target)
         if spec and spec.origin and type(spec.loader) is SourceFileLoader and owner_of(spec.origin) is Owner.USER:
             spec.loader = _Loader(fullname, spec.origin)

@@ -29,7 +29,7 @@ from stridex._transforms.control.flat_state import UNBOUND
 from stridex._transforms.function import ProgramCache, compiles_here
 from stridex._transforms.options import Options
 from stridex._transforms.places import cells_of, held_in
-from stridex._transforms.program import Program
+from stridex._transforms.program import LateError, Program
 from stridex._transforms.refusals import RefusalError
 from stridex._transforms.rewriter import context, patience
 
@@ -206,10 +206,12 @@ class Region:
         if outline is None or not all(each.is_private(values) for each in outline.histories):
             raise RefusalError
         function = _function(outline, frame, values, closure)
-        with self._settings():
-            result: Any = self.programs.call(
-                function, self._arguments(outline, values, left, count), {}, may_trace=False
-            )
+        args, failure = self._arguments(outline, values, left, count), None
+        try:
+            with self._settings():
+                result: Any = self.programs.call(function, args, {}, may_trace=False)
+        except LateError as late:
+            failure, result = late.args
         last, has_ended, *found = result if self.span.is_loop else (0, False, *(result if outline.results else ()))
         changed = dict(zip(outline.results, found, strict=True))
         for name, cell in cells_of(function).items() if outline.stored else ():
@@ -226,6 +228,8 @@ class Region:
         self.tally.units_on_device += (last + 1) * (self.device is not None and self.device is self.machine.accelerator)
         self.tally.jumps += self.span.kind is not Kind.WHILE or has_ended
         self.pace.note_launch(last + 1, perf_counter() - start)
+        if failure is not None:
+            raise failure
         return (result,) if self.span.kind is Kind.TAIL else Jump.BREAK if has_ended else Jump.CONTINUE
 
     def _note_failure(self, refusal: RefusalError, count: int) -> None:

@@ -37,14 +37,14 @@ def _is_progress_bar(module: object) -> bool:
     return module in ("tqdm.std", "tqdm.asyncio", "tqdm.auto", "tqdm.notebook")
 
 
-def hold(source: Any) -> Any:
-    """The iterator of `source` if `passes_of` may know it. Anything else is left for the `for` to ask."""
+def may_hold(source: Any) -> bool:
+    """Whether `passes_of` may know the iterator of `source`, and to ask for that is all that a `for` would do."""
     cls = type(source)
-    return (
-        iter(source)
-        if cls in _HELD or (_is_array(source) and source.ndim) or _is_progress_bar(cls.__module__)
-        else source
-    )
+    return bool(cls in _HELD or (_is_array(source) and source.ndim) or _is_progress_bar(cls.__module__))
+
+
+def hold(source: Any) -> Any:
+    return iter(source) if may_hold(source) else source
 
 
 def passes_of(iterator: Any, seen: set[int] | None = None) -> Passes | None:

@@ -15,6 +15,7 @@ import builtins
 import copy
 import gc
 import inspect
+import itertools
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from types import CodeType, FunctionType, ModuleType
@@ -36,7 +37,7 @@ from stridex._transforms.rewriter.transformer import WithoutDeclarations
 LAST_PASS = "ends the loop"
 HELPERS = {
     f".{each.__name__}": each
-    for each in (side_exits.leave, side_exits.begin_passes, side_exits.note_passes, int, range)
+    for each in (side_exits.leave, side_exits.begin_passes, side_exits.note_passes, int, len, range)
 }
 
 _NUMBERS, _DONE, _ENDED = ".numbers", ".done", ".ended"
@@ -69,12 +70,12 @@ def outline(
     scope, own = span.scope, _variables(span, home) - frozenset(cells)
     if any(name.startswith("__") and not name.endswith("__") for name in survey.names_in(span.nodes)):
         raise TraceError("it has a variable with a private name")
-    body = _Pruner(span, values, leaves_last=leaves_last).body(left)
+    body, ending = _Pruner(span, values, left, leaves_last=leaves_last).body()
+    needed = _needed_after(span, own, leaves_last=leaves_last)
+    kept = histories.collected(body, own & needed, own, values) if span.is_loop else []
+    body += ending
     bound = syntax.bound_by(body)
-    results = bound & own & _needed_after(span, own, leaves_last=leaves_last)
-    end = (len(body) - (span.kind is Kind.WHILE)) * span.is_loop
-    kept = histories.collected(body, end, results, own, values)
-    results -= {each.state for each in kept}
+    results = (bound & own & needed).difference(each.state for each in kept)
     read = syntax.live_before(body, _NONE, Exits(_NONE)) & own
     uncertain = syntax.live_before(body, results, Exits(_NONE, results, results)) & results
     constant = {name for name in read - bound if name in values and _is_constant(name, values[name], span, leaves_last)}
@@ -84,7 +85,7 @@ def outline(
     returned = [*sorted(results - stored), *(each.name for each in kept)]
 
     result = ast.Tuple([load(name) for name in (*[_DONE, _ENDED] * span.is_loop, *returned)], ast.Load())
-    first = [_NUMBERS, *(f".sequence{n}" for n in range(len(left.sequences) if left else 0))] * span.is_loop
+    first = [_NUMBERS, *(f".sequence{n}" for n in _sequences(left))] * span.is_loop
     declared = syntax.declared(syntax.own_nodes(scope.node.body), ast.Global)
     outer = bound - own - {_DONE} if scope.is_module else bound & declared
     free = {*cells, *loaded, *stored}
@@ -190,12 +191,17 @@ def _rolled(body: list[ast.stmt], left: passes.Passes | None) -> list[ast.stmt]:
     loop.orelse = [_assign(_ENDED, ast.Constant(False))] * may_end
     return [
         *(_assign(f".number{place}", number(place + 1)) for place in range(len(left.numbers) if left else 0)),
+        *(_assign(f".length{n}", _call(".len", load(f".sequence{n}"))) for n in _sequences(left)),
         _assign(_DONE, ast.Constant(0)),
         _assign(_ENDED, ast.Constant(may_end)),
         ast.Expr(_call(".begin_passes")),
         loop,
         ast.Expr(_call(".note_passes", load(_DONE))),
     ]
+
+
+def _sequences(left: passes.Passes | None) -> range:
+    return range(len(left.sequences) if left else 0)
 
 
 def _call(name: str, *operands: ast.expr) -> ast.expr:
@@ -222,29 +228,30 @@ class _Pruner(ast.NodeTransformer):
     The engine would find the latter too, but then the variables that only that branch uses would be arguments.
     """
 
-    def __init__(self, span: Span, values: Mapping[str, Any], *, leaves_last: bool) -> None:
-        self.span, self.values, self.leaves_last = span, values, leaves_last
+    def __init__(self, span: Span, values: Mapping[str, Any], left: passes.Passes | None, *, leaves_last: bool) -> None:
+        self.span, self.values, self.left, self.leaves_last = span, values, left, leaves_last
         self.depth = 0  # of loops inside the region's own
 
-    def body(self, left: passes.Passes | None) -> list[ast.stmt]:
-        """The statements of a block, or of one pass."""
+    def body(self) -> tuple[list[ast.stmt], list[ast.stmt]]:
+        """The statements of a block or of one pass, and those that end a pass."""
         nodes = WithoutDeclarations().visit(ast.Module(copy.deepcopy(list(self.span.nodes)), [])).body
-        if not self.span.is_loop:
-            return self._visit_all(nodes)
-        (loop,) = nodes
-        if left is None:
-            return [*self._visit_all(loop.body), *self._test()]
-        numbers, sequences = (map(f".{name}{{}}".format, range(99)) for name in ("number", "sequence"))
-        item = ast.Assign([loop.target], passes.item_of(left.form, _DONE, numbers, sequences))
-        return self._visit_all([ast.copy_location(item, loop.target), *loop.body])
+        if self.span.is_loop:
+            loop, nodes = nodes[0], nodes[0].body
+        if self.left is not None:
+            numbers, sequences = (map(f".{name}{{}}".format, itertools.count()) for name in ("number", "sequence"))
+            item = ast.Assign([loop.target], passes.item_of(self.left.form, _DONE, numbers, sequences))
+            nodes.insert(0, ast.copy_location(item, loop.target))
+        return self._visit_all(nodes), self._ending()
 
     def _visit_all(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
         return self.generic_visit(ast.Module(nodes, [])).body  # type: ignore[attr-defined, no-any-return]
 
-    def _test(self) -> list[ast.stmt]:
-        """Python has tested before the first pass, and will not test before the one after the last."""
+    def _ending(self) -> list[ast.stmt]:
+        """Of a `while`, its test: Python has made that before the first pass, and will not after the last."""
         if self.span.kind is not Kind.WHILE:
-            return []
+            changed = _exit("changes the length of the list that it runs over", self.span.nodes[0])
+            lengths = [(_call(".len", load(f".sequence{n}")), load(f".length{n}")) for n in _sequences(self.left)]
+            return [ast.If(ast.Compare(now, [ast.NotEq()], [first]), [changed], []) for now, first in lengths]
         test = copy.deepcopy(self.span.nodes[0].test)
         ending = ast.If(test, [ast.Pass()], [ast.copy_location(ast.Break(), test)])
         return self._visit_all([ast.copy_location(ending, test)])
@@ -285,7 +292,7 @@ class _Pruner(ast.NodeTransformer):
     visit_While = visit_For
 
     def visit_Continue(self, node: ast.Continue) -> list[ast.stmt]:
-        return [node] if self.depth else [*self._test(), node]
+        return [node] if self.depth else [*self._ending(), node]
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if isinstance(node.func, ast.Name) and node.func.id == "super" and not node.args:

@@ -10,12 +10,13 @@ from time import perf_counter
 from types import FrameType
 from typing import Any
 
-from stridex._runner import cache, choices, passes
+from stridex._runner import cache, choices, frames, passes
 from stridex._runner.forecasts import Forecast
+from stridex._runner.quiet import quietly
 from stridex._runner.sampler import collector_paused
 from stridex._runner.spans import Jump, Kind, Span
 from stridex._runner.tallies import Meter, State, Tally
-from stridex._runner.watcher import Watcher, quietly
+from stridex._runner.watcher import Watcher
 from stridex._runtime.signals import interrupts_deferred
 
 Closure = Callable[[], object] | None
@@ -23,6 +24,8 @@ Closure = Callable[[], object] | None
 _SHORT_LAUNCH = 2e-3  # seconds; much of it is the cost of launching, which compiling the code around it would save
 _LONG_RUN = 16  # passes, of which the last may as well be Python's
 _FIRST_TURN = 2.0  # seconds of compiled code, after which Python is timed again
+_FREE_HOLDS = 500
+_WITH_PROGRAM = (State.COMPILING, State.COMPILED, State.TIMING)
 _OWN_DEPTH = 200  # calls
 _UNSTEPPED = "it runs over an iterator that Python must step. A `range` or an array would compile"
 
@@ -30,18 +33,16 @@ _UNSTEPPED = "it runs over an iterator that Python must step. A `range` or an ar
 class Idle:
     """What the code of a pickled function gets for a site."""
 
-    due = is_new = False
-    held = None
-    iter: Any = iter
-    hold: Any = staticmethod(passes.hold)
+    due = holds = False
 
 
 class Site:
-    __slots__ = ("__dict__", "due", "held", "hold", "is_new", "iter")  # what the hooks read
+    __slots__ = ("__dict__", "due", "held", "holds", "is_new")  # what the hooks read
 
     def __init__(self, span: Span, watcher: Watcher) -> None:
         self.due = self.looks = not watcher.threshold  # the hook calls `enter`; and that does more than count
-        self.is_new, self.iter, self.hold = False, iter, passes.hold  # `is_new`: the loop has begun again
+        self.is_new = False  # the loop has begun again
+        self.holds, self.holds_left = True, _FREE_HOLDS  # whether a `for` that begins calls `hold`
         self.visits = self.runs = 0
         self.span, self.watcher, self.lines = span, watcher, span.lines
         self.state, self.tally, self.lock = State.WATCHED, Tally(), _thread.allocate_lock()
@@ -80,7 +81,13 @@ class Site:
             self.watcher.sites[self] = None
             if self.state is not State.COMPILED and tally.python >= self.meter.again_at:
                 self.meter.open(perf_counter())
-            self.due = self.looks = True
+            self.due = self.looks = self.holds = True
+
+    def hold(self, source: object) -> object:
+        """At the start of a `for`. A short one that begins again and again is spared this until it is looked at."""
+        self.is_new, self.holds_left = True, self.holds_left - 1
+        self.holds = self.holds_left > 0 or self.due or self.state in _WITH_PROGRAM
+        return passes.hold(source)
 
     def enter(self, iterator: object, closure: Closure) -> Any:
         """The hook. It gives a `Jump`, or a function's result in a tuple, if compiled code has run."""
@@ -99,7 +106,8 @@ class Site:
                 busy[thread] = self
                 return self._look(sys._getframe(1), iterator, closure)  # noqa: SLF001
             except BaseException as error:  # a signal's handler has raised, or a `print`
-                raise error.with_traceback(None)  # noqa: B904
+                error.__traceback__ = frames.without_ours(error.__traceback__, also=("stridex", "contextlib"))
+                raise
             finally:
                 busy.pop(thread, None)
 
@@ -145,7 +153,7 @@ class Site:
         watcher.sites[self] = None
         left = passes.passes_of(iterator)
         if self.span.kind is Kind.FOR and (left is None or left.total < 2):
-            if left is None and self.state is State.WATCHED:
+            if left is None and self.state is State.WATCHED and not passes.may_hold(iterator):
                 self._refuse(_UNSTEPPED)
             return False
         is_long = tally.per_run >= choices.WARM if left is None else left.total >= _LONG_RUN
@@ -209,7 +217,7 @@ class Site:
             cache.note(self.span, has_paid=False)
 
     def _go_compiled(self) -> None:
-        self.state, self.due, self.looks = State.COMPILED, True, True
+        self.state, self.due, self.looks, self.holds = State.COMPILED, True, True, True
         self.meter.open(perf_counter(), served=1)
         self.turn_at = self.tally.launching + self.patience * max(_FIRST_TURN, 50 * self.tally.before)
 

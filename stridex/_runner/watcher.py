@@ -8,10 +8,11 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from typing import Any
 
 from stridex._runner import report, sampler
+from stridex._runner.quiet import quietly, unlogged
 
 THRESHOLD = 3.0  # seconds that a region must have still to run: about twice what importing JAX and compiling take
 
@@ -29,7 +30,8 @@ class Watcher:
         self.began, self.process = time.perf_counter(), os.getpid()
         self.preparing = self.wasted = 0.0  # seconds that the program has waited for us, and those that led to nothing
         self._engine: Any = None
-        self._sampler = object()
+        self._sampler, self._loading = object(), _thread.allocate_lock()
+        self.loader: int | None = None  # the thread that is importing the engine
 
     def start(self, *, report: bool, device: str | None, threshold: float) -> None:
         if device is not None:
@@ -37,6 +39,7 @@ class Watcher:
         self.reports, self.device, self.threshold = report, device, threshold
         if not self.has_started:
             self.has_started, self.began = True, time.perf_counter()
+            sampler.owner_of(os.__file__)  # it sets `sysconfig` up, which two threads must not do at once
             atexit.register(self._at_exit)
             warnings.filterwarnings("ignore", r"This process .* is multi-threaded, use of fork", DeprecationWarning)
             if hasattr(os, "register_at_fork"):
@@ -50,16 +53,16 @@ class Watcher:
         self.is_on, self._sampler = False, None
 
     def engine(self) -> Any:
-        """The compiler. A file of the user's must not stand in for a module that only JAX imports."""
-        if self._engine is None:
-            path = sys.path[:]
-            sys.path[:] = path[1:] + path[:1]
-            try:
-                with quietly(), _without_logging():
-                    module = importlib.import_module("stridex._runner.engine")
-                self._engine = module.Engine()
-            finally:
-                sys.path[:] = path
+        """The compiler."""
+        with self._loading:
+            if self._engine is None:
+                try:
+                    self.loader = _thread.get_ident()
+                    with quietly(), unlogged("jax"):
+                        self._engine = importlib.import_module("stridex._runner.engine").Engine()
+                finally:
+                    self.loader = None
+                    forget_shadowed()
         return self._engine
 
     def allowance(self, ahead: float) -> float:
@@ -78,45 +81,16 @@ class Watcher:
             print(self.report(), file=sys.__stderr__)
 
 
-@contextlib.contextmanager
-def _without_logging() -> Iterator[None]:
-    logging = importlib.import_module("logging")  # late, as a short run has no need
-    level = logging.root.manager.disable
-    logging.disable(max(level, logging.WARNING))
-    try:
-        yield
-    finally:
-        logging.disable(level)
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    with reminding(), warnings.catch_warnings(action="ignore"):
-        yield
-
-
-@contextlib.contextmanager
-def reminding() -> Iterator[None]:
-    """Around a change of the filters for warnings, which would make Python forget those that it has shown."""
-    before = _version_of_filters()
-    try:
-        yield
-    finally:
-        after = _version_of_filters()
-        for module in list(sys.modules.values()):
-            shown = vars(module).get("__warningregistry__") if type(module) is type(sys) else None
-            if shown and shown.get("version") == before:
-                shown["version"] = after
-
-
-def _version_of_filters() -> object:
-    shown: dict[Any, Any] = {}
-    warnings.filters.insert(0, ("ignore", None, Warning, None, 0))  # type: ignore[attr-defined]
-    try:
-        warnings.warn_explicit("", Warning, "", 0, registry=shown)
-    finally:
-        del warnings.filters[0]  # type: ignore[attr-defined]
-    return shown.get("version")
+def forget_shadowed() -> None:
+    """Where the program has a module of the same name as one that only we have imported, it is to get its own."""
+    folder = os.path.abspath(sys.path[0]) if sys.path else ""
+    with contextlib.suppress(OSError):
+        names = {name.removesuffix(".py") for name in os.listdir(folder)}
+        for name in names.intersection(sys.modules).difference(sys.builtin_module_names, ["__main__", "stridex"]):
+            own, loaded = PathFinder.find_spec(name, [folder]), getattr(sys.modules[name], "__spec__", None)
+            if own and own.origin and loaded and loaded.has_location and loaded.origin != own.origin:
+                for each in [each for each in sys.modules if each.partition(".")[0] == name]:
+                    del sys.modules[each]
 
 
 WATCHER = Watcher()

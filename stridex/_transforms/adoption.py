@@ -36,8 +36,9 @@ class Region:
         self.hosts, self.anchor = hosts, max(hosts, key=_is_writeable)
         size, dtype = self.anchor.itemsize, as_dtype(self.anchor.dtype)
         whole: HostArray | None = self.anchor
+        self.size = self.anchor.size
         if len(hosts) > 1 or not self.anchor.flags.c_contiguous:
-            count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
+            self.size = count = (max(byte_bounds(host)[1] for host in hosts) - self.start) // size
             whole = next((host for host in hosts if host.flags.c_contiguous and host.size in (0, count)), None)
         self.memory = np.asarray(self._at(Layout((count,), (1,), 0), writeable=False) if whole is None else whole)
         self.storage = Storage(self.memory.view(dtype), None, shared=True)
@@ -58,6 +59,8 @@ class Region:
         memory, storage = self.memory, self.storage
         is_native = is_awaited and memory.dtype == storage.dtype
         self.original = private_copy(memory, storage.dtype) if is_written and may_be_shared(self.anchor) else None
+        if self.original is not None and is_native:  # to read it twice would take another's write for our own
+            memory = self.original
         if is_native and not is_written and (memory.nbytes < staging.LARGE or is_aligned(memory)):
             storage.hold(memory, shared=True)
         elif is_native and memory.nbytes >= staging.LARGE and may_settle() and is_host(jax.default_device.value):
@@ -83,6 +86,11 @@ class Region:
 
     def _at(self, layout: Layout, *, writeable: bool) -> HostArray:
         size = self.anchor.itemsize
+        if self.anchor.flags.c_contiguous and self.anchor.size == self.size and all(layout.shape):
+            strides = [stride * size for stride in layout.strides]  # this way it has the `base` that NumPy would give
+            view = np.ndarray(layout.shape, self.anchor.dtype, self.anchor, layout.offset * size, strides)
+            view.flags.writeable &= writeable
+            return view
         first = as_strided(self.anchor, (2,), (self.start + layout.offset * size - _address(self.anchor),))[1:]
         return as_strided(first, layout.shape, [stride * size for stride in layout.strides], writeable=writeable)
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import io
 import logging
 import operator
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -126,6 +128,14 @@ class Thunk(NamedTuple):
             if type(state) is not Host and not all(is_value(type(each.value)) for each in state[1]):
                 raise ArgumentChangedError(self.name, "one of its arguments")
         return changes
+
+    def rehearse(self, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
+        """Raise what a `print` would for the sake of its text."""
+        _, args, options = self.build(find, leaves)
+        file = sys.stdout if options.get("file") is None else options["file"]
+        print(*args, **options | {"file": (text := io.StringIO())})
+        if isinstance(file, io.TextIOWrapper):
+            text.getvalue().encode(file.encoding, file.errors or "strict")
 
     def perform_late(self, find: Callable[[int], object], leaves: Sequence[Any]) -> None:
         if self.perform(find, leaves):

@@ -84,6 +84,12 @@ class Outcome:
     loops: tuple[LoopReport, ...]
 
 
+def effects_of(outcome: Outcome, leaves: Sequence[Any], failure: int, sent: Sequence[Sent]) -> list[Sent]:
+    """Those that follow a launch, in their order."""
+    reached = [Sent(each, list(leaves[each.leaves or slice(0)])) for each in outcome.deferred if each.happens(failure)]
+    return sorted([*sent, *reached], key=lambda each: each.effect.position)
+
+
 class ResultBuilder(Builder):
     """Builds one launch's result, and applies its changes and effects. The caller's storages are up to date.
 
@@ -124,14 +130,14 @@ class ResultBuilder(Builder):
             return lax.full_like(SCALAR_ZEROS[kind(x.dtype)], to_jax(x)) if x.is_traced else peek(x).item()
         rules = self.identities.rules.get(x.storage, reference.rules)
         if rules is ADOPTED and not self.nested:
-            return self._as_numpys(x)
+            return self._as_numpys(x, is_owner=reference.base is None)
         return delivered(wrap(x, base if isinstance(base, Array) else None, rules))
 
-    def _as_numpys(self, x: View) -> object:
+    def _as_numpys(self, x: View, *, is_owner: bool) -> object:
         root = x.storage.root
         if x.role != "array":
             return (np.asarray(root.current) if x.is_whole else peek(x))[()]
-        if root not in self.hosts:
+        if is_first := root not in self.hosts:
             others = (node for node in self.outcome.nodes if type(node) is Reference and node.rules is not ADOPTED)
             if root in self.call.storages or any(self.storages[node.storage] is root for node in others):
                 return to_numpy(x, None, None)
@@ -139,6 +145,9 @@ class ResultBuilder(Builder):
         shape, strides, offset = in_bytes(x.storage, x.layout)
         whole = self.hosts[root]
         host = whole if x.is_whole and x.writeable else np.ndarray(shape, x.dtype, whole, offset * all(shape), strides)
+        if is_first and is_owner and whole.flags.owndata and host.flags.fnc and host.nbytes == whole.nbytes:
+            host = host.copy("F")  # which owns its memory, as NumPy's would
+            self.hosts[root] = host.T.reshape(-1).view(whole.dtype).reshape(whole.shape)
         host.flags.writeable = x.writeable
         return host
 
@@ -154,9 +163,7 @@ class ResultBuilder(Builder):
             (x.flags if isinstance(x, np.ndarray) else view_of(x)).writeable = writeable
 
     def perform_effects(self, failure: int, sent: Sequence[Sent]) -> None:
-        reached = [each for each in self.outcome.deferred if each.happens(failure)]
-        every = [*sent, *(Sent(each, self.leaves[each.leaves or slice(0)]) for each in reached)]
-        for effect, leaves, _ in sorted(every, key=lambda each: each.effect.position):
+        for effect, leaves, _ in effects_of(self.outcome, self.leaves, failure, sent):
             effect.thunk.perform_late(self.build, leaves)
 
     def result(self) -> object:

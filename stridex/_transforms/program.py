@@ -36,7 +36,7 @@ from stridex._transforms.guards import ReadSet
 from stridex._transforms.identities import check_unlinked
 from stridex._transforms.naming import operand_names
 from stridex._transforms.options import Options
-from stridex._transforms.outcome import Outcome, ResultBuilder
+from stridex._transforms.outcome import Outcome, ResultBuilder, effects_of
 from stridex._transforms.packing import run_body
 from stridex._transforms.places import holder_of
 from stridex._transforms.references import rebuild_extents
@@ -64,6 +64,10 @@ class AbandonedError(Exception):
         """Leave the call to Python. But if a list was full, a program with more room can make it."""
         if type(self.args[0]) is not ListFullError:
             raise RefusalError(self.args[0], results) from None
+
+
+class LateError(Exception):
+    """The output of a speculative launch could not be written. Its arguments are that error, and the result."""
 
 
 class UntracedError(Exception):
@@ -233,7 +237,12 @@ class Program:
                 with interrupts_deferred() if self.may_be_stopped else UNCHANGED:
                     builder.change_state(launch.failure)
         if outcome.deferred or launch.sent:
-            builder.perform_effects(launch.failure, launch.sent)
+            try:
+                builder.perform_effects(launch.failure, launch.sent)
+            except Exception as error:
+                if self.options.speculates:
+                    raise LateError(error, builder.result()) from None
+                raise
         if (raised := launch.error or call.error) is not None:
             raise raised
         if trace is not None and isinstance(record, jax.core.Tracer):
@@ -265,6 +274,10 @@ class Program:
         launch.read(record, outcome, may_be_stopped=self.may_be_stopped)
         if call.regions and trace is None:  # XLA reads late, and the caller is about to have its arrays back
             jax.block_until_ready([parts, [call.storages[number].buffer for number in outcome.written]])
+        if self.options.speculates:
+            for effect, leaves, _ in effects_of(outcome, parts[-1], 0, launch.sent):
+                if effect.thunk.name == "print":
+                    effect.thunk.rehearse(call.objects.__getitem__, leaves)
         launch.may_start_again = False
         with interrupts_deferred() if self.may_be_stopped else UNCHANGED:
             for region in call.regions:

@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any, NamedTuple, Protocol, Self
 
 import jax
+import numpy as np
 
 from stridex._core.errors import DataDependentShapeError, TraceError, UnknownOffsetError, is_users, user_line
 from stridex._core.intervals import Interval
@@ -257,6 +258,7 @@ class TraceContext:
         self.early: list[Any] = []  # the effects that come before the launch
         self.deferred: list[Any] = []  # the effects that come after the launch
         self.classes: set[type] = set()  # those that the function has made
+        self.cached: dict[int, object] = {}  # what the user's caches have given: the objects themselves, and no copies
         self.overrun: dict[int, object] = {}  # iterators that `any` or `all` took further than Python would
         self.copied_hosts: dict[int, tuple[Snapshot, set[Hashable]]] = {}
         self.host_copies: list[tuple[Storage, frozenset[Hashable]]] = []  # of NumPy arrays with a traced index
@@ -402,7 +404,16 @@ def fresh(value: Any) -> Any:
     return value
 
 
+def _base_of(value: object) -> object:
+    return value.base if type(value) is np.ndarray else None
+
+
 def check_unfrozen(value: object) -> None:
+    if (state := active()) is not None and any(
+        id(x) in state.cached for x in (value, _base_of(value)) if x is not None
+    ):
+        reason = f"line {Line.here().number} changes what a cached function has given"
+        raise GraphBreak(reason, "Keep that in a variable instead", is_final=True)
     if (state := active()) is not None and state.detached.family_of(value):
         reason = f"line {Line.here().number} changes a {type(value).__name__} that a loop or a branch has copied"
         raise GraphBreak(reason, "Make a new one instead", state.rolled_since())

@@ -16,7 +16,7 @@ from stridex._functions.calling import is_traced
 from stridex._runtime import stopping
 from stridex._runtime.exact import demand
 from stridex._transforms.packages import JAX, is_users, package_of
-from stridex._transforms.rewriter import builtin, context, library, numpy_calls, shapes, source
+from stridex._transforms.rewriter import builtin, context, library, numpy_calls, shapes, side_exits, source
 from stridex._transforms.rewriter.context import GraphBreak
 from stridex._transforms.rewriter.operands import Arguments, Kwargs
 from stridex._transforms.rewriter.weak import for_jax
@@ -94,11 +94,14 @@ def watched(function: Any, args: Arguments, options: Kwargs, origins: frozenset[
 def _call_cached(function: Any, args: Arguments, options: Kwargs) -> Any:
     """Call a cached function. Its cache outlasts the trace, so it must not keep a traced value."""
     state = context.current()
+    if state.speculates:
+        side_exits.leave(f"calls `{function.__name__}`, whose cache Python must keep")
     if not source.is_rewritten(getattr(function.__wrapped__, "__code__", _call_cached.__code__)):
         cached = library.Cached(function, tuple(map(state.env.original, args)), options)
         with context.opened(None), jax.core.eval_context():
             result = function(*cached.args, **options)
         state.env.guard(cached, whole=False)
+        state.cached.update({id(each): each for each in Snapshot([result]).values()})
         return result
     misses, result = function.cache_info().misses, function(*args, **options)
     if state.trials and function.cache_info().misses > misses and any(map(is_traced, Snapshot([result]).arrays())):

@@ -81,6 +81,7 @@ def check_effect(effect: Effect) -> None:
     else:
         is_logger = issubclass(args[0].__class__, logging.Logger) if function is invoke else False
         can_wait = (function is print or is_logger or package_of(function) == "logging") and not may_be_rare
+        can_wait &= not context.current().handlers  # which might take its error
     if not can_wait:
         leave(f"calls `{effect.name}`, which Python must run")
 
