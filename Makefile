@@ -9,13 +9,17 @@ demo: $(VENV)/.demo
 	$(BIN)/python examples/digits.py
 	@echo
 	$(BIN)/python examples/rod.py
+	@echo
+	$(BIN)/python examples/both_ways.py
 
 # These run on one device, as most users do. The other tests have four.
-ONE_DEVICE := tests/access tests/host tests/numpy tests/plain tests/random tests/runtime tests/test_docs.py
+ONE_DEVICE := tests/access tests/host tests/numpy tests/plain tests/random tests/runner tests/runtime \
+	tests/test_docs.py
 # `make test-long` runs these, and the cases of other sweeps that `make test` leaves out (tests/conftest.py).
-LONG_ON_ONE := tests/differential tests/numpy/test_libraries.py tests/runtime/test_model.py
-LONG := tests/test_examples.py tests/control/test_drawn_loops.py tests/control/test_function_checks.py \
-	tests/transforms/test_gradients.py tests/transforms/test_keys_under_transforms.py \
+LONG_ON_ONE := tests/differential tests/numpy/test_libraries.py tests/runner/test_choices.py \
+	tests/runner/test_notebook.py tests/runtime/test_model.py
+LONG := tests/test_examples.py tests/control/test_drawn_loops.py tests/control/test_drawn_scripts.py \
+	tests/control/test_function_checks.py tests/transforms/test_gradients.py tests/transforms/test_keys_under_transforms.py \
 	tests/transforms/test_run_time_lengths.py
 PYTEST := JAX_PLATFORMS=cpu JAX_COMPILATION_CACHE_DIR=$(abspath $(VENV))/jax-cache \
 	$(BIN)/python -m pytest -n 2 --dist worksteal -q $(ARGS)

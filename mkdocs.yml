@@ -1,6 +1,7 @@
 site_name: stridex
 nav:
   - Start: index.md
+  - Running a script: runner.md
   - Compiling plain NumPy: plain-numpy.md
   - Coming from NumPy: from-numpy.md
   - Indexing: indexing.md
@@ -18,6 +19,7 @@ nav:
   - Performance: performance.md
   - Architecture: architecture.md
   - Architecture of stridex.jit: architecture-jit.md
+  - Architecture of the runner: architecture-runner.md
   - Testing: testing.md
   - API reference: api.md
 theme:

@@ -5,7 +5,7 @@ project="$(cd "$(dirname "$0")/.." && pwd)"
 work="$(mktemp -d)"
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-cp "$project/examples/digits.py" "$project/ci/typed_user.py" "$project/ci/bare_user.py" .
+cp "$project"/examples/{digits,both_ways,waves}.py "$project/ci/typed_user.py" "$project/ci/bare_user.py" .
 
 # Of the interpreters on PATH, and those of pyenv if there is one, the newest that can make an environment.
 newest_python() {
@@ -31,6 +31,8 @@ from-wheel/bin/python typed_user.py
 "$(newest_python)" -m venv newest
 newest/bin/pip install --quiet dist/*.whl
 newest/bin/python bare_user.py
+XDG_CACHE_HOME="$work/cache" newest/bin/python both_ways.py | tee both_ways.txt
+grep -q 'compiled:' both_ways.txt
 
 "${PYTHON:-python3}" -m venv from-git
 from-git/bin/pip install --quiet "git+file://$project" scikit-learn

@@ -111,6 +111,12 @@ def test_demo():
     assert "finite differences" in run_python("-c", "import rod; rod.main(50, 10)")
 
 
+def test_a_script_both_ways(tmp_path):
+    output = run_python(str(EXAMPLES / "both_ways.py"), "400", XDG_CACHE_HOME=str(tmp_path))
+    assert output.count("the highest crest") == 8
+    assert "stridex: " in output
+
+
 def test_two_processes():
     output = run_python(str(EXAMPLES / "two_processes.py"))
     assert output.count("row 1 is [24. -1. 26. 27.]") == 2

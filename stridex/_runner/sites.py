@@ -117,8 +117,10 @@ class Site:
             self._in_python(frame, iterator, closure)
         while self.state is State.COMPILED:
             start, misses = perf_counter(), tally.misses
-            jump = self.region.launch(frame, iterator, closure)
-            tally.launching += perf_counter() - start
+            try:
+                jump = self.region.launch(frame, iterator, closure)
+            finally:
+                tally.launching += perf_counter() - start
             if tally.misses > misses and choices.may_compile_again(self):
                 if self._compile(frame, iterator, closure):
                     continue

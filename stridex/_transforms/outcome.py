@@ -130,14 +130,14 @@ class ResultBuilder(Builder):
             return lax.full_like(SCALAR_ZEROS[kind(x.dtype)], to_jax(x)) if x.is_traced else peek(x).item()
         rules = self.identities.rules.get(x.storage, reference.rules)
         if rules is ADOPTED and not self.nested:
-            return self._as_numpys(x, is_owner=reference.base is None)
+            return self._as_numpys(x)
         return delivered(wrap(x, base if isinstance(base, Array) else None, rules))
 
-    def _as_numpys(self, x: View, *, is_owner: bool) -> object:
+    def _as_numpys(self, x: View) -> object:
         root = x.storage.root
         if x.role != "array":
             return (np.asarray(root.current) if x.is_whole else peek(x))[()]
-        if is_first := root not in self.hosts:
+        if root not in self.hosts:
             others = (node for node in self.outcome.nodes if type(node) is Reference and node.rules is not ADOPTED)
             if root in self.call.storages or any(self.storages[node.storage] is root for node in others):
                 return to_numpy(x, None, None)
@@ -145,9 +145,6 @@ class ResultBuilder(Builder):
         shape, strides, offset = in_bytes(x.storage, x.layout)
         whole = self.hosts[root]
         host = whole if x.is_whole and x.writeable else np.ndarray(shape, x.dtype, whole, offset * all(shape), strides)
-        if is_first and is_owner and whole.flags.owndata and host.flags.fnc and host.nbytes == whole.nbytes:
-            host = host.copy("F")  # which owns its memory, as NumPy's would
-            self.hosts[root] = host.T.reshape(-1).view(whole.dtype).reshape(whole.shape)
         host.flags.writeable = x.writeable
         return host
 

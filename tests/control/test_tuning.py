@@ -367,3 +367,22 @@ def test_a_loop_that_xla_cannot_make_one_function_runs_step_by_step(monkeypatch,
     ((only,),) = jitted._compiled.programs.values()
     assert len(fused) == 1
     assert not only.tuning.fuses_loops or jax.__version_info__ >= (0, 12)  # whose XLA does not refuse this loop
+
+
+def fluxes(x, y):
+    shared = (x * y + x) * (x - y) - y * 3
+    return shared + np.roll(shared, 1, 0), shared * np.roll(shared, 1, 1)
+
+
+def test_a_shared_array_is_worked_out_once():
+    x, y = np.random.default_rng(1).integers(-9, 9, (2, N, N)).astype(float)
+    check(fluxes, x, y)
+    assert " divide(" in text_of(fluxes, x, y)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("divisor", [2, -8.0, 1024])
+def test_a_division_by_a_power_of_two_is_a_product(dtype, divisor):
+    x = np.array([*VECTOR, -0.0, np.inf, np.nan, np.finfo(dtype).max], dtype)
+    assert np.asarray(compiled(lambda x: x / divisor)(*ours(x))).tobytes() == (x / divisor).tobytes()
+    assert " divide(" not in text_of(lambda x: x / divisor, x)

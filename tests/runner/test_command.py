@@ -293,3 +293,59 @@ print(relax(np.arange(5.0), 9), relax(np.arange(2e5), 9).sum())
     assert found.status == 0
     assert "compiled" in report
     assert "for 2 times, 1 of them on cpu:1" in report
+
+
+def test_threads_that_write_to_one_array_lose_nothing(tmp_path):
+    source = """
+    import numpy as np
+    from concurrent.futures import ThreadPoolExecutor
+    out = np.zeros((2, 20_000))
+    def work(k):
+        for i in range(60_000):
+            out[k] += 1.0
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, range(2)))
+    print(out.min(), out.max())
+    """
+    write(tmp_path, {"script.py": source})
+    found, report = agree(tmp_path, "script.py", options=EAGER)
+    assert found.output == "60000.0 60000.0\n"
+    assert "compiled" in report
+
+
+def test_another_thread_logs_while_a_region_is_compiled(tmp_path):
+    source = """
+import logging, threading, time
+def monitor():
+    for n in range(60):
+        logging.warning("beat %d", n)
+        time.sleep(0.05)
+threading.Thread(target=monitor).start()
+print(relax(np.arange(5.0), 99))
+"""
+    write(tmp_path, {"script.py": LOOP + source})
+    found, report = agree(tmp_path, "script.py", options=EAGER)
+    assert found.errors.count("beat") == 60
+    assert "compiled" in report
+
+
+def test_a_module_named_like_one_of_pythons(tmp_path):
+    write(tmp_path, {"argparse.py": "own = 1", "script.py": "import argparse\nprint(argparse.own)"})
+    assert agree(tmp_path, "script.py")[0].output == "1\n"
+
+
+def test_an_error_from_a_signal_has_only_the_programs_frames(tmp_path):
+    source = """
+import signal
+def late(*_):
+    raise TimeoutError
+signal.signal(signal.SIGALRM, late)
+relax(np.arange(5.0), 99)
+signal.alarm(1)
+relax(np.arange(5.0), 10**15)
+"""
+    write(tmp_path, {"script.py": LOOP + source})
+    found, report = runner(tmp_path, *EAGER, "script.py")
+    assert found.errors.endswith("TimeoutError\n")
+    assert found.errors.count('File "') == found.errors.count('script.py", line')
+    assert "compiled" in report

@@ -363,3 +363,56 @@ def test_a_deep_recursion_ends_where_pythons_does(check):
 def test_the_final_values_of_temporaries(check):
     report = check("x = np.ones(3)\nfor i in range(30):\n    part = x[x > i % 3]\n    x = x + part.sum() % 3", 29)
     assert "for 29 passes" in report
+
+
+@pytest.mark.parametrize(("made", "change"), [("np.zeros(3)", "kept()[:] += i"), ("{'n': 0}", "kept()['n'] += i")])
+def test_what_a_cache_holds_can_be_changed(check, made, change):
+    source = f"""
+    import functools
+    @functools.cache
+    def kept():
+        return {made}
+    for i in range(30):
+        {change}
+    result = kept(), kept.cache_info().hits
+    del kept
+    """
+    check(source, 0)
+
+
+def test_a_list_that_shrinks_under_its_loop(check):
+    check("todo, x = list(range(40)), np.zeros(3)\nfor v in todo:\n    y = v * 2\n    x = x + v\n    todo.pop()", 0)
+
+
+def test_a_print_that_fails_stops_the_loop_at_its_pass(check):
+    source = """
+    import io
+    def main(file):
+        global n
+        for i in range(30):
+            x[:] += 1
+            n += 1
+            print("\\u0394", i, file=file)
+    x, n = np.zeros(2), 0
+    try:
+        main(io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    except UnicodeEncodeError:
+        print(x, n)
+    """
+    check(source, 0)
+
+
+def test_a_write_through_a_view_of_an_outer_array(check):
+    source = """
+    grid = np.zeros((5, 3))
+    def fill():
+        for i in range(30):
+            row = grid[i % 5]
+            row += i
+    fill()
+    """
+    check(source, 15)
+
+
+def test_a_counter_beside_a_constant_gives_numpys_types(check):
+    check("step = np.float32(0.5)\nfor i in range(30):\n    t = i * step\n    v = i + np.ones(2)", 15)
