@@ -260,7 +260,7 @@ def _template(kind: Kind) -> list[ast.stmt]:
 
 def _at(node: Any, statement: ast.stmt) -> Any:
     node.lineno = node.end_lineno = statement.lineno
-    node.col_offset = node.end_col_offset = statement.col_offset
+    node.col_offset = node.end_col_offset = -1  # unknown, so that a traceback points at no part of the line
     return node
 
 

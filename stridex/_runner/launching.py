@@ -69,15 +69,20 @@ class Region:
         self.failure = ""  # of the latest compilation
         self.cold_until = math.inf  # the number of a new program's first launch, which takes longer
 
-    def prepare(self, frame: FrameType, iterator: object, closure: Closure, seconds: float) -> tuple[str, bool]:
-        """Trace a program and start compiling it. If that fails, the reason, and whether it is final."""
+    def prepare(
+        self, frame: FrameType, iterator: object, closure: Closure, seconds: float, ahead: float
+    ) -> tuple[str, bool]:
+        """Trace a program within `seconds`, and start compiling it, for a region that has so many seconds `ahead`.
+
+        If that fails, the reason, and whether it is final.
+        """
         if obstacle := _obstacle(frame, self.span):
             return obstacle, False
         policy = self.programs.policy
         if self.programs.programs:
             self.programs.policy = policy._replace(needed=policy.needed - {OFFSETS})
         try:
-            lowered, size = self._trace(frame, passes.passes_of(iterator), closure, seconds)
+            lowered, size = self._trace(frame, passes.passes_of(iterator), closure, seconds, ahead)
         except (RefusalError, TraceError, context.Overdue) as error:
             self.programs.policy = policy if self.programs.programs else self.programs.policy
             _let_go(error)
@@ -89,7 +94,9 @@ class Region:
         self.thread.start()
         return "", True
 
-    def _trace(self, frame: FrameType, left: passes.Passes | None, closure: Closure, seconds: float) -> tuple[Any, int]:
+    def _trace(
+        self, frame: FrameType, left: passes.Passes | None, closure: Closure, seconds: float, ahead: float
+    ) -> tuple[Any, int]:
         """The lowered program, and the bytes of its arrays."""
         values = frames.read(frame, self.names)
         outline = self._outline_for(values, left) or self._new_outline(frame, values, left, closure)
@@ -103,6 +110,10 @@ class Region:
         size = sum(each.memory.nbytes for each in call.regions)
         self.device = self.machine.device_for(size)
         self.pace.allow_for(size)
+        if not self.pace.fits_in(ahead):
+            raise _NotNowError(
+                f"copying its {size >> 20} MB of arrays would cost too much. A longer run would repay it"
+            )
         with self._settings(), patience.deadline(seconds):
             lowered = self.programs.with_program(function, args, {}, _lowered)
         for home, name in self.programs.policy.variables if self.span.scope.is_module else ():

@@ -8,6 +8,7 @@ import collections
 
 _SECONDS = 0.25
 _SECONDS_PER_BYTE = 1e-8  # about twenty times what copying takes
+_LEAST_LAUNCHES = 2
 _MOST_GROWTH, _MOST_PASSES = 64, 2**30
 _GAPS, _TRUSTED = 4, 16  # that are remembered; and exits that are foreseen before one is checked
 
@@ -23,6 +24,10 @@ class Pace:
 
     def allow_for(self, size: int) -> None:
         self.seconds = max(_SECONDS, size * _SECONDS_PER_BYTE)
+
+    def fits_in(self, seconds: float) -> bool:
+        """Whether there is time for enough launches to repay the first copies, whose pages are fresh."""
+        return self.seconds <= max(seconds / _LEAST_LAUNCHES, _SECONDS)
 
     def next_count(self) -> int:
         if self.until is not None:

@@ -182,7 +182,8 @@ class Site:
     ) -> tuple[str, bool, float]:
         """The reason if it has failed, whether that is final, and the seconds that it took."""
         watcher = self.watcher
-        seconds = watcher.allowance(choices.seconds_ahead(self)) if watcher.threshold else math.inf
+        ahead = choices.seconds_ahead(self) if watcher.threshold else math.inf
+        seconds = watcher.allowance(ahead) if watcher.threshold else math.inf
         begun = start = perf_counter()
 
         def hurry(number: int) -> None:
@@ -196,7 +197,7 @@ class Site:
                 engine, start = watcher.engine(), perf_counter()
                 self.region = self.region or engine.region(self.span, self.tally, watcher, is_long=is_long)
                 with quietly():
-                    reason, is_final = self.region.prepare(frame, iterator, closure, seconds)
+                    reason, is_final = self.region.prepare(frame, iterator, closure, seconds, ahead)
             except Exception as error:  # the program can do without us, whatever has gone wrong
                 reason, is_final = f"compiling it gives {type(error).__name__}: {error}", True
             finally:

@@ -54,14 +54,14 @@ class Region:
     def start(self) -> int:
         return min(byte_bounds(host)[0] for host in self.hosts)
 
-    def load(self, *, is_written: bool, is_awaited: bool) -> None:
+    def load(self, *, is_written: bool, is_awaited: bool, is_traced_only: bool = False) -> None:
         """Give the storage the values as they are now. Only a call that `is_awaited` may read them where they lie."""
         memory, storage = self.memory, self.storage
         is_native = is_awaited and memory.dtype == storage.dtype
         self.original = private_copy(memory, storage.dtype) if is_written and may_be_shared(self.anchor) else None
         if self.original is not None and is_native:  # to read it twice would take another's write for our own
             memory = self.original
-        if is_native and not is_written and (memory.nbytes < staging.LARGE or is_aligned(memory)):
+        if is_native and not is_written and (is_traced_only or memory.nbytes < staging.LARGE or is_aligned(memory)):
             storage.hold(memory, shared=True)
         elif is_native and memory.nbytes >= staging.LARGE and may_settle() and is_host(jax.default_device.value):
             storage.hold(staging.staged(memory), shared=False)

@@ -359,11 +359,13 @@ class JitCall(Walker):
                 if is_wide(storage.dtype) and storage not in adopted:
                     storage.keep_bits()
 
-    def load(self, written: Iterable[int] = ()) -> None:
+    def load(self, written: Iterable[int] = (), *, is_traced_only: bool = False) -> None:
         """Take in the values of the NumPy arrays, of which the program writes the storages with these numbers."""
         targets = [self.storages[number] for number in written]
         for region in self.regions:
-            region.load(is_written=region.storage in targets, is_awaited=self.trace is None)
+            region.load(
+                is_written=region.storage in targets, is_awaited=self.trace is None, is_traced_only=is_traced_only
+            )
 
     def sends_bits(self, cls: type) -> bool:
         """Whether Python numbers of this type are passed as pairs of uint32, since JAX would narrow them to 32 bits."""

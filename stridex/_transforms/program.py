@@ -111,7 +111,7 @@ class Program:
         self.takes_flag = self.may_be_stopped = (
             call.may_be_stopped
         )  # until the trace has shown whether it looks at the flag
-        call.load()
+        call.load(is_traced_only=True)
         senders, _thread.serving, outer = checks.tally.senders, (call, results), _thread.serving
         try:
             traced = self._trace(jax.jit(self.pure), call)

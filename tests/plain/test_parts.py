@@ -1,6 +1,7 @@
 """What cannot be compiled runs as Python, and the loops and calls around it are compiled."""
 
 import collections
+import functools
 import heapq
 import io
 import itertools
@@ -280,3 +281,18 @@ def test_a_region_whose_shapes_keep_changing_stops_compiling():
 def test_under_a_jax_transform_a_refusal_is_an_error():
     with pytest.raises(stridex.TraceError, match="values of an array"):
         stridex.grad(lambda x: banded(x).sum())(X)
+
+
+def test_a_change_to_what_a_cache_holds_is_kept():
+    @functools.cache
+    def counts():
+        return np.zeros(3)
+
+    @stridex.jit
+    def add(x):
+        counts()[:] += x
+
+    with pytest.warns(stridex.TraceWarning):
+        add(np.ones(3))
+    add(np.ones(3))
+    np.testing.assert_array_equal(counts(), [2, 2, 2])

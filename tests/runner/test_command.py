@@ -349,3 +349,19 @@ relax(np.arange(5.0), 10**15)
     assert found.errors.endswith("TimeoutError\n")
     assert found.errors.count('File "') == found.errors.count('script.py", line')
     assert "compiled" in report
+
+
+def test_a_large_array_is_copied_only_once(tmp_path):
+    source = """
+    import resource, sys
+    import numpy as np
+    rows, x = np.ones((int(sys.argv[1]), 125)), np.ones(125)
+    for t in range(99):
+        x = x * 0.5 + 1
+        rows[t] = x
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    """
+    write(tmp_path, {"script.py": source})
+    (small, _), (large, report) = (runner(tmp_path, *EAGER, "script.py", count) for count in ("100", "200000"))
+    assert "compiled:" in report
+    assert int(large.output) - int(small.output) < 2.5 * 200_000_000
