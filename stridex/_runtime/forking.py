@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import sys
 from types import SimpleNamespace
 
 import jax
@@ -40,8 +41,15 @@ def _before() -> None:
 
 def _in_child() -> None:
     state.is_without_xla = state.had_started
-    for backend in backends().values() if state.had_started else ():
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(backend))  # to free it at exit would join those threads, and crash
+    if state.had_started:  # to free the owner of a pool at exit would join its threads, and hang or crash
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object([*backends().values(), *_native_globals()]))
+
+
+def _native_globals() -> list[object]:
+    """The objects of jaxlib's that JAX's modules hold. One is the compiler's pool."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("jax.")]
+    values = [value for module in modules for value in getattr(module, "__dict__", {}).values()]
+    return [value for value in values if str(type(value).__module__).startswith("jaxlib")]
 
 
 if hasattr(os, "register_at_fork"):

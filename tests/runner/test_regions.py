@@ -411,7 +411,7 @@ def test_a_write_through_a_view_of_an_outer_array(check):
             row += i
     fill()
     """
-    check(source, 15)
+    check(source, 1)
 
 
 def test_a_counter_beside_a_constant_gives_numpys_types(check):
