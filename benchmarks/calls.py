@@ -109,7 +109,7 @@ def public_functions() -> Iterator[tuple[str, str, Callable[..., Any], Callable[
         theirs = scipy.special if path == "special." else operator.attrgetter(path[:-1])(np) if path else np
         for name in getattr(ours, "__all__", dir(ours)):
             function = getattr(ours, name)
-            if inspect.isfunction(function) and not name.startswith("_"):
+            if inspect.isfunction(function) and not name.startswith("_") and function is not xp.install:  # no arrays
                 yield "stridex", path + name, function, _REFERENCES.get(name) or getattr(theirs, name)
     for name, _ in inspect.getmembers(xp.Array, inspect.isfunction):
         if not name.startswith("_") or name in _OPERATORS:
