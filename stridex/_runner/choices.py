@@ -72,7 +72,7 @@ def _has_shown_slower(outer: Any, site: Any) -> bool:
 def may_compile_again(site: Any) -> bool:
     """After the first few, each compilation must be earned by time in Python."""
     tally, watcher = site.tally, site.watcher
-    if tally.compilations >= MOST_COMPILATIONS or not watcher.threshold:
+    if tally.compilations >= MOST_COMPILATIONS or watcher.is_eager:
         return bool(tally.compilations < MOST_COMPILATIONS)
     if tally.misses_in_a_row < 3 and (site.span.is_loop or tally.misses < tally.launches / 20):
         return False  # one pass in Python may well bring the variables back to their usual types

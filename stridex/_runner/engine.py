@@ -62,4 +62,4 @@ class Engine:
 
     def region(self, span: Span, tally: Tally, watcher: Watcher, *, is_long: bool) -> Region:
         leaves_last = span.is_loop and (is_long or span.scope.is_module)
-        return Region(span, tally, self, leaves_last=leaves_last, is_eager=not watcher.threshold)
+        return Region(span, tally, self, leaves_last=leaves_last, is_eager=watcher.is_eager)

@@ -1,6 +1,5 @@
 """What is left of a `for` that is under way, found from its iterator, and how to move that on."""
 
-import ast
 import collections
 import gc
 import itertools
@@ -98,17 +97,3 @@ def skip(iterator: Any, count: int) -> None:
         iterator.__setstate__((iterator.__reduce__()[2] or 0) + count)
     else:
         collections.deque(itertools.islice(iterator, count), 0)
-
-
-def item_of(form: Form, number: str, numbers: Iterator[str], sequences: Iterator[str]) -> ast.expr:
-    """The expression for the item of the pass with that `number`, given names for the parts of the `Passes`."""
-
-    def name(text: str) -> ast.expr:
-        return ast.Name(text, ast.Load())
-
-    if isinstance(form, tuple):
-        return ast.Tuple([item_of(part, number, numbers, sequences) for part in form], ast.Load())
-    start = name(next(numbers))
-    distance = ast.BinOp(name(number), ast.Mult(), name(next(numbers))) if form == STEPS else name(number)
-    place = ast.BinOp(start, ast.Sub() if form == -1 else ast.Add(), distance)
-    return ast.Subscript(name(next(sequences)), place, ast.Load()) if form == ITEMS else place

@@ -17,7 +17,7 @@ import gc
 import inspect
 import itertools
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -144,9 +144,12 @@ def _needed_after(span: Span, own: Names, *, leaves_last: bool) -> Names:
     return in_pass if leaves_last else in_pass | head | live
 
 
+def _loops_of_scope(span: Span) -> list[ast.For | ast.While]:
+    return [node for node in syntax.own_nodes(span.scope.node.body) if isinstance(node, syntax.LOOPS)]
+
+
 def _is_in_loop(span: Span) -> bool:
-    around = (node for node in syntax.own_nodes(span.scope.node.body) if isinstance(node, syntax.LOOPS))
-    return any(node is not span.nodes[0] and span.nodes[0] in ast.walk(node) for node in around)
+    return any(node is not span.nodes[0] and span.nodes[0] in ast.walk(node) for node in _loops_of_scope(span))
 
 
 def _named_in_text(statements: Sequence[ast.stmt]) -> Names:
@@ -166,10 +169,8 @@ def _is_constant(name: str, value: Any, span: Span, is_long: bool) -> bool:
     is_small = type(value) is np.ndarray and is_table_of_ints(value)
     if not (is_small or (items and all(isinstance(each, (int, np.integer, *[float] * is_long)) for each in items))):
         return False
-    node = span.scope.node
-    loops = [each for each in syntax.own_nodes(node.body) if isinstance(each, syntax.LOOPS)]
-    is_parameter = not span.scope.is_module and name in syntax.parameters(node)
-    return name not in syntax.bound_by(loops) and (is_long or not is_parameter)
+    is_parameter = not span.scope.is_module and name in syntax.parameters(span.scope.node)
+    return name not in syntax.bound_by(_loops_of_scope(span)) and (is_long or not is_parameter)
 
 
 def _appended_to(body: list[ast.stmt]) -> Names:
@@ -198,6 +199,16 @@ def _rolled(body: list[ast.stmt], left: passes.Passes | None) -> list[ast.stmt]:
         loop,
         ast.Expr(_call(".note_passes", load(_DONE))),
     ]
+
+
+def _item_of(form: passes.Form, numbers: Iterator[str], sequences: Iterator[str]) -> ast.expr:
+    """The expression for the item of the present pass, given names for the parts of the `Passes`."""
+    if isinstance(form, tuple):
+        return ast.Tuple([_item_of(part, numbers, sequences) for part in form], ast.Load())
+    start = load(next(numbers))
+    distance = ast.BinOp(load(_DONE), ast.Mult(), load(next(numbers))) if form == passes.STEPS else load(_DONE)
+    place = ast.BinOp(start, ast.Sub() if form == -1 else ast.Add(), distance)
+    return ast.Subscript(load(next(sequences)), place, ast.Load()) if form == passes.ITEMS else place
 
 
 def _sequences(left: passes.Passes | None) -> range:
@@ -239,7 +250,7 @@ class _Pruner(ast.NodeTransformer):
             loop, nodes = nodes[0], nodes[0].body
         if self.left is not None:
             numbers, sequences = (map(f".{name}{{}}".format, itertools.count()) for name in ("number", "sequence"))
-            item = ast.Assign([loop.target], passes.item_of(self.left.form, _DONE, numbers, sequences))
+            item = ast.Assign([loop.target], _item_of(self.left.form, numbers, sequences))
             nodes.insert(0, ast.copy_location(item, loop.target))
         return self._visit_all(nodes), self._ending()
 

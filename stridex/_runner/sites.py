@@ -40,7 +40,7 @@ class Site:
     __slots__ = ("__dict__", "due", "held", "holds", "is_new")  # what the hooks read
 
     def __init__(self, span: Span, watcher: Watcher) -> None:
-        self.due = self.looks = not watcher.threshold  # the hook calls `enter`; and that does more than count
+        self.due = self.looks = watcher.is_eager  # the hook calls `enter`; and that does more than count
         self.is_new = False  # the loop has begun again
         self.holds, self.holds_left = True, _FREE_HOLDS  # whether a `for` that begins calls `hold`
         self.visits = self.runs = 0
@@ -124,14 +124,14 @@ class Site:
             if tally.misses > misses and choices.may_compile_again(self):
                 if self._compile(frame, iterator, closure):
                     continue
-            elif self.watcher.threshold:
+            elif not self.watcher.is_eager:
                 self._judge()
             if jump is not Jump.CONTINUE or self.span.kind is not Kind.WHILE:
                 return jump
         return None
 
     def _in_python(self, frame: FrameType, iterator: object, closure: Closure) -> None:
-        tally, state, is_eager = self.tally, self.state, not self.watcher.threshold
+        tally, state, is_eager = self.tally, self.state, self.watcher.is_eager
         self.seen_at = perf_counter()
         self.meter.time_python(self.seen_at, _cost_of_visit())
         if self.span.is_loop and not is_eager:
@@ -174,7 +174,7 @@ class Site:
             for each in list(watcher.sites):
                 each.tally.heat = 0.0 if self in each.around else each.tally.heat
             # A unit in Python may take longer than waiting does.
-            self._await_program(3 * tally.before * (tally.before > choices.PROMPT) if watcher.threshold else None)
+            self._await_program(None if watcher.is_eager else 3 * tally.before * (tally.before > choices.PROMPT))
         return not reason
 
     def _prepare(
@@ -182,8 +182,8 @@ class Site:
     ) -> tuple[str, bool, float]:
         """The reason if it has failed, whether that is final, and the seconds that it took."""
         watcher = self.watcher
-        ahead = choices.seconds_ahead(self) if watcher.threshold else math.inf
-        seconds = watcher.allowance(ahead) if watcher.threshold else math.inf
+        ahead = math.inf if watcher.is_eager else choices.seconds_ahead(self)
+        seconds = math.inf if watcher.is_eager else watcher.allowance(ahead)
         begun = start = perf_counter()
 
         def hurry(number: int) -> None:

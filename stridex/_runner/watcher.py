@@ -33,6 +33,11 @@ class Watcher:
         self._sampler, self._loading = object(), _thread.allocate_lock()
         self.loader: int | None = None  # the thread that is importing the engine
 
+    @property
+    def is_eager(self) -> bool:
+        """Whether every region is compiled, and entered at every chance."""
+        return not self.threshold
+
     def start(self, *, report: bool, device: str | None, threshold: float) -> None:
         if device is not None:
             self.engine().use_device(device)

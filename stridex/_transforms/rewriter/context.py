@@ -404,17 +404,14 @@ def fresh(value: Any) -> Any:
     return value
 
 
-def _base_of(value: object) -> object:
-    return value.base if type(value) is np.ndarray else None
-
-
 def check_unfrozen(value: object) -> None:
-    if (state := active()) is not None and any(
-        id(x) in state.cached for x in (value, _base_of(value)) if x is not None
-    ):
+    if (state := active()) is None:
+        return
+    base = value.base if type(value) is np.ndarray else None
+    if any(id(x) in state.cached for x in (value, base) if x is not None):
         reason = f"line {Line.here().number} changes what a cached function has given"
         raise GraphBreak(reason, "Keep that in a variable instead", is_final=True)
-    if (state := active()) is not None and state.detached.family_of(value):
+    if state.detached.family_of(value):
         reason = f"line {Line.here().number} changes a {type(value).__name__} that a loop or a branch has copied"
         raise GraphBreak(reason, "Make a new one instead", state.rolled_since())
 
