@@ -81,24 +81,32 @@ class Region:
         policy = self.programs.policy
         if self.programs.programs:
             self.programs.policy = policy._replace(needed=policy.needed - {OFFSETS})
+        values = frames.read(frame, self.names)
         try:
-            lowered, size = self._trace(frame, passes.passes_of(iterator), closure, seconds, ahead)
+            lowered, size = self._trace(frame, values, passes.passes_of(iterator), closure, seconds, ahead)
         except (RefusalError, TraceError, context.Overdue) as error:
             self.programs.policy = policy if self.programs.programs else self.programs.policy
             _let_go(error)
             if isinstance(error, context.Overdue):
                 return f"tracing it takes over {seconds:.1f} s. A longer run would allow that", False
             return getattr(error, "reason", str(error)).replace(_OF_OUR_LOOP, ""), type(error) is not _NotNowError
+        finally:
+            values.clear()  # a trace's frames may last until the collector runs, and a list would seem to be shared
         self.cold_until = self.tally.launches + 1
         self.thread = threading.Thread(target=self._compile, args=(lowered, size), name="stridex compiles")
         self.thread.start()
         return "", True
 
     def _trace(
-        self, frame: FrameType, left: passes.Passes | None, closure: Closure, seconds: float, ahead: float
+        self,
+        frame: FrameType,
+        values: dict[str, Any],
+        left: passes.Passes | None,
+        closure: Closure,
+        seconds: float,
+        ahead: float,
     ) -> tuple[Any, int]:
         """The lowered program, and the bytes of its arrays."""
-        values = frames.read(frame, self.names)
         outline = self._outline_for(values, left) or self._new_outline(frame, values, left, closure)
         for each in outline.histories:
             if not each.is_private(values):

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import gc
 import importlib
 import io
 import re
@@ -416,3 +417,11 @@ def test_a_write_through_a_view_of_an_outer_array(check):
 
 def test_a_counter_beside_a_constant_gives_numpys_types(check):
     check("step = np.float32(0.5)\nfor i in range(30):\n    t = i * step\n    v = i + np.ones(2)", 15)
+
+
+def test_states_in_lists_do_not_wait_for_the_collector(check):
+    gc.disable()
+    try:
+        check(PROGRAMS["states in lists"], 15)
+    finally:
+        gc.enable()
